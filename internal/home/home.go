@@ -1,0 +1,104 @@
+// Package home keeps what a node remembers between starts.
+//
+//	identity.json   the node's private key
+//	settings.json   the user's choices, which may be edited by hand
+//	address.json    where the running node listens, for its siblings
+//	guests/N/       the identity, address and saves of the Nth guest
+//
+// One node holds a folder at a time, by a lock that ends with its process.
+// Further nodes on that folder are guests, each in the lowest free subfolder.
+package home
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"github.com/gofrs/flock"
+	"github.com/libp2p/go-libp2p/core/crypto"
+)
+
+// MaxGuests is how many nodes may share a folder with the first.
+const MaxGuests = 127
+
+// Home is one node's hold on a home folder. It is safe for concurrent use.
+type Home struct {
+	root  string
+	guest int
+	key   crypto.PrivKey
+	claim *flock.Flock
+
+	mu        sync.Mutex
+	settings  Settings
+	announced *flock.Flock
+}
+
+// Open takes the folder dir, or a guest's place in it, and makes it if need be.
+// The empty name means nullmodem in the user's config folder.
+func Open(dir string) (*Home, error) {
+	if dir == "" {
+		config, err := os.UserConfigDir()
+		if err != nil {
+			return nil, fmt.Errorf("no home folder: %w; name one with --home", err)
+		}
+		dir = filepath.Join(config, "nullmodem")
+	}
+	root, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, fmt.Errorf("home folder %s: %w", dir, err)
+	}
+	h := &Home{root: root}
+	if err := h.takePlace(); err != nil {
+		return nil, fmt.Errorf("cannot use the home folder %s: %w; name another with --home", root, err)
+	}
+	h.announced = flock.New(filepath.Join(h.Dir(), addressLock))
+	if h.key, err = loadIdentity(filepath.Join(h.Dir(), identityFile)); err == nil {
+		h.settings, _, err = loadSettings(h.settingsPath())
+	}
+	if err != nil {
+		return nil, errors.Join(err, h.Close())
+	}
+	return h, nil
+}
+
+func (h *Home) takePlace() error {
+	for h.guest = 0; h.guest <= MaxGuests; h.guest++ {
+		if err := os.MkdirAll(h.Dir(), privateDir); err != nil {
+			return err
+		}
+		h.claim = flock.New(filepath.Join(h.Dir(), "node.lock"))
+		if taken, err := h.claim.TryLock(); taken || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%d nodes already run on it", MaxGuests+1)
+}
+
+// Close withdraws the node's address and frees its place.
+func (h *Home) Close() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return errors.Join(h.announced.Unlock(), h.claim.Unlock())
+}
+
+// Key is the node's lasting Ed25519 identity. Each guest has its own.
+func (h *Home) Key() crypto.PrivKey { return h.key }
+
+// Guest is 0 for the node that holds the folder, and counts its guests from 1.
+func (h *Home) Guest() int { return h.guest }
+
+// Dir is the folder in which this node alone writes, for saves and recordings.
+func (h *Home) Dir() string { return h.place(h.guest) }
+
+// Root is the folder that the first node and its guests share.
+func (h *Home) Root() string { return h.root }
+
+func (h *Home) place(guest int) string {
+	if guest == 0 {
+		return h.root
+	}
+	return filepath.Join(h.root, "guests", strconv.Itoa(guest))
+}
