@@ -1,0 +1,114 @@
+package mesh
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/libp2p/go-libp2p"
+	"github.com/libp2p/go-libp2p/core/host"
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/gologshim"
+	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
+	"github.com/libp2p/go-libp2p/p2p/net/connmgr"
+	quictransport "github.com/libp2p/go-libp2p/p2p/transport/quic"
+	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
+	webrtc "github.com/libp2p/go-libp2p/p2p/transport/webrtc"
+	"github.com/libp2p/go-libp2p/x/rate"
+)
+
+// A LAN party is 64 nodes behind one address. After an outage each may hold a
+// silent connection and two new ones, and have a handshake under way.
+const (
+	maxConnsPerAddress = 64 * 4
+	maxConns           = 2 * maxConnsPerAddress
+	maxConnsPerPeer    = 16
+	connsPerSecond     = 64 * 2 // from one address
+
+	// Above trimAbove connections, those that carry no packets are cut to trimTo.
+	trimTo    = 128
+	trimAbove = 192
+)
+
+// hush keeps the libraries off standard error, unless GOLOG_LOG_LEVEL asks for
+// libp2p's logs. A game's traffic fits the smallest UDP buffer, and quic-go has
+// no switch for its warning but the environment.
+var hush = sync.OnceValue(func() error {
+	if os.Getenv("GOLOG_LOG_LEVEL") == "" {
+		gologshim.SetDefaultHandler(slog.DiscardHandler)
+	}
+	return os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true")
+})
+
+// newHost makes a host that does not listen yet.
+func newHost(config Config) (host.Host, error) {
+	if err := hush(); err != nil {
+		return nil, err
+	}
+	resources, err := newResourceManager()
+	if err != nil {
+		return nil, err
+	}
+	trimmer, err := connmgr.NewConnManager(trimTo, trimAbove, connmgr.WithGracePeriod(20*time.Second))
+	if err != nil {
+		return nil, errors.Join(err, resources.Close())
+	}
+	options := []libp2p.Option{
+		libp2p.UserAgent("nullmodem"),
+		libp2p.EnableRelay(),
+		libp2p.NoListenAddrs,
+		libp2p.Transport(quictransport.NewTransport),
+		// With SO_REUSEPORT two nodes would share a port unawares, and a redial
+		// would collide with the silent connection that it is to replace.
+		libp2p.Transport(tcp.NewTCPTransport, tcp.DisableReuseport()),
+		libp2p.Transport(webrtc.New),
+		libp2p.ResourceManager(resources),
+		libp2p.ConnectionManager(trimmer),
+		libp2p.DisableMetrics(),
+		// These would take the failed dials of an outage for a lasting block.
+		libp2p.UDPBlackHoleSuccessCounter(nil),
+		libp2p.IPv6BlackHoleSuccessCounter(nil),
+	}
+	if config.Key != nil {
+		options = append(options, libp2p.Identity(config.Key))
+	}
+	h, err := libp2p.New(append(options, config.Options...)...)
+	if err != nil {
+		return nil, errors.Join(err, trimmer.Close(), resources.Close())
+	}
+	return h, nil
+}
+
+// newResourceManager sets the same limits on every machine, where libp2p's own
+// grow with its memory.
+func newResourceManager() (network.ResourceManager, error) {
+	scaling := rcmgr.DefaultLimits
+	libp2p.SetDefaultServiceLimits(&scaling)
+	conns := func(n rcmgr.LimitVal) rcmgr.ResourceLimits {
+		return rcmgr.ResourceLimits{Conns: n, ConnsInbound: n, ConnsOutbound: n, FD: n}
+	}
+	limits := rcmgr.PartialLimitConfig{System: conns(maxConns), Transient: conns(maxConns), PeerDefault: conns(maxConnsPerPeer)}
+	// Each TCP stream reserves a 256 KiB window, which is rarely spent.
+	limits.System.Memory = 512 << 20
+	limits.Transient.Memory = 128 << 20
+	limits.Transient.StreamsInbound, limits.Transient.Streams = 512, 1024
+	limits.ProtocolDefault.Memory = 256 << 20
+	limits.PeerDefault.StreamsInbound = 64
+
+	const oneAddress4, oneAddress6 = 32, 56 // prefix lengths
+	arrivals := rate.Limit{RPS: connsPerSecond, Burst: 2 * maxConnsPerAddress}
+	return rcmgr.NewResourceManager(
+		rcmgr.NewFixedLimiter(limits.Build(scaling.Scale(1<<30, maxConns))),
+		rcmgr.WithMetricsDisabled(),
+		rcmgr.WithLimitPerSubnet(
+			[]rcmgr.ConnLimitPerSubnet{{PrefixLength: oneAddress4, ConnCount: maxConnsPerAddress}},
+			[]rcmgr.ConnLimitPerSubnet{{PrefixLength: oneAddress6, ConnCount: maxConnsPerAddress}}),
+		rcmgr.WithConnRateLimiters(&rate.Limiter{SubnetRateLimiter: rate.SubnetLimiter{
+			IPv4SubnetLimits: []rate.SubnetLimit{{PrefixLength: oneAddress4, Limit: arrivals}},
+			IPv6SubnetLimits: []rate.SubnetLimit{{PrefixLength: oneAddress6, Limit: arrivals}},
+			GracePeriod:      time.Minute,
+		}}),
+	)
+}

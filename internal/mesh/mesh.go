@@ -1,0 +1,215 @@
+// Package mesh is a node's libp2p host, and an unreliable packet service on it.
+//
+// Packets may be lost or reordered, and are dropped rather than delivered late.
+// Sending to a peer is what keeps it connected: while packets flow, the mesh
+// dials, notices silence, dials again and moves to better connections.
+//
+// On the wire, a QUIC datagram is the protocol's version in one byte and then a
+// packet. A stream carries packets that each follow their length in four
+// big-endian bytes; small and large packets have a stream each. An empty packet
+// is a probe. The reader of a stream writes one byte back for each probe, and
+// for each 8 KiB of large packets.
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/libp2p/go-libp2p"
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/host"
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/protocol"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	ma "github.com/multiformats/go-multiaddr"
+	"github.com/multiformats/go-multistream"
+	"golang.org/x/time/rate"
+)
+
+const (
+	// MaxDatagram is the largest packet that travels as a datagram. QUIC can
+	// carry 1,163 bytes on any path that it works on.
+	MaxDatagram = 1100
+	// MaxPacket is the largest packet.
+	MaxPacket = 512 << 10
+
+	// ProtocolID names the packets' protocol, and its version.
+	ProtocolID protocol.ID = "/nullmodem/room/1"
+
+	datagramVersion = 1
+)
+
+// ErrVersion is the error of a peer that does not speak ProtocolID.
+var ErrVersion = errors.New("another protocol version")
+
+// Config says how to start a Mesh.
+type Config struct {
+	// Key is the node's identity; nil makes one for this start.
+	Key crypto.PrivKey
+	// Listen holds multiaddrs, all of which must be free. None means QUIC and
+	// TCP on every interface, on DefaultPort if it is free.
+	Listen []string
+	// Receive is called for each packet, from many goroutines at once, and maybe
+	// before Start returns. It must not block, nor keep packet after it returns.
+	Receive func(from peer.ID, packet []byte)
+	// Options are added to the host's, for relays, port mapping and the like.
+	Options []libp2p.Option
+}
+
+// Mesh is a running host. It is safe for concurrent use.
+type Mesh struct {
+	host      host.Host
+	swarm     *swarm.Swarm
+	inlet     *inlet
+	receive   func(peer.ID, []byte)
+	trust     atomic.Pointer[func(peer.ID) bool]
+	strangers *rate.Limiter
+
+	ctx     context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+
+	learnMu sync.Mutex
+	learned *lru.Cache[peer.ID, []ma.Multiaddr]
+
+	// mu guards links and all that is in them. Nothing waits while holding it.
+	mu     sync.Mutex
+	links  map[peer.ID]*link
+	closed bool
+}
+
+// Start makes the host and listens.
+func Start(config Config) (*Mesh, error) {
+	addrs, err := parseListen(config.Listen)
+	if err != nil {
+		return nil, err
+	}
+	m, err := newMesh(config)
+	if err != nil {
+		return nil, fmt.Errorf("cannot start the network: %w", err)
+	}
+	if len(addrs) == 0 {
+		err = m.listenPreferring(DefaultPort, "/ip4/0.0.0.0", "/ip6/::")
+	} else {
+		err = m.listen(addrs)
+	}
+	if err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+func newMesh(config Config) (*Mesh, error) {
+	m := &Mesh{
+		receive:   config.Receive,
+		strangers: rate.NewLimiter(allStrangersRate, allStrangersRate),
+		links:     map[peer.ID]*link{},
+	}
+	if m.receive == nil {
+		m.receive = func(peer.ID, []byte) {}
+	}
+	var err error
+	if m.learned, err = lru.NewWithEvict(maxLearnedPeers, m.forget); err != nil {
+		return nil, err
+	}
+	if m.host, err = newHost(config); err != nil {
+		return nil, err
+	}
+	m.swarm = m.host.Network().(*swarm.Swarm)
+	m.ctx, m.stop = context.WithCancel(context.Background())
+	m.swarm.Notify(&network.NotifyBundle{ConnectedF: m.connected, DisconnectedF: m.disconnected})
+	m.host.SetStreamHandler(ProtocolID, m.serveStream)
+	if m.inlet, err = openInlet(m.swarm); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+// Host is the libp2p host, which the Mesh closes.
+func (m *Mesh) Host() host.Host { return m.host }
+
+// Close ends all connections, and drops the packets that have not left. Receive
+// is not called after it returns.
+func (m *Mesh) Close() error {
+	m.mu.Lock()
+	m.closed = true
+	m.mu.Unlock()
+	m.stop()
+	err := m.host.Close()
+	m.workers.Wait()
+	return err
+}
+
+// Trust sets the test of whether a peer is a room member. Only members may send
+// packets over MaxDatagram, or more than StrangerRate a second. Until it is set,
+// all are strangers. It runs for each packet, under the same rules as Receive.
+func (m *Mesh) Trust(member func(peer.ID) bool) { m.trust.Store(&member) }
+
+func (m *Mesh) trusts(p peer.ID) bool {
+	member := m.trust.Load()
+	return member != nil && (*member)(p)
+}
+
+// Send copies packet and sends it when it can, dialling if need be. It never
+// blocks. Packets that are empty, over MaxPacket or for this node are dropped.
+func (m *Mesh) Send(to peer.ID, packet []byte) {
+	if len(packet) == 0 || len(packet) > MaxPacket || to == m.swarm.LocalPeer() {
+		return
+	}
+	size := small
+	if len(packet) > MaxDatagram {
+		size = large
+	}
+	frame := newFrame(packet)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed {
+		return
+	}
+	m.link(to).send(size, frame)
+}
+
+// Path says how packets reach a peer now.
+func (m *Mesh) Path(p peer.ID) Path {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if l := m.links[p]; l != nil {
+		return l.path()
+	}
+	return None
+}
+
+// Speaks connects to a peer and checks that it speaks ProtocolID. If it does
+// not, the error is ErrVersion and names both versions.
+func (m *Mesh) Speaks(ctx context.Context, p peer.ID) error {
+	m.swarm.Backoff().Clear(p)
+	s, err := m.host.NewStream(network.WithAllowLimitedConn(ctx, "version check"), p, ProtocolID)
+	if err == nil {
+		_ = s.Reset() // the answer is in hand
+		return nil
+	}
+	return Explain(m.host, p, ProtocolID, err)
+}
+
+// Explain words the failure to open a stream to p. If p was reached but does not
+// speak that version of the protocol, the result is ErrVersion.
+func Explain(h host.Host, p peer.ID, ours protocol.ID, failure error) error {
+	if !errors.Is(failure, multistream.ErrNotSupported[protocol.ID]{}) {
+		return fmt.Errorf("cannot reach %s: %w", p, failure)
+	}
+	spoken, _ := h.Peerstore().GetProtocols(p) // the store in memory cannot fail
+	slices.Sort(spoken)
+	for _, theirs := range slices.Backward(spoken) {
+		if path.Dir(string(theirs)) == path.Dir(string(ours)) {
+			return fmt.Errorf("%w: the other node speaks %.40q and this one %q; update the older nullmodem", ErrVersion, theirs, ours)
+		}
+	}
+	return fmt.Errorf("%w: the other node speaks none and this one %q; check that the address is a player's", ErrVersion, ours)
+}

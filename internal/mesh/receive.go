@@ -1,0 +1,119 @@
+package mesh
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"io"
+
+	pool "github.com/libp2p/go-buffer-pool"
+	"github.com/libp2p/go-libp2p/core/network"
+)
+
+const (
+	// StrangerRate is how many packets a second are taken from a peer that is not a member.
+	StrangerRate = 100
+	// allStrangersRate bounds them together, since identities cost nothing.
+	allStrangersRate = 2000
+)
+
+var errRefused = errors.New("packet too large for its sender")
+
+func (l *link) deliver(packet []byte) {
+	if m := l.mesh; m.trusts(l.peer) || l.stranger.Allow() && m.strangers.Allow() {
+		m.receive(l.peer, packet)
+	}
+}
+
+func (r *route) readDatagrams() {
+	for {
+		datagram, err := r.quic.ReceiveDatagram(r.ctx)
+		if err != nil {
+			return
+		}
+		if len(datagram) > 1 && len(datagram) <= 1+MaxDatagram && datagram[0] == datagramVersion {
+			r.link.deliver(datagram[1:])
+		}
+	}
+}
+
+func (m *Mesh) serveStream(stream network.Stream) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// The stream of a connection that has closed ends with it.
+	if r := m.route(stream.Conn()); r != nil && !m.closed {
+		m.workers.Go(func() {
+			in := inStream{
+				stream:  stream,
+				heard:   func() { r.heard.Add(1) },
+				trusted: func() bool { return m.trusts(r.link.peer) },
+				deliver: r.link.deliver,
+			}
+			_ = in.read() // the sender opens another, whatever ended this one
+			_ = stream.Reset()
+		})
+	}
+}
+
+// An inStream reads the packets of one stream.
+type inStream struct {
+	stream  io.ReadWriter
+	heard   func()
+	trusted func() bool
+	deliver func([]byte)
+
+	unreceipted int // bytes of large packets
+}
+
+func (in *inStream) read() error {
+	reader := bufio.NewReaderSize(in.stream, 2*MaxDatagram)
+	buffer := make([]byte, MaxDatagram)
+	for {
+		if _, err := io.ReadFull(reader, buffer[:headerSize]); err != nil {
+			return err
+		}
+		in.heard()
+		var err error
+		switch n := binary.BigEndian.Uint32(buffer); {
+		case n == 0:
+			err = in.answer()
+		case n <= MaxDatagram:
+			if _, err = io.ReadFull(reader, buffer[:n]); err == nil {
+				in.deliver(buffer[:n])
+			}
+		case n <= MaxPacket && in.trusted():
+			err = in.readLarge(reader, int(n))
+		default:
+			err = errRefused
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (in *inStream) readLarge(reader io.Reader, size int) error {
+	packet := pool.Get(size)
+	defer pool.Put(packet)
+	for rest := packet; len(rest) > 0; {
+		n, err := io.ReadFull(reader, rest[:min(len(rest), receiptBytes-in.unreceipted)])
+		if err != nil {
+			return err
+		}
+		in.heard()
+		rest = rest[n:]
+		if in.unreceipted += n; in.unreceipted == receiptBytes {
+			in.unreceipted = 0
+			if err := in.answer(); err != nil {
+				return err
+			}
+		}
+	}
+	in.deliver(packet)
+	return nil
+}
+
+func (in *inStream) answer() error {
+	_, err := in.stream.Write([]byte{0})
+	return err
+}

@@ -1,0 +1,111 @@
+package mesh
+
+import (
+	"context"
+	"sync/atomic"
+
+	pool "github.com/libp2p/go-buffer-pool"
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/quic-go/quic-go"
+)
+
+// A route is one connection to a peer. It has writers of its own, because a
+// write to a silent connection blocks until that is closed.
+type route struct {
+	link *link
+	conn network.Conn
+	quic *quic.Conn // nil without datagrams
+	path Path
+	ctx  context.Context
+	stop context.CancelFunc
+
+	heard atomic.Uint64 // counts signs of life on streams
+
+	// Guarded by Mesh.mu.
+	writers    [2]chan struct{} // nil until first needed
+	lastHeard  uint64
+	awaited    bool // something was sent since the peer was last heard
+	unanswered int  // ticks for which that has been so
+	probe      bool // a probe is due
+}
+
+func newRoute(ctx context.Context, conn network.Conn) *route {
+	r := &route{conn: conn, path: connPath(conn)}
+	r.ctx, r.stop = context.WithCancel(ctx)
+	if r.path == QUIC && conn.As(&r.quic) && !r.quic.ConnectionState().SupportsDatagrams.Remote {
+		r.quic = nil
+	}
+	r.lastHeard = r.signsOfLife()
+	return r
+}
+
+// signsOfLife counts QUIC's acknowledgements too, so that a peer which merely
+// has nothing to say is not silent.
+func (r *route) signsOfLife() uint64 {
+	if r.quic != nil {
+		return r.quic.ConnectionStats().PacketsReceived
+	}
+	return r.heard.Load()
+}
+
+// listen is the route's part of a tick.
+func (r *route) listen() {
+	if heard := r.signsOfLife(); heard != r.lastHeard {
+		r.lastHeard, r.awaited, r.unanswered = heard, false, 0
+	} else if r.awaited {
+		if r.unanswered++; r.unanswered >= probeAfter {
+			r.probe = true
+			r.wake(small)
+		}
+	}
+}
+
+// wake needs Mesh.mu.
+func (r *route) wake(size size) {
+	if r.writers[size] == nil {
+		if r.link.mesh.closed {
+			return
+		}
+		wake := make(chan struct{}, 1)
+		r.writers[size] = wake
+		r.link.mesh.workers.Go(func() { r.write(size, wake) })
+	}
+	signal(r.writers[size])
+}
+
+// next gives the frame to write on this route, or nil.
+func (r *route) next(size size) []byte {
+	l := r.link
+	l.mesh.mu.Lock()
+	defer l.mesh.mu.Unlock()
+	if size == small && r.probe {
+		r.probe = false
+		return newFrame(nil)
+	}
+	if l.current != r {
+		return nil
+	}
+	return l.queues[size].pop()
+}
+
+func (r *route) write(size size, wake <-chan struct{}) {
+	stream := outStream{route: r, size: size}
+	for {
+		select {
+		case <-r.ctx.Done():
+			return
+		case <-wake:
+		}
+		for frame := r.next(size); frame != nil; frame = r.next(size) {
+			if size == small && r.quic != nil {
+				// quic-go puts one datagram in each UDP packet and never holds one
+				// back to fill it. It fails only on a connection that has closed.
+				frame[headerSize-1] = datagramVersion
+				_ = r.quic.SendDatagram(frame[headerSize-1:])
+			} else {
+				stream.send(frame)
+			}
+			pool.Put(frame)
+		}
+	}
+}
