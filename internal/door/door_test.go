@@ -1,0 +1,284 @@
+package door
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/gtank/ristretto255"
+	"github.com/libp2p/go-libp2p/core/host"
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
+)
+
+const (
+	locked uint64 = iota + 1
+	open
+	oversized
+	missing
+)
+
+var rooms = map[uint64]Room{
+	locked: {
+		Details:  bytes.Repeat([]byte("d"), MaxDetails),
+		Verifier: Verifier(locked, "café 7"),
+		Others:   map[string][]byte{"invite": Verifier(locked, "red fox")},
+		Key:      []byte("locked key"),
+	},
+	open:      {Key: []byte("open key")},
+	oversized: {Details: make([]byte, MaxDetails+1)},
+}
+
+func lookup(id uint64) (Room, bool) {
+	room, ok := rooms[id]
+	return room, ok
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// startHost starts a host on loopback that knows the addresses of others.
+func startHost(t *testing.T, others ...host.Host) host.Host {
+	m, err := mesh.Start(mesh.Config{Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}})
+	must(t, err)
+	t.Cleanup(func() { must(t, m.Close()) })
+	for _, other := range others {
+		m.Learn(*host.InfoFromHost(other))
+	}
+	return m.Host()
+}
+
+func startPair(t *testing.T) (guest, member host.Host) {
+	member = startHost(t)
+	Serve(member, lookup)
+	return startHost(t, member), member
+}
+
+func TestAsk(t *testing.T) {
+	guest, member := startPair(t)
+	for room, want := range map[uint64]error{locked: nil, open: nil, oversized: errOversized, missing: ErrNoRoom} {
+		details, err := Ask(t.Context(), guest, member.ID(), room)
+		if !errors.Is(err, want) || want == nil && !bytes.Equal(details, rooms[room].Details) {
+			t.Errorf("room %d: %d bytes, %v", room, len(details), err)
+		}
+	}
+}
+
+func TestProve(t *testing.T) {
+	guest, member := startPair(t)
+	for _, c := range []struct {
+		room              uint64
+		name, secret, key string
+		err               error
+	}{
+		{locked, "", "café 7", "locked key", nil},
+		{locked, "", " cafe\u0301\u00a0７\r\n", "locked key", nil},
+		{locked, "invite", "red fox", "locked key", nil},
+		{locked, "", "Café 7", "", ErrWrongPassword},
+		{locked, "", "red fox", "", ErrWrongPassword},
+		{locked, "", "", "", ErrWrongPassword},
+		{locked, "unknown", "", "", ErrWrongPassword},
+		{locked, "unknown", "café 7", "", ErrWrongPassword},
+		{open, "", "", "open key", nil},
+		{open, "", "café 7", "", ErrOpen},
+		{missing, "", "café 7", "", ErrNoRoom},
+	} {
+		key, err := ProveOther(t.Context(), guest, member.ID(), c.room, c.name, c.secret)
+		if string(key) != c.key || !errors.Is(err, c.err) {
+			t.Errorf("%+v: got %q, %v", c, key, err)
+		}
+	}
+}
+
+func TestVerifierIsForOneRoomAndSpacesStillLock(t *testing.T) {
+	if bytes.Equal(Verifier(open, "café 7"), rooms[locked].Verifier) || len(Verifier(open, " ")) == 0 {
+		t.Error("a verifier is shared between rooms, or empty")
+	}
+}
+
+func TestGuesserIsStoppedAndAFriendIsNot(t *testing.T) {
+	guesser, member := startPair(t)
+	var err error
+	for i := 0; i < 2*peerGuesses && !errors.Is(err, ErrTooManyAttempts); i++ {
+		_, err = Prove(t.Context(), guesser, member.ID(), locked, "guess")
+	}
+	if !errors.Is(err, ErrTooManyAttempts) {
+		t.Errorf("the guesser got %v", err)
+	}
+	_, err = Prove(t.Context(), startHost(t, member), member.ID(), locked, "café 7")
+	must(t, err)
+}
+
+func TestGuessingLimits(t *testing.T) {
+	at := func(id, ip int) visitor {
+		return visitor{peer.ID(fmt.Sprint(id)), netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, byte(ip >> 8), byte(ip)}), 32)}
+	}
+	const seconds = 300
+	for name, c := range map[string]struct {
+		guesser, newFriend func(i int) visitor
+		guesses            int
+	}{
+		"one peer":       {func(int) visitor { return at(0, 0) }, func(i int) visitor { return at(-2-i, 0) }, peerGuesses + seconds/20},
+		"one address":    {func(i int) visitor { return at(i, 0) }, func(i int) visitor { return at(-2-i, 1) }, originGuesses + seconds/8},
+		"many addresses": {func(i int) visitor { return at(i, i) }, nil, roomGuesses + seconds/2},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			l, oldFriend, guesses := newLimits(), at(-1, 0), 0
+			must(t, l.judge(oldFriend, locked, true))
+			for i := range 10 * seconds {
+				if errors.Is(l.judge(c.guesser(i), locked, false), ErrWrongPassword) {
+					guesses++
+				} else if l.judge(c.guesser(i), locked, true) == nil {
+					t.Fatalf("%s: a guess past the limit got its verdict", name)
+				}
+				must(t, l.judge(oldFriend, locked, true))
+				if c.newFriend != nil && i%10 == 0 {
+					must(t, l.judge(c.newFriend(i), locked, true))
+				}
+				time.Sleep(time.Second / 10)
+			}
+			if guesses > c.guesses || guesses < c.guesses-1 {
+				t.Errorf("%s: %d guesses, want %d", name, guesses, c.guesses)
+			}
+			must(t, l.judge(c.guesser(0), open, true))
+			time.Sleep(30 * time.Second)
+			must(t, l.judge(c.guesser(0), locked, true))
+		})
+	}
+}
+
+func TestAnswersAreRationedByOrigin(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		from := func(ip string) visitor { return visitor{origin: origin(ma.StringCast("/ip6/" + ip + "/tcp/1"))} }
+		l := newLimits()
+		if !l.spend(from("2600::1"), originBytes) || l.spend(from("2600::2"), 1) || !l.spend(from("2601::1"), 1) {
+			t.Error("one subscriber's addresses must share an allowance, and no others")
+		}
+	})
+}
+
+func TestGoBetweenLearnsNothing(t *testing.T) {
+	middle, member := startPair(t)
+	middle.SetStreamHandler(ProtocolID, func(in network.Stream) {
+		defer in.Close()
+		out, err := middle.NewStream(t.Context(), member.ID(), ProtocolID)
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		defer out.Close()
+		go func() { _, _ = io.Copy(out, in) }()
+		_, _ = io.Copy(in, out)
+	})
+	if _, err := Prove(t.Context(), startHost(t, middle), middle.ID(), locked, "café 7"); !errors.Is(err, ErrWrongPassword) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRoomThatAcceptsAnythingIsFoundOut(t *testing.T) {
+	fake := startHost(t)
+	fake.SetStreamHandler(ProtocolID, func(stream network.Stream) {
+		defer stream.Close()
+		l := newLine(stream)
+		for _, answer := range [][]byte{newExchange(nil, nil, nil, randomScalar()).share, random(48)} {
+			if _, err := l.receive(maxMessage); err != nil || l.grant(answer) != nil {
+				return
+			}
+		}
+	})
+	if _, err := Prove(t.Context(), startHost(t, fake), fake.ID(), locked, "café 7"); !errors.Is(err, ErrImpostor) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCancellingEndsAWait(t *testing.T) {
+	mute := startHost(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	mute.SetStreamHandler(ProtocolID, func(network.Stream) { cancel() })
+	if _, err := Ask(ctx, startHost(t, mute), mute.ID(), open); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnotherVersionIsNamed(t *testing.T) {
+	newer := startHost(t)
+	newer.SetStreamHandler("/nullmodem/door/2", func(s network.Stream) { s.Close() })
+	_, err := Ask(t.Context(), startHost(t, newer), newer.ID(), open)
+	if !errors.Is(err, mesh.ErrVersion) || !strings.Contains(err.Error(), string(ProtocolID)) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// The figures are the draft's test vectors for ristretto255.
+func TestCPaceVectors(t *testing.T) {
+	decode := func(text string) []byte {
+		b, err := base64.StdEncoding.DecodeString(text)
+		must(t, err)
+		return b
+	}
+	start := func(scalar string) exchange {
+		secret := ristretto255.NewScalar()
+		must(t, secret.Decode(decode(scalar)))
+		return newExchange([]byte("Password"), []byte("oc\x0bB_responder\x0bA_initiator"), decode("fktHkdao7wGbk2x5+38sVw=="), secret)
+	}
+	a, b := start("2j0jcAqeVpkliu+U3AYN/aXrth8Cpep3+tU/T/CXbQg="), start("0jFrRUcYw1Ni2D1p32Mg84V47VmEZRQ14pSXYtkAuA0=")
+	first, second := party{a.share, []byte("ADa")}, party{b.share, []byte("ADb")}
+	want := decode("TFRpoWsjZMS5ROvBp55R0WdK1H2ybocYFU9Z+uv6pS2DRvMKpYN3EX6yDVJ/LLxcdjgff9Ny6J34I5+H8uAu0Q==")
+	for _, ends := range [][2]exchange{{a, b}, {b, a}} {
+		if key, err := ends[0].sharedKey(ends[1].share, first, second); err != nil || !bytes.Equal(key, want) {
+			t.Errorf("key %x, %v", key, err)
+		}
+	}
+	for _, invalid := range [][]byte{decode("KzxrjE84AOeu9oZAJbTteb1ZkRfkJ8Qb1H2T1lS0pRw="), make([]byte, shareSize), {1}} {
+		if _, err := a.sharedKey(invalid, first, second); err == nil {
+			t.Errorf("took the share %x", invalid)
+		}
+	}
+}
+
+type script struct {
+	io.Reader
+	io.Writer
+}
+
+func FuzzMember(f *testing.F) {
+	e := newExchange(nil, nil, random(sessionSize), randomScalar())
+	f.Add(lvCat(request{kind: ask, room: locked}.encode()))
+	f.Add(lvCat(request{kind: prove, room: locked}.encode()))
+	f.Add(lvCat(request{prove, locked, "invite", e.session, e.share}.encode(), random(32)))
+	f.Fuzz(func(t *testing.T, input []byte) {
+		var said bytes.Buffer
+		s := server{lookup: lookup, limits: newLimits()}
+		_ = s.serve(newLine(script{bytes.NewReader(input), &said}), visitor{}) // most inputs are refused
+		if s.limits.proved.Len() > 0 || bytes.Contains(said.Bytes(), rooms[locked].Key) {
+			t.Fatal("let in without the password")
+		}
+	})
+}
+
+func FuzzVisitor(f *testing.F) {
+	f.Add(lvCat(nil, newExchange(nil, nil, nil, randomScalar()).share, nil, random(48)))
+	f.Add([]byte{0, 255, 255, 255, 255, 15})
+	f.Add([]byte{200})
+	f.Fuzz(func(t *testing.T, input []byte) {
+		l := newLine(script{bytes.NewReader(input), io.Discard})
+		if key, err := offerProof(l, request{kind: prove}, rooms[locked].Verifier, nil); err == nil {
+			t.Fatalf("took the key %x from a room without the password", key)
+		}
+	})
+}
