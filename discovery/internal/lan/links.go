@@ -1,0 +1,94 @@
+// Package lan knows the networks that this machine is on, and finds the nodes
+// on them by multicast DNS.
+package lan
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+
+	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
+)
+
+// Link is a network interface that is up and has an address.
+type Link struct {
+	net.Interface
+	Prefixes []netip.Prefix // this machine's addresses, with their networks' lengths
+}
+
+// Links is the machine's interfaces at one moment.
+type Links []Link
+
+// Scan reads the interfaces afresh. libp2p's own list will not do: it is up to
+// a minute old, and follows the default route, which a VPN takes.
+func Scan() Links {
+	interfaces, _ := net.Interfaces() // a machine that will not say has no LAN
+	var links Links
+	for _, ifi := range interfaces {
+		if ifi.Flags&net.FlagUp == 0 || ifi.Flags&(net.FlagRunning|net.FlagLoopback) == 0 {
+			continue
+		}
+		link := Link{Interface: ifi}
+		addrs, _ := ifi.Addrs() // fails if the interface has just gone
+		for _, addr := range addrs {
+			if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
+				link.Prefixes = append(link.Prefixes, prefix)
+			}
+		}
+		if len(link.Prefixes) > 0 {
+			links = append(links, link)
+		}
+	}
+	return links
+}
+
+// Near reports whether ip is on the LAN: in a range that the internet does not
+// route, or on the network of one of the links.
+func (ls Links) Near(ip netip.Addr) bool {
+	return ip.IsLoopback() || ip.IsPrivate() || ip.IsLinkLocalUnicast() ||
+		slices.ContainsFunc(ls, func(l Link) bool { return l.holds(ip) })
+}
+
+func (l Link) holds(ip netip.Addr) bool {
+	return slices.ContainsFunc(l.Prefixes, func(p netip.Prefix) bool { return p.Contains(ip) })
+}
+
+// own reports whether a packet from ip came from this machine. Linux sends
+// multicast on the loopback interface from the unspecified address.
+func (ls Links) own(ip netip.Addr) bool {
+	return ip.IsLoopback() || ip.IsUnspecified() || slices.ContainsFunc(ls, func(l Link) bool {
+		return slices.ContainsFunc(l.Prefixes, func(p netip.Prefix) bool { return p.Addr() == ip })
+	})
+}
+
+// Addrs returns the addresses on the links at which listeners can be dialled.
+func (ls Links) Addrs(listeners []ma.Multiaddr) []ma.Multiaddr {
+	var addrs []ma.Multiaddr
+	for _, link := range ls {
+		for _, prefix := range link.Prefixes {
+			ip := prefix.Addr()
+			first, err := manet.FromIP(ip.AsSlice())
+			if err != nil || ip.Is6() && ip.IsLinkLocalUnicast() { // libp2p dials no address with a zone
+				continue
+			}
+			for _, listener := range listeners {
+				if bound := IP(listener); bound == ip || bound.IsUnspecified() && bound.Is4() == ip.Is4() {
+					addrs = append(addrs, first.Encapsulate(listener[1:]))
+				}
+			}
+		}
+	}
+	return addrs
+}
+
+// IP returns the address of the machine at addr. It is invalid for a host name,
+// and for an address through a relay, which says nothing of where a peer is.
+func IP(addr ma.Multiaddr) netip.Addr {
+	if len(addr) == 0 || addr[0].Code() != ma.P_IP4 && addr[0].Code() != ma.P_IP6 ||
+		slices.ContainsFunc(addr, func(c ma.Component) bool { return c.Code() == ma.P_CIRCUIT }) {
+		return netip.Addr{}
+	}
+	ip, _ := netip.AddrFromSlice(addr[0].RawValue())
+	return ip.Unmap()
+}

@@ -1,0 +1,240 @@
+package lan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+	ma "github.com/multiformats/go-multiaddr"
+	"golang.org/x/net/dns/dnsmessage"
+	"golang.org/x/net/ipv4"
+	"golang.org/x/net/ipv6"
+)
+
+const (
+	// A node that joins a network asks who is there, at doubling intervals
+	// because Wi-Fi loses multicast. After that it only announces itself, so a
+	// LAN's traffic grows with its nodes and not with their square.
+	questions        = 5
+	firstInterval    = 250 * time.Millisecond
+	announceInterval = 20 * time.Second
+
+	answerInterval = 200 * time.Millisecond // the least between announcements, however many ask
+	scanInterval   = time.Second
+	maxPacket      = 9000 // RFC 6762, 17
+)
+
+// MDNS announces one node on every link and reports the others.
+type MDNS struct {
+	App       string
+	ID        peer.ID
+	Listeners func() []ma.Multiaddr
+	Links     func() Links
+	// Found is called for every announcement, repeats included, and must not block.
+	Found func(peer.AddrInfo)
+
+	service dnsmessage.Name
+	sockets []*socket
+	asked   chan struct{}
+	failure atomic.Pointer[error]
+}
+
+// socket is the mDNS port in one address family.
+type socket struct {
+	network string
+	group   *net.UDPAddr
+	conn    *net.UDPConn
+	options interface {
+		JoinGroup(*net.Interface, net.Addr) error
+		LeaveGroup(*net.Interface, net.Addr) error
+		SetMulticastInterface(*net.Interface) error
+	}
+	joined map[int]*membership // by interface index
+}
+
+// membership is a socket's presence on one link.
+type membership struct {
+	link        Link
+	questions   int // asked so far
+	questionDue time.Time
+	last, due   time.Time // of announcements
+}
+
+// Err says why no link could be joined at the last try, or is nil.
+func (m *MDNS) Err() error {
+	if err := m.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Run works until ctx ends. Whatever fails is tried again, since interfaces
+// come and go.
+func (m *MDNS) Run(ctx context.Context) {
+	m.service = serviceName(m.App)
+	m.asked = make(chan struct{}, 1)
+	m.sockets = []*socket{
+		{network: "udp4", group: &net.UDPAddr{IP: net.IPv4(224, 0, 0, 251), Port: 5353}},
+		{network: "udp6", group: &net.UDPAddr{IP: net.ParseIP("ff02::fb"), Port: 5353}},
+	}
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	defer func() {
+		for _, s := range m.sockets {
+			if s.conn != nil {
+				s.conn.Close()
+			}
+		}
+	}()
+	for asked := false; ; {
+		var failure error
+		joined, wake := 0, time.Now().Add(scanInterval)
+		for _, s := range m.sockets {
+			if s.conn == nil {
+				if err := s.open(); err != nil {
+					failure = errors.Join(failure, err)
+					continue
+				}
+				readers.Go(func() { m.read(s.conn) })
+			}
+			failure = errors.Join(failure, s.follow(m.Links()))
+			for _, member := range s.joined {
+				joined++
+				if due := m.speak(s, member, asked); due.Before(wake) {
+					wake = due
+				}
+			}
+		}
+		if joined > 0 {
+			failure = nil
+		}
+		m.failure.Store(&failure)
+		select {
+		case <-ctx.Done():
+			return
+		case <-m.asked:
+			asked = true
+		case <-time.After(time.Until(wake)):
+			asked = false
+		}
+	}
+}
+
+func (s *socket) open() error {
+	// Given a group's address, Go binds the port so that other programs can share it.
+	conn, err := net.ListenUDP(s.network, s.group)
+	if err != nil {
+		return fmt.Errorf("open the mDNS port: %w", err)
+	}
+	// Looping back lets two nodes on one machine hear each other; 255 hops is RFC 6762, 11.
+	if s.network == "udp4" {
+		p := ipv4.NewPacketConn(conn)
+		s.options, err = p, errors.Join(p.SetMulticastLoopback(true), p.SetMulticastTTL(255))
+	} else {
+		p := ipv6.NewPacketConn(conn)
+		s.options, err = p, errors.Join(p.SetMulticastLoopback(true), p.SetMulticastHopLimit(255))
+	}
+	if err != nil {
+		conn.Close()
+		return fmt.Errorf("set up the mDNS port: %w", err)
+	}
+	s.conn, s.joined = conn, map[int]*membership{}
+	return nil
+}
+
+// follow joins the group on new links and leaves it on those that are gone. A
+// link whose addresses changed may be another network, and so counts as both.
+func (s *socket) follow(links Links) (failure error) {
+	for index, member := range s.joined {
+		if !slices.ContainsFunc(links, func(l Link) bool {
+			return l.Index == index && slices.Equal(l.Prefixes, member.link.Prefixes)
+		}) {
+			_ = s.options.LeaveGroup(&member.link.Interface, s.group) // fails if the interface is gone
+			delete(s.joined, index)
+		}
+	}
+	for _, link := range links {
+		// Linux carries multicast on the loopback interface without saying so.
+		if s.joined[link.Index] != nil || link.Flags&(net.FlagMulticast|net.FlagLoopback) == 0 ||
+			!slices.ContainsFunc(link.Prefixes, func(p netip.Prefix) bool { return p.Addr().Is4() == (s.network == "udp4") }) {
+			continue
+		}
+		if err := s.options.JoinGroup(&link.Interface, s.group); err != nil {
+			failure = fmt.Errorf("join the mDNS group on %s: %w", link.Name, err)
+			continue
+		}
+		s.joined[link.Index] = &membership{link: link}
+	}
+	return failure
+}
+
+// speak sends what is due on one link, and returns when more will be.
+func (m *MDNS) speak(s *socket, member *membership, asked bool) time.Time {
+	if soonest := member.last.Add(answerInterval); asked && soonest.Before(member.due) {
+		member.due = soonest
+	}
+	send := func(packet []byte, err error) {
+		if err == nil && s.options.SetMulticastInterface(&member.link.Interface) == nil {
+			_, _ = s.conn.WriteToUDP(packet, s.group) // no worse than a packet lost on the air
+		}
+	}
+	now := time.Now()
+	if member.questions < questions && !now.Before(member.questionDue) {
+		send(question(m.service))
+		member.questionDue, member.due = now.Add(firstInterval<<member.questions), now
+		member.questions++
+	}
+	if !now.Before(member.due) {
+		if addrs := (Links{member.link}).Addrs(m.Listeners()); len(addrs) > 0 {
+			send(announcement(m.service, peer.AddrInfo{ID: m.ID, Addrs: addrs}))
+		}
+		member.last, member.due = now, now.Add(announceInterval)
+	}
+	if member.questions < questions && member.questionDue.Before(member.due) {
+		return member.questionDue
+	}
+	return member.due
+}
+
+func (m *MDNS) read(conn *net.UDPConn) {
+	packet := make([]byte, maxPacket)
+	for {
+		n, from, err := conn.ReadFromUDPAddrPort(packet)
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err == nil {
+			m.hear(packet[:n], from.Addr().Unmap().WithZone(""))
+		}
+	}
+}
+
+// hear believes only the LAN, and only about the LAN, so that no packet makes
+// this node dial the internet or its own loopback ports.
+func (m *MDNS) hear(packet []byte, from netip.Addr) {
+	links := m.Links()
+	if !links.own(from) && !links.Near(from) {
+		return
+	}
+	asked, node := parse(m.service, packet)
+	if asked {
+		select {
+		case m.asked <- struct{}{}:
+		default:
+		}
+	}
+	node.Addrs = slices.DeleteFunc(node.Addrs, func(addr ma.Multiaddr) bool {
+		ip := IP(addr)
+		return !links.Near(ip) || ip.IsLoopback() && !links.own(from)
+	})
+	if node.ID != "" && node.ID != m.ID && len(node.Addrs) > 0 {
+		m.Found(node)
+	}
+}

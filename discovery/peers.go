@@ -1,0 +1,233 @@
+package discovery
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/protocol"
+	"github.com/libp2p/go-libp2p/core/sec"
+)
+
+// Version is the version of the protocol by which nodes tell each other of rooms.
+const Version = 1
+
+// VersionError is the error of connecting to a node that speaks only another
+// version of the protocol.
+type VersionError struct{ Ours, Theirs int }
+
+func (e *VersionError) Error() string {
+	older := "theirs"
+	if e.Ours < e.Theirs {
+		older = "this one"
+	}
+	return fmt.Sprintf("the other node speaks protocol version %d and this one version %d; update %s", e.Theirs, e.Ours, older)
+}
+
+// Peer is a friend, or a connected node of the same app.
+type Peer struct {
+	ID        peer.ID
+	Name      string // as it last gave it; empty for a stranger
+	Friend    bool
+	Connected bool
+	// Shares says that it shows this node all its rooms, not only public ones.
+	Shares bool
+	// Version is what it speaks, if connected. Unless that is [Version], its
+	// rooms are not listed, and the user should be told.
+	Version int
+}
+
+// Peers returns the friends, connected or not, and the other connected nodes,
+// in order of name.
+func (s *Service) Peers() []Peer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ids := map[peer.ID]bool{}
+	for id := range s.friends.byID {
+		ids[id] = true
+	}
+	for conn := range s.exchanges {
+		ids[conn.RemotePeer()] = true
+	}
+	peers := make([]Peer, 0, len(ids))
+	for id := range ids {
+		peers = append(peers, s.describe(id))
+	}
+	slices.SortFunc(peers, func(a, b Peer) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	return peers
+}
+
+func (s *Service) describe(id peer.ID) Peer {
+	p := Peer{ID: id}
+	if f := s.friends.byID[id]; f != nil {
+		p.Friend, p.Name = true, f.Name
+	}
+	if x := s.newest(id); x != nil {
+		p.Connected, p.Version = true, x.version
+		if x.heard != nil {
+			p.Name, p.Shares = cmp.Or(x.heard.name, p.Name), x.heard.shares
+		}
+	}
+	return p
+}
+
+// newest returns the exchange on which a peer last said hello, or nil.
+func (s *Service) newest(id peer.ID) (newest *exchange) {
+	for _, conn := range s.host.Network().ConnsToPeer(id) {
+		if x := s.exchanges[conn]; x != nil && (newest == nil || x.heardAt.After(newest.heardAt)) {
+			newest = x
+		}
+	}
+	return newest
+}
+
+func protocolPrefix(app, part string) string {
+	return "/nullmodem/" + url.PathEscape(app) + "/" + part + "/"
+}
+
+func protocolID(app, part string, version int) protocol.ID {
+	return protocol.ID(protocolPrefix(app, part) + strconv.Itoa(version))
+}
+
+// versionOf returns Version if a peer speaks it, else the highest that it
+// speaks, or zero if it is no node of this app.
+func (s *Service) versionOf(id peer.ID) (highest int) {
+	protocols, _ := s.host.Peerstore().GetProtocols(id) // none, for an unknown peer
+	for _, p := range protocols {
+		if p == s.protocol {
+			return Version
+		}
+		if text, ok := strings.CutPrefix(string(p), protocolPrefix(s.app, "discovery")); ok {
+			version, _ := strconv.Atoi(text)
+			highest = max(highest, version)
+		}
+	}
+	return highest
+}
+
+// meetAll starts an exchange on each connection that should have one and does not.
+func (s *Service) meetAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, conn := range s.host.Network().Conns() {
+		if s.exchanges[conn] != nil || conn.IsClosed() {
+			continue
+		}
+		if version := s.versionOf(conn.RemotePeer()); version != 0 {
+			s.meet(conn, version)
+		}
+	}
+}
+
+// review matches a peer's exchanges to its connections.
+func (s *Service) review(id peer.ID) {
+	version := s.versionOf(id)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for conn, x := range s.exchanges {
+		if conn.RemotePeer() == id && conn.IsClosed() {
+			s.part(x)
+		}
+	}
+	for _, conn := range s.host.Network().ConnsToPeer(id) {
+		if version != 0 && !conn.IsClosed() {
+			s.meet(conn, version)
+		}
+	}
+	if k := s.kept[id]; k != nil {
+		k.poke()
+	}
+}
+
+var errSelf = errors.New("that is this node itself; give the other player's contact or address")
+
+func (s *Service) checkPeer(id peer.ID) error {
+	if id == s.host.ID() {
+		return errSelf
+	}
+	return id.Validate()
+}
+
+// Connect shares this node's rooms with a peer, and keeps it connected until
+// Close, even if this first try fails. When it succeeds, the rooms that the
+// peer shows to this node are in [Service.Rooms].
+func (s *Service) Connect(ctx context.Context, p peer.AddrInfo) error {
+	return s.connect(ctx, p, false)
+}
+
+func (s *Service) connect(ctx context.Context, p peer.AddrInfo, patient bool) error {
+	if err := s.checkPeer(p.ID); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	s.keep(p, 0).asked = true
+	s.greetAll()
+	s.mu.Unlock()
+	return s.await(ctx, p.ID, patient, func(h *hello) (bool, error) {
+		// A friend shares once it has heard that it is still one.
+		return h.shares || !h.friend || s.friends.byID[p.ID] == nil, nil
+	})
+}
+
+// await waits until settled, which it calls with Service.mu held, is content
+// with a peer's hello. Unless patient, it gives up when a dial fails.
+func (s *Service) await(ctx context.Context, id peer.ID, patient bool, settled func(*hello) (bool, error)) error {
+	s.mu.Lock()
+	k := cmp.Or(s.kept[id], &keptPeer{}) // it may have been forgotten already
+	k.waiters++
+	earlier := k.fails
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		k.waiters--
+	}()
+	var failure error
+	look := func() (bool, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		switch x := s.newest(id); {
+		case x != nil && x.version != Version:
+			return true, &VersionError{Ours: Version, Theirs: x.version}
+		case x != nil && x.heard != nil:
+			return settled(x.heard)
+		}
+		failure = k.failure
+		return !patient && failure != nil && k.fails > earlier, &dialError{failure}
+	}
+	for {
+		changed := s.Changed()
+		if done, err := look(); done {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-s.ctx.Done():
+			return errClosed
+		case <-ctx.Done():
+			if s.host.Network().Connectedness(id) != network.NotConnected {
+				return fmt.Errorf("the other node answers, but not as %s; check that both run the same program: %w", s.app, ctx.Err())
+			}
+			return &dialError{errors.Join(ctx.Err(), failure)}
+		}
+	}
+}
+
+// dialError puts in one line what libp2p says in one for each address.
+type dialError struct{ cause error }
+
+func (e *dialError) Unwrap() error { return e.cause }
+
+func (e *dialError) Error() string {
+	if errors.As(e.cause, new(sec.ErrPeerIDMismatch)) {
+		return "another node now has that address; ask for a new contact or address"
+	}
+	return "no node answers there; check that it is running, and that no firewall or router is in the way"
+}

@@ -1,0 +1,204 @@
+package discovery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/peerstore"
+	"github.com/libp2p/go-libp2p/core/sec"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	ma "github.com/multiformats/go-multiaddr"
+)
+
+// Form is what a text that a user typed looks like.
+type Form int
+
+// The forms of text. A damaged contact or invite still has its form, so that
+// parsing it names the damage.
+const (
+	FormName    Form = iota // none of the others, so perhaps a room's name
+	FormAddress             // a multiaddr, an IP address, or a host name with a dot or a port
+	FormContact
+	FormInvite
+)
+
+var (
+	hostName   = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
+	hostLike   = regexp.MustCompile(`(?i)^(localhost|([\w-]+\.)+[a-z]{2,}\.?|\d+(\.\d+){3}|[\w.-]+:\d{2,}|\[[\da-f:.]+\](:\d*)?|/(ip[46]|dns[46]?|dnsaddr|p2p)/.*)$`)
+	numberLike = regexp.MustCompile(`^[\d.]+$`)
+)
+
+// Classify tells what text looks like, without using the network. A room may be
+// called "Mr.Do", so look among the listed rooms before trusting FormAddress.
+func Classify(text string) Form {
+	_, inviteErr := inviteCode.decode(text)
+	_, contactErr := contactCode.decode(text)
+	_, ipErr := netip.ParseAddr(unquote(text))
+	damaged := func(err error) bool { return !errors.Is(err, ErrNoCode) && !errors.Is(err, ErrWrongKind) }
+	switch {
+	case inviteErr == nil:
+		return FormInvite
+	case contactErr == nil:
+		return FormContact
+	case ipErr == nil || hostLike.MatchString(unquote(text)):
+		return FormAddress
+	case damaged(inviteErr):
+		return FormInvite
+	case damaged(contactErr):
+		return FormContact
+	}
+	return FormName
+}
+
+func unquote(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.Is(unicode.Quotation_Mark, r) || strings.ContainsRune("`<>", r)
+	})
+}
+
+// Reach connects to the node that a user named. A contact is befriended, as by
+// [Service.Befriend]. Anything else is kept connected, as by [Service.Connect]:
+// a multiaddr, with or without its /p2p/ part, or an IP address or host name,
+// with or without a port. Where the text has no ID, whoever answers is believed.
+//
+// The other node may not have started yet, so Reach keeps trying until ctx
+// ends. Text that can never work fails at once.
+func (s *Service) Reach(ctx context.Context, text string) (Peer, error) {
+	var id peer.ID
+	var err error
+	if form := Classify(text); form == FormContact || form == FormInvite {
+		var c Contact
+		if c, err = ParseContact(text); err == nil {
+			id, err = c.Peer.ID, s.befriend(ctx, c, true)
+		}
+	} else {
+		var p peer.AddrInfo
+		if p, err = s.resolve(ctx, unquote(text)); err == nil {
+			id, err = p.ID, s.connect(ctx, p, true)
+		}
+		if err != nil {
+			err = fmt.Errorf("cannot reach %.80q: %w", unquote(text), err)
+		}
+	}
+	if err != nil {
+		return Peer{}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.describe(id), nil
+}
+
+// splitAddress reads a bare address.
+func splitAddress(text string) (host string, port uint16, err error) {
+	host, portText, err := net.SplitHostPort(text)
+	if err != nil {
+		host, portText = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]"), strconv.Itoa(DefaultPort)
+	}
+	number, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil || number == 0 {
+		return "", 0, errors.New("the port must be a number from 1 to 65535")
+	}
+	ip, err := netip.ParseAddr(host)
+	switch {
+	case err != nil && (len(host) > 253 || !hostName.MatchString(host) || numberLike.MatchString(host)):
+		return "", 0, errors.New("it is not a contact or an address; an address looks like 192.168.1.20 or 192.168.1.20:44900")
+	case ip.IsUnspecified() || ip.IsMulticast() || ip.Is6() && ip.IsLinkLocalUnicast():
+		return "", 0, errors.New("that kind of address cannot be dialled; use another of the machine's addresses")
+	}
+	return host, uint16(number), nil
+}
+
+func (s *Service) resolve(ctx context.Context, text string) (peer.AddrInfo, error) {
+	var p peer.AddrInfo
+	if strings.HasPrefix(text, "/") {
+		addr, err := ma.NewMultiaddr(text)
+		if err != nil {
+			return p, err
+		}
+		if addr, p.ID = peer.SplitAddr(addr); len(addr) > 0 {
+			p.Addrs = []ma.Multiaddr{addr}
+		}
+	} else {
+		host, port, err := splitAddress(text)
+		if err != nil {
+			return p, err
+		}
+		ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+		if err != nil {
+			return p, fmt.Errorf("no machine of that name was found; check the spelling, or use its IP address: %w", err)
+		}
+		for _, ip := range ips[:min(len(ips), maxEndpoints)] {
+			p.Addrs = append(p.Addrs, endpoint{at: netip.AddrPortFrom(ip, port), transports: overQUIC | overTCP}.addrs()...)
+		}
+	}
+	for pause := firstRedial; p.ID == ""; pause = min(2*pause, askedRedial) {
+		var err error
+		if p.ID, err = s.whoIsAt(ctx, p.Addrs); err == nil {
+			break
+		}
+		if errors.Is(err, swarm.ErrDialToSelf) {
+			return p, errSelf
+		}
+		select {
+		case <-time.After(pause):
+		case <-s.ctx.Done():
+			return p, errClosed
+		case <-ctx.Done():
+			return p, &dialError{errors.Join(ctx.Err(), err)}
+		}
+	}
+	return p, nil
+}
+
+// whoIsAt tries all addresses at once, so that a blocked transport costs no time.
+func (s *Service) whoIsAt(ctx context.Context, addrs []ma.Multiaddr) (peer.ID, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ids, errs := make([]peer.ID, len(addrs)), make([]error, len(addrs))
+	var probes sync.WaitGroup
+	for i, addr := range addrs {
+		probes.Go(func() {
+			if ids[i], errs[i] = s.probe(ctx, addr); errs[i] == nil {
+				cancel()
+			}
+		})
+	}
+	probes.Wait()
+	for _, id := range ids {
+		if id != "" {
+			return id, nil
+		}
+	}
+	return "", errors.Join(errs...)
+}
+
+// probe learns the ID at an address. libp2p dials only peers that it can name,
+// so probe asks for one that does not exist; the handshake's error names the real one.
+func (s *Service) probe(ctx context.Context, addr ma.Multiaddr) (peer.ID, error) {
+	_, key, err := crypto.GenerateKeyPair(crypto.Ed25519, 0)
+	if err != nil {
+		return "", err
+	}
+	nobody, err := peer.IDFromPublicKey(key)
+	if err != nil {
+		return "", err
+	}
+	s.host.Peerstore().AddAddr(nobody, addr, peerstore.TempAddrTTL)
+	defer s.host.Peerstore().ClearAddrs(nobody)
+	_, err = s.host.Network().DialPeer(ctx, nobody)
+	if mismatch, ok := errors.AsType[sec.ErrPeerIDMismatch](err); ok {
+		return mismatch.Actual, nil
+	}
+	return "", err
+}
