@@ -7,12 +7,14 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/libp2p/go-libp2p"
+	"github.com/libp2p/go-libp2p/core/network"
 
 	"github.com/nullmodem-net/nullmodem/internal/testnet"
 )
@@ -32,7 +34,8 @@ func TestMain(m *testing.M) {
 }
 
 func runNode(room string) error {
-	h, err := libp2p.New(libp2p.ListenAddrStrings(everywhere...))
+	// libp2p's own limit, eight connections from one address, would count the killed nodes'.
+	h, err := libp2p.New(libp2p.ListenAddrStrings(everywhere...), libp2p.ResourceManager(&network.NullResourceManager{}))
 	if err != nil {
 		return err
 	}
@@ -168,4 +171,38 @@ func BenchmarkFirstListing(b *testing.B) {
 	slices.Sort(times)
 	b.ReportMetric(float64(times[len(times)/2].Milliseconds()), "median-ms")
 	b.ReportMetric(float64(times[len(times)-1].Milliseconds()), "worst-ms")
+}
+
+// BenchmarkIdle measures a LAN of eight nodes, one of them with a room open,
+// once all have met. An operation is 20 seconds, mDNS's period.
+func BenchmarkIdle(b *testing.B) {
+	const nodes = 8
+	lan := testnet.New(b, nodes)
+	processes := []*nodeProcess{spawn(b, lan.Host(0), "den")}
+	for i := 1; i < nodes; i++ {
+		processes = append(processes, spawn(b, lan.Host(i), ""))
+		processes[i].comesToList("den")
+	}
+	time.Sleep(5 * time.Second) // until mDNS has stopped asking
+	cpu := func(i int) (total time.Duration) {
+		threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", processes[i].cmd.Process.Pid))
+		check(b, err)
+		for _, thread := range threads {
+			text, err := os.ReadFile(thread)
+			check(b, err)
+			var ran time.Duration
+			_, err = fmt.Sscan(string(text), &ran)
+			check(b, err)
+			total += ran
+		}
+		return total
+	}
+	spent, sent := []time.Duration{cpu(0), cpu(1)}, []int64{lan.Sent(0), lan.Sent(1)}
+	for b.Loop() {
+		time.Sleep(20 * time.Second)
+	}
+	for i, role := range []string{"host", "idler"} {
+		b.ReportMetric(100*(cpu(i)-spent[i]).Seconds()/b.Elapsed().Seconds(), role+"-%core")
+		b.ReportMetric(float64(lan.Sent(i)-sent[i])/b.Elapsed().Seconds(), role+"-B/s")
+	}
 }
