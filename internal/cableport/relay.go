@@ -1,0 +1,251 @@
+package cableport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/link"
+)
+
+const (
+	// settleTime is how long a connection that may have died gets to show it.
+	settleTime = time.Second
+	// stallTime is how long bytes wait for the friend's RTS before the user is told.
+	stallTime = 5 * time.Second
+)
+
+var (
+	errBusy     = errors.New("another emulator is connected to this port; close it first")
+	errReplaced = errors.New("the emulator had filled its queue with nobody to take it, and a new one has taken its place")
+	errStalled  = errors.New("the emulator is sending, but the friend's has not raised RTS; it must be connected and at its link screen")
+	errDropping = fmt.Errorf("the friend has sent over %d bytes with no emulator connected here; the rest are dropped until one connects", MaxQueued)
+)
+
+// end is a connection that carries tagged messages: an emulator or the friend.
+type end interface {
+	Receive() ([]byte, error)
+	Send(message []byte) error
+}
+
+// relay joins whichever emulator is connected to whichever friend is.
+type relay struct {
+	raw    bool // the emulator knows nothing of RTS, so the relay obeys the friend's for it
+	report func(Event)
+
+	mu                   sync.Mutex
+	changed              chan struct{} // closed and replaced whenever a field below changes
+	toFriend, toEmulator queue
+	// credit is how many waiting raw bytes the last rise of the friend's RTS lets out.
+	// Games raise it for moments, so its fall often arrives at the same time.
+	credit        int
+	evictEmulator context.CancelCauseFunc // nil when there is no emulator
+	hasFriend     bool
+}
+
+// when calls try, under the lock, after each change until it reports that it
+// has done its work. It returns false if ctx ends first.
+func (r *relay) when(ctx context.Context, try func() bool) bool {
+	for ctx.Err() == nil {
+		r.mu.Lock()
+		done := try()
+		if done {
+			close(r.changed)
+			r.changed = make(chan struct{})
+		}
+		changed := r.changed
+		r.mu.Unlock()
+		if done {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return false
+}
+
+func (r *relay) change(do func()) {
+	r.when(context.Background(), func() bool {
+		do()
+		return true
+	})
+}
+
+// admit makes an emulator the only one, until it calls leave. Its context ends
+// if it is evicted.
+func (r *relay) admit(parent context.Context) (ctx context.Context, leave func(), err error) {
+	ctx, cancel := context.WithCancelCause(parent)
+	take := func() bool {
+		if r.evictEmulator != nil {
+			return false
+		}
+		r.evictEmulator = cancel
+		return true
+	}
+	// One that reconnects can arrive before its old connection is seen to end.
+	briefly, stop := context.WithTimeout(parent, settleTime)
+	defer stop()
+	if !r.when(briefly, take) {
+		// One that is being held back is not read, so its death would go unseen.
+		var stuck bool
+		r.change(func() {
+			if stuck = r.toFriend.waiting && !r.toEmulator.ready; stuck {
+				r.evictEmulator(errReplaced)
+			}
+		})
+		if !stuck || !r.when(parent, take) {
+			cancel(nil)
+			return nil, nil, errBusy
+		}
+	}
+	return ctx, func() {
+		r.change(func() {
+			r.evictEmulator = nil
+			if errors.Is(context.Cause(ctx), errReplaced) {
+				r.toFriend.remove(func(m link.Message) bool { return !isRTS(m) })
+			}
+		})
+		cancel(nil)
+	}, nil
+}
+
+// run passes e's messages into from, and those of to on to e, until e or ctx
+// ends. interrupt must make e's calls return. It returns nil if e hung up.
+func (r *relay) run(ctx context.Context, e end, from, to *queue, interrupt func(cause error)) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	r.change(to.connect)
+	var wg sync.WaitGroup
+	wg.Go(func() { cancel(r.receive(ctx, e, from)) })
+	wg.Go(func() {
+		err := r.send(ctx, e, to)
+		// What e said before it hung up may still be unread.
+		select {
+		case <-ctx.Done():
+		case <-time.After(settleTime):
+			cancel(err)
+		}
+	})
+	<-ctx.Done()
+	err := context.Cause(ctx)
+	interrupt(err)
+	wg.Wait()
+	r.change(func() {
+		to.sink, from.waiting = false, false
+		from.setRTS(false)
+	})
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func (r *relay) receive(ctx context.Context, e end, q *queue) error {
+	fromFriend := q == &r.toEmulator
+	for ctx.Err() == nil {
+		message, err := e.Receive()
+		if err != nil {
+			return err
+		}
+		m, err := link.Parse(message)
+		if err != nil {
+			return err
+		}
+		var firstDrop bool
+		r.when(ctx, func() bool {
+			switch {
+			case isRTS(m):
+				if fromFriend && m.Ready {
+					r.credit = min(r.toFriend.dataSize(), link.FIFOSize)
+				}
+				q.setRTS(m.Ready)
+			case len(m.Data) == 0:
+			case !q.full():
+				q.pushData(m.Data)
+			case fromFriend && !q.sink:
+				// Holding the friend back would hide its RTS, and its leaving.
+				firstDrop, q.dropping = !q.dropping, true
+			default:
+				q.waiting = true
+				return false
+			}
+			q.waiting = false
+			return true
+		})
+		if firstDrop {
+			r.report(Event{Kind: Warning, Err: errDropping})
+		}
+	}
+	return ctx.Err()
+}
+
+func (r *relay) send(ctx context.Context, e end, q *queue) error {
+	var message []byte
+	for {
+		m, ok := r.next(ctx, q)
+		if !ok {
+			return ctx.Err()
+		}
+		message = m.Append(message[:0])
+		if err := e.Send(message); err != nil {
+			return err
+		}
+	}
+}
+
+// next waits for a message that may be sent.
+func (r *relay) next(ctx context.Context, q *queue) (m link.Message, ok bool) {
+	pop := func() bool {
+		if !r.raw || q != &r.toFriend {
+			m, ok = q.pop(link.MaxData)
+			return ok
+		}
+		limit := r.credit
+		if r.toEmulator.ready {
+			limit = link.MaxData
+		}
+		if m, ok = q.pop(limit); len(m.Data) > 0 {
+			r.credit = 0
+		}
+		return ok
+	}
+	if !r.when(ctx, func() bool { return pop() || q.size > 0 }) || ok {
+		return m, ok
+	}
+	patience, stop := context.WithTimeout(ctx, stallTime)
+	defer stop()
+	if !r.when(patience, pop) && ctx.Err() == nil {
+		r.report(Event{Kind: Warning, Err: errStalled})
+		r.when(ctx, pop)
+	}
+	return m, ok
+}
+
+// runEmulator runs an emulator that has been admitted.
+func (r *relay) runEmulator(ctx context.Context, e end, interrupt func(cause error)) {
+	r.report(Event{Kind: Connected})
+	err := r.run(ctx, e, &r.toFriend, &r.toEmulator, interrupt)
+	if errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	r.report(Event{Kind: Disconnected, Err: err})
+}
+
+func (r *relay) runFriend(ctx context.Context, friend io.ReadWriteCloser) error {
+	var taken bool
+	r.change(func() { taken, r.hasFriend = r.hasFriend, true })
+	if taken {
+		friend.Close()
+		return errors.New("the cable already leads to a friend")
+	}
+	defer r.change(func() { r.hasFriend, r.credit = false, 0 })
+	if err := r.run(ctx, NewStream(friend), &r.toEmulator, &r.toFriend, func(error) { friend.Close() }); err != nil {
+		return fmt.Errorf("the cable to the friend: %w", err)
+	}
+	return nil
+}
