@@ -20,6 +20,11 @@ const (
 	silentAfter = 10 // before another is dialled; it is closed once another works
 	deadAfter   = 30 // before it is closed, in any case
 	idleAfter   = 30 // ticks without a Send before a peer is let be
+
+	// A silent connection that is heard again is used, but for these ticks is
+	// still to be replaced: it may be unable to send until a retransmission that
+	// has backed off for a second or more.
+	suspectFor = 20
 )
 
 // A link is all that the mesh holds for one peer. It exists while there is a
@@ -65,7 +70,11 @@ func (m *Mesh) connected(_ network.Network, conn network.Conn) {
 	r.link = l
 	// A second connection may mean that the peer has restarted.
 	l.doubtRoutes()
-	l.closeRoutes(silentAfter)
+	for _, old := range l.routes {
+		if old.lapsed > 0 {
+			l.close(old)
+		}
+	}
 	l.routes = append(l.routes, r)
 	if r.quic != nil {
 		l.lastQUIC = conn.RemoteMultiaddr()
@@ -172,6 +181,9 @@ func (l *link) tend() {
 	for tended := true; tended; {
 		m.mu.Lock()
 		path, lastQUIC := l.path(), l.lastQUIC
+		if path != None && l.current.lapsed > 0 {
+			path = None
+		}
 		m.mu.Unlock()
 		dialer.improve(path, lastQUIC)
 
@@ -204,21 +216,21 @@ func (l *link) tick() bool {
 	l.idle++
 	l.tended = l.idle < idleAfter
 
+	limit := deadAfter
 	if l.current != nil && l.current.unanswered < probeAfter || !l.tended {
-		l.closeRoutes(silentAfter)
-	} else {
-		l.closeRoutes(deadAfter)
+		limit = silentAfter
+	}
+	for _, r := range l.routes {
+		if r.unanswered >= limit {
+			l.close(r)
+		}
 	}
 	l.dropIfUnused()
 	return l.tended
 }
 
-// closeRoutes closes those unanswered for so many ticks. The swarm would go on
-// opening streams on a silent connection, and dials no relay while it has one.
-func (l *link) closeRoutes(ticks int) {
-	for _, r := range l.routes {
-		if r.unanswered >= ticks {
-			l.mesh.workers.Go(func() { _ = r.conn.Close() })
-		}
-	}
+// close ends a silent connection, on which the swarm would go on opening
+// streams, and beside which it dials no relay.
+func (l *link) close(r *route) {
+	l.mesh.workers.Go(func() { _ = r.conn.Close() })
 }

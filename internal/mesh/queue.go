@@ -20,7 +20,7 @@ var queueLimits = [...]struct {
 	bytes int
 	age   time.Duration
 }{
-	small: {128 << 10, 500 * time.Millisecond},
+	small: {128 << 10, 250 * time.Millisecond},
 	large: {2 * (headerSize + MaxPacket), 2 * time.Second},
 }
 

@@ -27,6 +27,7 @@ type route struct {
 	awaited    bool // something was sent since the peer was last heard
 	unanswered int  // ticks for which that has been so
 	probe      bool // a probe is due
+	lapsed     int  // ticks for which it stays suspect, having been silent
 }
 
 func newRoute(ctx context.Context, conn network.Conn) *route {
@@ -57,6 +58,9 @@ func (r *route) listen() {
 			r.probe = true
 			r.wake(small)
 		}
+	}
+	if r.lapsed = max(r.lapsed-1, 0); r.unanswered >= silentAfter {
+		r.lapsed = suspectFor
 	}
 }
 

@@ -228,7 +228,7 @@ func TestPlayResumesAfterAnOutage(t *testing.T) {
 					t.Errorf("the path is %v in an outage", path)
 				}
 				w.set(0, "")
-				resumes(t, time.Second, a, b)
+				resumes(t, 1200*time.Millisecond, a, b)
 			})
 		})
 	}
@@ -242,7 +242,7 @@ func TestPlayResumesAtAnotherAddress(t *testing.T) {
 		w.set(0, "10.0.0.2")
 		b := w.player(key, "10.0.0.3")
 		b.Learn(a.info())
-		resumes(t, time.Second, a, b)
+		resumes(t, 1200*time.Millisecond, a, b)
 		if conns := a.swarm.Conns(); len(conns) != 1 {
 			t.Errorf("the dead connection was kept: %v", conns)
 		}
