@@ -77,7 +77,7 @@ const (
 	publicIPv6
 	indirect
 	otherPrivate // mostly VPNs and containers' bridges
-	loopback
+	lastResort   // loopback, and transports whose addresses are long and change with each certificate
 	routes
 )
 
@@ -85,10 +85,10 @@ var homeNetworks = netip.MustParsePrefix("192.168.0.0/16")
 
 func (e endpoint) route() int {
 	switch ip := e.at.Addr(); {
+	case ip.IsLoopback() || slices.ContainsFunc(e.other, func(c ma.Component) bool { return c.Code() == ma.P_CERTHASH }):
+		return lastResort
 	case e.other != nil:
 		return indirect
-	case ip.IsLoopback():
-		return loopback
 	case homeNetworks.Contains(ip):
 		return homeIPv4
 	case ip.IsPrivate() || !ip.IsGlobalUnicast():
@@ -101,7 +101,7 @@ func (e endpoint) route() int {
 }
 
 // chooseEndpoints returns at most limit endpoints: one of each route before a
-// second of any, and loopback only if there is nothing else.
+// second of any, and a last resort only if there is nothing else.
 func chooseEndpoints(addrs []ma.Multiaddr, limit int) []endpoint {
 	var all []endpoint
 	for _, addr := range addrs {
@@ -112,8 +112,8 @@ func chooseEndpoints(addrs []ma.Multiaddr, limit int) []endpoint {
 			all = append(all, e)
 		}
 	}
-	if slices.ContainsFunc(all, func(e endpoint) bool { return e.route() != loopback }) {
-		all = slices.DeleteFunc(all, func(e endpoint) bool { return e.route() == loopback })
+	if slices.ContainsFunc(all, func(e endpoint) bool { return e.route() != lastResort }) {
+		all = slices.DeleteFunc(all, func(e endpoint) bool { return e.route() == lastResort })
 	}
 	var byRoute [routes][]endpoint
 	for _, e := range all {

@@ -71,6 +71,7 @@ type listing struct {
 	entries  map[source]*entry
 	byRoom   map[uint64][]*entry
 	byAuthor map[peer.ID][]*entry
+	byVia    map[peer.ID][]*entry             // those that are not near, oldest first
 	ended    *simplelru.LRU[source, progress] // so that a replay brings nothing back
 	added    uint64
 }
@@ -79,7 +80,8 @@ func newListing(addrs peerstore.AddrBook, changed func()) *listing {
 	ended, _ := simplelru.NewLRU[source, progress](maxEnded, nil) // fails only for a size under 1
 	return &listing{
 		addrs: addrs, changed: changed, ended: ended,
-		entries: map[source]*entry{}, byRoom: map[uint64][]*entry{}, byAuthor: map[peer.ID][]*entry{},
+		entries: map[source]*entry{}, byRoom: map[uint64][]*entry{},
+		byAuthor: map[peer.ID][]*entry{}, byVia: map[peer.ID][]*entry{},
 	}
 }
 
@@ -123,18 +125,26 @@ func (l *listing) hear(n *notice, how arrival, now time.Time) (pass bool) {
 			return false
 		}
 		l.added++
-		e = &entry{notice: n, progress: p, via: how.via, order: l.added}
+		e = &entry{notice: n, progress: p, via: how.via, near: how.near, order: l.added}
 		l.entries[from] = e
 		l.byRoom[n.Room] = append(l.byRoom[n.Room], e)
 		l.byAuthor[n.author] = append(l.byAuthor[n.author], e)
+		if !e.near {
+			l.byVia[e.via] = append(l.byVia[e.via], e)
+		}
 		l.ended.Remove(from)
 		l.changed()
 	}
-	if e.Advert != n.Advert || !slices.EqualFunc(e.addrs, n.addrs, ma.Multiaddr.Equal) || how.near && !e.near {
+	if how.near && !e.near {
+		e.near = true
+		unindex(l.byVia, e.via, e)
+		l.changed()
+	}
+	if e.Advert != n.Advert || !slices.EqualFunc(e.addrs, n.addrs, ma.Multiaddr.Equal) {
 		l.addrs.UpdateAddrs(n.author, advertAddrTTL, 0)
 		l.changed()
 	}
-	e.notice, e.near, e.expires = n, e.near || how.near, now.Add(min(n.lifetime, how.remaining))
+	e.notice, e.expires = n, now.Add(min(n.lifetime, how.remaining))
 	l.addrs.AddAddrs(n.author, n.addrs, advertAddrTTL)
 	return pass
 }
@@ -159,32 +169,23 @@ func (l *listing) makeSpace(n *notice, how arrival) bool {
 // shares go by neighbour and not by author: a flood pushes out only itself.
 // What the LAN and friends say of themselves yields to no stranger.
 func (l *listing) victim(newcomer arrival) *entry {
-	type share struct {
-		via  peer.ID
-		near bool
-	}
-	sizes := map[share]int{}
-	for _, e := range l.entries {
-		sizes[share{e.via, e.near}]++
-	}
-	var victim *entry
-	largest := 0
-	for _, e := range l.entries {
-		size := sizes[share{e.via, e.near}]
-		if !e.near && (size > largest || size == largest && e.order > victim.order) {
-			victim, largest = e, size
+	var largest []*entry
+	for _, share := range l.byVia {
+		if len(share) > len(largest) {
+			largest = share
 		}
 	}
-	if !newcomer.near && largest <= sizes[share{newcomer.via, false}]+1 {
+	if len(largest) == 0 || !newcomer.near && len(largest) <= len(l.byVia[newcomer.via])+1 {
 		return nil
 	}
-	return victim
+	return largest[len(largest)-1]
 }
 
 func (l *listing) drop(e *entry) {
 	delete(l.entries, e.source())
 	unindex(l.byRoom, e.Room, e)
 	unindex(l.byAuthor, e.author, e)
+	unindex(l.byVia, e.via, e)
 	if l.byAuthor[e.author] == nil {
 		l.addrs.UpdateAddrs(e.author, advertAddrTTL, 0)
 	}

@@ -2,6 +2,8 @@ package discovery
 
 import (
 	"fmt"
+	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,7 +13,7 @@ import (
 
 var epoch = time.Unix(0, 0)
 
-func testListing(t *testing.T) *listing {
+func testListing(t testing.TB) *listing {
 	book := pstoremem.NewAddrBook()
 	t.Cleanup(func() { book.Close() })
 	return newListing(book, func() {})
@@ -106,4 +108,36 @@ func TestFullListingPushesOutOnlyTheFlood(t *testing.T) {
 			t.Errorf("honest room %d is not listed", room+1)
 		}
 	}
+}
+
+// BenchmarkFullListing fills a listing with adverts of the longest texts, and
+// times one more from the flood: parsed, verified and turned away.
+func BenchmarkFullListing(b *testing.B) {
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc) / 1e6
+	}
+	text := strings.Repeat("x", maxTextBytes)
+	l, before := testListing(b), heap()
+	var sealed []byte
+	hear := func() {
+		n, err := parseNotice(sealed)
+		if err != nil || !n.genuine(testApp) {
+			b.Fatal("the advert was not read: ", err)
+		}
+		l.hear(n, gossipFrom("eve"), epoch)
+	}
+	for i := range uint64(maxAdverts + 1) {
+		key, _ := newKey(b)
+		advert := Advert{Room: i % maxRooms, Name: text, Game: text, Hash: text, Kind: text, Public: true}
+		sealed = sealAs(b, key, notice{Advert: advert, seq: 1, lifetime: maxLifetime, addrs: testPeer.Addrs})
+		hear()
+	}
+	full := heap() - before
+	for b.Loop() {
+		hear()
+	}
+	b.ReportMetric(full, "MB")
 }
