@@ -1,0 +1,137 @@
+package libretro
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// Go runs init functions on the main thread, which is where cores expect to be.
+func init() {
+	handles, isChild := os.LookupEnv(childVariable)
+	if !isChild {
+		return
+	}
+	if err := serve(handles); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// refusal is an error after which the core is of no more use.
+type refusal struct{ error }
+
+// serve is the whole life of a core's process.
+func serve(handles string) error {
+	// A service manager signals every process, and the parent still needs the save.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	var h [4]uintptr
+	if _, err := fmt.Sscan(handles, &h[0], &h[1], &h[2], &h[3]); err != nil {
+		return fmt.Errorf("%s is for the program's own use; unset it", childVariable)
+	}
+	calls, outcomes, lifeline := inherit(h[0]), inherit(h[1]), inherit(h[2])
+	mem, err := mapShared(inherit(h[3]))
+	if err != nil {
+		return err
+	}
+	scratch, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	c := &core{mem: mem, scratch: scratch}
+	if err := errors.Join(bindSystem(), serveEnvironment(c.environment)); err != nil {
+		return err
+	}
+
+	orphaned := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(io.Discard, lifeline) // however it ends, the parent is gone
+		c.removeScratch()
+		close(orphaned)
+		os.Exit(0) // the main thread may be stuck in the core
+	}()
+	message := make([]byte, 1)
+	for {
+		if _, err := calls.Read(message); err != nil {
+			break
+		}
+		message[0] = c.do(op(message[0]))
+		if _, err := outcomes.Write(message); err != nil {
+			break
+		}
+	}
+	<-orphaned
+	return nil
+}
+
+// removeScratch removes only what the child made, so that even a process
+// started by mistake in somebody's folder harms nothing.
+func (c *core) removeScratch() {
+	_ = os.Chdir(os.TempDir()) // Windows keeps a working folder from being removed
+	_ = os.RemoveAll(c.workDir())
+	_ = os.Remove(c.scratch)
+}
+
+func (c *core) do(op op) (outcome byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	argument, result := c.mem.bulk[:c.mem.bulkSize], c.mem.bulk[:0]
+	var err error
+	switch op {
+	case opIdentify:
+		result, err = withJSON(argument, c.identify)
+	case opLoad:
+		result, err = withJSON(argument, c.load)
+	case opStep:
+		err = c.step()
+	case opSave:
+		result, err = c.save(result)
+	case opRestore:
+		err = c.restore(argument)
+	case opFingerprint:
+		c.mem.fingerprint = c.fingerprint()
+	case opReset:
+		c.call(c.api.reset)
+		err = c.settle()
+	case opRAM:
+		for _, region := range c.workMemory() {
+			result = append(result, region...)
+		}
+	case opBattery:
+		result = append(append(result, c.memory(memoryBattery)...), c.memory(memoryClock)...)
+	case opUnload:
+		if c.running {
+			c.call(c.api.unloadGame)
+			c.call(c.api.deinit)
+		}
+	}
+	if err == nil && len(result) > len(c.mem.bulk) {
+		err = fmt.Errorf("the core %s has more than %d MiB of memory to copy", c.id.Name, len(c.mem.bulk)>>20)
+	}
+	if err != nil {
+		result, outcome = []byte(err.Error()), failed
+		if errors.As(err, new(refusal)) {
+			outcome = refused
+		}
+	}
+	// Most results are in place already, and then this copies nothing.
+	c.mem.bulkSize = uint32(copy(c.mem.bulk[:], result))
+	return outcome
+}
+
+func withJSON[A, R any](request []byte, f func(A) (R, error)) ([]byte, error) {
+	var argument A
+	if err := json.Unmarshal(request, &argument); err != nil {
+		return nil, err
+	}
+	result, err := f(argument)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(result)
+}

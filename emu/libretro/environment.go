@@ -1,0 +1,142 @@
+package libretro
+
+import (
+	"strings"
+	"unsafe"
+)
+
+// The environment commands of libretro.h that get an answer.
+const (
+	envExperimental = 0x10000
+
+	envSetRotation            = 1
+	envGetOverscan            = 2
+	envGetCanDupe             = 3
+	envSetMessage             = 6
+	envShutdown               = 7
+	envGetSystemDirectory     = 9
+	envSetPixelFormat         = 10
+	envSetInputDescriptors    = 11
+	envSetHWRender            = 14
+	envGetVariable            = 15
+	envSetVariables           = 16
+	envGetVariableUpdate      = 17
+	envGetLibretroPath        = 19
+	envSetFrameTimeCallback   = 21
+	envGetInputCapabilities   = 24
+	envGetLogInterface        = 27
+	envGetSaveDirectory       = 31
+	envSetSystemAVInfo        = 32
+	envSetControllerInfo      = 35
+	envSetMemoryMaps          = 36 | envExperimental
+	envSetGeometry            = 37
+	envGetLanguage            = 39
+	envSetSerializationQuirks = 44
+	envGetAudioVideoEnable    = 47 | envExperimental
+	envGetInputBitmasks       = 51 | envExperimental
+	envGetCoreOptionsVersion  = 52
+	envSetCoreOptions         = 53
+	envSetCoreOptionsIntl     = 54
+	envSetCoreOptionsV2       = 67
+	envSetCoreOptionsV2Intl   = 68
+	envGetSavestateContext    = 72 | envExperimental
+)
+
+type inputDescriptor struct {
+	port, device, index, id uint32
+	description             *byte
+}
+
+// environment answers the core. No answer may depend on the machine, apart
+// from paths, or players' games would differ.
+func (c *core) environment(command uint32, data uintptr) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if command == envShutdown {
+		c.quit = true
+		return true
+	}
+	if data == 0 {
+		return command == envGetInputBitmasks
+	}
+	switch command {
+	case envGetOverscan:
+		*at[bool](data) = false
+	case envGetCanDupe, envGetInputBitmasks:
+		*at[bool](data) = true
+	case envGetSystemDirectory:
+		*at[uintptr](data) = c.systemDir
+	case envGetSaveDirectory:
+		*at[uintptr](data) = c.saveDir
+	case envGetLibretroPath:
+		*at[uintptr](data) = c.corePath
+	case envGetLogInterface:
+		*at[uintptr](data) = stubs.log
+	case envGetInputCapabilities:
+		*at[uint64](data) = 1<<deviceJoypad | 1<<deviceAnalog
+	case envGetLanguage:
+		const english = 0
+		*at[uint32](data) = english
+	case envGetSavestateContext:
+		const rollbackNetplay = 3
+		*at[uint32](data) = rollbackNetplay
+
+	case envSetMessage:
+		c.message = strings.TrimSpace(goString(*at[*byte](data)))
+	case envSetHWRender:
+		// A core may carry on in software, so this is not yet a failure.
+		c.mem.askedForGPU = true
+		return false
+	case envSetRotation:
+		c.rotation = *at[uint32](data) % 4
+	case envSetPixelFormat:
+		return c.setFormat(*at[pixelFormat](data))
+	case envSetGeometry:
+		c.av.geometry = *at[geometry](data)
+	case envSetSystemAVInfo:
+		if !at[avInfo](data).plausible() {
+			return false
+		}
+		c.av = *at[avInfo](data)
+	case envSetFrameTimeCallback:
+		c.frameTime = *at[frameTime](data)
+	case envSetSerializationQuirks:
+		c.stateQuirks = *at[uint64](data)
+		*at[uint64](data) |= stateMayGrow
+	case envSetMemoryMaps:
+		c.setRegions(at[memoryMap](data))
+	case envSetControllerInfo:
+		c.setControllers(at[controllerInfo](data))
+	case envSetInputDescriptors:
+		c.described = 0
+		for ; at[inputDescriptor](data).description != nil; data += unsafe.Sizeof(inputDescriptor{}) {
+			c.described = max(c.described, int(at[inputDescriptor](data).port)+1)
+		}
+
+	case envGetCoreOptionsVersion:
+		*at[uint32](data) = 2
+	case envGetVariable:
+		return c.options.answer(at[variable](data))
+	case envSetVariables:
+		c.options.declareV0(at[variable](data))
+	case envSetCoreOptions:
+		c.options.declareV1(at[optionV1](data))
+	case envSetCoreOptionsIntl: // English comes first
+		c.options.declareV1(*at[*optionV1](data))
+	case envSetCoreOptionsV2:
+		c.options.declareV2(at[optionsV2](data))
+	case envSetCoreOptionsV2Intl:
+		c.options.declareV2(*at[*optionsV2](data))
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *core) setFormat(format pixelFormat) bool {
+	if format > formatRGB565 {
+		return false
+	}
+	c.format, bridge.pixelShift = format, format.shift()
+	return true
+}

@@ -1,0 +1,151 @@
+package libretro
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/gamefile"
+)
+
+type gameInfo struct{ path, data, size, meta uintptr }
+
+func (c *core) workDir() string { return filepath.Join(c.scratch, "nullmodem-work") }
+
+func (c *core) load(order loadOrder) (loaded, error) {
+	var result loaded
+	if err := c.prepareFolders(order); err != nil {
+		return result, err
+	}
+	game, err := gamefile.Open(order.Game)
+	if err != nil {
+		return result, err
+	}
+	defer game.Close()
+	content, err := c.present(game)
+	if err != nil {
+		return result, err
+	}
+	c.setClock(order.Clock, 0)
+	if err := divertClock(c.path, c.api.run); err != nil {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("the core %s reads this machine's clock (%v), so a game with a clock may desync", c.id.Name, err))
+	}
+	c.options.given = order.Options
+	c.setFormat(format0RGB1555)
+
+	c.call(c.api.setEnvironment, stubs.environment)
+	c.call(c.api.init)
+	c.call(c.api.setVideo, stubs.video)
+	c.call(c.api.setSample, stubs.sample)
+	c.call(c.api.setSamples, stubs.samples)
+	c.call(c.api.setPoll, stubs.poll)
+	c.call(c.api.setInput, stubs.input)
+	if !c.succeeds(c.api.loadGame, addressOf(content)) {
+		return result, refusal{c.whyNot(game, order)}
+	}
+	c.running = true
+
+	av := cNew[avInfo]()
+	c.call(c.api.avInfo, addressOf(av))
+	if c.av = *av; !av.plausible() {
+		return result, fmt.Errorf("the core %s reports %g frames and %g samples a second, which cannot be played", c.id.Name, av.frameRate, av.sampleRate)
+	}
+	width, height := min(max(av.width, 1), maxSide), min(max(av.height, 1), maxSide)
+	c.mem.view = view{width: width, height: height} // black until the core draws
+	c.info = emu.Info{Name: c.id.Name, Version: c.id.Version, FrameRate: av.frameRate, SampleRate: av.sampleRate}
+
+	mistakes := slices.Concat(c.options.check(c.id.Name), c.plugIn(order.Devices))
+	if len(mistakes) > 0 && !order.FromHost {
+		return result, errors.New(mistakes[0])
+	}
+	for _, m := range mistakes {
+		result.Warnings = append(result.Warnings, "a setting of the host's is ignored: "+m)
+	}
+	c.buttons = c.quirks.buttons(game.Ext, &c.options)
+	c.loadBattery(order.Battery)
+	if err := c.prepareStates(); err != nil {
+		return result, err
+	}
+	if len(c.workMemory()) == 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("the core %s does not show its memory, so a desync may go unnoticed", c.id.Name))
+	}
+	c.info.Ports = c.ports()
+	result.Info, result.Options, result.Devices = c.info, c.options.list, c.deviceNames()
+	return result, nil
+}
+
+// plausible allows a silent core, and is false for NaN.
+func (av avInfo) plausible() bool {
+	return av.frameRate >= 1 && av.frameRate <= 1000 && av.sampleRate >= 0 && av.sampleRate <= av.frameRate*maxSamples
+}
+
+func (c *core) prepareFolders(order loadOrder) error {
+	system := cmp.Or(order.SystemDir, filepath.Join(c.workDir(), "system"))
+	saves := cmp.Or(order.SaveDir, filepath.Join(c.workDir(), "saves"))
+	if info, err := os.Stat(system); order.SystemDir != "" && (err != nil || !info.IsDir()) {
+		return fmt.Errorf("%s is not a folder; name the folder that holds the BIOS files", system)
+	}
+	c.systemDir, c.saveDir, c.corePath = cString(system), cString(saves), cString(c.path)
+	return errors.Join(os.MkdirAll(system, 0o700), os.MkdirAll(saves, 0o700), os.MkdirAll(c.workDir(), 0o700), os.Chdir(c.workDir()))
+}
+
+// present puts the game in the form that the core asks for.
+func (c *core) present(game *gamefile.Content) (*gameInfo, error) {
+	path, read := game.Path, func() ([]byte, error) { return readLimited(game.Path) }
+	whole := game.Ext == "zip" || game.Zipped() && c.system.blockExtract && slices.Contains(c.id.Extensions, "zip")
+	if !whole {
+		var err error
+		if path, err = game.Place(filepath.Join(c.workDir(), "game")); err != nil {
+			return nil, err
+		}
+		read = game.Bytes
+	}
+	content := cNew[gameInfo]()
+	content.path = cString(path)
+	if !c.system.needFullpath {
+		data, err := read()
+		if err != nil {
+			return nil, err
+		}
+		content.data, content.size = cBytes(data), uintptr(len(data))
+	}
+	return content, nil
+}
+
+func readLimited(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > gamefile.MaxSize {
+		return nil, fmt.Errorf("%s is over %d MiB, too large to hold in memory", path, gamefile.MaxSize>>20)
+	}
+	return os.ReadFile(path)
+}
+
+// whyNot explains a failure to load, of which a core says only "false".
+func (c *core) whyNot(game *gamefile.Content, order loadOrder) error {
+	failure := fmt.Sprintf("the core %s cannot load %s%s", c.id.Name, game.Path, c.said())
+	if len(c.id.Extensions) > 0 && !slices.Contains(c.id.Extensions, game.Ext) {
+		return fmt.Errorf("%s: it takes .%s files, not .%s; use another core", failure, strings.Join(c.id.Extensions, ", ."), game.Ext)
+	}
+	missing := slices.DeleteFunc(order.Firmware, func(name string) bool {
+		_, err := os.Stat(filepath.Join(order.SystemDir, name))
+		return err == nil
+	})
+	if len(missing) == 0 {
+		return fmt.Errorf("%s; check that the file is a whole game for this console", failure)
+	}
+	return fmt.Errorf("%s; either the file is not a whole game for this console, or it needs a BIOS file (%s) in %s",
+		failure, some(missing), cmp.Or(order.SystemDir, "a system folder"))
+}
+
+// some lists the first few of a long list.
+func some(names []string) string {
+	const most = 12
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,82 @@
+package libretro
+
+import "github.com/nullmodem-net/nullmodem/emu"
+
+// A call is one byte, its op, down one pipe, answered by one byte, its outcome,
+// up another. All else lies in shared memory, which belongs to the child
+// between the two bytes and to the parent otherwise. Both are the same program,
+// so they agree on the layout.
+type op byte
+
+const (
+	opIdentify op = iota
+	opLoad
+	opStep
+	opSave
+	opRestore
+	opFingerprint
+	opReset
+	opRAM
+	opBattery
+	opUnload
+)
+
+// The outcomes of a call. With a failure, the bulk is its message.
+const (
+	done byte = iota
+	failed
+	// refused is a failure that the core's own last words may explain.
+	refused
+)
+
+const (
+	maxPorts   = 16
+	maxPicture = 32 << 20 // bytes
+	maxSide    = 4096     // pixels
+	maxSamples = 1 << 16  // stereo samples in a frame
+)
+
+// shared is mapped in both processes. Only the pages in use cost memory. A
+// core can scribble on it, so the parent checks each size that it reads.
+type shared struct {
+	pads [maxPorts]emu.Pad
+	want emu.Output
+
+	askedForGPU bool
+	view        view
+	sampleCount uint32
+	// stretch is the samples that a frame should have over those that it has,
+	// which is 1 until the core changes its rates.
+	stretch     float64
+	fingerprint uint64
+	bulkSize    uint32
+
+	samples [2 * maxSamples]int16
+	pixels  [maxPicture]byte
+	bulk    [emu.MaxState]byte
+}
+
+// identity is the result of opIdentify.
+type identity struct {
+	Name, Version string
+	Extensions    []string
+}
+
+// loadOrder is the argument of opLoad.
+type loadOrder struct {
+	Game, SystemDir, SaveDir string
+	Battery                  []byte
+	Options                  map[string]string
+	Devices                  map[int]string
+	FromHost                 bool
+	Clock                    int64 // Unix seconds
+	Firmware                 []string
+}
+
+// loaded is the result of opLoad.
+type loaded struct {
+	Info     emu.Info
+	Options  []Option
+	Devices  map[int][]string
+	Warnings []string
+}

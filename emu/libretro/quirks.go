@@ -1,0 +1,100 @@
+package libretro
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+)
+
+// quirks are the ways in which a known core's state fails to decide its game.
+type quirks struct {
+	// unsafeButtons drive something outside the state, such as a turbo counter.
+	unsafeButtons emu.Buttons
+	// startsLate: the core finishes setting up in its first frame, and a state
+	// restored before that is restored only in part.
+	startsLate bool
+	// idles: to even out its sound, the core now and then does nothing for a
+	// frame, going by counters outside the state. Such a frame is run again.
+	idles bool
+	// savingRuns: saving runs the console on to a point where it can stop. So
+	// that it makes no difference who saves when, every step ends with a save.
+	savingRuns bool
+	// profiles: builds with one name and different states differ in the
+	// parenthesis that ends their version.
+	profiles bool
+	// amend changes a state before the core is given it.
+	amend func(state []byte)
+	// workMemory lists the addresses of the work RAM in a memory map that does
+	// not mark it.
+	workMemory []uintptr
+}
+
+// maxIdle bounds the frames that are run again for the quirk idles.
+const maxIdle = 600
+
+func quirksOf(name string) quirks {
+	const turbo = emu.X | emu.Y
+	switch {
+	case name == "Nestopia":
+		return quirks{unsafeButtons: turbo | emu.L | emu.R, startsLate: true}
+	case name == "Gambatte" || name == "gambatte":
+		return quirks{unsafeButtons: turbo | emu.L | emu.R | emu.L2 | emu.R2, idles: true}
+	case name == "mGBA":
+		return quirks{
+			unsafeButtons: turbo | emu.L2 | emu.R2 | emu.L3 | emu.R3, // the last two work the light sensor
+			amend:         hideMGBASave,
+			// The Advance's two RAMs; the Game Boy's two banks, high RAM and the Color's other banks.
+			workMemory: []uintptr{0x02000000, 0x03000000, 0xC000, 0xD000, 0xFF80, 0x10000},
+		}
+	case strings.HasPrefix(strings.ToLower(name), "bsnes"):
+		return quirks{savingRuns: true, profiles: true}
+	}
+	return quirks{}
+}
+
+func (q quirks) fullName(name, version string) string {
+	if _, rest, ok := strings.Cut(version, "("); q.profiles && ok {
+		profile, _, _ := strings.Cut(rest, ")")
+		return name + " " + profile
+	}
+	return name
+}
+
+// buttons returns those that the core may be shown.
+func (q quirks) buttons(ext string, o *options) emu.Buttons {
+	unsafe := q.unsafeButtons
+	if shift := o.find("nestopia_button_shift"); shift != nil && shift.Value == "enabled" {
+		// The NES's buttons are then B and Y, and A is a turbo.
+		unsafe ^= emu.A | emu.Y
+	}
+	if ext == "fds" {
+		// These turn the disk over, without which most games cannot be finished.
+		unsafe &^= emu.L | emu.R
+	}
+	return ^unsafe
+}
+
+// hideMGBASave hides the battery memory in one of mGBA's states. Finding it
+// there, the core would move the game to a private copy, and the memory that it
+// shows would fall behind. A state is the console's, of a fixed size, and then
+// a list of extras of which the core skips those that it does not know.
+func hideMGBASave(state []byte) {
+	const (
+		advanceSize, gameBoySize = 0x61000, 0x11800
+		extraSize                = 16
+		end, save, unknown       = 0, 2, 0x7FFFFFFF
+	)
+	extras := gameBoySize
+	if len(state) >= advanceSize && state[3] == 1 { // the top byte of the Advance's magic number
+		extras = advanceSize
+	}
+	for ; extras+extraSize <= len(state); extras += extraSize {
+		switch tag := state[extras:]; binary.LittleEndian.Uint32(tag) {
+		case end:
+			return
+		case save:
+			binary.LittleEndian.PutUint32(tag, unknown)
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package libretro
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/ordering/wire"
+)
+
+const stateVersion = 1
+
+// What a core may say of its states.
+const (
+	stateIncomplete    = 1 << 0
+	stateStartsLate    = 1 << 1
+	stateMayGrow       = 1 << 3 // the frontend's promise to allow it
+	stateSingleSession = 1 << 4
+)
+
+// state is the core's own state with what cores leave out of theirs. It is
+// written as its version, these fields in order, and a checksum: few cores
+// check what they are given.
+type state struct {
+	core           []byte // the name
+	switchedOn     int64
+	frames         uint64
+	battery, clock []byte
+	own            []byte
+}
+
+var errDamaged = errors.New("the state is damaged or cut short")
+
+func (s state) appendTo(buf []byte) []byte {
+	w := wire.Writer(buf)
+	w.Byte(stateVersion)
+	w.Bytes(s.core)
+	w.Int(s.switchedOn)
+	w.Uint(s.frames)
+	w.Bytes(s.battery)
+	w.Bytes(s.clock)
+	w.Bytes(s.own)
+	w.Fixed(xxh3.Hash(w[len(buf):]))
+	return w
+}
+
+func parseState(data []byte) (s state, err error) {
+	r := wire.NewReader(data)
+	if version := r.Byte(); r.Err() == nil && version != stateVersion {
+		return s, fmt.Errorf("the state is damaged or from a later release: its version is %d, not %d", version, stateVersion)
+	}
+	s.core, s.switchedOn, s.frames = r.Bytes(emu.MaxState), r.Int(), r.Uint()
+	s.battery, s.clock, s.own = r.Bytes(emu.MaxState), r.Bytes(emu.MaxState), r.Bytes(emu.MaxState)
+	if sum := r.Fixed(); r.End() != nil || len(s.own) == 0 || sum != xxh3.Hash(data[:len(data)-8]) {
+		return state{}, errDamaged
+	}
+	return s, nil
+}
+
+// prepareStates brings the core to where it can save, and finds out whether it can.
+func (c *core) prepareStates() error {
+	if c.quirks.startsLate || c.stateQuirks&stateStartsLate != 0 || c.call(c.api.stateSize) == 0 {
+		if err := c.run(0); err != nil {
+			return err
+		}
+	}
+	c.info.CanSave = c.stateQuirks&(stateIncomplete|stateSingleSession) == 0 && c.serialize() == nil
+	return nil
+}
+
+// serialize leaves the core's own state in c.own.
+func (c *core) serialize() error {
+	size := c.call(c.api.stateSize)
+	if size > emu.MaxState {
+		return fmt.Errorf("the state of the core %s is over %d MiB", c.id.Name, emu.MaxState>>20)
+	}
+	c.own = slices.Grow(c.own[:0], int(size))[:size]
+	if size == 0 || !c.succeeds(c.api.serialize, addressOf(&c.own[0]), size) {
+		return fmt.Errorf("the core %s failed to save its state", c.id.Name)
+	}
+	return nil
+}
+
+// settle follows everything that moves the console on.
+func (c *core) settle() error {
+	if c.quirks.savingRuns && c.info.CanSave {
+		return c.serialize()
+	}
+	return nil
+}
+
+func (c *core) cannotSave() error {
+	return fmt.Errorf("the core %s cannot save or restore states", c.id.Name)
+}
+
+func (c *core) save(buf []byte) ([]byte, error) {
+	if !c.info.CanSave {
+		return nil, c.cannotSave()
+	}
+	if !c.quirks.savingRuns {
+		if err := c.serialize(); err != nil {
+			return nil, err
+		}
+	}
+	return state{[]byte(c.id.Name), c.switchedOn, c.frames, c.memory(memoryBattery), c.memory(memoryClock), c.own}.appendTo(buf), nil
+}
+
+func (c *core) restore(data []byte) error {
+	if !c.info.CanSave {
+		return c.cannotSave()
+	}
+	s, err := parseState(data)
+	if err != nil {
+		return err
+	}
+	if string(s.core) != c.id.Name {
+		return fmt.Errorf("the state is from the core %.64q, and this is %q", s.core, c.id.Name)
+	}
+	// Cores cast a state to their structures, so it must be aligned.
+	c.incoming = append(c.incoming[:0], s.own...)
+	if c.quirks.amend != nil {
+		c.quirks.amend(c.incoming)
+	}
+	switchedOn, frames := c.switchedOn, c.frames
+	c.setClock(s.switchedOn, s.frames)
+	if !c.succeeds(c.api.unserialize, addressOf(&c.incoming[0]), uintptr(len(c.incoming))) {
+		c.setClock(switchedOn, frames)
+		return fmt.Errorf("the core %s %s refused the state; all players may need the same version of it", c.id.Name, c.id.Version)
+	}
+	c.own, c.incoming = c.incoming, c.own
+	copy(c.memory(memoryBattery), s.battery)
+	copy(c.memory(memoryClock), s.clock)
+	return nil
+}

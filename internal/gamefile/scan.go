@@ -1,0 +1,183 @@
+package gamefile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// readers is how many games are hashed at once: enough to fill a solid-state
+// disk, and few enough to leave a processor to a match.
+const readers = 3
+
+// ErrNotFound is the error of a search for a game that no folder holds.
+var ErrNotFound = errors.New("game not found")
+
+// Scan is Cache.Scan with nothing remembered.
+func Scan(ctx context.Context, dirs []string, progress func(done, total int)) ([]File, error) {
+	return Cache("").Scan(ctx, dirs, progress)
+}
+
+// Find is Cache.Find with nothing remembered.
+func Find(ctx context.Context, dirs []string, hash string) (*File, error) {
+	return Cache("").Find(ctx, dirs, hash)
+}
+
+// Scan lists the games in dirs and their subfolders by name, without Data. It
+// passes over files that are no games or cannot be read, and a disc's tracks.
+// If one of dirs cannot be read, the error says so and the list holds the games
+// of the others. Calls of progress, which may be nil, do not overlap.
+func (c Cache) Scan(ctx context.Context, dirs []string, progress func(done, total int)) ([]File, error) {
+	paths, unread := walk(ctx, dirs)
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !isGame(filepath.Base(path)) })
+	known := c.read()
+	known.forgetMissing(dirs, paths)
+
+	var games []File
+	tracks := map[string]bool{}
+	done := 0
+	known.each(ctx, paths, func(path string, e *entry) bool {
+		if e != nil {
+			games = append(games, e.file(path))
+			for _, s := range e.Files[1:] {
+				tracks[s.Path] = true
+			}
+		}
+		if done++; progress != nil {
+			progress(done, len(paths))
+		}
+		return true
+	})
+	unsaved := c.write(known)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	games = slices.DeleteFunc(games, func(f File) bool { return tracks[f.Path] })
+	slices.SortFunc(games, func(a, b File) int {
+		return cmp.Or(cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)), cmp.Compare(a.Path, b.Path))
+	})
+	return games, errors.Join(unread, unsaved)
+}
+
+// Find loads the game with this hash from dirs or their subfolders. Unlike
+// Scan it also tries, last, files whose extension it does not know.
+func (c Cache) Find(ctx context.Context, dirs []string, hash string) (*File, error) {
+	paths, unread := walk(ctx, dirs)
+	known := c.read()
+	var remembered, likely, others []string
+	for _, path := range paths {
+		switch e := known.Games[path]; {
+		case e != nil && e.Hash == hash:
+			remembered = append(remembered, path)
+		case isGame(filepath.Base(path)):
+			likely = append(likely, path)
+		default:
+			others = append(others, path)
+		}
+	}
+	var found *File
+	for _, group := range [][]string{remembered, likely, others} {
+		if found != nil {
+			break
+		}
+		known.each(ctx, group, func(path string, e *entry) bool {
+			if found == nil && e != nil && e.Hash == hash {
+				if f, err := Load(path); err == nil && f.Hash == hash {
+					found = f
+				}
+			}
+			return found == nil
+		})
+	}
+	unsaved := c.write(known)
+	switch {
+	case found != nil:
+		return found, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	}
+	return nil, errors.Join(fmt.Errorf("%w in %q", ErrNotFound, dirs), unread, unsaved)
+}
+
+// each visits every path with its entry, or nil if it is no game, until visit
+// returns false. Visits do not overlap.
+func (x *index) each(ctx context.Context, paths []string, visit func(string, *entry) bool) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var (
+		group errgroup.Group
+		mu    sync.Mutex
+	)
+	group.SetLimit(readers)
+	for _, path := range paths {
+		if ctx.Err() != nil {
+			break
+		}
+		group.Go(func() error {
+			mu.Lock()
+			e := x.Games[path]
+			mu.Unlock()
+			if e == nil || !e.fresh() {
+				e = examine(ctx, path)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if e != nil && e != x.Games[path] {
+				x.Games[path], x.changed = e, true
+			}
+			if !visit(path, e) {
+				stop()
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // no task returns an error
+}
+
+// walk lists the files under dirs that may be games, by absolute path. It
+// follows links, and enters no folder twice.
+func walk(ctx context.Context, dirs []string) (paths []string, unread error) {
+	seen := map[string]bool{}
+	var enter func(dir string) error
+	enter = func(dir string) error {
+		target, err := filepath.EvalSymlinks(dir)
+		if err != nil || seen[target] || ctx.Err() != nil {
+			return err
+		}
+		seen[target] = true
+		entries, err := os.ReadDir(dir)
+		for _, e := range entries {
+			path, isDir := filepath.Join(dir, e.Name()), e.IsDir()
+			if e.Type()&os.ModeSymlink != 0 {
+				info, err := os.Stat(path)
+				isDir = err == nil && info.IsDir()
+			}
+			switch {
+			case strings.HasPrefix(e.Name(), "."):
+			case isDir:
+				_ = enter(path) // a locked subfolder must not hide the rest
+			case !isExtra(e.Name()):
+				paths = append(paths, path)
+			}
+		}
+		return err
+	}
+	for _, dir := range dirs {
+		abs, err := filepath.Abs(dir)
+		if err == nil {
+			err = enter(abs)
+		}
+		if err != nil {
+			unread = errors.Join(unread, fmt.Errorf("cannot read the games folder %s: %w", dir, err))
+		}
+	}
+	return paths, unread
+}

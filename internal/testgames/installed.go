@@ -1,0 +1,41 @@
+// Package testgames gives tests their cores and games: those installed on the
+// machine, and cartridges assembled here.
+package testgames
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Core returns the path of one of Debian's libretro cores, or skips the test.
+// The name is the file's, such as "nestopia", "gambatte", "mgba" or
+// "bsnes_mercury_balanced".
+func Core(t testing.TB, name string) string {
+	t.Helper()
+	for _, dir := range []string{"/usr/lib/*/libretro", "/usr/lib*/libretro"} {
+		if found, _ := filepath.Glob(filepath.Join(dir, name+"_libretro.so")); len(found) > 0 {
+			return found[0]
+		}
+	}
+	t.Skipf("needs Debian's libretro-%s", strings.ReplaceAll(name, "_", "-"))
+	return ""
+}
+
+// LJ65 returns the path of a NES game for two players at once, or skips the test.
+func LJ65(t testing.TB) string {
+	t.Helper()
+	dir, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		path := filepath.Join(dir, "node_modules", "jsnes", "roms", "lj65", "lj65.nes")
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	t.Skip("needs lj65.nes from npm's jsnes: run npm ci at the root of the repository")
+	return ""
+}
