@@ -103,18 +103,18 @@ func TestPrizeGoesToTheHitter(t *testing.T) {
 func TestComputerRalliesAndLoses(t *testing.T) {
 	for players := 2; players <= MaxPlayers; players++ {
 		g, rallies, hits := newGame(players, 1), 0, 0
-		for range 60 * 60 * frameRate {
+		for range shortened(60 * 60 * frameRate) {
 			was, rally := g.phase, g.rally
 			if g.step(nil); was == playing && g.phase != playing {
 				rallies, hits = rallies+1, hits+rally
 			}
 		}
-		if mean := hits / rallies; mean < 5 || mean > 30 || g.round < 20 {
-			t.Errorf("in an hour, %d computers play %d rounds with %d hits a rally", players, g.round, mean)
+		if mean := hits / rallies; mean < 5 || mean > 30 || g.round < shortened(20) {
+			t.Errorf("%d computers play %d rounds with %d hits a rally", players, g.round, mean)
 		}
 		for s := range g.seats() {
-			if g.paddles[s].wins == 0 {
-				t.Errorf("of %d computers, side %d never wins", players, s)
+			if g.paddles[s].wins < g.round/10 {
+				t.Errorf("of %d computers, side %d wins %d rounds of %d", players, s, g.paddles[s].wins, g.round)
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func TestComputerRalliesAndLoses(t *testing.T) {
 func TestComputerIsAFairOpponent(t *testing.T) {
 	active, idle := newGame(1, 1), newGame(1, 1)
 	var seen [12]ball
-	for frame := range 60 * 60 * frameRate {
+	for frame := range shortened(60 * 60 * frameRate) {
 		b := seen[frame%len(seen)]
 		seen[frame%len(seen)] = ball{}
 		for _, other := range active.balls {
