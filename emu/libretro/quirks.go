@@ -1,6 +1,7 @@
 package libretro
 
 import (
+	"bytes"
 	"encoding/binary"
 	"strings"
 
@@ -20,6 +21,9 @@ type quirks struct {
 	// savingRuns: saving runs the console on to a point where it can stop. So
 	// that it makes no difference who saves when, every step ends with a save.
 	savingRuns bool
+	// mend changes a state just saved that would not restore exactly, and
+	// reports whether it did. The core then goes on from the changed state.
+	mend func(state []byte, batterySize int) bool
 	// profiles: builds with one name and different states differ in the
 	// parenthesis that ends their version.
 	profiles bool
@@ -48,7 +52,7 @@ func quirksOf(name string) quirks {
 			workMemory: []uintptr{0x02000000, 0x03000000, 0xC000, 0xD000, 0xFF80, 0x10000},
 		}
 	case strings.HasPrefix(strings.ToLower(name), "bsnes"):
-		return quirks{savingRuns: true, profiles: true}
+		return quirks{savingRuns: true, profiles: true, mend: restartPadReading}
 	}
 	return quirks{}
 }
@@ -97,4 +101,28 @@ func hideMGBASave(state []byte) {
 			binary.LittleEndian.PutUint32(tag, unknown)
 		}
 	}
+}
+
+// restartPadReading mends a state of bsnes-mercury's Balanced or Accuracy
+// build. Their frames may end just after the SNES has latched its pads, whose
+// shift registers are not in the state. Setting the count of bits read back to
+// zero has the next frame latch them again.
+func restartPadReading(state []byte, batterySize int) bool {
+	const (
+		format    = "BST1\x1b\x00\x00\x00"
+		profileAt = 584
+		readingAt = 142040 // plus the battery memory: two flags, then the count
+	)
+	if len(state) < readingAt+batterySize+6 || !bytes.HasPrefix(state, []byte(format)) {
+		return false
+	}
+	if profile := string(state[profileAt:][:8]); profile != "Balanced" && profile != "Accuracy" {
+		return false
+	}
+	reading := state[readingAt+batterySize:]
+	if count := binary.LittleEndian.Uint32(reading[2:]); reading[0] != 1 || reading[1] != 1 || count < 1 || count > 16 {
+		return false
+	}
+	clear(reading[2:6])
+	return true
 }

@@ -86,8 +86,15 @@ func (c *core) serialize() error {
 
 // settle follows everything that moves the console on.
 func (c *core) settle() error {
-	if c.quirks.savingRuns && c.info.CanSave {
-		return c.serialize()
+	if !c.quirks.savingRuns || !c.info.CanSave {
+		return nil
+	}
+	if err := c.serialize(); err != nil {
+		return err
+	}
+	if c.quirks.mend != nil && c.quirks.mend(c.own, len(c.memory(memoryBattery))) &&
+		!c.succeeds(c.api.unserialize, addressOf(&c.own[0]), uintptr(len(c.own))) {
+		return fmt.Errorf("the core %s refused its own state", c.id.Name)
 	}
 	return nil
 }

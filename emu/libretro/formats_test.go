@@ -1,0 +1,43 @@
+package libretro
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func FuzzState(f *testing.F) {
+	f.Add(state{[]byte("core"), -1, 2, []byte{3}, []byte{4}, []byte{5}}.appendTo(nil))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if s, err := parseState(data); err == nil {
+			if again, err := parseState(s.appendTo(nil)); err != nil || !reflect.DeepEqual(again, s) {
+				t.Errorf("%v became %v, %v", s, again, err)
+			}
+		}
+		hideMGBASave(slices.Concat(make([]byte, 0x11800), data))
+	})
+}
+
+func FuzzCoreTexts(f *testing.F) {
+	f.Add("Speed; slow|fast")
+	f.Add("corename = \"\x1b\"\r\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		var o options
+		if o.declare(parseVariable("key", text)); !slices.Contains(o.list[0].Values, o.list[0].Value) {
+			t.Errorf("%+v", o.list)
+		}
+		var c Core
+		if c.readInfo(text); strings.ContainsRune(c.Name, '\x1b') {
+			t.Errorf("%q", c.Name)
+		}
+	})
+}
+
+func TestInfoFile(t *testing.T) {
+	var got Core
+	got.readInfo("\uFEFFcorename=\"A B\"\r\n\r\n# hw_render = \"false\"\r\n hw_render = true \r\nsupported_extensions = \"NES|fds\"\r\nfirmware0_path = \"x.rom\"")
+	if want := (Core{Name: "A B", Extensions: []string{"nes", "fds"}, GPU: true, firmware: []string{"x.rom"}}); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}

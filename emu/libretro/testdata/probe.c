@@ -1,0 +1,110 @@
+/* A core that shows the tests what it was told, and misbehaves on request.
+ * Its game is a text: each word in it turns on a behaviour. */
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifndef WHOLE
+#define WHOLE false /* need_fullpath and block_extract */
+#endif
+
+static bool (*env)(unsigned, void *);
+static void (*video)(const void *, unsigned, unsigned, size_t);
+static void (*sample)(int16_t, int16_t);
+static size_t (*samples)(const int16_t *, size_t);
+static int16_t (*input)(unsigned, unsigned, unsigned, unsigned);
+static void (*say)(int, const char *, ...);
+
+static char game[512], ram[512];
+static unsigned frame, device, format;
+static struct av { unsigned w, h, max_w, max_h; float aspect; double fps, rate; } av = {3, 2, 3, 2, 0, 50, 100};
+
+static bool has(const char *word) { return strstr(game, word); }
+
+static void declare(void) {
+    struct pair { const char *a, *b; };
+    static struct pair v0[] = {{"probe_speed", "Speed; Slow|Fast"}, {0}};
+    static struct { const char *key, *title, *help; struct pair values[128]; const char *fallback; }
+        v1[2] = {{"probe_speed", "Speed", "", {{"Fast"}, {"Slow"}}, "Slow"}};
+    static struct { const char *key, *title, *rest[4]; struct pair values[128]; const char *fallback; }
+        v2[2] = {{"probe_speed", "Speed", {0}, {{"Fast"}, {"Slow"}}, "Slow"}};
+    void *all[] = {NULL, v2};
+    if (has("v2")) env(67, all); else if (has("v1")) env(53, v1); else env(16, v0);
+
+    static struct { const char *name; unsigned id; } types[] = {{"Pad", 1}, {"Multitap", 257}};
+    static struct { void *types; unsigned n; } ports[] = {{types, 1}, {types, 2}, {0}};
+    env(35, ports);
+}
+
+bool retro_load_game(const struct { const char *path, *data; size_t size; } *info) {
+    env(27, &say);
+    if (WHOLE) {
+        FILE *f = fopen(info->path, "rb");
+        return f && !info->data && fread(ram, 1, 4, f);
+    }
+    memcpy(game, info->data, info->size);
+    declare();
+    puts("noise");
+    fflush(stdout);
+    if (has("gpu")) { char hw[128] = {1}; return env(14, hw); }
+    if (has("refuse")) { say(3, "missing %s %d\n", "bios", 7); return false; }
+    if (has("rotate")) { unsigned turns = atoi(strstr(game, "rotate") + 6); env(1, &turns); }
+    if ((format = has("8888") ? 1 : has("565") ? 2 : 0)) env(10, &format);
+    if (has("scores")) {
+        const char *dir;
+        char path[1024];
+        env(31, &dir);
+        snprintf(path, sizeof path, "%s/scores", dir);
+        FILE *f = fopen(path, "a+");
+        fputc('x', f);
+        rewind(f);
+        fgets(ram, sizeof ram, f);
+        fclose(f);
+    }
+    return true;
+}
+
+void retro_run(void) {
+    /* Red, green, blue, padding; then white, black, black. */
+    static const uint32_t wide[] = {0xff0000, 0xff00, 0xff, 1, 0xffffff, 0, 0};
+    static const uint16_t narrow[][7] = {{0x7c00, 0x3e0, 0x1f, 1, 0x7fff}, {0xf800, 0x7e0, 0x1f, 1, 0xffff}};
+    if (has("crash")) *(volatile int *)8 = 0;
+    while (has("hang")) fflush(stdout);
+    if (has("slower") && av.rate == 100) av.rate = 50, env(32, &av);
+
+    struct { const char *key, *value; } speed = {"probe_speed"};
+    env(15, &speed);
+    snprintf(ram, sizeof ram, "%s %u mask=%d a=%d b=%d axes=%d,%d,%d,%d analog=%d mouse=%d", speed.value, device,
+             input(1, 1, 0, 256), input(1, 257, 0, 8), input(1, 1, 0, 0), input(1, 5, 0, 0), input(1, 5, 0, 1),
+             input(1, 5, 1, 0), input(1, 5, 1, 1), input(1, 5, 2, 8), input(1, 2, 0, 0) | input(99, 1, 0, 8));
+
+    const void *picture = format == 1 ? (const void *)wide : narrow[format / 2];
+    video(frame++ && has("dupe") ? NULL : picture, 3, 2, format == 1 ? 16 : 8);
+    sample(1, -2);
+    if (av.rate == 100) samples((int16_t[]){3, -4}, 1);
+}
+
+void retro_get_system_info(struct { const char *name, *version, *exts; bool path, block; } *info) {
+    info->name = "Probe", info->version = "1", info->exts = WHOLE ? "prb|zip" : "prb";
+    info->path = info->block = WHOLE;
+}
+void retro_get_system_av_info(struct av *info) { *info = av; }
+size_t retro_serialize_size(void) { return sizeof ram; }
+bool retro_serialize(void *to, size_t size) { return !has("stateless") && memcpy(to, ram, size); }
+bool retro_unserialize(const void *from, size_t size) { return size == sizeof ram && memcpy(ram, from, size); }
+void *retro_get_memory_data(unsigned id) { return id == 2 ? ram : NULL; }
+size_t retro_get_memory_size(unsigned id) { return id == 2 ? sizeof ram : 0; }
+void retro_set_controller_port_device(unsigned port, unsigned id) { if (port == 1) device = id; }
+void retro_set_environment(void *f) { env = f; }
+void retro_set_video_refresh(void *f) { video = f; }
+void retro_set_audio_sample(void *f) { sample = f; }
+void retro_set_audio_sample_batch(void *f) { samples = f; }
+void retro_set_input_state(void *f) { input = f; }
+void retro_set_input_poll(void *f) {}
+unsigned retro_api_version(void) { return 1; }
+void retro_reset(void) {}
+void retro_unload_game(void) {}
+void retro_init(void) {}
+void retro_deinit(void) {}
