@@ -22,6 +22,7 @@ var stubs struct {
 
 var bridge bridgeData
 
+//nolint:unused // the assembly uses what Go does not
 type bridgeData struct {
 	// Functions of the C library, and the stream for the core's log.
 	read, write, memcpy, fprintf, log uintptr
@@ -58,7 +59,7 @@ type padData struct {
 
 // Numbers from libretro.h that the assembly needs.
 const (
-	padShift = 4
+	padShift = 4 //nolint:unused // by the assembly
 
 	deviceJoypad = 1
 	deviceAnalog = 5

@@ -147,7 +147,7 @@ func TestProbe(t *testing.T) {
 		for want, config := range map[string]libretro.Config{
 			"Probe needs a GPU":               probe("gpu"),
 			"its last words: missing bios 7":  probe("refuse"),
-			"takes .prb files, not .gb":       {Core: core, Game: file(t, "a.gb", "refuse")},
+			"takes .prb files, not .gb":       {Core: core, Game: file(t, "a.gb", "plain")},
 			"cannot read the core":            {Core: core + "x", Game: game},
 			"is empty":                        {Core: file(t, "c.so", ""), Game: game},
 			"must be a libretro core":         {Core: game, Game: game},

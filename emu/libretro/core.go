@@ -66,8 +66,9 @@ type systemInfo struct {
 }
 
 type geometry struct {
-	width, height, maxWidth, maxHeight uint32
-	aspect                             float32
+	width, height uint32
+	_, _          uint32 // the largest
+	aspect        float32
 }
 
 type avInfo struct {

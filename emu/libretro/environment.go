@@ -43,8 +43,9 @@ const (
 )
 
 type inputDescriptor struct {
-	port, device, index, id uint32
-	description             *byte
+	port        uint32
+	_, _, _     uint32 // device, index and id
+	description *byte
 }
 
 // environment answers the core. No answer may depend on the machine, apart

@@ -13,7 +13,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/gamefile"
 )
 
-type gameInfo struct{ path, data, size, meta uintptr }
+type gameInfo struct{ path, data, size, _ uintptr }
 
 func (c *core) workDir() string { return filepath.Join(c.scratch, "nullmodem-work") }
 
@@ -27,6 +27,10 @@ func (c *core) load(order loadOrder) (loaded, error) {
 		return result, err
 	}
 	defer game.Close()
+	// Some cores run any bytes at all. An extension that nobody claims is left to the core.
+	if c.takesOthers(game.Ext) && slices.ContainsFunc(recommended, func(r recommendation) bool { return r.takes(game.Ext) }) {
+		return result, c.whyNot(game, order)
+	}
 	content, err := c.present(game)
 	if err != nil {
 		return result, err
@@ -124,10 +128,14 @@ func readLimited(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
+func (c *core) takesOthers(ext string) bool {
+	return len(c.id.Extensions) > 0 && !slices.Contains(c.id.Extensions, ext)
+}
+
 // whyNot explains a failure to load, of which a core says only "false".
 func (c *core) whyNot(game *gamefile.Content, order loadOrder) error {
 	failure := fmt.Sprintf("the core %s cannot load %s%s", c.id.Name, game.Path, c.said())
-	if len(c.id.Extensions) > 0 && !slices.Contains(c.id.Extensions, game.Ext) {
+	if c.takesOthers(game.Ext) {
 		return fmt.Errorf("%s: it takes .%s files, not .%s; use another core", failure, strings.Join(c.id.Extensions, ", ."), game.Ext)
 	}
 	missing := slices.DeleteFunc(order.Firmware, func(name string) bool {

@@ -22,9 +22,9 @@ const (
 
 // region is a retro_memory_descriptor.
 type region struct {
-	flags                     uint64
-	base, offset              uintptr
-	start, _, _, length, name uintptr
+	flags                  uint64
+	base, offset           uintptr
+	start, _, _, length, _ uintptr
 }
 
 type memoryMap struct {

@@ -39,7 +39,7 @@ func divertClock(path string, run uintptr) error {
 	}
 	base := run - uintptr(symbols[anchor].Value)
 	for _, section := range file.Sections {
-		if section.Type != elf.SHT_RELA {
+		if section.Type != elf.SHT_RELA { //nolint:misspell // relocations with addends
 			continue
 		}
 		table, err := section.Data()
