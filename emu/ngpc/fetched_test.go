@@ -88,3 +88,28 @@ func TestVideoWritesWaitAsOnARealConsole(t *testing.T) {
 		t.Fail()
 	}
 }
+
+func TestBombermanDuel(t *testing.T) {
+	const name = "BOMBERMAN.ngp"
+	pair := ngpc.Link(fetched(t, name), fetched(t, name))
+	press := func(first, second emu.Buttons, wait int) {
+		run(t, pair, 6, emu.Pad{Buttons: first}, emu.Pad{Buttons: second})
+		run(t, pair, wait)
+	}
+	press(0, 0, 300)
+	press(emu.A, emu.A, 300)
+	press(emu.A, emu.A, 200)
+	press(emu.Down, emu.Down, 30)
+	press(emu.Down, emu.Down, 30)
+	press(emu.A, 0, 40)
+	press(0, emu.A, 300)
+	// The arena is green, and the result is on black.
+	pair.Show(ngpc.Second)
+	inArena := func() bool { return must(pair.Step(nil, emu.Picture)).Picture.RGBAAt(4, 76).G > 0 }
+	if press(0, 0, 200); !inArena() {
+		t.Fatal("the duel did not begin")
+	}
+	if press(emu.A, 0, 200); inArena() {
+		t.Error("the first player stood on a bomb, and the second's duel goes on")
+	}
+}

@@ -69,6 +69,7 @@ func TestFlashChanges(t *testing.T) {
 		"8 Mbit top":               {1 << 20, erase(0, 16), 0, []string{"2f8000-2fa000"}},
 		"16 Mbit top":              {2 << 20, erase(0, 34), 0, []string{"3fc000-400000"}},
 		"second chip":              {4 << 20, erase(1, 32), 0, []string{"9f8000-9fa000"}},
+		"a whole chip":             {5 << 19, "ld a,1\nbios 0x1C", 0, []string{"800000-880000"}},
 		"no such block":            {2 << 20, erase(0, 35), 0xFF, nil},
 		"no such chip":             {2 << 20, erase(1, 0), 0xFF, nil},
 		"write to no such chip":    {0, write(2, 0, 1), 0xFF, nil},

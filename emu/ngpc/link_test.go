@@ -219,6 +219,18 @@ func TestTradeIsSavedAndEverySaveOnTheWayIsWhole(t *testing.T) {
 	}
 }
 
+func TestResetPairStartsAgainOverTheSameCable(t *testing.T) {
+	pair := mixedPair(t)
+	run(t, pair, 10)
+	want := must(pair.RAM())
+	if err := pair.Reset(); err != nil {
+		t.Fatal(err)
+	}
+	if run(t, pair, 10); !bytes.Equal(must(pair.RAM()), want) {
+		t.Errorf("the second time: %+v", testcarts.ReadExchange(must(pair.RAM())))
+	}
+}
+
 func TestRollbackTakesBackASave(t *testing.T) {
 	pair := ngpc.Link(start(t, testcarts.Trader(0), nil), start(t, testcarts.Trader(1), nil))
 	var states, saves [][]byte

@@ -16,6 +16,7 @@ const (
 	ioSize     = 0x100
 	ramAddress = 0x4000
 	ramSize    = 0x3000
+	palettes   = 0x8200
 	// tileMaps is where the first whole page of plain video memory begins.
 	tileMaps = 0x9000
 
@@ -29,6 +30,7 @@ const (
 	// fetchWait is for each byte of an instruction in flash. Data waits for nothing.
 	fetchWait = 3
 	// videoWait is for each write to video memory while the picture is being drawn.
+	// Games that race the beam count on 224 words of a block copy taking eight lines.
 	videoWait = 4
 )
 
@@ -61,7 +63,7 @@ func (b *bus) Read(address uint32, size tlcs900.Size) uint32 {
 }
 
 func (b *bus) Write(address uint32, size tlcs900.Size, v uint32) {
-	if address >= k2ge.RAMStart && address < k2ge.Base+k2ge.Size && b.video.Line() < k2ge.Height {
+	if address >= palettes && address < k2ge.Base+k2ge.Size && b.video.Line() < k2ge.Height {
 		b.cpu.Spend(videoWait)
 	}
 	for i := range size.Bytes() {

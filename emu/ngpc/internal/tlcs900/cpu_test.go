@@ -174,8 +174,16 @@ func TestFetchWaitsForEachByteAndGearSlowsAll(t *testing.T) {
 		t.Errorf("took %d cycles", m.Clock)
 	}
 	m.Clock, m.Gear = 0, 0
-	if m.Run(1); m.Clock != 5+2*3+2 {
+	if m.Run(1); m.Clock != 5+2*3+1 {
 		t.Errorf("a jump took %d cycles", m.Clock)
+	}
+}
+
+func TestBlockCopyHidesTheNextFetch(t *testing.T) {
+	m := newMachine(t, "93 11 05", "pc=1000 xhl=4000 xde=5000 xbc=a")
+	m.Map(0, m.memory, true, 3)
+	if m.Run(1000); m.Clock != 10*14+1+6+(3-4)*3 {
+		t.Errorf("took %d cycles", m.Clock)
 	}
 }
 

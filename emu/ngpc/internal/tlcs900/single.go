@@ -84,10 +84,10 @@ func (c *CPU) call(target uint32) {
 	c.jump(target)
 }
 
-// jump drops the prefetched bytes, which in slow memory takes two cycles more.
+// jump drops the prefetched bytes, which in slow memory takes a cycle more.
 func (c *CPU) jump(target uint32) {
 	c.PC = target & addressMask
-	c.cost += min(c.wait, 2)
+	c.cost += min(c.wait, 1)
 }
 
 // singleCosts are the states of opcodes 0x00 to 0x1F.

@@ -87,6 +87,8 @@ const (
 	searchCost = 12
 )
 
+const queueBytes = 4
+
 // block is LDI, LDD, CPI, CPD or a repeating form of one. Interrupts come
 // between repeats, so one that outlasts Run's limit is left to be fetched again.
 func (c *CPU) block(first, op uint8, size Size) {
@@ -114,6 +116,9 @@ func (c *CPU) block(first, op uint8, size Size) {
 		c.F = c.F&^flagV | flagIf(count != 0, flagV)
 		if !repeats || count == 0 || searches && c.F&flagZ != 0 {
 			c.cost++
+			if repeats { // the prefetch queue has filled meanwhile
+				c.cost -= queueBytes * c.wait
+			}
 			return
 		}
 		if c.Clock >= c.limit {
