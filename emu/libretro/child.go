@@ -1,7 +1,6 @@
 package libretro
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -84,9 +83,9 @@ func (c *core) do(op op) (outcome byte) {
 	var err error
 	switch op {
 	case opIdentify:
-		result, err = withJSON(argument, c.identify)
+		result, err = withValues(argument, c.identify)
 	case opLoad:
-		result, err = withJSON(argument, c.load)
+		result, err = withValues(argument, c.load)
 	case opStep:
 		err = c.step()
 	case opSave:
@@ -124,14 +123,14 @@ func (c *core) do(op op) (outcome byte) {
 	return outcome
 }
 
-func withJSON[A, R any](request []byte, f func(A) (R, error)) ([]byte, error) {
+func withValues[A, R any](request []byte, f func(A) (R, error)) ([]byte, error) {
 	var argument A
-	if err := json.Unmarshal(request, &argument); err != nil {
+	if err := decode(request, &argument); err != nil {
 		return nil, err
 	}
 	result, err := f(argument)
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(result)
+	return encode(result)
 }

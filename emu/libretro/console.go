@@ -19,7 +19,6 @@ package libretro
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -252,9 +251,9 @@ func start(path string, timeout time.Duration) (*process, identity, error) {
 	return child, id, nil
 }
 
-// ask makes one of the calls whose argument and result are JSON.
+// ask makes one of the calls whose argument and result are Go values.
 func (p *process) ask(op op, argument, result any) error {
-	request, err := json.Marshal(argument)
+	request, err := encode(argument)
 	if err != nil {
 		return err
 	}
@@ -264,7 +263,7 @@ func (p *process) ask(op op, argument, result any) error {
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(reply, result)
+	return decode(reply, result)
 }
 
 func needsGPU(name string) error {

@@ -1,6 +1,11 @@
 package libretro
 
-import "github.com/nullmodem-net/nullmodem/emu"
+import (
+	"bytes"
+	"encoding/gob"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+)
 
 // A call is one byte, its op, down one pipe, answered by one byte, its outcome,
 // up another. All else lies in shared memory, which belongs to the child
@@ -80,3 +85,12 @@ type loaded struct {
 	Devices  map[int][]string
 	Warnings []string
 }
+
+// encode uses gob, which unlike JSON keeps a path that is not UTF-8.
+func encode(value any) ([]byte, error) {
+	var b bytes.Buffer
+	err := gob.NewEncoder(&b).Encode(value)
+	return b.Bytes(), err
+}
+
+func decode(data []byte, value any) error { return gob.NewDecoder(bytes.NewReader(data)).Decode(value) }

@@ -50,3 +50,9 @@ func TestAHungChildIsSilentAndDiesWithItsParent(t *testing.T) {
 		t.Errorf("ended: %d; left behind: %v", ended, left)
 	}
 }
+
+func TestAGameNamedInLatin1(t *testing.T) {
+	c := open(t, libretro.Config{Core: compile(t), Game: file(t, "Pok\xe9.prb", "plain")})
+	_, err := c.Step(nil, 0)
+	check(t, err)
+}
