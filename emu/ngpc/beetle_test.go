@@ -48,12 +48,9 @@ func writeFile(t testing.TB, dir, name string, data []byte) string {
 	return path
 }
 
-// borrowFont draws text as Beetle does until the test ends.
-func borrowFont(t *testing.T) {
-	b := openBeetle(t, writeFile(t, t.TempDir(), "font.ngc", padded(512<<10, `
-		ld a,1
-		ld w,5 ; SYSFONTSET
-		swi 1
+// beetleTiles returns Beetle's first 256 tiles after it has run source.
+func beetleTiles(t *testing.T, source string) []byte {
+	b := openBeetle(t, writeFile(t, t.TempDir(), "tiles.ngc", padded(512<<10, source+`
 		ld xhl,0xA000
 		ld xde,0x4000
 		ld bc,0x1000
@@ -61,7 +58,22 @@ func borrowFont(t *testing.T) {
 		ld (xde+),a
 		djnz bc,copy`)), "")
 	run(t, b, 5)
-	own, tiles := *ngpc.Font, must(b.RAM())
+	return must(b.RAM())
+}
+
+func TestAGameThatCarriesTheLogoFindsItInVideoMemory(t *testing.T) {
+	logo := beetleTiles(t, "")[0x1C0:][:64]
+	c := start(t, slices.Concat(program(""), logo[:9], logo), nil)
+	for i, want := range logo {
+		if got := c.Peek(0xA1C0 + uint32(i)); got != want {
+			t.Fatalf("byte %d is %#x, want %#x", i, got, want)
+		}
+	}
+}
+
+// borrowFont draws text as Beetle does until the test ends.
+func borrowFont(t *testing.T) {
+	own, tiles := *ngpc.Font, beetleTiles(t, "ld wa,0x0501 ; SYSFONTSET\nswi 1")
 	t.Cleanup(func() { *ngpc.Font = own })
 	for i := range len(own) * 8 {
 		for x := 14; x >= 0; x -= 2 {

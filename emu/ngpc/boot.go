@@ -1,6 +1,9 @@
 package ngpc
 
 import (
+	"bytes"
+	"hash/crc32"
+
 	"github.com/nullmodem-net/nullmodem/emu/ngpc/internal/k2ge"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc/internal/tlcs900"
 	"github.com/nullmodem-net/nullmodem/link"
@@ -24,6 +27,7 @@ var handOver = [...]setting{
 	{0x6C46, 0x01}, {0x6C55, 0x01}, // a cartridge is present, and licensed
 	{0x6C7A, 0xA5}, {0x6C7B, 0xA5}, {0x6C7C, 0xA5}, {0x6C7D, 0x5A}, // start-up is complete
 	{varBattery, fullBattery & 0xFF}, {varBattery + 1, fullBattery >> 8},
+	{varSystem, systemColour},      // some monochrome games add colours when they see this
 	{0x6F83, 0x40}, {0x6F84, 0x40}, // a game is running, started by the power button
 }
 
@@ -33,11 +37,15 @@ func (c *Console) boot() {
 	system := header[headerSystem]
 
 	c.cpu.Registers = tlcs900.Registers{PC: entryPoint(header), Mask: 7}
-	c.cpu.R[tlcs900.XSP] = stackTop
+	// As on a real console. Some games write through XIX before they set it.
+	c.cpu.R = [8]uint32{
+		tlcs900.XWA: 0xDD, tlcs900.XBC: 0x200018, tlcs900.XIX: 0xFF23C3, tlcs900.XIY: 0xFF23DF, tlcs900.XIZ: 0x6480, tlcs900.XSP: stackTop,
+	}
 	c.video.Reset(system < systemColour)
 	for range k2ge.Height {
 		c.video.EndLine(nil)
 	}
+	copy(c.video.Memory()[logoAddress-k2ge.Base:], findLogo(c.flash.file))
 	c.sound.Reset()
 	c.port.Reset()
 	for chip := range c.flash.chips {
@@ -65,10 +73,32 @@ func (c *Console) boot() {
 	kinds := []byte{byte(c.flash.kind(0)), byte(c.flash.kind(1))}
 	copy(ram(varChipTypes), kinds)
 	copy(ram(varChipTypesCopy), kinds)
-	for _, address := range [...]uint32{varGameSystem, varSystem, varDisplayMode} {
-		*c.variable(address) = system
-	}
+	*c.variable(varGameSystem), *c.variable(varDisplayMode) = system, system
 	if c.language == English {
 		*c.variable(varLanguage) = 1
+	}
+}
+
+// A real BIOS leaves four tiles of its maker's logo in video memory, and Metal Slug
+// 2nd Mission disables its buttons without them. The logo is not ours to ship, but
+// a game that looks for it has a copy to compare with.
+const (
+	logoAddress  = 0xA1C0
+	logoSize     = 64
+	logoStart    = "\xFF\x3F\xFF\xFF"
+	logoChecksum = 0xD509A340
+)
+
+// findLogo returns a cartridge's copy of the logo, or nil.
+func findLogo(file []byte) []byte {
+	for {
+		at := bytes.Index(file, []byte(logoStart))
+		if at < 0 || len(file)-at < logoSize {
+			return nil
+		}
+		if logo := file[at:][:logoSize]; crc32.ChecksumIEEE(logo) == logoChecksum {
+			return logo
+		}
+		file = file[at+1:]
 	}
 }

@@ -15,10 +15,15 @@ import (
 	"github.com/nullmodem-net/nullmodem/link"
 )
 
-var handlerPairs = map[string][2]testcarts.Handlers{
-	"BIOS": {testcarts.BIOS, testcarts.BIOS},
-	"own":  {testcarts.Own, testcarts.Own},
-	"each": {testcarts.BIOS, testcarts.Own},
+var oneOfEach = [2]testcarts.Handlers{testcarts.BIOS, testcarts.Own}
+
+func handlerPairs() map[string][2]testcarts.Handlers {
+	pairs := map[string][2]testcarts.Handlers{"one of each": oneOfEach}
+	if !testing.Short() {
+		pairs["BIOS"] = [2]testcarts.Handlers{testcarts.BIOS, testcarts.BIOS}
+		pairs["own"] = [2]testcarts.Handlers{testcarts.Own, testcarts.Own}
+	}
+	return pairs
 }
 
 var seeds = [2]byte{0x17, 0xA4}
@@ -27,7 +32,7 @@ func exchangers(t testing.TB, handlers [2]testcarts.Handlers) (a, b *ngpc.Consol
 	return start(t, testcarts.Exchange(handlers[0], seeds[0]), nil), start(t, testcarts.Exchange(handlers[1], seeds[1]), nil)
 }
 
-func mixedPair(t testing.TB) *ngpc.Pair { return ngpc.Link(exchangers(t, handlerPairs["each"])) }
+func mixedPair(t testing.TB) *ngpc.Pair { return ngpc.Link(exchangers(t, oneOfEach)) }
 
 func expectExchanged(t *testing.T, consoles ...*ngpc.Console) {
 	t.Helper()
@@ -39,7 +44,7 @@ func expectExchanged(t *testing.T, consoles ...*ngpc.Console) {
 }
 
 func TestPairPassesTenThousandBytesBothWays(t *testing.T) {
-	for name, handlers := range handlerPairs {
+	for name, handlers := range handlerPairs() {
 		t.Run(name, func(t *testing.T) {
 			a, b := exchangers(t, handlers)
 			run(t, ngpc.Link(a, b), testcarts.ExchangeFrames)
@@ -49,7 +54,7 @@ func TestPairPassesTenThousandBytesBothWays(t *testing.T) {
 }
 
 func TestWirePassesTenThousandBytesBothWays(t *testing.T) {
-	for name, handlers := range handlerPairs {
+	for name, handlers := range handlerPairs() {
 		for _, delay := range []int{0, 4} {
 			t.Run(fmt.Sprintf("%s/%d frames late", name, delay), func(t *testing.T) {
 				a, b := exchangers(t, handlers)
@@ -57,7 +62,8 @@ func TestWirePassesTenThousandBytesBothWays(t *testing.T) {
 				ends := [2]*link.Remote{link.NewRemote(a.Port()), link.NewRemote(b.Port())}
 				arriving := [2]map[int][][]byte{{}, {}}
 				var crossed [2][]byte
-				for frame := range 2 * testcarts.ExchangeFrames {
+				done := func(c *ngpc.Console) bool { return testcarts.ReadExchange(must(c.RAM())).Done() }
+				for frame := 0; frame < 2*testcarts.ExchangeFrames && (!done(a) || !done(b)); frame++ {
 					for i, end := range ends {
 						for _, message := range arriving[i][frame] {
 							if err := end.Receive(message); err != nil {
@@ -107,7 +113,7 @@ func TestBIOSHoldsTheSenderBackWhileItsRingIsFull(t *testing.T) {
 }
 
 func TestUnpluggedConsolesPlayOnAlone(t *testing.T) {
-	a, b := exchangers(t, handlerPairs["each"])
+	a, b := exchangers(t, oneOfEach)
 	pair := ngpc.Link(a, b)
 	run(t, pair, 50)
 	pair.Unplug()
