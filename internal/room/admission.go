@@ -1,0 +1,208 @@
+package room
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+	"github.com/nullmodem-net/nullmodem/ordering"
+)
+
+const (
+	// A door is given up for the next after doorSilent without an answer, or
+	// doorStuck without a welcome.
+	doorSilent = 600 * time.Millisecond
+	doorStuck  = 2 * time.Second
+	// admitAgain is how long a member waits for its own entry that admits a guest
+	// before it offers another.
+	admitAgain = 5 * time.Second
+	// maxGuests is how many latecomers one member lets in within that time.
+	maxGuests = ordering.MaxMembers
+)
+
+// Why a room may not have this node.
+var (
+	ErrFull    = errors.New("the room is full")
+	ErrLocked  = errors.New("the room needs a password")
+	ErrRemoved = errors.New("the host has removed you from the room")
+)
+
+// knock is this node asking to be admitted, as a new incarnation.
+type knock struct {
+	*download
+	id    ordering.ID
+	doors []string
+	door  int
+}
+
+// guest is a latecomer whose entry this member has offered.
+type guest struct {
+	id ordering.ID
+	at time.Duration
+}
+
+func (r *Room) startKnocking(doors []string) {
+	r.lastID++
+	r.knock = &knock{id: r.lastID, door: -1}
+	r.AddDoors(doors)
+	if r.m != nil {
+		if me, ok := r.m.lobby.State().Member(r.config.Person); ok {
+			r.config.Profile.Locals = me.Locals
+		}
+	}
+}
+
+// AddDoors names more persons who seem to be in the room, as its adverts do. A
+// node that is knocking tries them; a member looks there for another branch.
+func (r *Room) AddDoors(persons []string) {
+	for _, person := range persons {
+		switch k := r.knock; {
+		case person == r.config.Person:
+		case k == nil:
+			r.meet(person)
+		case !slices.Contains(k.doors, person) && len(k.doors) < 2*ordering.MaxMembers:
+			k.doors = append(k.doors, person)
+		}
+	}
+}
+
+// reviewKnock knocks while this node is no member, is lost, or has a better branch to go to.
+func (r *Room) reviewKnock() {
+	if m := r.m; m != nil && !r.leaving {
+		switch lost := m.log.Status().Lost; {
+		case lost && r.knock == nil:
+			r.startKnocking(m.likelyDoors())
+		case !lost && r.knock != nil && r.now > m.yielded && (r.knock.download == nil || r.knock.serial == 0):
+			r.knock = nil
+		}
+	}
+	k := r.knock
+	if k == nil || len(k.doors) == 0 {
+		return
+	}
+	if d := k.download; d == nil || r.now-d.movedAt > doorStuck || d.serial == 0 && r.now-d.repliedAt > doorSilent {
+		k.door = (k.door + 1) % len(k.doors)
+		k.download = newDownload(r.now, sender{person: k.doors[k.door]})
+	}
+	if chunks := k.wanted(r.now); len(chunks) > 0 {
+		q := request{
+			serial: k.serial, chunks: chunks, knock: true, again: r.m != nil,
+			app: r.config.App, info: r.config.Profile.Info(), proof: r.charter.proof(r.config.Person, k.from.person),
+		}
+		r.post(k.id, k.from, requestSection, q.encode())
+	}
+}
+
+// likelyDoors lists who may admit a lost member: sequencers heard from lately,
+// then the members that it knew.
+func (m *membership) likelyDoors() []string {
+	var doors []string
+	for _, rival := range m.rivals {
+		if m.now-rival.heardAt < yieldFor {
+			doors = append(doors, rival.person)
+		}
+	}
+	for _, away := range []bool{false, true} {
+		for _, member := range m.log.Members() {
+			if member.Away == away {
+				doors = append(doors, member.Person)
+			}
+		}
+	}
+	return doors
+}
+
+func (r *Room) takeWelcome(from sender, p *reply) error {
+	k := r.knock
+	if k.download == nil || from.person != k.from.person {
+		return nil
+	}
+	switch p.outcome {
+	case refusedStale:
+		// This machine's clock has gone back since it was last in the room.
+		if id := ordering.ID(p.number); id >= k.id && id < 1<<63 {
+			r.lastID, k.id = id+1, id+1
+		}
+	case refusedFull:
+		if r.err = fmt.Errorf("%w: all %d seats are taken", ErrFull, p.number); p.number == 0 {
+			r.err = fmt.Errorf("%w: it has %d members", ErrFull, ordering.MaxMembers)
+		}
+	case refusedLocked:
+		r.err = ErrLocked
+	case refusedRemoved:
+		r.err = ErrRemoved
+	case refusedApp:
+		r.err = fmt.Errorf("the room is for the game %q, and this is %q", p.data, r.config.App)
+	}
+	whole, err := k.take(r.now, p, maxWelcome)
+	if !whole {
+		return err
+	}
+	welcome := k.data()
+	k.download = nil
+	if err := r.enter(k.id, welcome); err != nil {
+		return err
+	}
+	r.knock = nil
+	for _, member := range r.m.log.Members() {
+		if member.Person != from.person && member.ID != k.id {
+			l := r.routes.get(r.now, member.Person)
+			l.via, l.viaAt = from.person, r.now
+		}
+	}
+	return nil
+}
+
+// takeKnock returns a latecomer's welcome, or fills in why there is none. A member
+// that is on its way out of this branch does not answer at all: so two branches
+// can never each leave for the other.
+func (m *membership) takeKnock(from sender, q *request, answer *reply) (welcome *parcel, heard bool) {
+	profile, err := lobby.ParseProfile(q.info)
+	if err != nil || from.id == 0 || from.person == m.config.Person || m.leaving || m.knock != nil || m.now < m.yielded {
+		return nil, false
+	}
+	state := m.lobby.State()
+	known, _ := m.person(from.person)
+	present := 0
+	for _, member := range m.log.Members() {
+		if !member.Away && member.Person != from.person {
+			present++
+		}
+	}
+	switch answer.outcome = askAgain; {
+	case q.app != m.config.App:
+		answer.outcome, answer.data = refusedApp, []byte(m.config.App)
+	case m.charter.Locked && !m.charter.proves(q.proof, from.person, m.config.Person):
+		answer.outcome = refusedLocked
+	case m.lobby.Removed(from.person):
+		answer.outcome = refusedRemoved
+	case known.ID == from.id:
+		if p := m.findParcel(func(p *parcel) bool { return p.guest == from.id }); p != nil {
+			return p, true
+		}
+		return m.addParcel(&parcel{guest: from.id, data: m.welcome()}), true
+	case known.ID > from.id:
+		answer.outcome, answer.number = refusedStale, uint64(known.ID)
+	case present >= ordering.MaxMembers:
+		answer.outcome = refusedFull
+	case profile.Locals > 0 && !q.again && known.ID == 0 && !state.HasRoom(from.person, profile.Locals):
+		answer.outcome, answer.number = refusedFull, uint64(state.Settings.Seats)
+	default:
+		m.admit(ordering.Member{ID: from.id, Person: from.person, Info: q.info})
+	}
+	return nil, true
+}
+
+func (m *membership) admit(latecomer ordering.Member) {
+	// A watcher that has lost every player waits for them, until somebody needs it.
+	if me, _ := m.member(m.id); !me.Plays() && m.log.Status().Waiting {
+		m.log.PlayOn()
+	}
+	m.guests = slices.DeleteFunc(m.guests, func(g guest) bool { return m.now-g.at > admitAgain })
+	offered := slices.ContainsFunc(m.guests, func(g guest) bool { return g.id == latecomer.ID })
+	if !offered && len(m.guests) < maxGuests && m.log.Admit(latecomer) == nil {
+		m.guests = append(m.guests, guest{latecomer.ID, m.now})
+	}
+}

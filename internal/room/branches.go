@@ -1,0 +1,176 @@
+package room
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/ordering/wire"
+)
+
+// Each branch's sequencer hails the members that it lacks. When two sequencers
+// hail each other, the one with the lower ID decides. The loser says so in its own
+// log, and each of its members knocks at the winner's doors while it plays on.
+const (
+	hailEvery = 250 * time.Millisecond
+	// yieldFor is how long a decision stands. If the loser has not been admitted by
+	// then, the branches meet afresh.
+	yieldFor = 5 * time.Second
+	// inTouch is the silence up to which a player counts for its branch.
+	inTouch = 600 * time.Millisecond
+)
+
+// rival is a person who may lead another branch of the room.
+type rival struct {
+	person                 string
+	metAt, heardAt, sentAt time.Duration
+
+	ours, theirs ordering.View // of the last decision
+	decidedAt    time.Duration
+	beaten       bool
+}
+
+// hail describes a branch to the sequencer of another.
+type hail struct {
+	proof     []byte
+	view      ordering.View
+	players   int
+	confirmed int
+	closed    bool          // it cannot take part in a merge now
+	beaten    ordering.View // the receiver's, if the sender has decided against it
+	doors     []string
+}
+
+func (h *hail) encode() []byte {
+	var w wire.Writer
+	w.Bytes(h.proof)
+	h.view.Write(&w)
+	w.Count(h.players)
+	w.Count(h.confirmed)
+	w.Bool(h.closed)
+	h.beaten.Write(&w)
+	writeDoors(&w, h.doors)
+	return w
+}
+
+func writeDoors(w *wire.Writer, doors []string) {
+	w.Count(len(doors))
+	for _, door := range doors {
+		w.Bytes([]byte(door))
+	}
+}
+
+func readDoors(r *wire.Reader) []string {
+	var doors []string
+	for range r.Count(ordering.MaxPlayers + 1) {
+		doors = append(doors, string(r.Bytes(maxPerson)))
+	}
+	return doors
+}
+
+func (r *Room) meet(person string) *rival {
+	i := slices.IndexFunc(r.rivals, func(v *rival) bool { return v.person == person })
+	if i < 0 {
+		v := &rival{person: person, heardAt: never, sentAt: never, decidedAt: never}
+		if i = len(r.rivals); i == 2*ordering.MaxMembers {
+			return v
+		}
+		r.rivals = append(r.rivals, v)
+	}
+	r.rivals[i].metAt = r.now
+	return r.rivals[i]
+}
+
+// leads reports whether this member speaks for its branch.
+func (m *membership) leads() bool {
+	status := m.log.Status()
+	return status.Settled && status.View.Leader == m.id && !m.leaving
+}
+
+func (m *membership) lacks(person string) bool {
+	member, ok := m.person(person)
+	return !ok || member.Away
+}
+
+func (m *membership) describe() hail {
+	h := hail{view: m.log.Status().View, closed: m.now < m.yielded || m.knock != nil, doors: []string{m.config.Person}}
+	for _, member := range m.log.Members() {
+		if member.Plays() && m.log.Silence(member.ID) < inTouch {
+			if h.players++; member.ID != m.id {
+				h.doors = append(h.doors, member.Person)
+			}
+		}
+	}
+	if m.streams != nil {
+		h.confirmed, h.closed = m.streams.Confirmed(), h.closed || m.streams.Options().NoStates
+	}
+	return h
+}
+
+func (r *Room) reviewBranches() {
+	m := r.m
+	r.rivals = slices.DeleteFunc(r.rivals, func(v *rival) bool { return r.now-v.metAt > 2*yieldFor })
+	if !m.leads() {
+		return
+	}
+	for _, member := range m.log.Members() {
+		if member.Away {
+			r.meet(member.Person)
+		}
+	}
+	for _, v := range r.rivals {
+		if r.now-v.sentAt < hailEvery || !m.lacks(v.person) {
+			continue
+		}
+		h := m.describe()
+		if v.beaten && v.ours == h.view && r.now-v.decidedAt < yieldFor {
+			h.beaten = v.theirs
+		}
+		h.proof, v.sentAt = r.charter.proof(r.config.Person, v.person), r.now
+		r.post(m.id, sender{person: v.person}, hailSection, h.encode())
+	}
+}
+
+func (m *membership) takeHail(from sender, section []byte) error {
+	r := wire.NewReader(section)
+	theirs := hail{
+		proof: r.Bytes(proofSize), view: ordering.ReadView(r), players: r.Count(ordering.MaxPlayers),
+		confirmed: r.Count(1<<31 - 1), closed: r.Bool(), beaten: ordering.ReadView(r), doors: readDoors(r),
+	}
+	if r.End() != nil || !m.charter.proves(theirs.proof, from.person, m.config.Person) {
+		return r.Err()
+	}
+	v := m.meet(from.person)
+	if v.heardAt = m.now; m.knock != nil && m.log.Status().Lost {
+		m.AddDoors(theirs.doors)
+	}
+	ours := m.describe()
+	if !m.leads() || !m.lacks(from.person) || ours.closed || theirs.closed {
+		return nil
+	}
+	lost := theirs.beaten == ours.view
+	if decided := v.ours == ours.view && v.theirs == theirs.view && m.now-v.decidedAt < yieldFor; m.id < from.id && !decided {
+		lost = cmp.Or(theirs.players-ours.players, theirs.confirmed-ours.confirmed) > 0
+		v.ours, v.theirs, v.decidedAt, v.beaten, v.sentAt = ours.view, theirs.view, m.now, !lost, never
+	}
+	if lost {
+		var w wire.Writer
+		ours.view.Write(&w)
+		writeDoors(&w, theirs.doors)
+		if m.sender(yieldTag)(w) == nil {
+			m.yielded = m.now + yieldFor
+		}
+	}
+	return nil
+}
+
+// hearYield starts this member's move to the branch that has won.
+func (m *membership) hearYield(entry ordering.Entry) {
+	r := wire.NewReader(entry.Data)
+	view, doors := ordering.ReadView(r), readDoors(r)
+	if r.End() == nil && view == m.log.Status().View && view.Leader == entry.Member.ID && !m.leaving {
+		m.yielded = m.now + yieldFor
+		m.startKnocking(doors)
+	}
+}

@@ -1,0 +1,149 @@
+package room
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/ordering/wire"
+)
+
+const (
+	// MaxPacket bounds what a room sends and accepts: an answer with its note and an entry.
+	MaxPacket = 512 << 10
+	// datagram is how much of a letter is sure to fit one, with the longest route.
+	datagram = 980
+	// rideFor is how long the log's messages wait for a lane packet to ride on.
+	rideFor = 25 * time.Millisecond
+)
+
+// The kinds of section.
+const (
+	logSection byte = iota + 1
+	laneSection
+	requestSection
+	replySection
+	hailSection
+)
+
+// sender is whom a letter is from.
+type sender struct {
+	person string
+	id     ordering.ID
+}
+
+// letter starts a letter in the room's buffer. Naming the receiver keeps what was
+// meant for an older incarnation from reaching a newer one's log.
+func (r *Room) letter(from, to ordering.ID) wire.Writer {
+	w := wire.Writer(r.buffers.letter[:0])
+	w.Fixed(uint64(from))
+	return binary.LittleEndian.AppendUint16(w, uint16(to))
+}
+
+func addSection(w *wire.Writer, kind byte, section []byte) {
+	w.Byte(kind)
+	w.Bytes(section)
+}
+
+// post sends a letter of one section.
+func (r *Room) post(from ordering.ID, to sender, kind byte, section []byte) {
+	w := r.letter(from, to.id)
+	addSection(&w, kind, section)
+	r.route(to.person, w)
+}
+
+// exchange sends each peer what the log and the lane have for it, in one packet
+// where that fits. It returns when more will be due.
+func (m *membership) exchange() time.Duration {
+	next, status := m.now+tick, m.log.Status()
+	lanes := m.streams != nil && status.Settled
+	for peer := range m.log.Peers {
+		lane, log := m.buffers.lane[:0], m.buffers.log[:0]
+		if lanes {
+			w := wire.Writer(lane)
+			status.View.Write(&w)
+			if m.buffers.lane = m.streams.Packet(peer.ID, w); len(m.buffers.lane) > len(w) {
+				lane = m.buffers.lane
+			}
+		}
+		link := m.routes.find(peer.Person)
+		if lanes && len(lane) == 0 && link != nil && m.now < link.laneAt+rideFor {
+			next = min(next, link.laneAt+rideFor)
+			continue
+		}
+		log = m.log.Message(m.now, peer.ID, log)
+		if m.buffers.log = log; len(log)+len(lane) == 0 {
+			continue
+		}
+		w := m.letter(m.id, peer.ID)
+		if len(log) > 0 {
+			addSection(&w, logSection, log)
+		}
+		if len(log) > 0 && len(lane) > 0 && len(w)+len(lane) > datagram {
+			m.route(peer.Person, w)
+			w = m.letter(m.id, peer.ID)
+		}
+		if len(lane) > 0 {
+			addSection(&w, laneSection, lane)
+			m.routes.get(m.now, peer.Person).laneAt = m.now
+		}
+		m.route(peer.Person, w)
+	}
+	if lanes {
+		if due, ok := m.streams.Deadline(); ok {
+			next = min(next, max(due, m.now+time.Millisecond))
+		}
+	}
+	return next
+}
+
+// open takes in a letter.
+func (r *Room) open(person string, letter []byte) error {
+	reader := wire.NewReader(letter)
+	from := sender{person, ordering.ID(reader.Fixed())}
+	to := uint16(reader.Byte()) | uint16(reader.Byte())<<8
+	for reader.More() {
+		kind, section := reader.Byte(), reader.Bytes(MaxPacket)
+		if reader.Err() != nil {
+			break
+		}
+		if err := r.read(from, to, kind, section); err != nil {
+			return err
+		}
+	}
+	return reader.Err()
+}
+
+func (r *Room) read(from sender, to uint16, kind byte, section []byte) error {
+	m := r.m
+	switch {
+	case kind == replySection:
+		return r.takeReply(from, to, section)
+	case m == nil:
+	case kind == requestSection:
+		return m.takeRequest(from, section)
+	case kind == hailSection:
+		return m.takeHail(from, section)
+	case to != uint16(m.id):
+	case kind == logSection:
+		return m.log.Receive(r.now, ordering.Peer{ID: from.id, Person: from.person}, section)
+	case kind == laneSection:
+		return m.takeLane(from, section)
+	}
+	return nil
+}
+
+// inView reports whether a letter that names a view is from a member in ours.
+func (m *membership) inView(from sender, view ordering.View) bool {
+	member, ok := m.member(from.id)
+	status := m.log.Status()
+	return ok && member.Person == from.person && status.Settled && status.View == view
+}
+
+func (m *membership) takeLane(from sender, section []byte) error {
+	r := wire.NewReader(section)
+	if view := ordering.ReadView(r); m.streams == nil || !m.inView(from, view) {
+		return r.Err()
+	}
+	return m.streams.Receive(m.now, from.id, r.Rest())
+}

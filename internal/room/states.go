@@ -1,0 +1,154 @@
+package room
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/ordering"
+)
+
+const (
+	// A donor is given up after donorSilent without an answer, or donorStuck
+	// without a chunk.
+	donorSilent = 2 * time.Second
+	donorStuck  = 4 * time.Second
+	// strandedAfter is how long every other member must say that it has no state
+	// before the run is abandoned.
+	strandedAfter = 3 * time.Second
+	deniedRest    = 100 * time.Millisecond
+)
+
+// stateFetch is this member's search for a state of the run.
+type stateFetch struct {
+	*download
+	tried  []attempt
+	hopeAt time.Duration // when somebody last might have had one
+
+	state *lockstep.State // whole, and waiting for our log to reach its step
+	view  ordering.View   // in which it was given
+}
+
+type attempt struct {
+	id     ordering.ID
+	at     time.Duration
+	denied bool
+}
+
+func (f *stateFetch) progress() (have, size int) {
+	if f.download == nil {
+		return 0, 0
+	}
+	return min(f.have*chunkSize, f.size), f.size
+}
+
+func (f *stateFetch) attempt(id ordering.ID) attempt {
+	if i := slices.IndexFunc(f.tried, func(a attempt) bool { return a.id == id }); i >= 0 {
+		return f.tried[i]
+	}
+	return attempt{id: id, at: never}
+}
+
+func (f *stateFetch) giveUp(now time.Duration, denied bool) {
+	id := f.from.id
+	f.tried = slices.DeleteFunc(f.tried, func(a attempt) bool { return a.id == id || now-a.at > time.Minute })
+	f.tried, f.download = append(f.tried, attempt{id, now, denied}), nil
+}
+
+// fetchState gets the state that this member's game needs, if it needs one.
+func (m *membership) fetchState() {
+	if m.streams == nil {
+		return
+	}
+	from, prefer, needed := m.streams.Need()
+	if !needed {
+		m.fetch = nil
+		return
+	}
+	if m.fetch == nil {
+		m.fetch = &stateFetch{hopeAt: m.now}
+	}
+	f, status := m.fetch, m.log.Status()
+	if me, _ := m.member(m.id); !status.Settled || me.Away {
+		f.hopeAt, f.state = m.now, nil
+		return
+	}
+	// Only within one view is the donor's log sure to be ours.
+	if f.state != nil && f.view == status.View {
+		if f.state.Step <= m.streams.Confirmed() {
+			m.streams.Supply(*f.state)
+			m.fetch = nil
+		}
+		return
+	}
+	f.state = nil
+	if d := f.download; d != nil {
+		if donor, ok := m.member(d.from.id); !ok || donor.Away || m.now-d.repliedAt > donorSilent || m.now-d.movedAt > donorStuck {
+			f.giveUp(m.now, false)
+		}
+	}
+	if m.chooseDonor(prefer); f.download == nil {
+		return
+	}
+	if chunks := f.wanted(m.now); len(chunks) > 0 {
+		q := request{serial: f.serial, chunks: chunks, view: status.View, run: m.run, from: from}
+		m.post(m.id, f.from, requestSection, q.encode())
+	}
+}
+
+// chooseDonor turns to the member that has been left alone longest, and among
+// those to the likeliest. If nobody can help, it ends the run.
+func (m *membership) chooseDonor(prefer []ordering.ID) {
+	f, host := m.fetch, m.lobby.State().Host
+	unlikely := func(member ordering.Member) int {
+		switch {
+		case slices.Contains(prefer, member.ID):
+			return 0
+		case member.Person == host:
+			return 1
+		case member.Player:
+			return 2
+		}
+		return 3
+	}
+	var best ordering.Member
+	for _, member := range m.log.Members() {
+		if member.Away || member.ID == m.id {
+			continue
+		}
+		last := f.attempt(member.ID)
+		if !last.denied {
+			f.hopeAt = m.now
+		}
+		if best.ID == 0 || cmp.Or(cmp.Compare(last.at, f.attempt(best.ID).at), unlikely(member)-unlikely(best)) < 0 {
+			best = member
+		}
+	}
+	if m.now-f.hopeAt > strandedAfter && m.lobby.Abandon() == nil {
+		f.hopeAt = m.now
+	}
+	if f.download == nil && best.ID != 0 && m.now-f.attempt(best.ID).at >= deniedRest {
+		f.download = newDownload(m.now, sender{best.Person, best.ID})
+	}
+}
+
+func (m *membership) takeState(from sender, p *reply) error {
+	f := m.fetch
+	if f == nil || f.download == nil || f.from != from || p.run != m.run || !m.inView(from, p.view) {
+		return nil
+	}
+	if p.outcome == haveNone {
+		f.giveUp(m.now, true)
+		return nil
+	}
+	f.hopeAt = m.now
+	whole, err := f.take(m.now, p, MaxState)
+	if whole {
+		f.state, f.view = &lockstep.State{Step: f.step, Data: f.data()}, p.view
+	}
+	if whole || err != nil {
+		f.giveUp(m.now, false)
+	}
+	return err
+}

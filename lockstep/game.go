@@ -1,0 +1,89 @@
+package lockstep
+
+// Game is what a [Loop] runs. Only Step is required, and Sample for a player.
+// The game must compute the same on every machine from the same inputs.
+type Game struct {
+	// Sample returns the input of one of this machine's players, counted from 0,
+	// for a step. It is asked for each step in order, but not always once a frame:
+	// several times while the delay grows, and not at all while it shrinks.
+	Sample func(step, local int) []byte
+	// Step runs one step.
+	Step func(Step) error
+
+	// Save appends the game's whole state to buf, and Restore puts it back.
+	// Rollback, late joining and repair need both. Restore may be given another
+	// member's state, and should refuse a malformed one.
+	Save    func(buf []byte) ([]byte, error)
+	Restore func(state []byte) error
+	// Fingerprint digests the game, so that a desync is found.
+	Fingerprint func() (uint64, error)
+	// Predict guesses a seat's next input from its last known one. Without it
+	// the guess is that same input, which suits inputs that say what is held.
+	Predict func(last []byte, seat int) []byte
+
+	// Confirm is called in order for each step that has run and can never change:
+	// the place for whatever cannot be taken back. Again and Shown are false.
+	Confirm func(Step)
+	// Notify is told what happens to the run.
+	Notify func(Event)
+
+	// Steps, if not zero, ends this member's part after so many of the run's steps.
+	Steps int
+	// CatchUp is the most new steps that one advance runs. Zero means 30.
+	CatchUp int
+	// Check runs every step twice, restoring the state in between, and fails if the
+	// fingerprints differ. It exposes a game that is not deterministic.
+	Check bool
+}
+
+// Step is one step of a run. Its inputs are valid only during the call.
+type Step struct {
+	Number int
+	// Inputs has one for each seat, or nil for a seat that is handed to the game.
+	// An input that is there is never nil, though it may be empty.
+	Inputs [][]byte
+	// Again says that the step has run before, on a guess: what it played and
+	// showed then has been.
+	Again bool
+	// Shown says that no other step follows in this advance, so it is the one to draw.
+	Shown bool
+}
+
+// EventKind says what an [Event] is.
+type EventKind uint8
+
+// What can happen to a run.
+const (
+	// Started: the game is in step with the run, and Step is its next. State is the
+	// one that it loaded, if any; Seat is its lowest, or -1. It is said again
+	// whenever the game has had to load another member's state.
+	Started EventKind = iota + 1
+	// SeatTaken: from Step on, a player has Seat.
+	SeatTaken
+	// SeatDropped: from Step on, the game plays Seat.
+	SeatDropped
+	// DelayChanged: inputs are now read Delay steps ahead. It is also said at the start.
+	DelayChanged
+	// Desync: games differed after Step. Seat is one that lost, or -1 if this
+	// member's game differs from all the seats'.
+	Desync
+	// Repaired: a game that lost a desync has the winners' state from Step on. If
+	// it is this member's, Seat is -1, State is theirs and Wrong is its own at Step.
+	Repaired
+)
+
+// Event is something that happened to a run.
+type Event struct {
+	Kind         EventKind
+	Step         int
+	Seat         int
+	Delay        int
+	State, Wrong []byte
+}
+
+func (s *Streams) notify(e Event) {
+	const maxEvents = 64 // with no loop, nobody takes them
+	if len(s.events) < maxEvents {
+		s.events = append(s.events, e)
+	}
+}

@@ -1,0 +1,181 @@
+package lobby
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/ordering/wire"
+)
+
+// Config joins one member's [Lobby] to its room.
+type Config struct {
+	// Person is this member.
+	Person string
+	// Send offers a message to the log, and does not keep its memory.
+	Send func(message []byte) error
+	// Members says who they are as of the entry being heard.
+	Members func() []ordering.Member
+}
+
+// Lobby is one member's copy of a room's lobby.
+type Lobby struct {
+	config  Config
+	state   State
+	removed []string
+
+	said       said
+	hostSeenAt time.Duration
+}
+
+// said is what this member last said of itself, whether heard yet or not.
+type said struct {
+	pick     []byte
+	ready    bool
+	idle     bool
+	settings *Settings // until heard
+	any      bool
+}
+
+// Found starts the lobby of a new room, with config.Person as its host.
+func Found(now time.Duration, config Config, settings Settings) *Lobby {
+	l := &Lobby{config: config, state: State{Host: config.Person, Settings: settings}, hostSeenAt: now}
+	l.followMembers("")
+	return l
+}
+
+// State returns the lobby as of the last entry heard. It is valid until the next:
+// use [State.Clone] to keep it.
+func (l *Lobby) State() *State { return &l.state }
+
+// Clone returns a copy that later entries do not change.
+func (s *State) Clone() State {
+	c := *s
+	c.Members, c.Players, c.Chat = slices.Clone(s.Members), slices.Clone(s.Players), slices.Clone(s.Chat)
+	return c
+}
+
+// Removed reports whether the host has put a person out of the room.
+func (l *Lobby) Removed(person string) bool { return slices.Contains(l.removed, person) }
+
+// Tick takes over from a host that has been absent too long, if that falls to this member.
+func (l *Lobby) Tick(now time.Duration) {
+	if !l.state.hostAbsent() {
+		l.hostSeenAt = now
+	} else if now-l.hostSeenAt >= HostAway && l.state.heir() == l.config.Person && l.config.Send([]byte{seizeMessage}) == nil {
+		l.hostSeenAt = now
+	}
+}
+
+// Hear folds in an entry of the log: any that is no message, and those messages
+// that a member's lobby sent. Malformed ones are ignored, by everybody alike.
+func (l *Lobby) Hear(entry ordering.Entry) {
+	switch entry.Kind {
+	case ordering.Message:
+		if author := l.state.find(entry.Member.Person); author != nil {
+			l.hearMessage(entry.Seq, author, wire.NewReader(entry.Data))
+			l.state.place()
+		}
+	case ordering.Joined:
+		l.followMembers(entry.Member.Person)
+	default:
+		l.followMembers("")
+	}
+}
+
+// followMembers makes the lobby's members those of the log.
+func (l *Lobby) followMembers(joined string) {
+	s := &l.state
+	members := make([]Member, 0, len(s.Members)+1)
+	for _, logged := range l.config.Members() {
+		m, old := s.Member(logged.Person)
+		if !old || logged.Person == joined {
+			profile, _ := ParseProfile(logged.Info) // a malformed one is a nameless watcher
+			m.Person, m.Name, m.Locals, m.Idle = logged.Person, profile.Name, profile.Locals, false
+		}
+		m.Away, m.voting = logged.Away, logged.Plays()
+		members = append(members, m)
+	}
+	s.Members = members
+	s.place()
+	if s.find(s.Host) == nil && len(members) > 0 {
+		if s.Host = s.heir(); s.Host == "" {
+			s.Host = members[0].Person
+		}
+	}
+}
+
+func (l *Lobby) hearMessage(seq uint64, author *Member, r *wire.Reader) {
+	s := &l.state
+	switch kind := r.Byte(); kind {
+	case pickMessage:
+		run, ready, pick := r.Uint(), r.Bool(), r.Bytes(MaxPick)
+		if r.End() == nil {
+			// Readiness that crossed a start was meant for that start, not the next.
+			author.Pick, author.Ready = pick, ready && run == uint64(s.run())
+		}
+	case localsMessage:
+		if locals := r.Count(lockstep.MaxSeats); r.End() == nil {
+			author.Locals = locals
+			if author.Player && !s.HasRoom(author.Person, locals) {
+				s.Players = slices.DeleteFunc(s.Players, func(p string) bool { return p == author.Person })
+			}
+		}
+	case idleMessage:
+		if idle := r.Bool(); r.End() == nil {
+			author.Idle = idle
+		}
+	case chatMessage:
+		if text := r.Text(MaxChat); r.End() == nil {
+			s.Chat = append(s.Chat[max(len(s.Chat)-chatLines+1, 0):], Line{seq, author.Person, author.Name, text})
+		}
+	case seizeMessage:
+		if s.hostAbsent() && !author.Idle {
+			s.Host = author.Person
+		}
+	case abandonMessage:
+		if run := r.Uint(); r.End() == nil && run == uint64(s.run()) {
+			s.Running = false
+		}
+	default:
+		if kind == settingsMessage && author.Person == l.config.Person {
+			l.said.settings = nil
+		}
+		if author.Person == s.Host {
+			l.hearHost(seq, kind, r)
+		}
+	}
+}
+
+func (l *Lobby) hearHost(seq uint64, kind byte, r *wire.Reader) {
+	s := &l.state
+	switch kind {
+	case settingsMessage:
+		if settings := readSettings(r); r.End() == nil {
+			s.Settings = settings
+		}
+	case startMessage:
+		if start := readStart(r); r.End() == nil {
+			start.Run, start.Seq, start.Settings = s.run()+1, seq, s.Settings
+			s.Start, s.Running, l.said.ready = start, true, false
+			for i := range s.Members {
+				s.Members[i].Ready = false
+			}
+		}
+	case endMessage:
+		s.Running = false
+	case hostMessage:
+		if person := readPerson(r); r.End() == nil && s.find(person) != nil {
+			s.Host = person
+		}
+	case arrangeMessage:
+		if players := readPersons(r, ordering.MaxPlayers); r.End() == nil {
+			s.arrange(players)
+		}
+	case removeMessage:
+		if person := readPerson(r); r.End() == nil && person != s.Host && !l.Removed(person) {
+			l.removed = append(l.removed[max(len(l.removed)-maxRemoved+1, 0):], person)
+		}
+	}
+}

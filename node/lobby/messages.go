@@ -1,0 +1,131 @@
+package lobby
+
+import (
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/ordering/wire"
+)
+
+// The first byte of a lobby's message. From settingsMessage on they are the host's.
+const (
+	pickMessage    byte = iota // the run after which it was said, readiness, the pick
+	localsMessage              // how many play here
+	idleMessage                // whether nobody is here
+	chatMessage                // text
+	seizeMessage               // the host is absent, and the author takes over
+	abandonMessage             // the run of which no member has a state
+
+	settingsMessage // Settings
+	startMessage    // seed, seats with their picks, config
+	endMessage      // nothing
+	hostMessage     // the next host
+	arrangeMessage  // the players in order
+	removeMessage   // who must go
+)
+
+// Profile is how a member introduces itself: the Info of its [ordering.Member].
+type Profile struct {
+	Name   string
+	Locals int
+	// Reach says how to reach the member, in the transport's own terms.
+	Reach []byte
+}
+
+const maxReach = ordering.MaxInfo - MaxName - 16
+
+// Check returns an error if the profile is past a limit.
+func (p Profile) Check() error {
+	switch {
+	case len(p.Name) > MaxName || !utf8.ValidString(p.Name):
+		return fmt.Errorf("a name must be text of at most %d bytes", MaxName)
+	case p.Locals < 0 || p.Locals > lockstep.MaxSeats:
+		return fmt.Errorf("%d players on one machine are not within 0-%d", p.Locals, lockstep.MaxSeats)
+	case len(p.Reach) > maxReach:
+		return fmt.Errorf("a member's addresses are over the limit of %d bytes", maxReach)
+	}
+	return nil
+}
+
+// Info returns the profile as bytes.
+func (p Profile) Info() []byte {
+	var w wire.Writer
+	w.Text(p.Name)
+	w.Count(p.Locals)
+	w.Bytes(p.Reach)
+	return w
+}
+
+// ParseProfile reads what [Profile.Info] wrote.
+func ParseProfile(info []byte) (Profile, error) {
+	r := wire.NewReader(info)
+	p := Profile{Name: r.Text(MaxName), Locals: r.Count(lockstep.MaxSeats), Reach: r.Bytes(maxReach)}
+	if err := r.End(); err != nil {
+		return Profile{}, fmt.Errorf("a member's profile: %w", err)
+	}
+	return p, nil
+}
+
+// Check returns an error that names the first setting which is out of range.
+func (s Settings) Check() error {
+	switch {
+	case s.Seats < 1 || s.Seats > lockstep.MaxSeats:
+		return fmt.Errorf("%d seats are not within 1-%d", s.Seats, lockstep.MaxSeats)
+	case len(s.Game) > MaxGame:
+		return fmt.Errorf("a game's settings of %d bytes are over the limit of %d", len(s.Game), MaxGame)
+	}
+	return s.Run.Check()
+}
+
+func (s Settings) write(w *wire.Writer) {
+	w.Count(s.Seats)
+	s.Run.Write(w)
+	w.Bytes(s.Game)
+}
+
+func readSettings(r *wire.Reader) Settings {
+	s := Settings{Seats: r.Count(lockstep.MaxSeats), Run: lockstep.ReadOptions(r), Game: r.Bytes(MaxGame)}
+	if s.Check() != nil {
+		r.Fail()
+	}
+	return s
+}
+
+func (s *Start) write(w *wire.Writer) {
+	w.Fixed(s.Seed)
+	writePersons(w, s.Seats)
+	for _, pick := range s.Picks {
+		w.Bytes(pick)
+	}
+	w.Bytes(s.Config)
+}
+
+func readStart(r *wire.Reader) *Start {
+	s := &Start{Seed: r.Fixed(), Seats: readPersons(r, lockstep.MaxSeats)}
+	for range s.Seats {
+		s.Picks = append(s.Picks, r.Bytes(MaxPick))
+	}
+	if s.Config = r.Bytes(MaxConfig); len(s.Seats) == 0 {
+		r.Fail()
+	}
+	return s
+}
+
+func writePersons(w *wire.Writer, persons []string) {
+	w.Count(len(persons))
+	for _, person := range persons {
+		w.Bytes([]byte(person))
+	}
+}
+
+func readPerson(r *wire.Reader) string { return string(r.Bytes(maxPerson)) }
+
+func readPersons(r *wire.Reader, limit int) []string {
+	var persons []string
+	for range r.Count(limit) {
+		persons = append(persons, readPerson(r))
+	}
+	return persons
+}

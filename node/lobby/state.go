@@ -1,0 +1,152 @@
+// Package lobby is what a room has between its games: who plays, what each has
+// picked and whether it is ready, the host and its settings, chat, and the start
+// of each game.
+//
+// All of it is folded from the room's log, so members that have heard the same
+// entries have the same [State]. A [Lobby] is a plain value with no goroutine,
+// clock or socket. A game gets one, already joined to a room, from package node.
+//
+// # Invariants
+//
+//   - Only the host's settings, seating and start count.
+//   - Everybody hears a start at the same place in the log, and builds the same
+//     game from it alone. Nobody is ready for the next until they say so again.
+//   - The host is the room's maker, then whoever it is handed to. When the host
+//     leaves, or has been away or idle for [HostAway], it is the member of longest
+//     standing, and the settings stay.
+//   - What a person picked, its place and the host's role outlast a restart.
+package lobby
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/lockstep"
+)
+
+// HostAway is how long the host may be away or idle and stay the host.
+const HostAway = 10 * time.Second
+
+// Limits, in bytes.
+const (
+	MaxName   = 128
+	MaxChat   = 2 << 10
+	MaxPick   = 1 << 10
+	MaxGame   = 192 << 10
+	MaxConfig = 64 << 10
+)
+
+const (
+	chatLines  = 200
+	maxRemoved = 256
+	maxPerson  = 128
+)
+
+// Member is one person in a room.
+type Member struct {
+	// Person is the member's lasting identity, and Name what it calls itself.
+	Person, Name string
+	// Locals is how many want to play on its machine. With none it only watches.
+	Locals int
+	// Player says that it has a place for all of them. Otherwise it gets the next that is free.
+	Player bool
+	// Pick is the game's own: a character, say. It must not be changed.
+	Pick  []byte
+	Ready bool
+	// Away says that its connection is down, and Idle that nobody is at its machine.
+	Away, Idle bool
+
+	voting bool // it is a present player of the log, and so can be given a seat
+}
+
+// Settings are the host's choices.
+type Settings struct {
+	// Seats is the most players, counting each on a shared machine.
+	Seats int
+	// Run holds the rules of the next run.
+	Run lockstep.Options
+	// Game is the game's own. It must not be changed.
+	Game []byte
+}
+
+// Start is all that a member needs to build a game.
+type Start struct {
+	// Run counts the room's games from 1, and Seq is the start's place in the log.
+	Run int
+	Seq uint64
+	// Seed is random, unless the host chose it.
+	Seed uint64
+	// Seats has a person for each seat, or "" for an empty one. A person with
+	// several players has several. Picks has each seat's pick as the host saw it.
+	Seats []string
+	Picks [][]byte
+	// Settings are those in force at the start, and Config is what the host added.
+	Settings Settings
+	Config   []byte
+}
+
+// Line is one line of chat.
+type Line struct {
+	Seq                uint64
+	Person, Name, Text string
+}
+
+// State is a lobby at one place in the log.
+type State struct {
+	// Members are in the order of their standing, the longest first.
+	Members []Member
+	// Players are the persons with a place, in the order in which they will sit.
+	Players  []string
+	Host     string
+	Settings Settings
+	// Start is that of the latest game, or nil, and Running says that it has not ended.
+	Start   *Start
+	Running bool
+	// Chat has the latest lines that this member heard.
+	Chat []Line
+}
+
+// Member returns a person's entry, if it is a member.
+func (s *State) Member(person string) (Member, bool) {
+	if m := s.find(person); m != nil {
+		return *m, true
+	}
+	return Member{}, false
+}
+
+func (s *State) find(person string) *Member {
+	if i := slices.IndexFunc(s.Members, func(m Member) bool { return m.Person == person }); i >= 0 {
+		return &s.Members[i]
+	}
+	return nil
+}
+
+// Waiting returns the players that a start should wait for: those that are present
+// and not ready. One that is away is seated anyway, and the game plays for it.
+func (s *State) Waiting() []string {
+	var waiting []string
+	for _, m := range s.Members {
+		if m.Player && !m.Away && (!m.Ready || !m.voting) {
+			waiting = append(waiting, m.Person)
+		}
+	}
+	return waiting
+}
+
+// Seated counts the players that are present, each on a shared machine.
+func (s *State) Seated() int {
+	n := 0
+	for _, m := range s.Members {
+		if m.Player && !m.Away {
+			n += m.Locals
+		}
+	}
+	return n
+}
+
+func (s *State) run() int {
+	if s.Start == nil {
+		return 0
+	}
+	return s.Start.Run
+}

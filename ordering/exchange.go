@@ -1,0 +1,194 @@
+package ordering
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/ordering/wire"
+)
+
+var errImpostor = errors.New("a message names another person's ID")
+
+// Receive takes in a message, and does not keep its memory. An error means that
+// the message was malformed or forged, and has been ignored.
+func (l *Log) Receive(now time.Duration, from Peer, data []byte) error {
+	l.setClock(now)
+	m, err := parseMessage(data)
+	if err != nil || l.lost || from.ID == l.self() {
+		return err
+	}
+	p, member := l.peer(from.ID), l.tail.find(from.ID)
+	if member != nil && member.Person != from.Person || member == nil && p != nil && p.person != from.Person {
+		return errImpostor
+	}
+	if p == nil {
+		if member == nil && len(l.peers) >= 2*MaxMembers {
+			return nil
+		}
+		p = l.addPeer(from.ID, from.Person)
+	}
+	fresh := l.listen(p, &m.header, len(data) <= 2*smallBody)
+	if member == nil && p.id != l.view.Leader || slices.Contains(l.dismissed, p.id) {
+		return nil // all that a stranger gets is our header, which tells it so
+	}
+	l.highest = max(l.highest, m.view.Number, m.promised.Number)
+	if member != nil && !member.Away && !l.elsewhere(&m.header) {
+		for _, id := range m.dismissed {
+			l.dismiss(id)
+		}
+	}
+	if m.flags.has(youAreLost) && fresh && l.heeds(p) {
+		l.lose()
+		return nil
+	}
+	switch m.body {
+	case entriesBody:
+		l.takeEntries(p, &m, fresh)
+	case offerBody:
+		l.takeOffer(p, &m)
+	case inviteBody:
+		l.takeInvitation(p, &m)
+	case answerBody:
+		l.takeAnswer(p, &m)
+	}
+	return nil
+}
+
+// heeds reports whether to believe p when it says that we are lost. A member of
+// a branch that plays believes only its own sequencer.
+func (l *Log) heeds(p *peer) bool {
+	if p.said.view == l.promised {
+		return true
+	}
+	if l.known.plays(l.self()) {
+		return l.waiting() && p.said.flags.has(youAreAway|isSettled)
+	}
+	return (l.orphaned || l.stopped) && p.said.flags.has(isSettled)
+}
+
+// Message appends to buf the message that is due to a peer, if any. A caller
+// that has other traffic for the peer may put off asking for some 25 ms, and
+// send both together.
+func (l *Log) Message(now time.Duration, to ID, buf []byte) []byte {
+	l.setClock(now)
+	p := l.peer(to)
+	if p == nil || l.lost {
+		return buf
+	}
+	replying := p.said.flags.has(isAsking) && l.now-p.saidAt < replyFor
+	if !p.asking && !replying {
+		return buf
+	}
+	gap := beat
+	if !replying && !l.tail.present(to) {
+		gap = awayBeat
+	}
+	due := p.urgent || l.now-p.sentAt >= gap
+
+	var from, end uint64
+	body, source := noBody, &l.store
+	switch {
+	case p.invited != nil:
+		body, due = answerBody, true
+	case l.election != nil && l.invites(p):
+		body, due = inviteBody, due || l.now-p.sentAt >= beat/2 && p.answer == nil && !l.silent(to)
+	case l.feeding() && l.continues(p):
+		body = entriesBody
+		from, end = l.feedRange(p, due)
+	case !l.stopped && to == l.view.Leader && l.known.present(l.self()):
+		source = &l.pending
+		if from, end = l.offers.next(l.now, 2*p.patience(), source, source.base.seq, source.end()); from < end {
+			body = offerBody
+		}
+	}
+	if !due && from == end {
+		return buf
+	}
+
+	w := wire.Writer(buf)
+	h := l.header(p)
+	h.write(&w)
+	w.Byte(byte(body))
+	switch body {
+	case entriesBody:
+		l.store.at(from).write(&w)
+	case inviteBody:
+		l.rank().write(&w)
+		w.Bool(l.tail.successor != 0)
+	case answerBody:
+		l.writeAnswer(&w, p)
+	}
+	source.write(&w, from, end)
+	p.sentAt, p.urgent = l.now, false
+	return w
+}
+
+func (l *Log) header(p *peer) header {
+	p.stamp = max(p.stamp+1, uint64(l.now/stampUnit))
+	h := header{view: l.view, promised: l.promised, stamp: p.stamp, heard: l.store.at(l.heard)}
+	if p.spoken {
+		h.echo, h.hold = p.said.stamp, uint64((l.now-p.saidAt)/stampUnit)
+	}
+	if l.tail.present(p.id) {
+		h.dismissed = l.dismissed
+	}
+	player := l.tail.plays(l.self())
+	h.flags.set(isAsking, p.asking)
+	h.flags.set(isPlayer, player)
+	h.flags.set(isSettled, l.settled())
+	h.flags.set(isStopped, l.stopped)
+	h.flags.set(youAreAway, !l.tail.present(p.id))
+	h.flags.set(youAreLost, l.feeding() && p.spoken && l.now-p.saidAt < replyFor && !l.continues(p))
+	h.flags.set(isReporting, l.reporting)
+	h.flags.set(isWaiting, l.election != nil && l.election.waiting)
+	h.flags.set(playsOn, l.playsOn())
+	return h
+}
+
+// follow makes this member a follower, or the sequencer, of a view.
+func (l *Log) follow(view View) {
+	l.view, l.promised, l.highest = view, view, max(l.highest, view.Number)
+	l.stopped, l.election, l.orphaned, l.reporting, l.playOn = false, nil, false, false, false
+	l.offers = flight{}
+	for _, p := range l.peers {
+		p.feed, p.invited, p.answer = flight{}, nil, nil
+		p.urgent, p.stuckAt = true, l.now
+		if p.id == view.Leader {
+			p.aliveAt = l.now
+		}
+	}
+}
+
+// takeEntries hears what a sequencer sent, first joining its view if need be.
+func (l *Log) takeEntries(p *peer, m *message, fresh bool) {
+	if m.view.Leader != p.id || m.flags.has(isStopped) {
+		return
+	}
+	if m.view != l.view || l.stopped {
+		answered := l.stopped && m.view == l.promised
+		// Watchers and those left out have no say in a view. They take any whose
+		// log continues their own.
+		passenger := m.flags.has(youAreAway) || !l.known.plays(l.self())
+		continues := fresh && m.flags.has(isSettled) && m.before == l.store.at(l.heard)
+		if !answered && (!passenger || !continues) {
+			return
+		}
+		l.dropUnheard()
+		l.follow(m.view)
+	}
+	at := m.before
+	for raw := range m.each {
+		if at.seq >= l.heard {
+			if at != l.store.at(l.heard) {
+				return
+			}
+			l.hold(slices.Clone(raw))
+			l.hear(l.store.end())
+		}
+		at = at.after(raw)
+	}
+	if len(m.records) > smallBody || len(m.records) > 0 && l.known.plays(l.self()) {
+		p.urgent = true
+	}
+}

@@ -1,0 +1,221 @@
+package ordering
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// beat is the longest gap between messages to a member in touch, and
+	// awayBeat between those to one that is away.
+	beat     = 100 * time.Millisecond
+	awayBeat = 250 * time.Millisecond
+	// quiet is the silence after which a watcher looks past its sequencer.
+	quiet = 400 * time.Millisecond
+	// replyFor is how long somebody who asked keeps being told where we stand.
+	replyFor = 2 * time.Second
+	// stuckAfter is how long a player may answer and yet take no entries.
+	stuckAfter = 20 * time.Second
+	// overslept is the gap between ticks that shows this process was stopped.
+	overslept = time.Second
+)
+
+// peer is what this member knows of another, or of a stranger who writes to it.
+type peer struct {
+	id     ID
+	person string
+	leftAt uint64 // the seq of its leaving
+
+	said   header // in its newest message
+	saidAt time.Duration
+	spoken bool
+
+	asking  bool
+	aliveAt time.Duration // when it last acknowledged something new, or asking began
+	echoed  uint64
+	rtt     time.Duration
+	timed   bool
+
+	stamp  uint64 // of the last message to it
+	sentAt time.Duration
+	urgent bool
+
+	feed    flight
+	stuckOn uint64 // the seq that it has held since stuckAt, with more to take
+	stuckAt time.Duration
+	awayAt  time.Duration // when it was last present
+
+	invited *message // its invitation, until answered
+	answer  *answer  // its answer to ours
+}
+
+// Peer is somebody to whom the log may have a message.
+type Peer struct {
+	ID     ID
+	Person string
+}
+
+// Peers yields everybody for whom to ask [Log.Message].
+func (l *Log) Peers(yield func(Peer) bool) {
+	for _, p := range l.peers {
+		if !yield(Peer{p.id, p.person}) {
+			return
+		}
+	}
+}
+
+// RoundTrip returns the smoothed round trip to a member, if one has been timed.
+func (l *Log) RoundTrip(id ID) (time.Duration, bool) {
+	if p := l.peer(id); p != nil {
+		return p.rtt, p.timed
+	}
+	return 0, false
+}
+
+// Silence returns how long a member that this one listens for has acknowledged
+// nothing new, and zero for any other.
+func (l *Log) Silence(id ID) time.Duration {
+	if p := l.peer(id); p != nil && p.asking {
+		return l.now - p.aliveAt
+	}
+	return 0
+}
+
+func (l *Log) peer(id ID) *peer {
+	for _, p := range l.peers {
+		if p.id == id {
+			return p
+		}
+	}
+	return nil
+}
+
+func (l *Log) addPeer(id ID, person string) *peer {
+	p := &peer{id: id, person: person, saidAt: l.now, sentAt: l.now - awayBeat, awayAt: l.now, stuckAt: l.now}
+	l.peers = append(l.peers, p)
+	return p
+}
+
+func (l *Log) setClock(now time.Duration) {
+	if now-l.now > overslept {
+		l.now = now
+		l.startAfresh()
+	}
+	l.now = max(l.now, now)
+}
+
+// startAfresh gives everybody a new chance after a silence that was our own.
+func (l *Log) startAfresh() {
+	for _, p := range l.peers {
+		p.aliveAt, p.stuckAt = l.now, l.now
+	}
+	l.orphanAt = l.now
+	if l.election != nil {
+		l.election.since = l.now
+	}
+}
+
+// reviewPeers keeps a peer for each member, and decides whom to listen for.
+func (l *Log) reviewPeers() {
+	gone := func(id ID) bool { return l.tail.find(id) == nil }
+	l.dismissed = slices.DeleteFunc(l.dismissed, gone)
+	l.removing = slices.DeleteFunc(l.removing, gone)
+	l.peers = slices.DeleteFunc(l.peers, func(p *peer) bool {
+		return l.now-p.saidAt > replyFor && p.id != l.view.Leader && gone(p.id)
+	})
+	searching := l.orphaned || l.stopped || l.Silence(l.view.Leader) > quiet
+	everybody := l.feeding() || searching && !l.tail.plays(l.self()) && !l.anyPlayerAlive()
+	players := searching || l.tail.plays(l.self())
+	for i := range l.tail.members {
+		m := &l.tail.members[i]
+		if m.ID == l.self() {
+			continue
+		}
+		p := l.peer(m.ID)
+		if p == nil {
+			p = l.addPeer(m.ID, m.Person)
+		}
+		p.person = m.Person
+		asking := everybody || m.ID == l.view.Leader || players && (m.Plays() || l.playsAhead(p))
+		if asking && !p.asking {
+			p.aliveAt = l.now
+		}
+		p.asking = asking
+		if !m.Away {
+			p.awayAt = l.now
+		}
+	}
+	for _, p := range l.peers {
+		if p.asking && p.id != l.view.Leader && gone(p.id) {
+			p.asking = false
+		}
+	}
+}
+
+func (l *Log) silent(id ID) bool {
+	return slices.Contains(l.dismissed, id) || l.Silence(id) >= l.config.Timeout
+}
+
+func (l *Log) anyPlayerAlive() bool {
+	return slices.ContainsFunc(l.tail.members, func(m Member) bool { return m.Plays() && !l.silent(m.ID) })
+}
+
+// playsAhead reports whether p became a present player in entries of our own
+// view that we have not had. It may then be the only one left who holds them.
+func (l *Log) playsAhead(p *peer) bool {
+	return p.said.flags.has(isPlayer) && p.said.view == l.tail.view && p.said.heard.seq > l.store.end() &&
+		l.tail.find(p.id) != nil
+}
+
+// listen takes in a header. It reports whether the message answers one that we
+// sent lately, which shows that the path works both ways.
+func (l *Log) listen(p *peer, h *header, prompt bool) (fresh bool) {
+	age := l.now - time.Duration(h.echo)*stampUnit
+	echoes := h.echo != 0 && h.echo <= p.stamp
+	if p.spoken && h.stamp <= p.said.stamp {
+		return false
+	}
+	p.urgent = p.urgent || h.flags.has(isAsking) && (!p.spoken || l.now-p.saidAt > replyFor)
+	p.said, p.saidAt, p.spoken = *h, l.now, true
+	if !echoes {
+		return false
+	}
+	if h.echo > p.echoed {
+		p.echoed = h.echo
+		if !l.elsewhere(h) {
+			p.aliveAt = l.now
+		}
+		if prompt && h.hold < uint64(replyFor/stampUnit) {
+			p.time(max(age-time.Duration(h.hold)*stampUnit, 0))
+		}
+	}
+	return age < replyFor
+}
+
+func (p *peer) time(sample time.Duration) {
+	if !p.timed {
+		p.rtt, p.timed = sample, true
+		return
+	}
+	// A packet that sat out an outage says nothing about the next one.
+	p.rtt += (min(sample, 2*p.rtt+20*time.Millisecond) - p.rtt) / 8
+}
+
+// elsewhere reports whether a header comes from another view than ours.
+func (l *Log) elsewhere(h *header) bool {
+	if h.view == l.view {
+		return false
+	}
+	if h.flags.has(isStopped) {
+		return h.flags.has(youAreAway)
+	}
+	return h.view != l.promised
+}
+
+// patience is how long an acknowledgement from p may take.
+func (p *peer) patience() time.Duration {
+	if !p.timed {
+		return 2 * beat
+	}
+	return p.rtt*5/4 + 60*time.Millisecond
+}

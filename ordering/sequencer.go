@@ -1,0 +1,248 @@
+package ordering
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// How long a member that is away keeps its place, and is called back.
+	forgetPlayerAfter  = 30 * time.Minute
+	forgetWatcherAfter = time.Minute
+	// nearEnough is how many entries a member may lack and yet count as back.
+	nearEnough = 256
+)
+
+// feeding reports whether this member is the sequencer, or has handed over and
+// still sends the others its last entries.
+func (l *Log) feeding() bool { return !l.stopped && !l.lost && l.view.Leader == l.self() }
+
+// numbering reports whether this member may number another entry now.
+func (l *Log) numbering() bool {
+	if !l.feeding() || l.tail.successor != 0 || !l.tail.present(l.self()) {
+		return false
+	}
+	slowest := max(l.heldByAll(), l.store.base.seq)
+	return l.store.end()-slowest < retainEntries/4 && l.store.size(slowest, l.store.end()) < retainBytes/4
+}
+
+// held is how much of our log p is known to hold.
+func (l *Log) held(p *peer) uint64 {
+	if p != nil && p.spoken && l.store.has(p.said.heard) {
+		return p.said.heard.seq
+	}
+	return 0
+}
+
+// otherPlayers yields the ID of each present player but this one.
+func (l *Log) otherPlayers(yield func(ID) bool) {
+	for i := range l.tail.members {
+		if m := &l.tail.members[i]; m.Plays() && m.ID != l.self() && !yield(m.ID) {
+			return
+		}
+	}
+}
+
+func (l *Log) heldByAll() uint64 {
+	seq := l.store.end()
+	for id := range l.otherPlayers {
+		seq = min(seq, l.held(l.peer(id)))
+	}
+	return seq
+}
+
+// heldByAnother is how much of our log would outlive this member.
+func (l *Log) heldByAnother() uint64 {
+	var seq uint64
+	alone := true
+	for id := range l.otherPlayers {
+		seq, alone = max(seq, l.held(l.peer(id))), false
+	}
+	if alone {
+		return l.store.end()
+	}
+	return seq
+}
+
+// continues reports whether we can send p entries from where it stands.
+func (l *Log) continues(p *peer) bool {
+	if !p.spoken || !l.store.has(p.said.heard) {
+		return false
+	}
+	return l.tail.find(p.id) != nil || p.leftAt != 0
+}
+
+func (l *Log) feedRange(p *peer, due bool) (from, to uint64) {
+	acked, end, patience := p.said.heard.seq, l.store.end(), p.patience()
+	if !l.tail.plays(p.id) {
+		end, patience = l.heard, patience+beat
+		if p.leftAt != 0 && l.tail.find(p.id) == nil {
+			end = min(end, p.leftAt)
+		}
+		// Nobody waits for these members, so their entries go with the beat.
+		if l.now-p.saidAt > replyFor || !due && (acked >= end || l.store.size(acked, end) <= smallBody) {
+			return acked, acked
+		}
+	}
+	return p.feed.next(l.now, patience, &l.store, acked, end)
+}
+
+// allFed reports whether everybody in touch has our whole log, or another sequencer.
+func (l *Log) allFed() bool {
+	return l.heard == l.store.end() && !slices.ContainsFunc(l.peers, func(p *peer) bool {
+		wanted := l.tail.present(p.id) && l.held(p) < l.heard || l.held(p) < p.leftAt
+		return wanted && p.said.view == l.view && l.now-p.saidAt < quiet
+	})
+}
+
+func (l *Log) takeOffer(p *peer, m *message) {
+	if m.view != l.view {
+		return
+	}
+	for raw := range m.each {
+		if !l.number(p.id, raw) {
+			return
+		}
+	}
+}
+
+// number appends an author's record if it is the next. It reports whether to go
+// on to the author's following one.
+func (l *Log) number(author ID, raw []byte) bool {
+	rec, _ := parseRecord(raw)
+	member := l.tail.find(author)
+	if member == nil || member.Away || rec.author != author || !rec.offerable() {
+		return false
+	}
+	if rec.counter <= member.counter {
+		return true
+	}
+	if rec.counter > member.counter+1 || !l.numbering() {
+		return false
+	}
+	switch {
+	case rec.kind == Joined && !l.makeRoom(&rec):
+		return false
+	case rec.kind == RoleChanged && rec.player && l.heldByAll() < max(member.joined, l.tail.viewSeq):
+		// A player's word counts only once every other player would know to ask for it.
+		return false
+	}
+	l.hold(slices.Clone(raw))
+	l.handOver()
+	return true
+}
+
+// makeRoom reports whether a latecomer's entry can be numbered yet.
+func (l *Log) makeRoom(rec *record) bool {
+	if old := l.tail.findPerson(rec.person); old != nil {
+		if old.ID < rec.subject && (old.Plays() || old.ID == l.self()) {
+			l.dismiss(old.ID)
+			return false // only a view change may take a player out
+		}
+		return true
+	}
+	if len(l.tail.members) == MaxMembers {
+		if i := slices.IndexFunc(l.tail.members, func(m Member) bool { return m.Away }); i >= 0 {
+			l.decree(Left, l.tail.members[i].ID)
+		}
+	}
+	return true
+}
+
+// decree appends an entry in which the sequencer speaks for the room.
+func (l *Log) decree(kind Kind, subject ID) {
+	rec := record{kind: kind, author: l.self(), subject: subject}
+	l.hold(rec.encode())
+}
+
+// handOver names a successor once the sequencer has left, or only watches while
+// somebody plays. The successor then leads an ordinary view change, at once.
+func (l *Log) handOver() {
+	self := l.tail.find(l.self())
+	if l.tail.successor != 0 || self != nil && (self.Player || l.tail.players() == 0) {
+		return
+	}
+	var successor ID
+	best := -1
+	for _, m := range l.tail.members {
+		merit := 0
+		if m.Player {
+			merit += 2
+		}
+		if l.Silence(m.ID) < quiet && !l.silent(m.ID) {
+			merit++
+		}
+		if !m.Away && merit > best {
+			successor, best = m.ID, merit
+		}
+	}
+	if successor != 0 {
+		l.decree(HandedOver, successor)
+	}
+}
+
+// sequence does the sequencer's part of a tick.
+func (l *Log) sequence() {
+	l.handOver()
+	for _, p := range l.peers {
+		if m := l.tail.find(p.id); m != nil && !m.Plays() && l.numbering() {
+			l.reviewPassenger(p, *m)
+		}
+	}
+	for {
+		if self := l.tail.find(l.self()); self != nil {
+			for counter := self.counter + 1; counter <= l.pending.end(); counter++ {
+				if !l.number(l.self(), l.pending.raw(counter)) {
+					break
+				}
+			}
+		}
+		safe := l.heldByAnother()
+		if safe <= l.heard {
+			return
+		}
+		l.hear(safe) // which may offer more
+	}
+}
+
+// reviewPassenger writes down the comings and goings of a member that is a
+// watcher or away. These need no view change, since nobody depends on it.
+func (l *Log) reviewPassenger(p *peer, m Member) {
+	forgetAfter := forgetWatcherAfter
+	if m.Player {
+		forgetAfter = forgetPlayerAfter
+	}
+	switch {
+	case slices.Contains(l.removing, m.ID), l.now-p.awayAt > forgetAfter:
+		l.decree(Left, m.ID)
+	case !m.Away && l.silent(m.ID):
+		l.decree(WentAway, m.ID)
+	case m.Away && l.caughtUp(p):
+		p.stuckAt = l.now
+		l.decree(CameBack, m.ID)
+		l.handOver()
+	}
+}
+
+func (l *Log) caughtUp(p *peer) bool {
+	inTouch := p.said.view == l.view && p.said.flags.has(isSettled) && l.Silence(p.id) < quiet && !l.silent(p.id)
+	return inTouch && l.continues(p) && l.held(p)+nearEnough >= l.store.end() && l.heldByAll() >= l.tail.viewSeq
+}
+
+// troubled reports whether the sequencer should start a view change.
+func (l *Log) troubled() bool {
+	trouble := l.reporting
+	for id := range l.otherPlayers {
+		p := l.peer(id)
+		if p == nil {
+			continue
+		}
+		if held := l.held(p); held == l.store.end() || held != p.stuckOn {
+			p.stuckOn, p.stuckAt = held, l.now
+		}
+		stopped := p.said.flags.has(isStopped) && p.said.promised.compare(l.view) > 0
+		reports := p.said.flags.has(isReporting) && p.said.view == l.view
+		trouble = trouble || stopped || reports || l.silent(id) || l.now-p.stuckAt > stuckAfter
+	}
+	return trouble
+}
