@@ -1,0 +1,211 @@
+package node
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/door"
+)
+
+// This file carries a room's packets and keeps its time. A lock guards the room,
+// rather than one goroutine that is sent everything: a press then leaves on the
+// game's own goroutine, and a packet is taken in on the one that read it.
+
+const (
+	// doorsEvery is how often a room is told who else advertises it.
+	doorsEvery = time.Second
+	// maxKnown bounds the tables between persons and peer IDs, which strangers can fill.
+	maxKnown = 1024
+)
+
+// signal wakes any number of waiters, and costs nothing while there are none.
+type signal struct{ c chan struct{} }
+
+func (s *signal) wait() <-chan struct{} {
+	if s.c == nil {
+		s.c = make(chan struct{})
+	}
+	return s.c
+}
+
+func (s *signal) fire() {
+	if s.c != nil {
+		close(s.c)
+		s.c = nil
+	}
+}
+
+func (r *Room) keepTime() {
+	defer r.finish()
+	defer r.stop()
+	doors := time.NewTicker(doorsEvery)
+	defer doors.Stop()
+	for {
+		select {
+		case <-r.timer.C:
+			r.mu.Lock()
+			r.due = 0
+		case <-doors.C:
+			listed := r.node.Rooms()
+			r.mu.Lock()
+			if i := slices.IndexFunc(listed, func(l Listing) bool { return l.ID == r.id }); i >= 0 {
+				for _, p := range listed[i].peers {
+					r.node.parts.Mesh.Learn(p)
+				}
+				r.core.AddDoors(persons(listed[i].peers))
+			}
+		case <-r.quit:
+			return
+		case <-r.node.ctx.Done():
+			return
+		}
+		r.unlock()
+	}
+}
+
+func (r *Room) finish() {
+	r.mu.Lock()
+	r.err = cmp.Or(r.core.Err(), ErrClosed)
+	r.timer.Stop()
+	r.changed.fire()
+	r.arrived.fire()
+	r.mu.Unlock()
+	r.node.parts.Discovery.Withdraw(r.id)
+	r.node.mu.Lock()
+	delete(r.node.rooms, r.id)
+	r.node.mu.Unlock()
+	close(r.done)
+}
+
+// unlock sends what is due and tells whoever waits, and then lets go of the lock.
+func (r *Room) unlock() {
+	defer r.mu.Unlock()
+	if r.err != nil {
+		return
+	}
+	now := r.node.now()
+	if next := r.core.Flush(now); r.due == 0 || next < r.due {
+		r.due = next
+		r.timer.Reset(next - now)
+	}
+	if version := r.core.Version(); version != r.version {
+		r.version = version
+		r.review()
+		r.changed.fire()
+		r.arrived.fire()
+	}
+	if s := r.core.Streams(); s != nil && s.Changes() != r.changes {
+		if r.changes = s.Changes(); s.Paused() != r.paused {
+			r.paused = s.Paused()
+			r.changed.fire()
+		}
+		r.arrived.fire()
+	}
+}
+
+// review follows a change of the lobby or the members.
+func (r *Room) review() {
+	if r.core.Status().Closed {
+		r.stop()
+		return
+	}
+	if r.core.Lobby() == nil {
+		return
+	}
+	r.admit()
+	for _, m := range r.core.Log().Members() {
+		if id, ok := r.peerID(m.Person); ok {
+			r.trusted.Store(id, true)
+		}
+	}
+	if !r.core.Status().Rejoining {
+		r.trusted.Range(func(id, _ any) bool {
+			if !r.core.IsMember(r.person(id.(peer.ID))) {
+				r.trusted.Delete(id)
+			}
+			return true
+		})
+	}
+	r.advertise()
+}
+
+// advertise shows the room if this node is a player, its host or its sequencer.
+func (r *Room) advertise() {
+	state, charter, self := r.core.Lobby().State(), r.core.Charter(), r.node.id
+	if me, _ := state.Member(self); !me.Player && state.Host != self && r.core.Status().Sequencer != self {
+		r.node.parts.Discovery.Withdraw(r.id)
+		return
+	}
+	err := r.node.parts.Discovery.Advertise(discovery.Advert{
+		Room: r.id, Name: charter.Name, Game: r.label.Game, Hash: r.label.Hash, Kind: r.label.Kind,
+		Players: state.Seated(), Seats: state.Settings.Seats,
+		Protected: charter.Locked, Running: state.Running, Public: charter.Public,
+	})
+	if warn := r.node.config.Warn; err != nil && warn != nil && !r.warned {
+		r.warned = true
+		r.node.group.Go(func() { warn(err) })
+	}
+}
+
+func (r *Room) receive(from peer.ID, packet []byte) {
+	r.mu.Lock()
+	defer r.unlock()
+	if r.err == nil {
+		_ = r.core.Receive(r.node.now(), r.person(from), packet) // a malformed packet changes nothing
+	}
+}
+
+func (r *Room) send(to string, packet []byte) {
+	id, ok := r.peerID(to)
+	if !ok {
+		return
+	}
+	// A welcome is a large packet, from somebody who is not yet a fellow member.
+	if r.core != nil && (r.core.Lobby() == nil || r.core.Status().Rejoining) {
+		r.trusted.Store(id, true)
+	}
+	r.node.parts.Mesh.Send(id, packet)
+}
+
+func (r *Room) peerID(person string) (peer.ID, bool) {
+	id, ok := r.ids[person]
+	if !ok {
+		var err error
+		if id, err = peer.Decode(person); err != nil {
+			return "", false
+		}
+		r.remember(id, person)
+	}
+	return id, true
+}
+
+func (r *Room) person(id peer.ID) string {
+	person, ok := r.persons[id]
+	if !ok {
+		person = id.String()
+		r.remember(id, person)
+	}
+	return person
+}
+
+func (r *Room) remember(id peer.ID, person string) {
+	if len(r.ids) >= maxKnown {
+		clear(r.ids)
+		clear(r.persons)
+	}
+	r.ids[person], r.persons[id] = id, id.String()
+}
+
+func (r *Room) door() (door.Room, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.core.Lobby() == nil || r.err != nil {
+		return door.Room{}, false
+	}
+	charter := r.core.Charter()
+	return door.Room{Details: r.core.Lobby().State().Settings.Game, Verifier: charter.Verifier, Key: charter.Key}, true
+}

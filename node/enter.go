@@ -1,0 +1,199 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/ordering/wire"
+)
+
+const (
+	keySize = 16
+	// maxReach keeps a knock, with its addresses, within one datagram.
+	maxReach = 512
+)
+
+// Why a room may not have this node.
+var (
+	ErrFull     = room.ErrFull
+	ErrRemoved  = room.ErrRemoved
+	ErrLocked   = room.ErrLocked
+	ErrPassword = door.ErrWrongPassword
+)
+
+// Entrance says how this node takes part in a room.
+type Entrance struct {
+	// Password protects a new room, or opens one. An invite needs none.
+	Password string
+	// Locals is how many play on this machine. Zero means one.
+	Locals int
+	// Watch enters as a watcher.
+	Watch bool
+	// PlayOn goes on without the others when most of them have fallen silent.
+	// Otherwise the room waits for them, until [Room.PlayOn].
+	PlayOn bool
+}
+
+// RoomConfig describes a new room.
+type RoomConfig struct {
+	// Name is shown in listings. The default is made from the node's name.
+	Name  string
+	Label Label
+	// Settings are the first of the lobby. No seats means two.
+	Settings lobby.Settings
+	// Public shows the room to everybody, and not only to the LAN and friends.
+	Public bool
+	// Timeout is how long a player may be silent before its seat is handed to the
+	// game. Zero means three seconds.
+	Timeout time.Duration
+	// Patient drops nobody until a player calls [Room.PlayOn].
+	Patient bool
+}
+
+// Host opens a room with this node as its host.
+func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
+	name, err := cleanName("the room's name", cmp.Or(config.Name, fmt.Sprintf("%.24s's room", n.Name())))
+	if err != nil {
+		return nil, err
+	}
+	config.Settings.Seats = cmp.Or(config.Settings.Seats, max(2, entrance.Locals))
+	if err := config.Settings.Check(); err != nil {
+		return nil, err
+	}
+	if t := config.Timeout; t != 0 && (t < 500*time.Millisecond || t > room.MaxTimeout) {
+		return nil, fmt.Errorf("a timeout of %v is not within 500ms-%v", t, room.MaxTimeout)
+	}
+	if !entrance.Watch && entrance.Locals > config.Settings.Seats {
+		return nil, fmt.Errorf("%d players on this machine do not fit %d seats", entrance.Locals, config.Settings.Seats)
+	}
+	charter := room.Charter{
+		ID: mathrand.Uint64(), Name: name, Timeout: config.Timeout, Unanimous: config.Patient, Public: config.Public,
+		Key: make([]byte, keySize),
+	}
+	rand.Read(charter.Key)
+	charter.Verifier = door.Verifier(charter.ID, entrance.Password)
+	charter.Locked = charter.Verifier != nil
+	return n.enter(charter.ID, config.Label, entrance, func(c room.Config) *room.Room {
+		return room.Found(n.now(), c, charter, config.Settings)
+	})
+}
+
+// Join enters a room from [Node.Rooms] or [Node.Find]. Any of its members can let
+// this node in, also while a game is running.
+func (n *Node) Join(ctx context.Context, l Listing, entrance Entrance) (*Room, error) {
+	if l.Protected && strings.TrimSpace(entrance.Password) == "" {
+		return nil, ErrLocked
+	}
+	if !l.answered {
+		if _, err := n.ask(ctx, &l); err != nil {
+			return nil, err
+		}
+	}
+	first := l.peers[0].ID
+	if err := n.parts.Mesh.Speaks(ctx, first); err != nil {
+		return nil, err
+	}
+	if l.Protected {
+		var err error
+		if l.key, err = door.Prove(ctx, n.parts.Mesh.Host(), first, l.ID, entrance.Password); err != nil {
+			return nil, err
+		}
+	}
+	r, err := n.enter(l.ID, l.Label, entrance, func(c room.Config) *room.Room {
+		return room.Join(n.now(), c, l.ID, l.key, persons(l.peers))
+	})
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-r.admitted:
+		return r, nil
+	case <-r.Done():
+		return nil, r.Err()
+	case <-ctx.Done():
+		r.Leave()
+		return nil, fmt.Errorf("the room has not let this node in, perhaps because it waits for a missing player: %w", ctx.Err())
+	}
+}
+
+func persons(peers []peer.AddrInfo) []string {
+	var persons []string
+	for _, p := range peers {
+		persons = append(persons, p.ID.String())
+	}
+	return persons
+}
+
+// enter adds a room to the node, and starts to keep its time.
+func (n *Node) enter(id uint64, label Label, entrance Entrance, open func(room.Config) *room.Room) (*Room, error) {
+	profile := lobby.Profile{Name: n.Name(), Locals: cmp.Or(entrance.Locals, 1), Reach: n.reach()}
+	if entrance.Watch {
+		profile.Locals = 0
+	}
+	if err := profile.Check(); err != nil {
+		return nil, err
+	}
+	r := newRoom(n, id, label)
+	r.core = open(room.Config{
+		Person: n.id, ID: incarnation(), Profile: profile, App: n.config.App, PlayOn: entrance.PlayOn,
+		Send: r.send, Learn: n.learn, Hear: r.hear,
+	})
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	switch {
+	case n.closed:
+		return nil, ErrClosed
+	case n.rooms[id] != nil:
+		return nil, errors.New("this node is in that room already")
+	case len(n.rooms) == MaxRooms:
+		return nil, fmt.Errorf("this node is in %d rooms already", MaxRooms)
+	}
+	n.rooms[id] = r
+	n.group.Go(r.keepTime)
+	return r, nil
+}
+
+// incarnation returns an ID above this person's earlier ones and unlike anybody
+// else's: the time in milliseconds, then random bits.
+func incarnation() ordering.ID {
+	const randomBits = 20
+	return ordering.ID(uint64(time.Now().UnixMilli())<<randomBits | mathrand.Uint64N(1<<randomBits))
+}
+
+// reach returns this node's best addresses, for the other members.
+func (n *Node) reach() []byte {
+	var w wire.Writer
+	for _, addr := range n.parts.Mesh.Addrs() {
+		if raw := addr.Bytes(); len(w)+len(raw)+2 <= maxReach {
+			w.Bytes(raw)
+		}
+	}
+	return w
+}
+
+func (n *Node) learn(person string, reach []byte) {
+	id, err := peer.Decode(person)
+	if err != nil {
+		return
+	}
+	info := peer.AddrInfo{ID: id}
+	for r := wire.NewReader(reach); r.More(); {
+		if addr, err := ma.NewMultiaddrBytes(r.Bytes(maxReach)); err == nil {
+			info.Addrs = append(info.Addrs, addr)
+		}
+	}
+	n.parts.Mesh.Learn(info)
+}

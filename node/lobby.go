@@ -1,0 +1,88 @@
+package node
+
+import (
+	"math/rand/v2"
+
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+)
+
+// Lobby returns a copy of the lobby as it is now. What this node says shows there
+// only once it has been through the log.
+func (r *Room) Lobby() lobby.State {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.core.Lobby().State().Clone()
+}
+
+func (r *Room) say(say func(*lobby.Lobby) error) error {
+	return r.do(func() error { return say(r.core.Lobby()) })
+}
+
+// Pick says what this member has picked: a character, say.
+func (r *Room) Pick(pick []byte) error {
+	return r.say(func(l *lobby.Lobby) error { return l.Pick(pick) })
+}
+
+// Ready says whether this member is ready. Each start resets it.
+func (r *Room) Ready(ready bool) error {
+	return r.say(func(l *lobby.Lobby) error { return l.Ready(ready) })
+}
+
+// SetLocals says how many want to play on this machine; none, to watch.
+func (r *Room) SetLocals(locals int) error {
+	return r.say(func(l *lobby.Lobby) error { return l.Play(locals) })
+}
+
+// SetIdle says whether nobody is at this machine. An idle host counts as away.
+func (r *Room) SetIdle(idle bool) error {
+	return r.say(func(l *lobby.Lobby) error { return l.Idle(idle) })
+}
+
+// Say adds a line to the chat.
+func (r *Room) Say(text string) error {
+	return r.say(func(l *lobby.Lobby) error { return l.Say(text) })
+}
+
+// Configure changes the settings. This and the methods below it are the host's:
+// for anybody else they return [lobby.ErrNotHost].
+func (r *Room) Configure(settings lobby.Settings) error {
+	return r.say(func(l *lobby.Lobby) error { return l.Configure(settings) })
+}
+
+// StartConfig is what the host adds to a start.
+type StartConfig struct {
+	// Seed is for the game's random numbers. Zero means a random one.
+	Seed uint64
+	// Config is the game's own.
+	Config []byte
+	// Seats has a person for each seat, or "". The default seats the players in order.
+	Seats []string
+}
+
+// Start starts a game, in place of any that is running. It does not wait for
+// readiness: look at [lobby.State.Waiting] first. Only the host may.
+func (r *Room) Start(config StartConfig) error {
+	if config.Seed == 0 {
+		config.Seed = rand.Uint64()
+	}
+	return r.say(func(l *lobby.Lobby) error { return l.Start(config.Seed, config.Config, config.Seats...) })
+}
+
+// End ends the game that is running. Only the host may.
+func (r *Room) End() error { return r.say((*lobby.Lobby).End) }
+
+// Arrange makes exactly these persons the players, in this order from the next
+// start, and the other members watchers. Only the host may.
+func (r *Room) Arrange(players []string) error {
+	return r.say(func(l *lobby.Lobby) error { return l.Arrange(players) })
+}
+
+// PassHost makes another member the host. Only the host may.
+func (r *Room) PassHost(person string) error {
+	return r.say(func(l *lobby.Lobby) error { return l.PassHost(person) })
+}
+
+// Remove puts a member out of the room, and keeps it out. Only the host may.
+func (r *Room) Remove(person string) error {
+	return r.say(func(l *lobby.Lobby) error { return l.Remove(person) })
+}

@@ -1,0 +1,74 @@
+package node
+
+import (
+	"slices"
+
+	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/ordering"
+)
+
+// MaxMessage is the size of a game's largest message, in bytes.
+const MaxMessage = room.MaxMessage
+
+// How much waits for [Room.Messages] before the oldest is let go.
+const (
+	maxUnread      = 1 << 14
+	maxUnreadBytes = 8 << 20
+)
+
+// Message is one of a game's own entries in the room's log.
+type Message struct {
+	// Seq is its place in the log. The lobby's and the run's entries lie between.
+	Seq  uint64
+	From string
+	// Key is what it is kept under, if it is.
+	Key string
+	// Data must not be changed.
+	Data []byte
+}
+
+func messageOf(e ordering.Entry) Message { return Message{e.Seq, e.Member.Person, e.Key, e.Data} }
+
+// Send adds a message to the log. Every member, this one included, gets it once,
+// and all get the room's messages in one order.
+func (r *Room) Send(data []byte) error {
+	return r.do(func() error { return r.core.Send(data) })
+}
+
+// Keep is like Send, and also keeps the message for latecomers, in place of the
+// last that this person kept under key. Empty data clears the key.
+func (r *Room) Keep(key string, data []byte) error {
+	return r.do(func() error { return r.core.Keep(key, data) })
+}
+
+// Messages returns those that have arrived since the last call, in order.
+func (r *Room) Messages() []Message {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	messages := r.inbox
+	r.inbox, r.unread = nil, 0
+	return messages
+}
+
+// Kept returns the latest message under each key of each member, in order.
+func (r *Room) Kept() []Message {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var messages []Message
+	for _, e := range r.core.Log().Kept() {
+		messages = append(messages, messageOf(e))
+	}
+	return messages
+}
+
+func (r *Room) hear(e ordering.Entry) {
+	r.inbox, r.unread = append(r.inbox, messageOf(e)), r.unread+len(e.Data)
+	if len(r.inbox) > maxUnread || r.unread > maxUnreadBytes {
+		for _, m := range r.inbox[:len(r.inbox)/2] {
+			r.unread -= len(m.Data)
+		}
+		r.inbox = slices.Clone(r.inbox[len(r.inbox)/2:])
+		r.overflow++
+	}
+	r.changed.fire()
+}

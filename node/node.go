@@ -1,0 +1,286 @@
+// Package node is netplay with no server: one libp2p node for each player, which
+// finds rooms, shares their log and lobby, and keeps a game in step.
+//
+// [Start] a node under your game's own ID. [Node.Host] a room, or [Node.Find] and
+// [Node.Join] one. Each [Room] has a lobby, where the host starts a game. Build
+// yours from that start alone, hand it to [Room.Play], and call [Run.Advance] once
+// a frame. Late joining, reconnecting and the repair of desyncs need nothing more.
+//
+// # Invariants
+//
+//   - No node is special for long. Whichever one dies, the others play on.
+//   - The game runs only inside Advance, on the caller's goroutine, with no lock
+//     held. A slow or hung game never silences its node.
+//   - The methods of Node and Room may be called from any goroutine. Only those
+//     that take a context, and Close, wait for the network.
+//   - A node talks only to its LAN, its friends and the peers that it is given.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/user"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/internal/home"
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
+	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+)
+
+// MaxRooms is how many rooms one node may be in at once.
+const MaxRooms = 16
+
+// ErrClosed is the error of a node that has been closed, or a room that has been left.
+var ErrClosed = errors.New("no longer in the room")
+
+func init() {
+	nodeparts.Of = func(n any) nodeparts.Parts { return n.(*Node).parts }
+}
+
+// Config says how to start a [Node]. Only App is needed.
+type Config struct {
+	// App is the game's ID, such as "example.com/tag". A node sees only the rooms
+	// of its own. Change it whenever old and new builds could not play together.
+	App string
+	// Home is the folder of the node's identity and friends. The default is
+	// nullmodem in the user's config folder. A second node there is a guest.
+	Home string
+	// Name is shown to others. The default is the last one used, else the login name.
+	Name string
+	// Listen holds multiaddrs. The default is QUIC and TCP on every interface, on
+	// port 44900 if it is free.
+	Listen []string
+	// Peers are contacts, multiaddrs or bare addresses to keep connected to.
+	Peers []string
+	// NoMDNS keeps the node from looking for others on the LAN.
+	NoMDNS bool
+	// Warn, if set, is told of trouble that the node lives with, such as a peer
+	// that can never be reached.
+	Warn func(error)
+}
+
+// Node is one player's presence on the network.
+type Node struct {
+	config Config
+	parts  nodeparts.Parts
+	id     string
+	epoch  time.Time
+	ctx    context.Context
+	cancel context.CancelFunc
+	group  sync.WaitGroup
+
+	mu     sync.RWMutex
+	name   string
+	rooms  map[uint64]*Room
+	closed bool
+}
+
+// Start starts a node, without waiting for the network.
+func Start(config Config) (_ *Node, err error) {
+	if config.App == "" {
+		return nil, errors.New("a node needs its game's ID in Config.App")
+	}
+	n := &Node{config: config, epoch: time.Now(), rooms: map[uint64]*Room{}}
+	n.ctx, n.cancel = context.WithCancel(context.Background())
+	defer func() {
+		if err != nil {
+			n.Close()
+		}
+	}()
+	p := &n.parts
+	if p.Home, err = home.Open(config.Home); err != nil {
+		return nil, err
+	}
+	if n.name = cmp.Or(p.Home.Settings().Name, loginName()); n.Guest() {
+		n.name = fmt.Sprintf("%.24s %d", n.name, p.Home.Guest()+1)
+	}
+	if p.Mesh, err = mesh.Start(mesh.Config{Key: p.Home.Key(), Listen: config.Listen, Receive: n.receive}); err != nil {
+		return nil, err
+	}
+	host := p.Mesh.Host()
+	n.id = host.ID().String()
+	p.Mesh.Trust(n.trusts)
+	door.Serve(host, n.door)
+	if err := p.Home.Announce(peer.AddrInfo{ID: host.ID(), Addrs: host.Addrs()}); err != nil {
+		return nil, err
+	}
+	p.Discovery, err = discovery.Start(host, discovery.Config{
+		App: config.App, Name: n.name, MDNS: !config.NoMDNS, Peers: p.Home.Siblings(), FriendsFile: n.friendsFile(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if config.Name != "" {
+		if err := n.SetName(config.Name); err != nil {
+			return nil, err
+		}
+	}
+	for _, text := range config.Peers {
+		n.group.Go(func() {
+			if err := n.Reach(n.ctx, text); err != nil && n.ctx.Err() == nil && config.Warn != nil {
+				config.Warn(err)
+			}
+		})
+	}
+	return n, nil
+}
+
+func loginName() string {
+	if u, err := user.Current(); err == nil && u.Username != "" {
+		return u.Username[strings.LastIndexByte(u.Username, '\\')+1:] // Windows puts the domain first
+	}
+	return "player"
+}
+
+func (n *Node) friendsFile() string {
+	if n.Guest() {
+		return ""
+	}
+	return filepath.Join(n.Dir(), "friends.json")
+}
+
+// Close leaves every room politely, which takes a moment, and stops the node.
+func (n *Node) Close() error {
+	n.mu.Lock()
+	closed := n.closed
+	n.closed = true
+	n.mu.Unlock()
+	if closed {
+		return nil
+	}
+	var leaving sync.WaitGroup
+	for _, r := range n.Joined() {
+		leaving.Go(r.Leave)
+	}
+	leaving.Wait()
+	n.cancel()
+	n.group.Wait()
+	var errs []error
+	if n.parts.Discovery != nil {
+		errs = append(errs, n.parts.Discovery.Close())
+	}
+	if n.parts.Mesh != nil {
+		errs = append(errs, n.parts.Mesh.Close())
+	}
+	if n.parts.Home != nil {
+		errs = append(errs, n.parts.Home.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// ID is the node's lasting identity: its Person in a lobby.
+func (n *Node) ID() string { return n.id }
+
+// Guest reports whether another node held the home folder when this one started.
+// A guest has an identity of its own, and finds the other with no network.
+func (n *Node) Guest() bool { return n.parts.Home.Guest() > 0 }
+
+// Dir is a folder in which only this node writes.
+func (n *Node) Dir() string { return n.parts.Home.Dir() }
+
+// Addrs returns the multiaddrs at which the node listens, each with its ID.
+func (n *Node) Addrs() []string {
+	var addrs []string
+	for _, addr := range n.parts.Mesh.Host().Addrs() {
+		addrs = append(addrs, addr.String()+"/p2p/"+n.id)
+	}
+	return addrs
+}
+
+// Contact returns the text with which another node can befriend this one.
+func (n *Node) Contact() string { return n.parts.Discovery.Contact().String() }
+
+// Name returns what the node calls itself.
+func (n *Node) Name() string {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	return n.name
+}
+
+// SetName changes the name for rooms that are entered from now on, and remembers it.
+func (n *Node) SetName(name string) error {
+	name, err := cleanName("your name", name)
+	if err != nil {
+		return err
+	}
+	n.mu.Lock()
+	n.name = name
+	n.mu.Unlock()
+	n.parts.Discovery.SetName(name)
+	if n.parts.Home.Settings().Name == name {
+		return nil
+	}
+	return n.parts.Home.Update(func(s *home.Settings) { s.Name = name })
+}
+
+func cleanName(what, name string) (string, error) {
+	if name = strings.Join(strings.Fields(name), " "); name == "" {
+		return "", fmt.Errorf("%s is empty", what)
+	}
+	if err := (lobby.Profile{Name: name}).Check(); err != nil {
+		return "", fmt.Errorf("%s: %w", what, err)
+	}
+	return name, nil
+}
+
+// Reach connects to another node, given its contact, multiaddr or bare address,
+// and keeps it connected so that each sees the other's rooms. A contact makes
+// the two friends. It keeps trying until ctx ends.
+func (n *Node) Reach(ctx context.Context, text string) error {
+	_, err := n.parts.Discovery.Reach(ctx, text)
+	return err
+}
+
+// Joined returns the rooms that this node is in.
+func (n *Node) Joined() []*Room {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	rooms := make([]*Room, 0, len(n.rooms))
+	for _, r := range n.rooms {
+		rooms = append(rooms, r)
+	}
+	return rooms
+}
+
+func (n *Node) now() time.Duration { return time.Since(n.epoch) }
+
+func (n *Node) room(id uint64) *Room {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	return n.rooms[id]
+}
+
+func (n *Node) receive(from peer.ID, packet []byte) {
+	if r := n.room(room.PacketRoom(packet)); r != nil {
+		r.receive(from, packet)
+	}
+}
+
+func (n *Node) trusts(id peer.ID) bool {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	for _, r := range n.rooms {
+		if _, ok := r.trusted.Load(id); ok {
+			return true
+		}
+	}
+	return false
+}
+
+func (n *Node) door(id uint64) (door.Room, bool) {
+	if r := n.room(id); r != nil {
+		return r.door()
+	}
+	return door.Room{}, false
+}

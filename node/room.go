@@ -1,0 +1,212 @@
+package node
+
+import (
+	"sync"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+)
+
+// leaveFor is how long a polite leave may take before the node just goes.
+const leaveFor = 2 * time.Second
+
+// Room is this node's part in a room.
+type Room struct {
+	node     *Node
+	id       uint64
+	trusted  sync.Map // of peer.ID
+	timer    *time.Timer
+	admit    func()
+	admitted chan struct{}
+	stop     func()
+	quit     chan struct{}
+	done     chan struct{}
+
+	mu       sync.Mutex
+	core     *room.Room
+	err      error // once the room is over
+	label    Label
+	warned   bool
+	due      time.Duration // when timer fires, or zero if it has
+	version  uint64
+	changes  uint64
+	paused   string
+	changed  signal
+	arrived  signal
+	inbox    []Message
+	unread   int // bytes in inbox
+	overflow int
+	ids      map[string]peer.ID
+	persons  map[peer.ID]string
+}
+
+func newRoom(n *Node, id uint64, label Label) *Room {
+	r := &Room{
+		node: n, id: id, label: label, timer: time.NewTimer(0),
+		admitted: make(chan struct{}), quit: make(chan struct{}), done: make(chan struct{}),
+		ids: map[string]peer.ID{}, persons: map[peer.ID]string{},
+	}
+	r.admit = sync.OnceFunc(func() { close(r.admitted) })
+	r.stop = sync.OnceFunc(func() { close(r.quit) })
+	return r
+}
+
+// ID is the room's, as in its [Listing].
+func (r *Room) ID() uint64 { return r.id }
+
+// Self is this node's person in the room.
+func (r *Room) Self() string { return r.node.id }
+
+// Name returns the room's name.
+func (r *Room) Name() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.core.Charter().Name
+}
+
+// Invite returns text that lets another node into the room, without its password.
+// It names several members, so it goes on working after this one has left.
+func (r *Room) Invite() string {
+	invite := discovery.Invite{Room: r.id, Peers: []peer.AddrInfo{r.node.parts.Discovery.Contact().Peer}}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if charter := r.core.Charter(); charter.Locked {
+		invite.Key = charter.Key
+	}
+	for _, m := range r.core.Log().Members() {
+		if id, ok := r.peerID(m.Person); ok && m.Plays() && m.Person != r.node.id {
+			invite.Peers = append(invite.Peers, r.node.parts.Mesh.Host().Peerstore().PeerInfo(id))
+		}
+	}
+	return invite.String()
+}
+
+// SetLabel changes what this node's advert of the room says of the game. Each
+// member calls it when the game in the settings changes.
+func (r *Room) SetLabel(label Label) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.label = label; r.err == nil {
+		r.advertise()
+	}
+}
+
+// Changed returns a channel that is closed when the lobby next changes, a message
+// arrives, the room starts or stops waiting, or it ends. To miss nothing, call
+// Changed, then look, then wait. A game with a frame loop can just look each frame.
+func (r *Room) Changed() <-chan struct{} { return r.await(&r.changed) }
+
+func (r *Room) await(s *signal) <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err != nil {
+		return r.quit
+	}
+	return s.wait()
+}
+
+// Done is closed once this node is out of the room, and Err then says why.
+func (r *Room) Done() <-chan struct{} { return r.done }
+
+// Err is nil while this node is in the room. Afterwards it is [ErrClosed] if it left.
+func (r *Room) Err() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.err
+}
+
+// Leave hands this node's seats to the game and its duties to another member, so
+// that the others hardly notice. It takes a few round trips, and two seconds at most.
+func (r *Room) Leave() {
+	r.mu.Lock()
+	r.core.Leave()
+	r.unlock()
+	select {
+	case <-r.done:
+	case <-time.After(leaveFor):
+		r.stop()
+		<-r.done
+	}
+}
+
+// PlayOn goes on without whoever the room is waiting for. See [Status.Waiting].
+func (r *Room) PlayOn() {
+	r.mu.Lock()
+	defer r.unlock()
+	r.core.PlayOn()
+}
+
+// Status is how things stand between this node and its room at one moment.
+type Status struct {
+	// Sequencer is the person that numbers the log's entries.
+	Sequencer string
+	// Protected and Public are as in the room's [Listing].
+	Protected, Public bool
+	// Waiting says that the room stands still for want of players, until they are
+	// back or somebody calls [Room.PlayOn].
+	Waiting bool
+	// Rejoining says that this node is being let in afresh: it was cut off for long,
+	// or has played on apart from the others.
+	Rejoining bool
+	// Gaps counts the times that this node has missed messages, by rejoining or by
+	// not reading them. What was kept is never missed: see [Room.Kept].
+	Gaps int
+	// Links has the path to each other member.
+	Links []Link
+
+	// The rest describes the game that is running, if any.
+	Seats     []lockstep.Seat
+	Delay     int
+	RoundTrip time.Duration
+	// Paused is the person that has paused it.
+	Paused string
+	// StateHave of StateSize bytes of another member's state have arrived.
+	StateHave, StateSize int
+}
+
+// Link is the path between this node and another member.
+type Link struct {
+	Person string
+	// Path is for people: QUIC, TCP or a relay, say. Via is the person that forwards, if any.
+	Path, Via string
+	// RoundTrip is zero until timed. Watchers time only their sequencer.
+	RoundTrip time.Duration
+	// Silence is how long the member has not answered.
+	Silence time.Duration
+}
+
+// Status returns how things stand now.
+func (r *Room) Status() Status {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	core, charter, log := r.core.Status(), r.core.Charter(), r.core.Log()
+	s := Status{
+		Sequencer: core.Sequencer, Protected: charter.Locked, Public: charter.Public, Waiting: core.Waiting,
+		Rejoining: core.Rejoining, Gaps: core.Rejoined + r.overflow, StateHave: core.StateHave, StateSize: core.StateSize,
+	}
+	for _, m := range log.Members() {
+		if id, ok := r.peerID(m.Person); ok && m.Person != r.node.id {
+			link := Link{Person: m.Person, Path: r.node.parts.Mesh.Path(id).String(), Via: r.core.Via(m.Person), Silence: log.Silence(m.ID)}
+			link.RoundTrip, _ = log.RoundTrip(m.ID)
+			s.Links = append(s.Links, link)
+		}
+	}
+	if run := r.core.Streams(); run != nil {
+		s.Seats, s.Delay, s.RoundTrip, s.Paused = run.Seats(nil), run.Delay(), run.RoundTrip(), run.Paused()
+	}
+	return s
+}
+
+// do changes the room, if this node is still in it.
+func (r *Room) do(change func() error) error {
+	r.mu.Lock()
+	defer r.unlock()
+	if r.err != nil {
+		return r.err
+	}
+	return change()
+}

@@ -1,0 +1,188 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+)
+
+// ErrEnded is the error of a run that the host has ended, or replaced with another.
+var ErrEnded = errors.New("the game has ended")
+
+// Run is one game on this machine, in step with the room. It belongs to one
+// goroutine at a time.
+type Run struct {
+	room  *Room
+	start *lobby.Start
+	loop  *lockstep.Loop
+	timer *time.Timer
+	err   error
+
+	seen uint64 // the streams' changes when the last advance began
+	next time.Time
+}
+
+// Play runs a game that was built from a start of the room's lobby. If the run is
+// under way, the game is first given another member's state.
+func (r *Room) Play(start *lobby.Start, game lockstep.Game) *Run {
+	return &Run{room: r, start: start, loop: lockstep.NewLoop(r.unlocked(game)), timer: time.NewTimer(0)}
+}
+
+// streams returns those of a start, if its run is still on. The lock is held.
+func (r *Room) streams(start *lobby.Start) (*lockstep.Streams, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	now := r.core.Lobby().State().Start
+	if s := r.core.Streams(); s != nil && start != nil && now.Seq == start.Seq && now.Seed == start.Seed {
+		return s, nil
+	}
+	return nil, ErrEnded
+}
+
+// Advance runs every step that is due and ready, and never waits for the network.
+// Call it once a frame. After an error the run is over on this machine, and its
+// seats are handed to the game.
+func (u *Run) Advance() (progress lockstep.Progress, err error) {
+	if u.err != nil {
+		return progress, u.err
+	}
+	r := u.room
+	r.mu.Lock()
+	defer r.unlock()
+	s, err := r.streams(u.start)
+	if err == nil {
+		now := time.Now()
+		u.seen = s.Changes()
+		progress, err = u.loop.Advance(now.Sub(r.node.epoch), s, r.core.Seats())
+		u.next = now.Add(progress.Next)
+	}
+	if err != nil {
+		u.end(err)
+	}
+	return progress, err
+}
+
+// Wait returns when the next step is due, or sooner if an input has arrived that
+// may put a guess right. It paces a game that has no frame loop of its own.
+func (u *Run) Wait(ctx context.Context) error {
+	r := u.room
+	r.mu.Lock()
+	s, err := r.streams(u.start)
+	moved, arrived := err != nil || s.Changes() != u.seen, r.arrived.wait()
+	r.mu.Unlock()
+	if !moved {
+		u.timer.Reset(time.Until(u.next))
+		select {
+		case <-u.timer.C:
+		case <-arrived:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// LimitRollback lowers how far this machine guesses, for a game that proves too
+// slow to run as many steps again within a frame. The delay rises to make up for it.
+func (u *Run) LimitRollback(steps int) { u.loop.LimitRollback(steps) }
+
+// Stop ends the run on this machine and hands its seats to the game. The node
+// stays in the room.
+func (u *Run) Stop() {
+	u.room.mu.Lock()
+	defer u.room.unlock()
+	if u.err == nil {
+		u.end(ErrEnded)
+	}
+}
+
+func (u *Run) end(err error) {
+	u.err = err
+	if s, err := u.room.streams(u.start); err == nil {
+		_ = s.ReleaseAll() // if the log is busy, the others drop the seats after the timeout
+	}
+}
+
+// Pause stops or restarts everybody's clock. Any player may do either.
+func (r *Room) Pause(paused bool) error {
+	return r.do(func() error {
+		if s := r.core.Streams(); s != nil {
+			return s.Pause(paused)
+		}
+		return ErrEnded
+	})
+}
+
+// UseStreams calls use with the inputs of a start's run, for a game that keeps its
+// own clock and so has no [Run]. The room is locked meanwhile: use must be brief,
+// must not call the room, and must not keep the streams.
+func (r *Room) UseStreams(start *lobby.Start, use func(*lockstep.Streams)) error {
+	return r.do(func() error {
+		s, err := r.streams(start)
+		if err == nil {
+			s.Tick(r.node.now(), r.core.Log().Status().Settled)
+			use(s)
+		}
+		return err
+	})
+}
+
+// Arrived is like [Room.Changed], for inputs: it goes with [Room.UseStreams].
+func (r *Room) Arrived() <-chan struct{} { return r.await(&r.arrived) }
+
+// unlocked wraps a game so that the room goes on while any of its functions runs.
+// An input thus leaves before the step that it is for is run. Predict, which only
+// maps bytes to bytes, is left under the lock.
+func (r *Room) unlocked(g lockstep.Game) lockstep.Game {
+	out := g
+	out.Step = unlocked(r, g.Step)
+	out.Restore = unlocked(r, g.Restore)
+	if g.Sample != nil {
+		out.Sample = func(step, local int) []byte {
+			r.unlock()
+			defer r.mu.Lock()
+			return g.Sample(step, local)
+		}
+	}
+	if g.Save != nil {
+		out.Save = func(buf []byte) ([]byte, error) {
+			r.unlock()
+			defer r.mu.Lock()
+			return g.Save(buf)
+		}
+	}
+	if g.Fingerprint != nil {
+		out.Fingerprint = func() (uint64, error) {
+			r.unlock()
+			defer r.mu.Lock()
+			return g.Fingerprint()
+		}
+	}
+	out.Confirm, out.Notify = unlockedNotice(r, g.Confirm), unlockedNotice(r, g.Notify)
+	return out
+}
+
+func unlocked[T any](r *Room, f func(T) error) func(T) error {
+	if f == nil {
+		return nil
+	}
+	return func(v T) error {
+		r.unlock()
+		defer r.mu.Lock()
+		return f(v)
+	}
+}
+
+func unlockedNotice[T any](r *Room, f func(T)) func(T) {
+	if f == nil {
+		return nil
+	}
+	return func(v T) {
+		r.unlock()
+		defer r.mu.Lock()
+		f(v)
+	}
+}
