@@ -62,7 +62,7 @@ func (l *Log) heeds(p *peer) bool {
 		return true
 	}
 	if l.known.plays(l.self()) {
-		return l.waiting() && p.said.flags.has(youAreAway|isSettled)
+		return l.waiting() && p.said.flags.has(youAreOut|isSettled)
 	}
 	return (l.orphaned || l.stopped) && p.said.flags.has(isSettled)
 }
@@ -139,6 +139,7 @@ func (l *Log) header(p *peer) header {
 	h.flags.set(isSettled, l.settled())
 	h.flags.set(isStopped, l.stopped)
 	h.flags.set(youAreAway, !l.tail.present(p.id))
+	h.flags.set(youAreOut, !l.tail.plays(p.id))
 	h.flags.set(youAreLost, l.feeding() && p.spoken && l.now-p.saidAt < replyFor && !l.continues(p))
 	h.flags.set(isReporting, l.reporting)
 	h.flags.set(isWaiting, l.election != nil && l.election.waiting)
@@ -169,8 +170,8 @@ func (l *Log) takeEntries(p *peer, m *message, fresh bool) {
 		answered := l.stopped && m.view == l.promised
 		// Watchers and those left out have no say in a view. They take any whose
 		// log continues their own.
-		passenger := m.flags.has(youAreAway) || !l.known.plays(l.self())
-		continues := fresh && m.flags.has(isSettled) && m.before == l.store.at(l.heard)
+		passenger := m.flags.has(youAreOut) || !l.known.plays(l.self())
+		continues := fresh && m.flags.has(isSettled) && m.passes(l.store.at(l.heard))
 		if !answered && (!passenger || !continues) {
 			return
 		}

@@ -17,6 +17,7 @@ const (
 	isSettled                     // it has heard its view's first entry
 	isStopped                     // it has answered an invitation, or is leading
 	youAreAway                    // in its log the receiver is away, or no member
+	youAreOut                     // or at any rate no present player
 	youAreLost                    // its log cannot be continued from the receiver's
 	isReporting                   // it wants a view change
 	isWaiting                     // it leads, and has no majority
@@ -130,6 +131,19 @@ func parseMessage(data []byte) (message, error) {
 		}
 	}
 	return m, r.End()
+}
+
+// passes reports whether the sender's log has a position, among those that the
+// message's records span.
+func (m *message) passes(p position) bool {
+	at := m.before
+	for raw := range m.each {
+		if at.seq >= p.seq {
+			break
+		}
+		at = at.after(raw)
+	}
+	return at == p
 }
 
 // each yields the message's records, which share its memory.

@@ -84,14 +84,18 @@ func (l *Log) feedRange(p *peer, due bool) (from, to uint64) {
 			return acked, acked
 		}
 	}
-	return p.feed.next(l.now, patience, &l.store, acked, end)
+	from, to = p.feed.next(l.now, patience, &l.store, acked, end)
+	if from == to && due && acked < end && l.store.size(acked, end) <= smallBody {
+		return acked, end // a message goes anyway
+	}
+	return from, to
 }
 
 // allFed reports whether everybody in touch has our whole log, or another sequencer.
 func (l *Log) allFed() bool {
 	return l.heard == l.store.end() && !slices.ContainsFunc(l.peers, func(p *peer) bool {
 		wanted := l.tail.present(p.id) && l.held(p) < l.heard || l.held(p) < p.leftAt
-		return wanted && p.said.view == l.view && l.now-p.saidAt < quiet
+		return wanted && p.said.view.compare(l.view) <= 0 && l.now-max(p.saidAt, p.aliveAt) < quiet
 	})
 }
 
