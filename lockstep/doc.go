@@ -20,7 +20,8 @@
 //  3. A seat is taken from a step that nobody can have run as known. Each input
 //     names how many claims its sender had heard, nobody accepts it before
 //     hearing as many, and a claim starts a fixed number of steps after the first
-//     step that names it. While no seat plays, the oldest claim starts at once.
+//     step that names it. While no seat plays or is due to, no step runs, and the
+//     oldest claim starts at once.
 //  4. Whoever has no game that follows from the log fetches a state, catches up
 //     and claims a seat.
 //  5. Where the lane is used and no state may be loaded, a drop is final.

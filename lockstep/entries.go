@@ -204,6 +204,9 @@ func (s *Streams) hearMessage(author ordering.Member, r *wire.Reader) {
 		s.claiming = s.claiming && !own
 	case releaseEntry:
 		seats := r.Count(allSeats)
+		if r.End() != nil {
+			return
+		}
 		for t := range s.holders {
 			if t.owner == author.ID && seats&(1<<t.seat) != 0 {
 				s.drop(t)
@@ -226,8 +229,13 @@ func (s *Streams) hearInputs(author ordering.ID, r *wire.Reader) {
 		s.readStatus(r, author)
 	}
 	s.readPrints(r, author)
-	for r.More() {
+	// One batch for each seat, in order, bounds the work that an entry can cause.
+	for last := -1; r.More(); {
 		b := readBatch(r)
+		if b.seat <= last {
+			break
+		}
+		last = b.seat
 		if t := s.holder(b.seat, b.claim); t != nil && t.owner == author && r.Err() == nil {
 			s.logBatch(t, b)
 		}

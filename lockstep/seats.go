@@ -125,6 +125,7 @@ func (s *Streams) settleStep(f frontier) bool {
 	for i := range s.seats {
 		t := s.seats[i].at(f, step)
 		if t == nil {
+			played = played || slices.ContainsFunc(s.seats[i].tenures, func(t *tenure) bool { return t.start[f] > step })
 			continue
 		}
 		index := step - t.start[f]
@@ -152,10 +153,11 @@ func (s *Streams) settleStep(f frontier) bool {
 	return true
 }
 
-// startOldestClaim starts a waiting claim at a step that no seat plays. Only the
-// oldest: others may not have heard the next, and would run the step without it.
+// startOldestClaim starts a waiting claim at a step from which no seat plays. Only
+// the oldest: others may not have heard the next, and would run the step without it.
+// A start that is decided never moves, since its inputs may have been read.
 func (s *Streams) startOldestClaim(f frontier) bool {
-	waiting := func(t *tenure) bool { return t.start[f] < 0 || t.start[f] > s.step[f] }
+	waiting := func(t *tenure) bool { return t.start[f] < 0 }
 	oldest := maxStep
 	for i := range s.seats {
 		if j := slices.IndexFunc(s.seats[i].tenures, waiting); j >= 0 {

@@ -68,8 +68,7 @@ func Resume(now time.Duration, config Config, snapshot []byte) (*Streams, error)
 		for range r.Count(maxTenures) {
 			t := &tenure{seat: i, owner: ordering.ID(r.Fixed()), open: r.Bool(), wrong: r.Bool()}
 			start, b := r.Count(maxStep)-1, readBatch(r)
-			// settle walks a step at a time, so a stream far past the frontier would hang it.
-			if r.Err() != nil || seat.holder() != nil || b.claim > s.claims || b.from > backlog+s.floor && !s.options.NoStates {
+			if r.Err() != nil || seat.holder() != nil || b.claim > s.claims || start > s.floor+backlog {
 				r.Fail()
 				break
 			}
@@ -84,6 +83,10 @@ func Resume(now time.Duration, config Config, snapshot []byte) (*Streams, error)
 			t.votes = append(t.votes, vote{ordering.ID(r.Fixed()), r.Fixed()})
 		}
 		s.tallies = append(s.tallies, t)
+	}
+	// A true snapshot is settled. A false one could keep settle walking for minutes.
+	if r.Err() == nil && s.settleStep(confirmed) {
+		r.Fail()
 	}
 	if err := r.End(); err != nil {
 		return nil, fmt.Errorf("the run's snapshot: %w", err)

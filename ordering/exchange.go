@@ -18,6 +18,9 @@ func (l *Log) Receive(now time.Duration, from Peer, data []byte) error {
 	if err != nil || l.lost || from.ID == l.self() {
 		return err
 	}
+	if max(m.view.Number, m.promised.Number) > l.highest+maxLeap {
+		return wire.ErrMalformed
+	}
 	p, member := l.peer(from.ID), l.tail.find(from.ID)
 	if member != nil && member.Person != from.Person || member == nil && p != nil && p.person != from.Person {
 		return errImpostor
@@ -165,6 +168,9 @@ func (l *Log) follow(view View) {
 func (l *Log) takeEntries(p *peer, m *message, fresh bool) {
 	if m.view.Leader != p.id || m.flags.has(isStopped) {
 		return
+	}
+	if l.feeding() && l.known.find(l.self()) == nil {
+		return // all that is left for it to do is to see the others off
 	}
 	if m.view != l.view || l.stopped {
 		answered := l.stopped && m.view == l.promised

@@ -28,6 +28,8 @@ const lostFor = 5 * time.Second
 // ErrBusy refuses an entry while too many of this member's own are unheard.
 var ErrBusy = errors.New("too many messages are waiting for the room's log")
 
+var errLeaving = errors.New("this member is leaving the room")
+
 // Config describes one member to its own log.
 type Config struct {
 	// Self gives the member's ID, Person and Info. Player counts only for a
@@ -113,6 +115,8 @@ func (l *Log) Send(data []byte) error { return l.Keep("", data) }
 // last that this person kept under key. Empty data clears the key.
 func (l *Log) Keep(key string, data []byte) error {
 	switch {
+	case l.leaving:
+		return errLeaving
 	case len(data) > MaxEntry:
 		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(data), MaxEntry)
 	case len(key) > MaxKey || !utf8.ValidString(key):
@@ -260,6 +264,11 @@ func (l *Log) hear(seq uint64) {
 		entry := l.known.apply(l.heard, &rec)
 		if rec.author == l.self() {
 			l.pending.forget(rec.counter)
+		}
+		if entry.Kind != Message && l.feeding() {
+			for _, p := range l.peers {
+				p.urgent = true // whoever comes, goes or takes over should not wait for a beat
+			}
 		}
 		l.keep(entry)
 		l.config.Hear(entry)

@@ -15,6 +15,10 @@ const (
 	MaxInfo = 1 << 10
 
 	maxPerson = 128
+	// maxView leaves room to count on, as long as nobody is believed who is more
+	// than maxLeap views ahead.
+	maxView = 1 << 62
+	maxLeap = 1 << 20
 )
 
 // ID names one incarnation of a person. It is never zero, and a person's later
@@ -57,7 +61,7 @@ func (v View) Write(w *wire.Writer) {
 // ReadView reads what [View.Write] wrote.
 func ReadView(r *wire.Reader) View {
 	v := View{Number: r.Uint(), Leader: ID(r.Fixed())}
-	if v.Number > 1<<62 { // leaves room to count on
+	if v.Number > maxView {
 		r.Fail()
 	}
 	return v
@@ -169,7 +173,7 @@ func (r *roster) bringBack(m *Member) {
 // incarnation. It becomes a player by an entry of its own, so nobody is ever
 // waited for who was admitted but never arrived.
 func (r *roster) join(seq uint64, rec *record) bool {
-	if rec.subject == 0 || r.find(rec.subject) != nil {
+	if rec.subject == 0 || rec.person == "" || r.find(rec.subject) != nil {
 		return false
 	}
 	if old := r.findPerson(rec.person); old != nil {

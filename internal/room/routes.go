@@ -42,6 +42,7 @@ type link struct {
 	heardAt  time.Duration // its last direct packet
 	mutualAt time.Duration // its last that said it hears us
 	hears    []uint32
+	hearsAt  time.Duration
 	via      string
 	viaAt    time.Duration
 
@@ -49,6 +50,12 @@ type link struct {
 }
 
 func (l *link) up(now time.Duration) bool { return now-l.mutualAt < linkDown }
+
+// reaches reports whether a letter for to can be handed to l. A list that is not
+// repeated was an earlier process's.
+func (l *link) reaches(now time.Duration, to *link) bool {
+	return l.up(now) && now-l.hearsAt < 4*listEvery && slices.Contains(l.hears, to.handle)
+}
 
 type routes struct{ links []*link }
 
@@ -87,7 +94,7 @@ func (r *routes) forwarder(now time.Duration, to *link) *link {
 	}
 	var found *link
 	for _, l := range r.links {
-		if l.up(now) && slices.Contains(l.hears, to.handle) && (found == nil || l.person == to.via) {
+		if l.reaches(now, to) && (found == nil || l.person == to.via) {
 			found = l
 		}
 	}
@@ -118,7 +125,11 @@ func (r *Room) route(person string, letter []byte) {
 	}
 	r.transmit(via, forwardTo, person, letter)
 	if r.now-to.sentAt >= probeEvery {
-		r.transmit(to, 0, "", nil)
+		// A copy of the letter gets an answer, which an empty probe may not.
+		if len(letter) > datagram {
+			letter = nil
+		}
+		r.transmit(to, 0, "", letter)
 	}
 }
 
@@ -216,7 +227,7 @@ func (r *Room) noteLink(l *link, flags byte, member bool, list []byte) {
 		l.mutualAt = r.now
 	}
 	if flags&hasList != 0 && member {
-		l.hears = l.hears[:0]
+		l.hears, l.hearsAt = l.hears[:0], r.now
 		for handle := range slices.Chunk(list[:len(list)&^3], 4) {
 			l.hears = append(l.hears, binary.LittleEndian.Uint32(handle))
 		}
