@@ -15,6 +15,24 @@ var ErrNotHost = errors.New("only the host can do that")
 
 var errNoMember = errors.New("that person is not in the room")
 
+func (l *Lobby) send(message []byte) error {
+	if err := l.config.Send(message); err != nil {
+		return err
+	}
+	l.unheard = append(l.unheard, message)
+	return nil
+}
+
+// foreseen returns the state as it will be once this member's own messages are
+// heard, so that a host can configure, arrange and start without waiting between.
+func (l *Lobby) foreseen() *State {
+	next := Lobby{config: l.config, state: l.state.Clone()}
+	for _, message := range l.unheard {
+		next.hearMessage(0, l.config.Person, message)
+	}
+	return &next.state
+}
+
 // Pick says what this member has picked. Its readiness stays.
 func (l *Lobby) Pick(pick []byte) error {
 	if len(pick) > MaxPick {
@@ -36,7 +54,7 @@ func (l *Lobby) sayPick() error {
 	w.Count(l.state.run())
 	w.Bool(l.said.ready)
 	w.Bytes(l.said.pick)
-	return l.config.Send(w)
+	return l.send(w)
 }
 
 // Play says how many want to play on this machine; none, to watch.
@@ -46,7 +64,7 @@ func (l *Lobby) Play(locals int) error {
 	}
 	w := wire.Writer{localsMessage}
 	w.Count(locals)
-	return l.config.Send(w)
+	return l.send(w)
 }
 
 // Idle says whether nobody is at this machine. An idle host counts as away.
@@ -54,7 +72,7 @@ func (l *Lobby) Idle(idle bool) error {
 	l.said.idle = idle
 	w := wire.Writer{idleMessage}
 	w.Bool(idle)
-	return l.config.Send(w)
+	return l.send(w)
 }
 
 // Say adds a line to the chat.
@@ -64,21 +82,21 @@ func (l *Lobby) Say(text string) error {
 	}
 	w := wire.Writer{chatMessage}
 	w.Text(text)
-	return l.config.Send(w)
+	return l.send(w)
 }
 
 // Abandon ends a run that cannot go on, because no member has its state.
 func (l *Lobby) Abandon() error {
 	w := wire.Writer{abandonMessage}
 	w.Count(l.state.run())
-	return l.config.Send(w)
+	return l.send(w)
 }
 
 func (l *Lobby) sendAsHost(w wire.Writer) error {
 	if l.state.Host != l.config.Person {
 		return ErrNotHost
 	}
-	return l.config.Send(w)
+	return l.send(w)
 }
 
 // Configure changes the settings. A game that is running keeps its own.
@@ -88,16 +106,12 @@ func (l *Lobby) Configure(settings Settings) error {
 	}
 	w := wire.Writer{settingsMessage}
 	settings.write(&w)
-	if err := l.sendAsHost(w); err != nil {
-		return err
-	}
-	settings.Game = slices.Clone(settings.Game)
-	l.said.settings = &settings
-	return nil
+	return l.sendAsHost(w)
 }
 
 // Start starts a game, in place of any that is running, whether or not everybody
-// is ready. With no seats given, the players sit in their order.
+// is ready. With no seats given, the players sit in their order. The game plays
+// the seat of anybody who is not a player: see [Lobby.Arrange].
 func (l *Lobby) Start(seed uint64, config []byte, seats ...string) error {
 	if len(config) > MaxConfig {
 		return fmt.Errorf("a start's config of %d bytes is over the limit of %d", len(config), MaxConfig)
@@ -105,18 +119,13 @@ func (l *Lobby) Start(seed uint64, config []byte, seats ...string) error {
 	if len(seats) > lockstep.MaxSeats {
 		return fmt.Errorf("%d seats are over the limit of %d", len(seats), lockstep.MaxSeats)
 	}
+	next := l.foreseen()
 	if len(seats) == 0 {
-		// Settings that are still on their way are heard before this start.
-		next := l.state.Clone()
-		if l.said.settings != nil {
-			next.Settings = *l.said.settings
-			next.place()
-		}
 		seats = next.seats()
 	}
 	start := Start{Seed: seed, Seats: seats, Config: config}
 	for _, person := range seats {
-		m, ok := l.state.Member(person)
+		m, ok := next.Member(person)
 		if !ok && person != "" {
 			return errNoMember
 		}
@@ -153,8 +162,8 @@ func (l *Lobby) sendAbout(kind byte, person string) error {
 // Arrange makes exactly these persons the players, in this order, and the other
 // members watchers. The order counts from the next start.
 func (l *Lobby) Arrange(players []string) error {
-	if !l.state.canArrange(players) {
-		return fmt.Errorf("the players must be different members, and fit the room's %d seats", l.state.Settings.Seats)
+	if next := l.foreseen(); !next.canArrange(players) {
+		return fmt.Errorf("the players must be different members, and fit the room's %d seats", next.Settings.Seats)
 	}
 	w := wire.Writer{arrangeMessage}
 	writePersons(&w, players)

@@ -1,6 +1,7 @@
 package lobby
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -26,16 +27,16 @@ type Lobby struct {
 	removed []string
 
 	said       said
+	unheard    [][]byte // this member's own messages, oldest first
 	hostSeenAt time.Duration
 }
 
 // said is what this member last said of itself, whether heard yet or not.
 type said struct {
-	pick     []byte
-	ready    bool
-	idle     bool
-	settings *Settings // until heard
-	any      bool
+	pick  []byte
+	ready bool
+	idle  bool
+	any   bool
 }
 
 // Found starts the lobby of a new room, with config.Person as its host.
@@ -63,7 +64,7 @@ func (l *Lobby) Removed(person string) bool { return slices.Contains(l.removed, 
 func (l *Lobby) Tick(now time.Duration) {
 	if !l.state.hostAbsent() {
 		l.hostSeenAt = now
-	} else if now-l.hostSeenAt >= HostAway && l.state.heir() == l.config.Person && l.config.Send([]byte{seizeMessage}) == nil {
+	} else if now-l.hostSeenAt >= HostAway && l.state.heir() == l.config.Person && l.send([]byte{seizeMessage}) == nil {
 		l.hostSeenAt = now
 	}
 }
@@ -73,10 +74,10 @@ func (l *Lobby) Tick(now time.Duration) {
 func (l *Lobby) Hear(entry ordering.Entry) {
 	switch entry.Kind {
 	case ordering.Message:
-		if author := l.state.find(entry.Member.Person); author != nil {
-			l.hearMessage(entry.Seq, author, wire.NewReader(entry.Data))
-			l.state.place()
+		if entry.Member.Person == l.config.Person && len(l.unheard) > 0 && bytes.Equal(l.unheard[0], entry.Data) {
+			l.unheard = slices.Delete(l.unheard, 0, 1)
 		}
+		l.hearMessage(entry.Seq, entry.Member.Person, entry.Data)
 	case ordering.Joined:
 		l.followMembers(entry.Member.Person)
 	default:
@@ -106,8 +107,12 @@ func (l *Lobby) followMembers(joined string) {
 	}
 }
 
-func (l *Lobby) hearMessage(seq uint64, author *Member, r *wire.Reader) {
-	s := &l.state
+func (l *Lobby) hearMessage(seq uint64, person string, message []byte) {
+	s, r := &l.state, wire.NewReader(message)
+	author := s.find(person)
+	if author == nil {
+		return
+	}
 	switch kind := r.Byte(); kind {
 	case pickMessage:
 		run, ready, pick := r.Uint(), r.Bool(), r.Bytes(MaxPick)
@@ -131,7 +136,7 @@ func (l *Lobby) hearMessage(seq uint64, author *Member, r *wire.Reader) {
 			s.Chat = append(s.Chat[max(len(s.Chat)-chatLines+1, 0):], Line{seq, author.Person, author.Name, text})
 		}
 	case seizeMessage:
-		if s.hostAbsent() && !author.Idle {
+		if r.End() == nil && s.hostAbsent() && !author.Idle {
 			s.Host = author.Person
 		}
 	case abandonMessage:
@@ -139,13 +144,11 @@ func (l *Lobby) hearMessage(seq uint64, author *Member, r *wire.Reader) {
 			s.Running = false
 		}
 	default:
-		if kind == settingsMessage && author.Person == l.config.Person {
-			l.said.settings = nil
-		}
 		if author.Person == s.Host {
 			l.hearHost(seq, kind, r)
 		}
 	}
+	s.place()
 }
 
 func (l *Lobby) hearHost(seq uint64, kind byte, r *wire.Reader) {
@@ -164,7 +167,9 @@ func (l *Lobby) hearHost(seq uint64, kind byte, r *wire.Reader) {
 			}
 		}
 	case endMessage:
-		s.Running = false
+		if r.End() == nil {
+			s.Running = false
+		}
 	case hostMessage:
 		if person := readPerson(r); r.End() == nil && s.find(person) != nil {
 			s.Host = person

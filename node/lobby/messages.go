@@ -1,6 +1,7 @@
 package lobby
 
 import (
+	"bytes"
 	"fmt"
 	"unicode/utf8"
 
@@ -77,6 +78,10 @@ func (s Settings) Check() error {
 		return fmt.Errorf("a game's settings of %d bytes are over the limit of %d", len(s.Game), MaxGame)
 	}
 	return s.Run.Check()
+}
+
+func (s Settings) equal(o Settings) bool {
+	return s.Seats == o.Seats && s.Run == o.Run && bytes.Equal(s.Game, o.Game)
 }
 
 func (s Settings) write(w *wire.Writer) {

@@ -57,7 +57,7 @@ func Resume(now time.Duration, config Config, snapshot []byte, before *Lobby) (*
 		s.Start.Run, s.Start.Seq, s.Start.Settings = run, seq, settings
 	}
 	me, member := s.Member(config.Person)
-	if !member || !s.canArrange(s.Players) {
+	if !member || s.find(s.Host) == nil || !s.canArrange(s.Players) {
 		r.Fail()
 	}
 	if err := r.End(); err != nil {
@@ -75,7 +75,7 @@ func Resume(now time.Duration, config Config, snapshot []byte, before *Lobby) (*
 func (l *Lobby) sayAgain(before *Lobby) error {
 	old := before.said
 	old.ready = old.ready && before.state.run() == l.state.run()
-	if old.any && (old.ready != l.said.ready || !bytes.Equal(old.pick, l.said.pick)) {
+	if l.said.any = old.any; old.any && (old.ready != l.said.ready || !bytes.Equal(old.pick, l.said.pick)) {
 		l.said.pick = old.pick
 		if err := l.Ready(old.ready); err != nil {
 			return err
@@ -86,8 +86,17 @@ func (l *Lobby) sayAgain(before *Lobby) error {
 			return err
 		}
 	}
-	if old.settings != nil && l.state.Host == l.config.Person {
-		return l.Configure(*old.settings)
+	for _, message := range before.unheard {
+		if message[0] != localsMessage {
+			continue
+		}
+		if err := l.send(message); err != nil {
+			return err
+		}
+	}
+	was := before.foreseen()
+	if was.Host == l.config.Person && l.state.Host == was.Host && !was.Settings.equal(l.state.Settings) {
+		return l.Configure(was.Settings)
 	}
 	return nil
 }
