@@ -1,0 +1,190 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	ma "github.com/multiformats/go-multiaddr"
+	"github.com/spf13/pflag"
+
+	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+)
+
+// flags holds the command line.
+type flags struct {
+	// given reports whether a flag was on it.
+	given func(name string) bool
+
+	home, name       string
+	listen, peers    []string
+	noMDNS           bool
+	lobby, motd      string
+	auth             []string
+	page             string
+	noBrowser        bool
+	headless, json   bool
+	core, system     string
+	games            []string
+	options          optionsFlag
+	devices          devicesFlag
+	room, password   string
+	public, watch    bool
+	players, seats   int
+	locals, rollback int
+	delay            delayFlag
+	timeout          time.Duration
+	wait, listFor    time.Duration
+	frames           int
+	bot              int64
+	inputs           []string
+	screenshot, ram  string
+	record           string
+	checkDeterminism bool
+}
+
+func (f *flags) addNodeFlags(set *pflag.FlagSet) {
+	set.StringVar(&f.home, "home", "", "the `folder` of your identity, settings, saves and recordings (default: nullmodem in your config folder)")
+	set.StringVar(&f.name, "name", "", "your name, as others see it (default: the last one used, else your login name)")
+	set.StringArrayVar(&f.listen, "listen", nil, "a `multiaddr` to listen on (default: QUIC and TCP on every interface, on port 44900 if it is free)")
+	set.StringArrayVar(&f.peers, "peer", nil, "another node's contact, multiaddr or bare `address`: connect and share rooms")
+	set.BoolVar(&f.noMDNS, "no-mdns", false, "do not look for nodes on the LAN")
+	set.StringVar(&f.lobby, "lobby", "127.0.0.1:45000", "the `address` of the lobby for N64 frontends, or off; only the bare command serves it")
+	set.StringVar(&f.motd, "motd", "", "that lobby's greeting")
+	set.StringArrayVar(&f.auth, "auth", nil, "`EMULATOR=SECRET`: turns that lobby's authentication on")
+	set.StringVar(&f.page, "page", "", "the `address` of the page (default: a port on 127.0.0.1)")
+	set.BoolVar(&f.noBrowser, "no-browser", false, "do not open the page in a browser")
+	set.BoolVar(&f.headless, "headless", false, "no page: always ready, and plays on without a majority")
+	set.BoolVar(&f.json, "json", false, "print events as JSON, one a line, and nothing else")
+}
+
+// addLibraryFlags adds those that say where games and cores are.
+func (f *flags) addLibraryFlags(set *pflag.FlagSet) {
+	set.StringVar(&f.core, "core", "", "the libretro core's `file` or name (default: an installed one that takes the game)")
+	set.StringArrayVar(&f.games, "games", nil, "a `folder` of games")
+	set.StringVar(&f.system, "system", "", "the `folder` of BIOS files")
+}
+
+// addGameFlags adds those of every command that plays. One that is the host's is
+// taken by the others too, so that a script can give all its nodes the same.
+func (f *flags) addGameFlags(set *pflag.FlagSet) {
+	f.addLibraryFlags(set)
+	set.Var(&f.options, "option", "a core's option; the host's hold for all")
+	set.Var(&f.devices, "device", "the controller type in a port, counted from 1; the host's hold for all")
+	set.StringVar(&f.room, "room", "", "the new room's `name`")
+	set.StringVar(&f.password, "password", "", "the room's password (or set NULLMODEM_PASSWORD)")
+	set.BoolVar(&f.public, "public", false, "show the room to everybody, not only to the LAN and friends")
+	set.IntVar(&f.players, "players", 0, "start once so many players are ready (default 2 when headless)")
+	set.IntVar(&f.seats, "seats", 0, "the most players (default: --players, at least 2)")
+	set.IntVar(&f.locals, "locals", 1, "players on this machine")
+	set.BoolVar(&f.watch, "watch", false, "only watch")
+	set.Var(&f.delay, "delay", "input delay in frames, fixed or adaptive; the host's holds for all (default 1-20 with rollback, else 2-20)")
+	set.IntVar(&f.rollback, "rollback", play.DefaultRollback, "frames of guessing; 0 for none")
+	set.DurationVar(&f.timeout, "timeout", 3*time.Second, "silence before a seat is handed to the game; 0 waits until a player says to play on")
+	set.IntVar(&f.frames, "frames", 0, "end after so many frames; consoles then start from a fixed clock and seed")
+	set.Int64Var(&f.bot, "bot", 0, "play at random, from this `seed`")
+	set.StringArrayVar(&f.inputs, "inputs", nil, "a `file` of lines FIRST LAST BUTTON…, one file for each player on this machine")
+	set.StringVar(&f.screenshot, "screenshot", "", "write the last frame to this PNG `file`")
+	set.StringVar(&f.ram, "dump-ram", "", "write the work RAM after the last frame to this `file`")
+	set.StringVar(&f.record, "record", "", "write the recording to this `file`")
+	set.BoolVar(&f.checkDeterminism, "check", false, "roll back every frame, to expose a core that is not deterministic")
+}
+
+// check refuses values that parse but make no sense.
+func (f *flags) check() error {
+	for _, addr := range f.listen {
+		if _, err := ma.NewMultiaddr(addr); err != nil {
+			return fmt.Errorf("--listen %q is no multiaddr, such as /ip4/0.0.0.0/udp/44900/quic-v1", addr)
+		}
+	}
+	if !f.given("locals") {
+		f.locals = max(len(f.inputs), 1)
+	}
+	for _, n := range []struct {
+		name             string
+		value, low, high int
+	}{
+		{"players", f.players, 1, lockstep.MaxSeats}, {"seats", f.seats, 1, lockstep.MaxSeats},
+		{"locals", f.locals, 1, lockstep.MaxSeats}, {"rollback", f.rollback, 0, lockstep.MaxRollback},
+		{"frames", f.frames, 1, 1 << 30},
+	} {
+		if f.given(n.name) && (n.value < n.low || n.value > n.high) {
+			return fmt.Errorf("--%s %d is not within %d-%d", n.name, n.value, n.low, n.high)
+		}
+	}
+	switch {
+	case f.given("seats") && f.players > f.seats:
+		return fmt.Errorf("--players %d do not fit --seats %d", f.players, f.seats)
+	case f.watch && (f.given("locals") || len(f.inputs) > 0):
+		return errors.New("--watch has no players on this machine, so it takes neither --locals nor --inputs")
+	case f.given("locals") && len(f.inputs) > f.locals:
+		return fmt.Errorf("%d files of --inputs are too many for --locals %d", len(f.inputs), f.locals)
+	case f.timeout != 0 && (f.timeout < 500*time.Millisecond || f.timeout > time.Hour):
+		return fmt.Errorf("--timeout %v is neither 0 nor within 500ms-1h", f.timeout)
+	case f.wait < 0 || f.listFor < 0:
+		return errors.New("--wait cannot be negative")
+	}
+	return nil
+}
+
+type delayFlag struct{ lockstep.Delay }
+
+func (d *delayFlag) Type() string { return "N|MIN-MAX" }
+
+func (d *delayFlag) String() string { return "" }
+
+func (d *delayFlag) Set(text string) error {
+	low, high, ranged := strings.Cut(text, "-")
+	if !ranged {
+		high = low
+	}
+	least, err1 := strconv.Atoi(strings.TrimSpace(low))
+	most, err2 := strconv.Atoi(strings.TrimSpace(high))
+	if err1 != nil || err2 != nil {
+		return errors.New("give frames, such as 2 or 1-20")
+	}
+	if d.Delay = (lockstep.Delay{Min: least, Max: most}); least == most {
+		d.Delay = lockstep.FixedDelay(least)
+	}
+	return lockstep.Options{Delay: d.Delay}.Check()
+}
+
+type optionsFlag map[string]string
+
+func (o *optionsFlag) Type() string { return "KEY=VALUE" }
+
+func (o *optionsFlag) String() string { return "" }
+
+func (o *optionsFlag) Set(text string) error {
+	key, value, ok := strings.Cut(text, "=")
+	if key = strings.TrimSpace(key); !ok || key == "" {
+		return errors.New("give KEY=VALUE")
+	}
+	if *o == nil {
+		*o = optionsFlag{}
+	}
+	(*o)[key] = strings.TrimSpace(value)
+	return nil
+}
+
+type devicesFlag map[int]string
+
+func (d *devicesFlag) Type() string { return "PORT=NAME" }
+
+func (d *devicesFlag) String() string { return "" }
+
+func (d *devicesFlag) Set(text string) error {
+	number, name, ok := strings.Cut(text, "=")
+	port, err := strconv.Atoi(strings.TrimSpace(number))
+	if !ok || err != nil || port < 1 {
+		return errors.New("give PORT=NAME, such as 2=multitap, with ports counted from 1")
+	}
+	if *d == nil {
+		*d = devicesFlag{}
+	}
+	(*d)[port] = strings.TrimSpace(name)
+	return nil
+}

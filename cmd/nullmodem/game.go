@@ -1,0 +1,118 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"image/png"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nullmodem-net/nullmodem/internal/home"
+	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
+	"github.com/nullmodem-net/nullmodem/internal/play"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "run [GAME]", Short: "Play offline", Args: cobra.MaximumNArgs(1),
+		Long:    "Plays a game on this machine alone. When headless, it runs as fast as it can.",
+		Example: "  nullmodem run paddles\n  nullmodem run game.nes --headless --bot 1 --frames 600 --screenshot last.png",
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			game, err := play.LoadGame(append(args, "")[0])
+			if err != nil {
+				return err
+			}
+			solo := play.Solo{Locals: a.locals, Seats: max(a.seats, a.players), Options: a.options, Devices: a.devices}
+			return a.offline(ctx, func(ctx context.Context, config play.Config) error { return play.Alone(ctx, config, game, solo) })
+		}),
+	}
+	a.addGameFlags(command.Flags())
+	return command
+}
+
+func (a *app) replayCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "replay FILE [GAME]", Short: "Play a recording and check it", Args: cobra.RangeArgs(1, 2),
+		Long:    "Plays a recording and checks its fingerprints. When headless, it runs as fast as it can.\nWithout GAME, the game is found by its hash under --games.",
+		Example: "  nullmodem replay match.nmrec game.nes",
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			game, err := namedGame(args[1:])
+			if err != nil {
+				return err
+			}
+			return a.offline(ctx, func(ctx context.Context, config play.Config) error { return play.Replay(ctx, config, args[0], game) })
+		}),
+	}
+	a.addGameFlags(command.Flags())
+	return command
+}
+
+// offline plays with no node, in the home folder.
+func (a *app) offline(ctx context.Context, alone func(context.Context, play.Config) error) error {
+	h, err := home.Open(a.home)
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	return a.present(ctx, activity{home: h, alone: alone})
+}
+
+// playConfig says how the command line has this machine play.
+func (a *app) playConfig(act activity) (play.Config, error) {
+	h := act.home
+	if act.node != nil {
+		h = nodeparts.Of(act.node).Home
+	}
+	config := play.Config{
+		Dir: h.Dir(), Core: a.core, SystemDir: a.system, Report: a.out.report,
+		GameDirs:   func() []string { return slices.Concat(a.games, h.Settings().GameDirs) },
+		Unattended: a.headless, StartAt: a.players, Frames: a.frames, Record: a.record, Check: a.checkDeterminism,
+	}
+	if a.headless && a.players == 0 {
+		config.StartAt = 2
+	}
+	if len(a.inputs) > 0 {
+		var err error
+		if config.Pads, err = play.Scripts(a.inputs); err != nil {
+			return config, err
+		}
+	}
+	if a.given("bot") {
+		config.Pads = play.Both(config.Pads, play.Bot(uint64(a.bot)))
+	}
+	if a.screenshot != "" || a.ram != "" {
+		config.Last = a.writeLast
+	}
+	// A mistyped folder should not come to light only after the game.
+	for _, path := range []string{a.screenshot, a.ram, a.record} {
+		if _, err := os.Stat(filepath.Dir(path)); err != nil {
+			return config, fmt.Errorf("cannot write %s: %w", path, err)
+		}
+	}
+	return config, nil
+}
+
+func (a *app) writeLast(picture *image.RGBA, ram []byte) error {
+	if a.ram != "" {
+		if err := os.WriteFile(a.ram, ram, 0o644); err != nil {
+			return fmt.Errorf("cannot write the RAM: %w", err)
+		}
+	}
+	if a.screenshot == "" {
+		return nil
+	}
+	if picture == nil {
+		return errors.New("cannot write the screenshot: the game has drawn nothing")
+	}
+	var encoded bytes.Buffer
+	if err := errors.Join(png.Encode(&encoded, picture), os.WriteFile(a.screenshot, encoded.Bytes(), 0o644)); err != nil {
+		return fmt.Errorf("cannot write the screenshot: %w", err)
+	}
+	return nil
+}

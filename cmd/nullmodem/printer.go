@@ -1,0 +1,91 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/nullmodem-net/nullmodem/internal/play"
+)
+
+// fields are those of an event, beside its name.
+type fields map[string]any
+
+// printer says what happens: to a script as JSON lines, or to a person.
+type printer struct {
+	mu             sync.Mutex
+	stdout, stderr io.Writer
+	json           bool
+}
+
+// event prints an event. text is for a person, who is spared events without one.
+func (p *printer) event(name string, values fields, text ...string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.json {
+		for _, line := range text {
+			fmt.Fprintln(p.stdout, printable(line))
+		}
+		return
+	}
+	all := fields{"event": name}
+	maps.Copy(all, values)
+	_ = json.NewEncoder(p.stdout).Encode(all) // with the reader gone there is nobody to tell
+}
+
+// warn tells of trouble that the program lives with.
+func (p *printer) warn(text string) {
+	p.event("warning", fields{"text": text})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fmt.Fprintln(p.stderr, "nullmodem: warning:", printable(text))
+}
+
+// printable keeps other people's text from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// report prints what happened to a game.
+func (p *printer) report(e play.Event) {
+	name := string(e.Kind)
+	switch e.Kind {
+	case play.Started:
+		text := fmt.Sprintf("Playing as player %d.", e.Seat+1)
+		if e.Seat < 0 {
+			text = fmt.Sprintf("Following the game from frame %d.", e.Frame)
+		}
+		p.event(name, fields{"seat": e.Seat, "frame": e.Frame}, text)
+	case play.Seat:
+		text := fmt.Sprintf("Frame %d: player %d's seat is handed to the game.", e.Frame, e.Seat+1)
+		if e.Playing {
+			text = fmt.Sprintf("Frame %d: player %d's seat is taken.", e.Frame, e.Seat+1)
+		}
+		p.event(name, fields{"seat": e.Seat, "playing": e.Playing, "frame": e.Frame}, text)
+	case play.Delay:
+		p.event(name, fields{"frames": e.Frames}, fmt.Sprintf("Input delay: %d frame(s).", e.Frames))
+	case play.Desync:
+		p.event(name, fields{"frame": e.Frame}, fmt.Sprintf("The games differ after frame %d.", e.Frame))
+	case play.Repaired:
+		text := fmt.Sprintf("Repaired at frame %d.", e.Frame)
+		if e.Text != "" {
+			text += " For a bug report, both states are in " + e.Text
+		}
+		p.event(name, fields{"frame": e.Frame, "states": e.Text}, text)
+	case play.Done:
+		sum := fmt.Sprintf("%016x", e.Fingerprint)
+		p.event(name, fields{"frames": e.Frames, "fingerprint": sum, "seconds": e.Took.Seconds(), "rollbacks": e.Rollbacks},
+			fmt.Sprintf("Done: %d frames in %.1f s, %d rollbacks, fingerprint %s.", e.Frames, e.Took.Seconds(), e.Rollbacks, sum))
+	case play.Warning:
+		p.warn(e.Text)
+	}
+}

@@ -1,0 +1,208 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+)
+
+// joinFor is the least time that a room which has been found gets to let a node in.
+const joinFor = 15 * time.Second
+
+func (a *app) hostCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "host [GAME]", Short: "Open a room and play", Args: cobra.MaximumNArgs(1),
+		Long:    "Opens a room, prints the command that a friend should type, and plays.\nGAME is a file, or paddles, the built-in game and the default.",
+		Example: "  nullmodem host\n  nullmodem host game.nes --room den --seats 4 --password swordfish",
+		RunE:    a.action(a.host),
+	}
+	a.addGameFlags(command.Flags())
+	return command
+}
+
+func (a *app) joinCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "join ROOM [GAME]", Short: "Join a room by its name, an invite or an address", Args: cobra.RangeArgs(1, 2),
+		Long:    "Joins a room by its name, an invite, or the address of a node that is in it.\nWithout GAME, the room's game is found by its hash under --games.",
+		Example: "  nullmodem join den game.nes\n  nullmodem join 192.168.1.20 --games ~/roms\n  nullmodem join den --watch",
+		RunE:    a.action(a.join),
+	}
+	a.addGameFlags(command.Flags())
+	command.Flags().DurationVar(&a.wait, "wait", 30*time.Second, "how long to wait for the room to appear")
+	return command
+}
+
+func (a *app) entrance() node.Entrance {
+	return node.Entrance{
+		Password: cmp.Or(a.password, os.Getenv("NULLMODEM_PASSWORD")), Locals: a.locals, Watch: a.watch, PlayOn: a.headless,
+	}
+}
+
+func (a *app) host(ctx context.Context, args []string) error {
+	game, err := play.LoadGame(append(args, "")[0])
+	if err != nil {
+		return err
+	}
+	rules := play.Rules{
+		Seats: cmp.Or(a.seats, max(a.players, a.locals, 2)), Delay: a.delay.Delay, Rollback: &a.rollback,
+		Options: a.options, Devices: a.devices,
+	}
+	if !a.watch && a.locals > rules.Seats {
+		return usagef("--locals %d do not fit --seats %d", a.locals, rules.Seats)
+	}
+	room := node.RoomConfig{Name: a.room, Public: a.public, Timeout: a.timeout, Patient: a.timeout == 0}
+	return a.withNode(func(n *node.Node) error {
+		return a.present(ctx, activity{node: n, enter: func(_ context.Context, config play.Config) (*play.Session, error) {
+			config.StartAt = min(config.StartAt, rules.Seats)
+			s, err := play.Host(n, config, game, rules, room, a.entrance())
+			if err == nil {
+				a.joined(s.Room(), invitation(s.Room(), game)...)
+			}
+			return s, err
+		}})
+	})
+}
+
+// plainWord matches a room's name that every shell passes on as it is.
+var plainWord = regexp.MustCompile(`^[\pL\pN][\pL\pN_-]*$`)
+
+// invitation says what a friend should type.
+func invitation(r *node.Room, game *play.Game) []string {
+	suffix := ""
+	if game.Hash != play.Paddles {
+		suffix = " GAME"
+	}
+	lines := []string{fmt.Sprintf("The room %q is open for %s. A friend types:", r.Name(), game.Title)}
+	if plainWord.MatchString(r.Name()) && !r.Status().Protected {
+		lines = append(lines, "    nullmodem join "+r.Name()+suffix, "or, if the room does not show up for them:")
+	}
+	return append(lines, "    nullmodem join "+r.Invite()+suffix)
+}
+
+func (a *app) joined(r *node.Room, text ...string) {
+	a.out.event("joined", fields{"room": r.Name(), "invite": r.Invite()}, text...)
+}
+
+func (a *app) join(ctx context.Context, args []string) error {
+	game, err := namedGame(args[1:])
+	if err != nil {
+		return err
+	}
+	return a.withNode(func(n *node.Node) error {
+		return a.present(ctx, activity{node: n, enter: func(ctx context.Context, config play.Config) (*play.Session, error) {
+			finding, cancel := context.WithTimeout(ctx, max(a.wait, time.Second))
+			defer cancel()
+			listing, err := n.Find(finding, args[0])
+			if err != nil {
+				return nil, cmp.Or(ctx.Err(), err)
+			}
+			joining, cancel := context.WithTimeout(ctx, max(a.wait, joinFor))
+			defer cancel()
+			s, err := play.Join(joining, n, config, game, listing, a.entrance())
+			if err != nil {
+				return nil, cmp.Or(ctx.Err(), advise(err))
+			}
+			a.joined(s.Room(), fmt.Sprintf("You are in the room %q.", s.Room().Name()))
+			return s, nil
+		}})
+	})
+}
+
+// namedGame loads the game that an optional argument names, or returns nil.
+func namedGame(args []string) (*play.Game, error) {
+	if len(args) == 0 {
+		return nil, nil
+	}
+	return play.LoadGame(args[0])
+}
+
+// advise adds what to try to a room's refusal.
+func advise(err error) error {
+	switch {
+	case errors.Is(err, node.ErrFull):
+		return fmt.Errorf("%w; you can still --watch", err)
+	case errors.Is(err, node.ErrLocked):
+		return fmt.Errorf("%w: give --password, or ask for an invite", err)
+	}
+	return err
+}
+
+// runSession enters a room and plays there, saying what happens to the room meanwhile.
+func (a *app) runSession(ctx context.Context, config play.Config, enter func(context.Context, play.Config) (*play.Session, error)) error {
+	watching, stop := context.WithCancel(ctx)
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer stop()
+	if config.Frames > 0 {
+		// done is the last line, though the room goes on while this node leaves.
+		config.Report = func(e play.Event) {
+			if e.Kind == play.Done && e.Frames == config.Frames {
+				stop()
+				group.Wait()
+			}
+			a.out.report(e)
+		}
+	}
+	s, err := enter(ctx, config)
+	if err != nil {
+		return err
+	}
+	group.Go(func() { a.watchRoom(watching, s.Room()) })
+	return s.Run(ctx)
+}
+
+// watchRoom prints the changes of a room until ctx or the room ends.
+func (a *app) watchRoom(ctx context.Context, r *node.Room) {
+	var was node.Status
+	var members []lobby.Member
+	var said uint64
+	for first := true; ctx.Err() == nil && r.Err() == nil; first = false {
+		changed, status, state := r.Changed(), r.Status(), r.Lobby()
+		if status.Sequencer != was.Sequencer && status.Sequencer != "" {
+			a.out.event("sequencer", fields{"id": status.Sequencer})
+		}
+		if status.Waiting && !was.Waiting {
+			a.out.event("waiting", nil, "Waiting for the other players to come back.")
+		}
+		if !first {
+			a.printMembers(members, state.Members, true)
+			a.printMembers(state.Members, members, false)
+		}
+		for _, line := range state.Chat {
+			if line.Seq > said {
+				said = line.Seq
+				a.out.event("chat", fields{"id": line.Person, "name": line.Name, "text": line.Text}, line.Name+": "+line.Text)
+			}
+		}
+		was, members = status, state.Members
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// printMembers prints those of some members that are not among others.
+func (a *app) printMembers(others, members []lobby.Member, present bool) {
+	for _, m := range members {
+		if !slices.ContainsFunc(others, func(o lobby.Member) bool { return o.Person == m.Person }) {
+			text := m.Name + " has left."
+			if present {
+				text = m.Name + " has joined."
+			}
+			a.out.event("member", fields{"id": m.Person, "name": m.Name, "present": present}, text)
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package play
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+)
+
+// starting is a start that the host has asked for and not yet sent.
+type starting struct {
+	resume  bool     // from the console as it stands
+	reset   bool     // after pressing its reset button
+	players []string // once the lobby has them in this order
+}
+
+// do runs a command on the session's goroutine, between two frames.
+func (s *Session) do(command func() error) error {
+	result := make(chan error, 1)
+	select {
+	case s.commands <- func() { result <- command() }:
+		return <-result
+	case <-s.over:
+		return node.ErrClosed
+	}
+}
+
+func (s *Session) asHost(command func(*lobby.State) error) error {
+	return s.do(func() error {
+		state := s.room.Lobby()
+		if state.Host != s.room.Self() {
+			return lobby.ErrNotHost
+		}
+		return command(&state)
+	})
+}
+
+// Choose changes the room's game or rules; a nil game keeps the one there is. A
+// game that is running goes on until the next start. Only the host may.
+func (s *Session) Choose(game *Game, rules Rules) error {
+	return s.asHost(func(*lobby.State) error {
+		if game == nil {
+			if game = s.game; s.console == nil {
+				return fmt.Errorf("choose a game: %w", s.problem)
+			}
+		}
+		settings, err := s.choose(game, rules)
+		if err != nil {
+			return err
+		}
+		s.chosen, s.said.settings = game, settings.Game
+		return s.room.Configure(settings)
+	})
+}
+
+// Start switches the consoles on afresh, for a first game or a rematch. It does not
+// ask who is ready, but every player must have loaded the game. Only the host may.
+func (s *Session) Start() error {
+	return s.asHost(func(state *lobby.State) error {
+		if state.Running {
+			// The others load a new game only between runs.
+			s.starting = &starting{}
+			return s.room.End()
+		}
+		if lacking := s.lacking(state, state.Players); len(lacking) > 0 {
+			return fmt.Errorf("%s cannot play %s yet", strings.Join(lacking, " and "), s.setup.Title)
+		}
+		s.starting = &starting{}
+		return nil
+	})
+}
+
+// Reset presses the reset button of the running game. Only the host may.
+func (s *Session) Reset() error {
+	return s.asHost(func(state *lobby.State) error {
+		if !s.resumable(state) {
+			return errors.New("there is no game of these settings to reset: start one")
+		}
+		s.starting = &starting{resume: true, reset: true}
+		return nil
+	})
+}
+
+// Arrange makes exactly these persons the players, in this order, and the others
+// watchers. A running game goes on from where it is, with the pads passed round.
+// Only the host may.
+func (s *Session) Arrange(players []string) error {
+	return s.asHost(func(state *lobby.State) error {
+		if lacking := s.lacking(state, players); len(lacking) > 0 && state.Running {
+			return fmt.Errorf("%s cannot play %s", strings.Join(lacking, " and "), s.setup.Title)
+		}
+		err := s.room.Arrange(players)
+		if err == nil && s.resumable(state) {
+			s.starting = &starting{resume: true, players: players}
+		}
+		return err
+	})
+}
+
+// Retry looks for the game and core again, and rejoins a game that is running. game
+// may be a file that the player has picked, or nil.
+func (s *Session) Retry(game *Game) error {
+	return s.do(func() error {
+		if game != nil && game.Hash != s.setup.Hash {
+			return game.mismatch("the room", s.setup.Title, s.setup.Hash)
+		}
+		if s.problem != nil {
+			s.chosen, s.loaded, s.played = game, nil, nil
+		}
+		return nil
+	})
+}
+
+// resumable reports whether a new run could go on from this machine's console.
+func (s *Session) resumable(state *lobby.State) bool {
+	return state.Running && s.Status().Playing && state.Settings.Run.FromHost &&
+		string(state.Settings.Game) == string(s.played.Settings.Game)
+}
+
+// lacking names those of the players who are present and have not loaded the game.
+func (s *Session) lacking(state *lobby.State, players []string) []string {
+	var names []string
+	for _, m := range state.Members {
+		if slices.Contains(players, m.Person) && !m.Away && !HasGame(m, s.setup) {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+// startIfDue sends the start that has been asked for, once the lobby is fit for it.
+func (s *Session) startIfDue(state *lobby.State) {
+	wish := s.starting
+	switch {
+	case wish == nil:
+		return
+	case state.Host != s.room.Self(), s.console == nil, wish.resume && !s.resumable(state):
+		s.starting = nil
+		return
+	case !wish.resume && (state.Running || len(s.lacking(state, state.Players)) > 0):
+		return
+	case wish.players != nil && !slices.Equal(wish.players, state.Players):
+		return
+	}
+	o := opening{Clock: s.config.clock(), Owner: s.room.Self()}
+	if wish.resume {
+		o = opening{Clock: s.opening.Clock, Owner: s.opening.Owner, Continue: true, Reset: wish.reset}
+	}
+	config, err := json.Marshal(o)
+	if err == nil {
+		err = s.room.Start(node.StartConfig{Seed: s.config.seed(), Config: config})
+	}
+	if s.starting, s.said.startAt = nil, runOf(state)+1; err != nil {
+		s.config.warn(fmt.Sprintf("cannot start: %v", err))
+	}
+}

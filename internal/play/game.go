@@ -1,0 +1,96 @@
+package play
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nullmodem-net/nullmodem/internal/gamefile"
+)
+
+// Paddles names the built-in game, and is its hash.
+const Paddles = "paddles"
+
+// ErrNoGame is wrapped by the error for a game that this machine does not have.
+var ErrNoGame = errors.New("you do not have the game")
+
+// Game is something to play: a file, or paddles.
+type Game struct {
+	Title, Hash string
+	file        *gamefile.File
+}
+
+// LoadGame reads the game at a path. "paddles" and "" are the built-in game.
+func LoadGame(path string) (*Game, error) {
+	if path == "" || strings.EqualFold(path, Paddles) {
+		return &Game{Title: Paddles, Hash: Paddles}, nil
+	}
+	file, err := gamefile.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	return gameOf(file), nil
+}
+
+func gameOf(file *gamefile.File) *Game {
+	g := &Game{Title: file.Name, Hash: file.Hash, file: file}
+	if !g.handheld() {
+		file.Data = nil // a core reads the game in its own process
+	}
+	return g
+}
+
+// handheld reports whether the game is for the built-in Neo Geo Pocket Color.
+func (g *Game) handheld() bool {
+	return g.file != nil && slices.Contains([]string{"ngp", "ngc", "ngpc", "npc"}, g.file.Ext)
+}
+
+func describeGame(title, hash string) string {
+	if hash == Paddles {
+		return Paddles
+	}
+	return fmt.Sprintf("%q (hash %.12s)", title, hash)
+}
+
+// mismatch is the error for a game that was named, and is not the one that is needed.
+func (g *Game) mismatch(needer, title, hash string) error {
+	return fmt.Errorf("%s is of %s, and yours is %s: both need the same game, though one may be zipped",
+		needer, describeGame(title, hash), describeGame(g.Title, g.Hash))
+}
+
+// findGame returns the game with a hash: the one at hand, one beside it, or one
+// from the game folders.
+func (c *Config) findGame(ctx context.Context, atHand *Game, title, hash string) (*Game, error) {
+	switch {
+	case atHand != nil && atHand.Hash == hash:
+		return atHand, nil
+	case hash == Paddles:
+		return LoadGame(Paddles)
+	}
+	var dirs []string
+	if c.GameDirs != nil {
+		dirs = c.GameDirs()
+	}
+	if len(dirs) == 0 && atHand != nil && atHand.file != nil {
+		dirs = []string{filepath.Dir(atHand.file.Path)}
+	}
+	if len(dirs) == 0 {
+		return nil, fmt.Errorf("%w %s: name its file, or its folder with --games", ErrNoGame, describeGame(title, hash))
+	}
+	file, err := LibraryCache(c.Dir).Find(ctx, dirs, hash)
+	if errors.Is(err, gamefile.ErrNotFound) {
+		return nil, fmt.Errorf("%w %s in %s", ErrNoGame, describeGame(title, hash), strings.Join(dirs, " or "))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return gameOf(file), nil
+}
+
+// LibraryCache is where the hashes of a node's games are remembered.
+func LibraryCache(dir string) gamefile.Cache {
+	return gamefile.Cache(filepath.Join(dir, "library.cache"))
+}

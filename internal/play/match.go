@@ -1,0 +1,204 @@
+package play
+
+import (
+	"errors"
+	"fmt"
+	"image"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/recording"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+)
+
+const (
+	// checkEvery is the frames between checkpoints, and between a run's fingerprints.
+	checkEvery = 60
+	// checkpoints is how many may wait for the log, which can be seconds behind.
+	checkpoints = 8
+)
+
+// checkpoint is a console after a frame that may not be confirmed yet.
+type checkpoint struct {
+	frames  int
+	sum     uint64
+	battery []byte
+}
+
+// match is one game on one console, however its frames are decided. It turns
+// inputs into pads and frames into output, and stores only what is confirmed.
+type match struct {
+	config  *Config
+	console emu.Console
+	ports   int
+	pads    []emu.Pad
+	input   []byte
+	picture *image.RGBA // of the last frame, if that was drawn
+	began   time.Time
+
+	pending   [checkpoints]checkpoint
+	confirmed checkpoint
+	saver     *saver
+	recorder  *recording.Writer
+}
+
+func newMatch(config *Config, console emu.Console) *match {
+	return &match{config: config, console: console, ports: max(console.Info().Ports, 1), began: time.Now()}
+}
+
+// keepSave has the match write its battery to a path.
+func (m *match) keepSave(path string) { m.saver = &saver{config: m.config, path: path} }
+
+// record has the match recorded: where the config says, or else under Dir.
+func (m *match) record(header recording.Header) error {
+	path, flags := m.config.Record, os.O_TRUNC
+	if header.Began = time.Now(); path == "" {
+		dir := RecordingsDir(m.config.Dir)
+		if err := errors.Join(os.MkdirAll(dir, 0o700), recording.Prune(dir, recording.MaxFolder)); err != nil {
+			return fmt.Errorf("cannot record: %w", err)
+		}
+		name := header.Began.Format("2006-01-02_150405.000_") + fileName(header.Title) + recording.Ext
+		path, flags = filepath.Join(dir, name), os.O_EXCL
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, 0o644)
+	if err != nil {
+		return fmt.Errorf("cannot record: %w", err)
+	}
+	m.recorder = recording.NewWriter(file, header)
+	return nil
+}
+
+// RecordingsDir is where a node's matches are recorded.
+func RecordingsDir(dir string) string { return filepath.Join(dir, "recordings") }
+
+// begin notes that the console is about to run a frame, as it stands or from a
+// state that it has just loaded.
+func (m *match) begin(frame int, state []byte) (err error) {
+	if m.confirmed, err = m.checkpoint(frame); err != nil {
+		return err
+	}
+	if m.saver != nil && m.confirmed.battery != nil {
+		m.saver.offer(m.confirmed.battery)
+	}
+	if m.recorder == nil || !m.console.Info().CanSave {
+		return nil
+	}
+	if state == nil {
+		if state, err = m.console.Save(nil); err != nil {
+			return err
+		}
+	}
+	m.recorder.State(frame, state)
+	return nil
+}
+
+func (m *match) checkpoint(frames int) (c checkpoint, err error) {
+	c.frames = frames
+	if c.sum, err = m.console.Fingerprint(); err != nil || m.saver == nil {
+		return c, err
+	}
+	// A flash chip is erased before it is written, and is no save in between.
+	if flash, ok := m.console.(interface{ Saving() bool }); !ok || !flash.Saving() {
+		c.battery, err = m.console.Battery()
+	}
+	return c, err
+}
+
+// pendingAfter returns the place of the checkpoint after a frame, if it has one.
+func (m *match) pendingAfter(frame int) *checkpoint {
+	if frames := frame + 1; frames%checkEvery == 0 || frames == m.config.Frames {
+		return &m.pending[(frame/checkEvery)%checkpoints]
+	}
+	return nil
+}
+
+func (m *match) sample(frame, local int) []byte {
+	if m.input = m.input[:0]; m.config.Pads != nil {
+		m.input = appendPad(m.input, m.config.Pads(frame, local))
+	}
+	return m.input
+}
+
+// step runs a frame. Seats beyond the console's ports share them, so that friends
+// can take turns at a game for one.
+func (m *match) step(step lockstep.Step) error {
+	m.pads = m.pads[:0]
+	for seat, input := range step.Inputs {
+		if pad := readPad(input); seat < m.ports {
+			m.pads = append(m.pads, pad)
+		} else {
+			m.pads[seat%m.ports] = merge(m.pads[seat%m.ports], pad)
+		}
+	}
+	var want emu.Output
+	screen := m.config.Screen
+	if step.Shown && (screen != nil || m.config.Last != nil) {
+		want |= emu.Picture
+	}
+	if !step.Again && screen != nil {
+		want |= emu.Sound
+	}
+	frame, err := m.console.Step(m.pads, want)
+	if err != nil {
+		return err
+	}
+	if m.picture = frame.Picture; want != 0 && screen != nil {
+		screen(frame)
+	}
+	if c := m.pendingAfter(step.Number); c != nil {
+		*c, err = m.checkpoint(step.Number + 1)
+	}
+	return err
+}
+
+// confirm stores a frame that can never change.
+func (m *match) confirm(step lockstep.Step) {
+	if m.recorder != nil {
+		m.recorder.Step(step.Number, step.Inputs)
+	}
+	if c := m.pendingAfter(step.Number); c != nil && c.frames == step.Number+1 {
+		m.commit(*c)
+	}
+}
+
+func (m *match) commit(c checkpoint) {
+	if m.confirmed = c; m.recorder != nil {
+		m.recorder.Fingerprint(c.sum)
+	}
+	if m.saver != nil && c.battery != nil {
+		m.saver.offer(c.battery)
+	}
+}
+
+// store writes out the save and the recording. They end at the last checkpoint.
+func (m *match) store() error {
+	var errs []error
+	if m.saver != nil {
+		errs = append(errs, m.saver.close())
+	}
+	if m.recorder != nil {
+		if err := m.recorder.Close(); err != nil {
+			errs = append(errs, fmt.Errorf("cannot write the recording: %w", err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// finish hands over the last frame, and says that the game is done.
+func (m *match) finish(rollbacks int) error {
+	if m.config.Last != nil {
+		ram, err := m.console.RAM()
+		if err == nil {
+			err = m.config.Last(m.picture, ram)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	m.config.report(Event{
+		Kind: Done, Frames: m.confirmed.frames, Fingerprint: m.confirmed.sum, Took: time.Since(m.began), Rollbacks: rollbacks,
+	})
+	return nil
+}

@@ -1,0 +1,84 @@
+// Package play runs one console: in a room, alone, or from a recording. It keeps
+// the frame clock, the battery saves and the recordings.
+//
+// For a room it uses only what package node gives any game. The lobby's settings
+// hold a [Setup], a member's pick is the hash of the game that it has loaded, and
+// every start is from the host's state. So a rematch, a reset and a change of
+// seats are all just another start.
+package play
+
+import (
+	"image"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+)
+
+// Config says how this machine plays. The zero value needs only Dir.
+type Config struct {
+	// Dir is where saves, recordings and the states of desyncs go.
+	Dir string
+	// GameDirs, if set, returns the folders in which to look for a game by its hash.
+	GameDirs func() []string
+	// Core is the path or name of the libretro core, and SystemDir the folder of BIOS files.
+	Core, SystemDir string
+
+	// Pads is read for the players on this machine. Nil presses nothing.
+	Pads Pads
+	// Screen, if set, is given each picture that is shown and each new frame's
+	// sound; either may be missing. It must not block or keep the frame. With a
+	// Screen, playing alone and replaying keep the console's pace.
+	Screen func(emu.Frame)
+	// Report, if set, is told what happens, from more than one goroutine.
+	Report func(Event)
+
+	// Unattended says that nobody is at this machine: it is always ready, and
+	// trouble with its game ends its session.
+	Unattended bool
+	// StartAt, if not zero, has the host start once so many players are ready.
+	StartAt int
+	// Frames, if not zero, ends a game after its first so many, and fixes the
+	// clock and seed from which it starts.
+	Frames int
+	// Record is where to write the recording. By default a match's goes under Dir,
+	// and a game played alone has none.
+	Record string
+	// Check runs every frame twice, to expose a console that is not deterministic.
+	Check bool
+	// Last, if set, is given the last picture and the work RAM when a game ends.
+	Last func(picture *image.RGBA, ram []byte) error
+}
+
+// EventKind names an [Event] as the command line does.
+type EventKind string
+
+// The kinds of event, and the fields that each has.
+const (
+	Started  EventKind = "start"    // Seat, Frame
+	Seat     EventKind = "seat"     // Seat, Playing, Frame
+	Delay    EventKind = "delay"    // Frames
+	Desync   EventKind = "desync"   // Frame
+	Repaired EventKind = "repaired" // Frame; Text names the folder with both states, if this node has them
+	Done     EventKind = "done"     // Frames, Fingerprint, Took, Rollbacks
+	Warning  EventKind = "warning"  // Text
+)
+
+// Event is something that happened to a game.
+type Event struct {
+	Kind          EventKind
+	Seat          int
+	Playing       bool
+	Frame, Frames int
+	Fingerprint   uint64
+	Took          time.Duration
+	Rollbacks     int
+	Text          string
+}
+
+func (c *Config) report(e Event) {
+	if c.Report != nil {
+		c.Report(e)
+	}
+}
+
+func (c *Config) warn(text string) { c.report(Event{Kind: Warning, Text: text}) }

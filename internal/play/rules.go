@@ -1,0 +1,80 @@
+package play
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+)
+
+// DefaultRollback is the frames of guessing where the game can do it.
+const DefaultRollback = 8
+
+// Rules are the host's choices for a game.
+type Rules struct {
+	// Seats is the most players. Zero means two.
+	Seats int
+	// Delay is in frames. The zero Delay is 1-20 with rollback, else 2-20.
+	Delay lockstep.Delay
+	// Rollback is in frames. Nil means [DefaultRollback].
+	Rollback *int
+	Options  map[string]string
+	Devices  map[int]string
+}
+
+func (r Rules) seats() int { return cmp.Or(r.Seats, 2) }
+
+// settings returns the lobby's settings for a console under these rules.
+func (r Rules) settings(setup Setup, info emu.Info) (lobby.Settings, error) {
+	run := lockstep.Options{
+		Delay: r.Delay, StepTime: frameTime(info), FingerprintEvery: checkEvery,
+		Lane: info.CanSave, FromHost: info.CanSave, NoStates: !info.CanSave,
+	}
+	if info.CanSave {
+		if run.Rollback = DefaultRollback; r.Rollback != nil {
+			run.Rollback = *r.Rollback
+		}
+	}
+	if run.Delay == (lockstep.Delay{}) && run.Rollback > 0 {
+		run.Delay = lockstep.Delay{Min: 1, Max: 20}
+	}
+	game, err := json.Marshal(setup)
+	settings := lobby.Settings{Seats: r.seats(), Run: run, Game: game}
+	return settings, cmp.Or(err, settings.Check())
+}
+
+// ParseSetup reads the Game of a lobby's settings.
+func ParseSetup(game []byte) (Setup, error) {
+	var setup Setup
+	if json.Unmarshal(game, &setup) != nil || setup.Hash == "" || setup.Core == "" {
+		return Setup{}, errors.New("the room's game is none that nullmodem runs itself: an N64 room is joined from its frontend")
+	}
+	return setup, nil
+}
+
+func (s Setup) label() node.Label { return node.Label{Game: s.Title, Hash: s.Hash, Kind: s.Core} }
+
+// opening is what the host adds to a start.
+type opening struct {
+	Clock time.Time `json:"clock"`
+	// Owner is the person whose save the game began with.
+	Owner string `json:"owner"`
+	// Continue goes on from the host's console as it stands, rather than switching on afresh.
+	Continue bool `json:"continue,omitempty"`
+	// Reset presses its reset button first.
+	Reset bool `json:"reset,omitempty"`
+}
+
+func parseOpening(start *lobby.Start) (opening, error) {
+	var o opening
+	if err := json.Unmarshal(start.Config, &o); err != nil {
+		return o, fmt.Errorf("the host's start cannot be read: %w", err)
+	}
+	return o, nil
+}

@@ -1,0 +1,176 @@
+package play
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+)
+
+// play plays one run of the room, and reports whether config.Frames have been played.
+func (s *Session) play(ctx context.Context, state *lobby.State) (done bool) {
+	s.played = state.Start
+	s.load(ctx, state.Start.Settings.Game)
+	s.announce(state)
+	err := s.problem
+	if s.console != nil {
+		if done, err = s.playRun(ctx, state); err != nil {
+			s.unload()
+		}
+		s.setProblem(err)
+	}
+	if err != nil {
+		s.room.Play(state.Start, lockstep.Game{}).Stop() // nobody should wait for our seats
+	}
+	return done
+}
+
+// switchOn readies the console for a start. Only the host's state matters, unless
+// the console cannot save: then everybody starts from the same blank one.
+func (s *Session) switchOn(state *lobby.State) (on power, err error) {
+	start := state.Start
+	if s.opening, err = parseOpening(start); err != nil {
+		return on, err
+	}
+	on = power{seats: len(start.Seats), seed: start.Seed, clock: s.opening.Clock}
+	fromHost := start.Settings.Run.FromHost
+	switch own := s.opening.Owner == s.room.Self(); {
+	case s.opening.Reset && state.Host == s.room.Self():
+		return on, s.console.Reset()
+	case s.opening.Continue, fromHost && !own && s.game.file != nil:
+		return on, nil
+	case fromHost:
+		if on.battery, err = s.config.loadSave(s.game); err != nil {
+			return on, err
+		}
+	}
+	s.unload()
+	s.console, err = s.config.open(s.game, s.setup, on)
+	return on, err
+}
+
+func (s *Session) playRun(ctx context.Context, state *lobby.State) (done bool, err error) {
+	on, err := s.switchOn(state)
+	if err != nil {
+		return false, err
+	}
+	start := state.Start
+	r := &roomMatch{match: newMatch(&s.config, s.console), budget: newBudget(s.console.Info())}
+	if s.game.file != nil {
+		r.keepSave(s.config.savePath(s.game, s.opening.Owner == s.room.Self() && start.Settings.Run.FromHost))
+	}
+	h := header(s.setup, on, nil)
+	h.Room, h.Version = s.room.Name(), s.console.Info().Version
+	for _, person := range start.Seats {
+		m, _ := state.Member(person)
+		h.Players = append(h.Players, m.Name)
+	}
+	if err := r.record(h); err != nil && s.config.Record != "" {
+		return false, err
+	} else if err != nil {
+		s.config.warn(err.Error())
+	}
+
+	run := s.room.Play(start, r.game())
+	s.running = true
+	progress, err := s.advance(ctx, run, r)
+	s.running = false
+	run.Stop()
+	if errors.Is(err, node.ErrEnded) || s.room.Err() != nil || ctx.Err() != nil {
+		err = nil
+	}
+	if err = errors.Join(err, r.store()); err == nil && r.started {
+		err = r.finish(progress.Rollbacks)
+	}
+	return progress.Done && err == nil, err
+}
+
+func (s *Session) advance(ctx context.Context, run *node.Run, r *roomMatch) (last lockstep.Progress, err error) {
+	for {
+		progress, err := run.Advance()
+		if err = cmp.Or(err, r.err); err != nil {
+			return last, err
+		}
+		if last = progress; progress.Done {
+			return last, nil
+		}
+		if limit, changed := r.budget.limit(); changed {
+			run.LimitRollback(limit)
+			if limit < s.played.Settings.Run.Rollback && !r.warnedSlow {
+				r.warnedSlow = true
+				s.config.warn(fmt.Sprintf("%s is too slow here to roll back more than %d frames: input delay makes up for it",
+					s.setup.Core, limit))
+			}
+		}
+		s.update(func(status *Status) {
+			status.Playing, status.Frame, status.Rollbacks = r.started, progress.Step, progress.Rollbacks
+			status.Depth = cmp.Or(progress.Reran, status.Depth)
+		})
+		select {
+		case command := <-s.commands:
+			command()
+		default:
+		}
+		if s.starting != nil {
+			state := s.room.Lobby()
+			s.startIfDue(&state)
+		}
+		if err := run.Wait(ctx); err != nil {
+			return last, err
+		}
+	}
+}
+
+// roomMatch is a match whose frames a run decides.
+type roomMatch struct {
+	*match
+	budget     *budget
+	started    bool
+	warnedSlow bool
+	err        error // from a callback that cannot return one
+}
+
+func (r *roomMatch) game() lockstep.Game {
+	game := lockstep.Game{
+		Sample: r.sample, Step: r.timedStep, Fingerprint: r.console.Fingerprint, Confirm: r.confirm, Notify: r.notify,
+		Steps: r.config.Frames, Check: r.config.Check,
+	}
+	if r.console.Info().CanSave {
+		game.Save, game.Restore = r.timedSave, r.console.Restore
+	}
+	return game
+}
+
+func (r *roomMatch) timedStep(step lockstep.Step) error {
+	defer r.budget.steps.measure()()
+	return r.step(step)
+}
+
+func (r *roomMatch) timedSave(buf []byte) ([]byte, error) {
+	defer r.budget.saves.measure()()
+	return r.console.Save(buf)
+}
+
+func (r *roomMatch) notify(e lockstep.Event) {
+	switch e.Kind {
+	case lockstep.Started:
+		r.err = cmp.Or(r.err, r.begin(e.Step, e.State))
+		if !r.started {
+			r.started, r.began = true, time.Now()
+			r.config.report(Event{Kind: Started, Seat: e.Seat, Frame: e.Step})
+		}
+	case lockstep.SeatTaken, lockstep.SeatDropped:
+		r.config.report(Event{Kind: Seat, Seat: e.Seat, Playing: e.Kind == lockstep.SeatTaken, Frame: e.Step})
+	case lockstep.DelayChanged:
+		r.config.report(Event{Kind: Delay, Frames: e.Delay})
+	case lockstep.Desync:
+		r.config.report(Event{Kind: Desync, Frame: e.Step})
+	case lockstep.Repaired:
+		r.config.report(Event{Kind: Repaired, Frame: e.Step, Text: r.config.keepDesync(e)})
+	}
+}

@@ -1,0 +1,120 @@
+package play
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/home"
+)
+
+// saveEvery is the least time between two writes of one save. Some games use
+// their battery memory as work memory, and change it every frame.
+const saveEvery = 5 * time.Second
+
+// fileName makes a title safe as part of a file's name on any system.
+func fileName(title string) string {
+	safe := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-()", r) {
+			return r
+		}
+		return ' '
+	}, title)
+	return fmt.Sprintf("%.48s", strings.Join(strings.Fields(safe), "_"))
+}
+
+func (c *Config) saveExt(game *Game) string {
+	if c.builtIn(game) {
+		return ".flash"
+	}
+	return ".srm"
+}
+
+// savePath is where a game's save is kept: among the player's own, or among those
+// from matches that began with somebody else's. The hash in the name finds it
+// again after the game's file has been renamed.
+func (c *Config) savePath(game *Game, own bool) string {
+	dir := filepath.Join(c.Dir, "saves")
+	if !own {
+		dir = filepath.Join(dir, "matches")
+	}
+	suffix := fmt.Sprintf("-%.12s%s", game.Hash, c.saveExt(game))
+	entries, _ := os.ReadDir(dir) // with no folder there is no save yet
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), suffix) {
+			return filepath.Join(dir, entry.Name())
+		}
+	}
+	return filepath.Join(dir, fileName(game.Title)+suffix)
+}
+
+// loadSave returns the player's own save of a game. Until there is one, a save
+// that another emulator left beside the game serves; it is never written to.
+func (c *Config) loadSave(game *Game) ([]byte, error) {
+	if game.file == nil {
+		return nil, nil
+	}
+	beside := strings.TrimSuffix(game.file.Path, filepath.Ext(game.file.Path)) + c.saveExt(game)
+	for _, path := range []string{c.savePath(game, true), beside} {
+		info, err := os.Stat(path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case err != nil:
+			return nil, fmt.Errorf("cannot read the save: %w", err)
+		case info.Size() > emu.MaxState:
+			return nil, fmt.Errorf("the save %s is over the limit of %d MiB", path, emu.MaxState>>20)
+		}
+		return os.ReadFile(path)
+	}
+	return nil, nil
+}
+
+// saver writes one save in the background, so that a slow disk costs no frame.
+type saver struct {
+	config  *Config
+	path    string
+	written []byte
+	latest  []byte
+	wroteAt time.Time
+	busy    sync.Mutex // held while a write is under way
+}
+
+// offer notes the battery as it was at a confirmed step.
+func (s *saver) offer(battery []byte) {
+	if s.latest = battery; s.written == nil {
+		s.written = battery // what the game began with needs no writing
+	}
+	if time.Since(s.wroteAt) >= saveEvery && s.stale() && s.busy.TryLock() {
+		s.written, s.wroteAt = battery, time.Now()
+		go func() {
+			defer s.busy.Unlock()
+			if err := home.WriteFile(s.path, battery); err != nil {
+				s.config.warn(fmt.Sprintf("cannot write the save: %v", err))
+			}
+		}()
+	}
+}
+
+func (s *saver) stale() bool { return len(s.latest) > 0 && !bytes.Equal(s.latest, s.written) }
+
+// close writes the latest battery, if it has ever changed.
+func (s *saver) close() error {
+	s.busy.Lock()
+	defer s.busy.Unlock()
+	if !s.stale() && s.wroteAt.IsZero() {
+		return nil
+	}
+	if err := home.WriteFile(s.path, s.latest); err != nil {
+		return fmt.Errorf("cannot write the save: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,281 @@
+package play
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+)
+
+// Session is this machine's console in one room, for as many games as the room
+// plays. Its methods may be called from any goroutine while [Session.Run] runs.
+type Session struct {
+	config   Config
+	room     *node.Room
+	commands chan func()
+	over     chan struct{}
+
+	// These belong to Run's goroutine.
+	game     *Game
+	chosen   *Game  // one that the player has picked for the next load
+	loaded   []byte // the settings' Game that was last loaded, or tried
+	setup    Setup
+	console  emu.Console
+	running  bool // a run has the console
+	problem  error
+	played   *lobby.Start // the last start that was played, or tried
+	opening  opening      // of that start
+	said     said
+	starting *starting
+
+	mu     sync.Mutex
+	status Status
+}
+
+// said is what this machine has told the lobby, which may not have come back yet.
+type said struct {
+	pick             string
+	readyAt, startAt int // the run after which it said so, plus one
+	settings         []byte
+}
+
+// Status is how this machine's console stands.
+type Status struct {
+	// Setup is the room's game, and Loaded says that this machine can play it.
+	Setup  Setup
+	Loaded bool
+	// Problem is why it cannot, or why its part in the running game has ended. It
+	// may wrap [ErrNoGame] or libretro.ErrNoCore. See [Session.Retry].
+	Problem error
+	// Options and Devices are those that the core offers.
+	Options []libretro.Option
+	Devices map[int][]string
+
+	// Playing says that a game runs here. Frame is its next, and Depth how many
+	// frames the latest rollback ran again.
+	Playing                 bool
+	Frame, Rollbacks, Depth int
+}
+
+func newSession(config Config, game *Game) *Session {
+	return &Session{config: config, game: game, commands: make(chan func()), over: make(chan struct{})}
+}
+
+// Host opens a room for a game. The room's Settings and Label are filled in here.
+func Host(n *node.Node, config Config, game *Game, rules Rules, room node.RoomConfig, entrance node.Entrance) (_ *Session, err error) {
+	s := newSession(config, game)
+	if room.Settings, err = s.choose(game, rules); err != nil {
+		return nil, err
+	}
+	room.Label = s.setup.label()
+	if s.room, err = n.Host(room, entrance); err != nil {
+		s.unload()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Join enters a room. game may be nil, to find the room's by its hash. The game is
+// loaded first, so that a wrong one takes nobody's seat. If none was named and
+// somebody is at this machine, a missing game or core is only the [Status.Problem].
+func Join(ctx context.Context, n *node.Node, config Config, game *Game, listing node.Listing, entrance node.Entrance) (*Session, error) {
+	details, err := n.Details(ctx, listing)
+	if err != nil {
+		return nil, err
+	}
+	setup, err := ParseSetup(details)
+	if err != nil {
+		return nil, err
+	}
+	if game != nil && game.Hash != setup.Hash {
+		return nil, game.mismatch("the room", setup.Title, setup.Hash)
+	}
+	s := newSession(config, game)
+	if s.load(context.WithoutCancel(ctx), details); s.problem != nil && (game != nil || config.Unattended) {
+		return nil, s.problem
+	}
+	if s.room, err = n.Join(ctx, listing, entrance); err != nil {
+		s.unload()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Room returns the session's room, for its lobby, chat, pause and the rest.
+func (s *Session) Room() *node.Room { return s.room }
+
+// Status returns how this machine's console stands now.
+func (s *Session) Status() Status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.status
+}
+
+func (s *Session) update(change func(*Status)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.status)
+}
+
+// Run plays the room's games until ctx ends, the room is left or config.Frames
+// have been played, and then leaves the room politely. It must be called once.
+func (s *Session) Run(ctx context.Context) error {
+	defer s.unload()
+	defer s.room.Leave()
+	defer close(s.over)
+	for ctx.Err() == nil {
+		changed := s.room.Changed()
+		if err := s.room.Err(); errors.Is(err, node.ErrClosed) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		state := s.room.Lobby()
+		if state.Running && !sameStart(state.Start, s.played) {
+			if done := s.play(ctx, &state); done {
+				return nil
+			}
+		} else if s.follow(ctx, &state); s.problem == nil || !s.config.Unattended {
+			select {
+			case <-changed:
+			case command := <-s.commands:
+				command()
+			case <-ctx.Done():
+			}
+		}
+		if s.problem != nil && s.config.Unattended && ctx.Err() == nil {
+			return s.problem
+		}
+	}
+	return nil
+}
+
+func sameStart(a, b *lobby.Start) bool { return b != nil && a.Seq == b.Seq && a.Seed == b.Seed }
+
+// follow keeps this machine in line with the lobby between games.
+func (s *Session) follow(ctx context.Context, state *lobby.State) {
+	if s.said.settings != nil && state.Host == s.room.Self() && !bytes.Equal(s.said.settings, state.Settings.Game) {
+		return // our own choice is still on its way
+	}
+	s.said.settings = nil
+	s.load(ctx, state.Settings.Game)
+	s.announce(state)
+	next := runOf(state) + 1
+	if s.console != nil && s.config.Unattended && s.said.readyAt != next && s.room.Ready(true) == nil {
+		s.said.readyAt = next
+	}
+	due := s.config.StartAt > 0 && !state.Running && state.Seated() >= s.config.StartAt && len(state.Waiting()) == 0
+	if due && s.starting == nil && s.said.startAt != next && state.Host == s.room.Self() {
+		s.starting = &starting{}
+	}
+	s.startIfDue(state)
+}
+
+func runOf(state *lobby.State) int {
+	if state.Start == nil {
+		return 0
+	}
+	return state.Start.Run
+}
+
+// announce tells the room which game this machine has loaded.
+func (s *Session) announce(state *lobby.State) {
+	s.room.SetLabel(s.setup.label())
+	pick := "-"
+	if s.console != nil {
+		pick = s.setup.Hash
+	}
+	if pick == s.said.pick || s.room.Pick([]byte(pick)) != nil {
+		return
+	}
+	s.said.pick = pick
+	if me, _ := state.Member(s.room.Self()); me.Ready && !s.config.Unattended {
+		_ = s.room.Ready(false) // that was for another game; it fails only once the room is over
+	}
+}
+
+// HasGame reports whether a member has loaded the game of a setup.
+func HasGame(m lobby.Member, setup Setup) bool { return string(m.Pick) == setup.Hash }
+
+// load makes sure that this machine can play the Game of some settings, unless that has been tried.
+func (s *Session) load(ctx context.Context, settings []byte) {
+	if bytes.Equal(settings, s.loaded) {
+		return
+	}
+	s.unload()
+	s.loaded = settings
+	var err error
+	if s.setup, err = ParseSetup(settings); err == nil {
+		game := s.game
+		if s.chosen != nil && s.chosen.Hash == s.setup.Hash {
+			game = s.chosen
+		}
+		if game, err = s.config.findGame(ctx, game, s.setup.Title, s.setup.Hash); err == nil {
+			s.game = game
+			s.console, err = s.config.open(game, s.setup, power{seats: 2, clock: s.config.clock()})
+		}
+	}
+	if err == nil {
+		s.config.warnAbout(s.console, s.setup)
+	}
+	s.setProblem(err)
+}
+
+func (s *Session) unload() {
+	if s.console != nil {
+		s.console.Close()
+		s.console = nil
+	}
+}
+
+func (s *Session) setProblem(err error) {
+	if s.problem = err; err != nil && !s.config.Unattended {
+		s.config.warn(err.Error())
+	}
+	s.update(func(status *Status) {
+		*status = Status{Setup: s.setup, Loaded: s.console != nil, Problem: err}
+		if core, ok := s.console.(*libretro.Console); ok {
+			status.Options, status.Devices = core.Options(), core.Devices()
+		}
+	})
+}
+
+// choose loads a game under the host's rules, and returns the room's settings for it.
+func (s *Session) choose(game *Game, rules Rules) (lobby.Settings, error) {
+	on := power{seats: rules.seats(), clock: s.config.clock()}
+	var err error
+	if on.battery, err = s.config.loadSave(game); err != nil {
+		return lobby.Settings{}, err
+	}
+	console, err := s.config.open(game, Setup{Options: rules.Options, Devices: rules.Devices}, on)
+	if err != nil {
+		return lobby.Settings{}, err
+	}
+	setup, info := describeConsole(game, console, rules.Devices), console.Info()
+	settings, err := rules.settings(setup, info)
+	if err != nil {
+		console.Close()
+		return settings, err
+	}
+	s.config.warnAbout(console, setup)
+	if on.seats > info.Ports {
+		s.config.warn(fmt.Sprintf("%s has %d controller port(s), so some of the %d players share one", info.Name, info.Ports, on.seats))
+	}
+	if !info.CanSave {
+		s.config.warn(info.Name + " cannot save its state: there is no rollback, late joining or repair, and the game starts without a save")
+	}
+	if s.running {
+		console.Close() // the running game keeps its own, and this one is loaded when that ends
+		return settings, nil
+	}
+	s.unload()
+	s.game, s.loaded, s.setup, s.console = game, settings.Game, setup, console
+	s.setProblem(nil)
+	return settings, nil
+}

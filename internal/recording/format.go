@@ -1,0 +1,71 @@
+// Package recording stores a match, so that it can be played again and checked.
+//
+// A file is a line that names the format and its version, and then records. Each
+// is its length as a varint, a kind, its bytes, and their CRC-32 in four
+// little-endian bytes. Records are only ever appended, so after a crash a file is
+// whole up to its last complete one.
+//
+//	header  JSON: the game, what ran it and who played
+//	state   a step, and the state before it, compressed with S2
+//	steps   the first's number, a fingerprint after the last, and runs of equal inputs
+//	end     nothing: the recording was closed in good order
+//
+// A state follows the header, unless the console cannot save. Another follows
+// wherever the recording node had to load one, after a desync or an outage.
+package recording
+
+import "time"
+
+const (
+	magic = "nullmodem recording "
+	// Version is that of the format which is written.
+	Version = 1
+	// Ext ends the name of a recording.
+	Ext = ".nmrec"
+
+	// MaxState is the size of the largest state, and MaxSteps the most steps in one record.
+	MaxState = 128 << 20
+	MaxSteps = 3600
+
+	maxHeader = 1 << 20
+	maxRecord = MaxState + MaxState/4
+	maxSeats  = 16
+	maxInput  = 64
+)
+
+const (
+	headerRecord byte = iota + 1
+	stateRecord
+	stepsRecord
+	endRecord
+)
+
+// Header says what was played.
+type Header struct {
+	Title string `json:"title"`
+	Hash  string `json:"hash"`
+	// Second is the hash of the other cartridge of a linked pair.
+	Second  string            `json:"second,omitempty"`
+	Core    string            `json:"core"`
+	Version string            `json:"version"`
+	Options map[string]string `json:"options,omitempty"`
+	Devices map[int]string    `json:"devices,omitempty"`
+	Seed    uint64            `json:"seed,string"`
+	// Clock is what the console's clock was set to, and Began the real time.
+	Clock time.Time `json:"clock"`
+	Began time.Time `json:"began"`
+	Room  string    `json:"room,omitempty"`
+	// Players has a name for each seat, which is empty if nobody had it at the start.
+	Players []string `json:"players"`
+}
+
+// Part is a state or some steps.
+type Part struct {
+	// Step is the one that State comes before, or the first of Inputs.
+	Step  int
+	State []byte
+	// Inputs has each step's inputs, by seat; nil where the game played the seat.
+	Inputs [][][]byte
+	// Fingerprint is the console's after the last of them.
+	Fingerprint uint64
+}

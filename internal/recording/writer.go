@@ -1,0 +1,102 @@
+package recording
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/nullmodem-net/nullmodem/ordering/wire"
+)
+
+// Writer appends to a recording. Its first error sticks, and Close returns it.
+type Writer struct {
+	to  io.WriteCloser
+	err error
+
+	first, steps int
+	runs         wire.Writer // finished
+	run, next    wire.Writer // one step's inputs
+	repeats      int
+}
+
+// NewWriter begins a recording. Each record reaches to in one write.
+func NewWriter(to io.WriteCloser, header Header) *Writer {
+	w := &Writer{to: to}
+	text, err := json.Marshal(header)
+	if w.err = err; err == nil {
+		_, w.err = fmt.Fprintf(to, "%s%d\n", magic, Version)
+	}
+	w.record(headerRecord, text)
+	return w
+}
+
+func (w *Writer) record(kind byte, body []byte) {
+	if w.err != nil {
+		return
+	}
+	var out wire.Writer
+	out.Count(1 + len(body))
+	start := len(out)
+	out = append(append(out, kind), body...)
+	_, w.err = w.to.Write(binary.LittleEndian.AppendUint32(out, crc32.ChecksumIEEE(out[start:])))
+}
+
+// State records the state before a step. Steps since the last fingerprint are dropped.
+func (w *Writer) State(step int, state []byte) {
+	w.restart()
+	var body wire.Writer
+	body.Count(step)
+	w.record(stateRecord, append(body, s2.Encode(nil, state)...))
+}
+
+// Step notes the inputs of the next step. They are written with the next fingerprint.
+func (w *Writer) Step(step int, inputs [][]byte) {
+	if w.steps == 0 {
+		w.first = step
+	}
+	w.next = w.next[:0]
+	for _, input := range inputs {
+		if w.next.Bool(input != nil); input != nil {
+			w.next.Bytes(input)
+		}
+	}
+	if !bytes.Equal(w.next, w.run) {
+		w.endRun()
+		w.run, w.next = w.next, w.run
+	}
+	w.steps++
+	w.repeats++
+}
+
+func (w *Writer) endRun() {
+	if w.repeats > 0 {
+		w.runs.Count(w.repeats)
+		w.runs, w.repeats = append(w.runs, w.run...), 0
+	}
+}
+
+// Fingerprint writes the steps noted so far, with the fingerprint after the last.
+// It must be called at least every [MaxSteps].
+func (w *Writer) Fingerprint(sum uint64) {
+	if w.endRun(); w.steps > 0 {
+		var body wire.Writer
+		body.Count(w.first)
+		body.Fixed(sum)
+		w.record(stepsRecord, append(body, w.runs...))
+	}
+	w.restart()
+}
+
+func (w *Writer) restart() { w.steps, w.repeats, w.runs = 0, 0, w.runs[:0] }
+
+// Close ends the recording at its last fingerprint.
+func (w *Writer) Close() error {
+	w.record(endRecord, nil)
+	return errors.Join(w.err, w.to.Close())
+}
