@@ -143,9 +143,19 @@ func (s *Streams) seated() bool {
 	return false
 }
 
-// claim asks for n seats, if this member has none and some are free.
+// claim gives up this member's seats past the first n, or asks for those that it
+// lacks if some are free.
 func (s *Streams) claim(n int) {
-	if n == 0 || s.claiming || !s.settled || s.options.Final() || s.firstSeat(s.config.Self) >= 0 {
+	held, surplus := 0, 0
+	for t := range s.mine {
+		if held++; held > n {
+			surplus |= 1 << t.seat
+		}
+	}
+	if n > 0 && surplus != 0 {
+		_ = s.release(surplus) // if the log is busy, the next advance tries again
+	}
+	if held >= n || s.claiming || !s.settled || s.options.Final() {
 		return
 	}
 	members := s.config.Members()

@@ -44,11 +44,11 @@ func (t *tenure) votes(step int) bool {
 }
 
 // addPrint notes this member's fingerprint of a known step.
-func (s *Streams) addPrint(print fingerprint) {
+func (s *Streams) addPrint(own fingerprint) {
 	if len(s.prints) == remembered {
 		s.prints = slices.Delete(s.prints, 0, 1)
 	}
-	s.prints = append(s.prints, print)
+	s.prints = append(s.prints, own)
 	s.compare()
 }
 

@@ -2,6 +2,7 @@ package lockstep
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/ordering/wire"
@@ -168,11 +169,19 @@ func Gather(notes [][]byte) []byte {
 // hearGathered folds in the data of a view's first entry.
 func (s *Streams) hearGathered(data []byte) {
 	if run, seats := readNote(data); run == s.config.Run {
+		var blamed []*tenure
 		for _, n := range seats {
 			if t := s.holder(n.batch.seat, n.batch.claim); t != nil {
 				if s.logBatch(t, n.batch); n.blamed {
-					s.drop(t)
+					blamed = append(blamed, t)
 				}
+			}
+		}
+		// One game gives the inputs for all of a member's seats, so they would each stall in
+		// turn. Where drops are final there may be a program for each, and only one has hung.
+		for t := range s.holders {
+			if slices.ContainsFunc(blamed, func(b *tenure) bool { return b == t || b.owner == t.owner && !s.options.Final() }) {
+				s.drop(t)
 			}
 		}
 	}

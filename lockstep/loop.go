@@ -72,7 +72,7 @@ func (l *Loop) canSave() bool { return l.game.Save != nil && l.game.Restore != n
 
 // Advance runs every step that is due and ready, first putting right any that ran
 // on a wrong guess. seats is how many this member should have: it claims them
-// once it has caught up. s may be another than last time, if the member has been
+// once it has caught up, and gives up any past that number. s may be another than last time, if the member has been
 // admitted afresh to the same run. After an error the loop must not be used.
 func (l *Loop) Advance(now time.Duration, s *Streams, seats int) (Progress, error) {
 	s.now = max(s.now, now)
@@ -140,7 +140,7 @@ func (l *Loop) advance(now time.Duration, seats int) error {
 			s.Await(seat, s.step[known])
 		}
 	}
-	if s.step[known]-l.tick <= l.lag(seats > 0) && (l.game.Steps == 0 || l.tick < l.game.Steps) {
+	if (s.seated() || s.step[known]-l.tick <= l.lag(seats > 0)) && (l.game.Steps == 0 || l.tick < l.game.Steps) {
 		s.claim(seats)
 	}
 	return l.share()

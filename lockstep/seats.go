@@ -94,6 +94,16 @@ func (s *Streams) firstSeat(id ordering.ID) int {
 	return -1
 }
 
+// held counts a person's seats.
+func (s *Streams) held(person string) (n int) {
+	for t := range s.holders {
+		if s.seats[t.seat].person == person {
+			n++
+		}
+	}
+	return n
+}
+
 // holder returns the open tenure that a batch belongs to, if any.
 func (s *Streams) holder(seat, claim int) *tenure {
 	if seat < len(s.seats) {
@@ -114,6 +124,14 @@ func (s *Streams) usable(f frontier, t *tenure) int {
 
 // settle moves both frontiers as far as the inputs allow.
 func (s *Streams) settle() {
+	if s.overrun {
+		s.step[known], s.overrun = s.step[confirmed], false
+		for i := range s.seats {
+			for _, t := range s.seats[i].tenures {
+				t.start[known] = t.start[confirmed]
+			}
+		}
+	}
 	for s.settleStep(known) {
 	}
 	for s.settleStep(confirmed) {
@@ -183,22 +201,17 @@ func (s *Streams) drop(t *tenure) {
 	seat.awaited, seat.blamed = -1, false
 	if end := t.start[known] + t.logged; t.start[known] >= 0 && end < s.step[known] {
 		// Only a member that had no part in the view change can get here.
-		s.takenBack = min(s.takenBack, end)
-		s.step[known] = s.step[confirmed]
-		for i := range s.seats {
-			for _, t := range s.seats[i].tenures {
-				t.start[known] = t.start[confirmed]
-			}
-		}
+		s.takenBack, s.overrun = min(s.takenBack, end), true
 	}
 	if t.owner == s.config.Self && !t.releasing && s.options.Final() {
 		s.dropped = true
 	}
 }
 
-// freeSeats returns up to n seats for a person: its own first, then those that
-// nobody has had, then those of people who no longer play.
+// freeSeats returns the seats that would give a person n in all: its own first, then
+// those that nobody has had, then those of people who no longer play, then any.
 func (s *Streams) freeSeats(person string, n int) []int {
+	n -= s.held(person)
 	plays := func(person string) bool {
 		return slices.ContainsFunc(s.config.Members(), func(m ordering.Member) bool { return m.Person == person && m.Plays() })
 	}
@@ -207,6 +220,7 @@ func (s *Streams) freeSeats(person string, n int) []int {
 		func(last string) bool { return last == person },
 		func(last string) bool { return last == "" },
 		func(last string) bool { return last != "" && !plays(last) },
+		func(last string) bool { return last != person && plays(last) },
 	} {
 		for i := range s.seats {
 			// The bound on tenures stops a member that claims and releases without end.
@@ -230,7 +244,7 @@ func (s *Streams) waitingTenures(seat *seat) int {
 
 // grant folds in a member's claim for n seats.
 func (s *Streams) grant(member ordering.Member, n int) {
-	if !member.Plays() || s.options.Final() || s.firstSeat(member.ID) >= 0 {
+	if !member.Plays() || s.options.Final() {
 		return
 	}
 	free := s.freeSeats(member.Person, n)

@@ -17,6 +17,9 @@ type Config struct {
 	// Timeout is how long a seat may keep the run waiting. Zero means
 	// [ordering.DefaultTimeout].
 	Timeout time.Duration
+	// Retiring says that this member has already offered the entry by which it leaves
+	// or stops playing. It gives no inputs for the start's seats, since none could be logged.
+	Retiring bool
 
 	// Send offers an entry to the log, and does not keep its memory.
 	Send func(entry []byte) error
@@ -44,6 +47,7 @@ type Streams struct {
 	step      [2]int // by frontier: the first step that is not settled
 	floor     int    // the first step whose inputs are still held
 	takenBack int    // the first known step that a drop has changed since the loop looked
+	overrun   bool   // the entry being heard has changed a known step
 	dropped   bool   // for good
 	began     bool   // this member heard the start
 
@@ -81,7 +85,7 @@ func Begin(now time.Duration, config Config, people []string) *Streams {
 		s.seats[i] = seat{person: people[i], awaited: -1}
 		for _, m := range config.Members() {
 			if m.Person == people[i] && m.Plays() {
-				s.seats[i].tenures = []*tenure{{seat: i, owner: m.ID, open: true}}
+				s.seats[i].tenures = []*tenure{{seat: i, owner: m.ID, open: true, releasing: config.Retiring && m.ID == config.Self}}
 			}
 		}
 	}

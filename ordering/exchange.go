@@ -21,18 +21,13 @@ func (l *Log) Receive(now time.Duration, from Peer, data []byte) error {
 	if max(m.view.Number, m.promised.Number) > l.highest+maxLeap {
 		return wire.ErrMalformed
 	}
-	p, member := l.peer(from.ID), l.tail.find(from.ID)
-	if member != nil && member.Person != from.Person || member == nil && p != nil && p.person != from.Person {
-		return errImpostor
-	}
+	p, err := l.findPeer(from)
 	if p == nil {
-		if member == nil && len(l.peers) >= 2*MaxMembers {
-			return nil
-		}
-		p = l.addPeer(from.ID, from.Person)
+		return err
 	}
+	member := l.tail.find(from.ID)
 	fresh := l.listen(p, &m.header, len(data) <= 2*smallBody)
-	if member == nil && p.id != l.view.Leader || slices.Contains(l.dismissed, p.id) {
+	if member == nil && p.id != l.view.Leader && l.now >= p.metUntil || slices.Contains(l.dismissed, p.id) {
 		return nil // all that a stranger gets is our header, which tells it so
 	}
 	l.highest = max(l.highest, m.view.Number, m.promised.Number)
@@ -146,6 +141,7 @@ func (l *Log) header(p *peer) header {
 	h.flags.set(youAreLost, l.feeding() && p.spoken && l.now-p.saidAt < replyFor && !l.continues(p))
 	h.flags.set(isReporting, l.reporting)
 	h.flags.set(isWaiting, l.election != nil && l.election.waiting)
+	h.flags.set(isLeaving, l.leaving)
 	h.flags.set(playsOn, l.playsOn())
 	return h
 }

@@ -21,6 +21,7 @@ const (
 	youAreLost                    // its log cannot be continued from the receiver's
 	isReporting                   // it wants a view change
 	isWaiting                     // it leads, and has no majority
+	isLeaving                     // it is not to be brought back
 	playsOn                       // it would go on without a majority
 )
 

@@ -30,6 +30,8 @@ type peer struct {
 	saidAt time.Duration
 	spoken bool
 
+	metUntil time.Duration // up to when it is believed to lead a view, member or not
+
 	asking  bool
 	aliveAt time.Duration // when it last acknowledged something new, or asking began
 	echoed  uint64
@@ -62,6 +64,28 @@ func (l *Log) Peers(yield func(Peer) bool) {
 			return
 		}
 	}
+}
+
+// Meet says that somebody has proved itself the sequencer of a view of this room.
+// A member that is looking for its sequencer then asks there too, since the room
+// may have gone on under somebody who joined after the last entry that it heard.
+func (l *Log) Meet(now time.Duration, leader Peer) {
+	l.setClock(now)
+	if p, _ := l.findPeer(leader); p != nil {
+		p.metUntil = l.now + replyFor
+	}
+}
+
+// findPeer returns the peer for somebody who has written to us, if there is room for it.
+func (l *Log) findPeer(from Peer) (*peer, error) {
+	p, member := l.peer(from.ID), l.tail.find(from.ID)
+	switch {
+	case member != nil && member.Person != from.Person, member == nil && p != nil && p.person != from.Person:
+		return nil, errImpostor
+	case p != nil || from.ID == l.self() || member == nil && len(l.peers) >= 2*MaxMembers:
+		return p, nil
+	}
+	return l.addPeer(from.ID, from.Person), nil
 }
 
 // RoundTrip returns the smoothed round trip to a member, if one has been timed.
@@ -121,7 +145,7 @@ func (l *Log) reviewPeers() {
 	l.dismissed = slices.DeleteFunc(l.dismissed, gone)
 	l.removing = slices.DeleteFunc(l.removing, gone)
 	l.peers = slices.DeleteFunc(l.peers, func(p *peer) bool {
-		return l.now-p.saidAt > replyFor && p.id != l.view.Leader && gone(p.id)
+		return l.now-p.saidAt > replyFor && p.id != l.view.Leader && gone(p.id) && l.now >= p.metUntil
 	})
 	searching := l.orphaned || l.stopped || l.Silence(l.view.Leader) > quiet
 	everybody := l.feeding() || searching && !l.tail.plays(l.self()) && !l.anyPlayerAlive()
@@ -136,7 +160,8 @@ func (l *Log) reviewPeers() {
 			p = l.addPeer(m.ID, m.Person)
 		}
 		p.person = m.Person
-		asking := everybody || m.ID == l.view.Leader || players && (m.Plays() || l.playsAhead(p))
+		asking := everybody || m.ID == l.view.Leader || players && (m.Plays() || l.playsAhead(p)) ||
+			searching && l.now < p.metUntil
 		if asking && !p.asking {
 			p.aliveAt = l.now
 		}
@@ -146,8 +171,8 @@ func (l *Log) reviewPeers() {
 		}
 	}
 	for _, p := range l.peers {
-		if p.asking && p.id != l.view.Leader && gone(p.id) {
-			p.asking = false
+		if p.id != l.view.Leader && gone(p.id) {
+			p.asking = searching && l.now < p.metUntil
 		}
 	}
 }

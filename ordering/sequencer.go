@@ -217,7 +217,7 @@ func (l *Log) reviewPassenger(p *peer, m Member) {
 		forgetAfter = forgetPlayerAfter
 	}
 	switch {
-	case slices.Contains(l.removing, m.ID), l.now-p.awayAt > forgetAfter:
+	case slices.Contains(l.removing, m.ID), l.now-p.awayAt > forgetAfter, m.Away && p.said.flags.has(isLeaving):
 		l.decree(Left, m.ID)
 	case !m.Away && l.silent(m.ID):
 		l.decree(WentAway, m.ID)

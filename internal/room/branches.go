@@ -141,6 +141,7 @@ func (m *membership) takeHail(from sender, section []byte) error {
 	if r.End() != nil || !m.charter.proves(theirs.proof, from.person, m.config.Person) {
 		return r.Err()
 	}
+	m.log.Meet(m.now, ordering.Peer{ID: from.id, Person: from.person})
 	v := m.meet(from.person)
 	if v.heardAt = m.now; m.knock != nil && m.log.Status().Lost {
 		m.AddDoors(theirs.doors)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"github.com/nullmodem-net/nullmodem/ordering/wire"
 )
@@ -99,10 +99,10 @@ func (d *download) take(now time.Duration, p *reply, limit int) (bool, error) {
 		return false, nil
 	}
 	size := min(chunkSize, d.size-p.index*chunkSize)
-	if n, err := s2.DecodedLen(p.data); err != nil || n != size {
+	if n, err := snappy.DecodedLen(p.data); err != nil || n != size {
 		return false, wire.ErrMalformed
 	}
-	chunk, err := s2.Decode(make([]byte, size), p.data)
+	chunk, err := snappy.Decode(make([]byte, size), p.data)
 	if err != nil {
 		return false, wire.ErrMalformed
 	}

@@ -37,6 +37,7 @@ type membership struct {
 
 	roleAsked bool
 	roleAt    time.Duration
+	retiring  bool // an entry that ends its playing is on its way
 	left      bool
 	scratch   []byte
 
@@ -67,7 +68,7 @@ func (m *membership) lobbyConfig() lobby.Config {
 
 func (m *membership) runConfig(start *lobby.Start) lockstep.Config {
 	return lockstep.Config{
-		Self: m.id, Run: start.Run, Options: start.Settings.Run, Timeout: m.charter.Timeout,
+		Self: m.id, Run: start.Run, Options: start.Settings.Run, Timeout: m.charter.Timeout, Retiring: m.retiring,
 		Send: m.sender(runTag), Members: m.log.Members,
 		Host: func() ordering.ID {
 			host, _ := m.person(m.lobby.State().Host)
@@ -194,7 +195,7 @@ func (m *membership) hearMembers(entry ordering.Entry) {
 	case entry.Kind == ordering.Joined:
 		m.learn(entry.Member.Person, entry.Member.Info)
 	case entry.Kind == ordering.RoleChanged && entry.Member.ID == m.id:
-		m.roleAsked, m.roleAt = false, m.now+roleRetry
+		m.roleAsked, m.roleAt, m.retiring = false, m.now+roleRetry, m.left
 	}
 	m.lobby.Hear(entry)
 	if m.streams != nil {
@@ -246,7 +247,7 @@ func (m *membership) followPlace() {
 	if !wanted && m.streams != nil && m.streams.ReleaseAll() != nil {
 		return
 	}
-	if m.leaving {
+	if m.retiring = !wanted; m.leaving {
 		m.log.Leave()
 		m.left = true
 	} else {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/ordering"
@@ -185,7 +185,7 @@ func (m *membership) sendChunks(to sender, p *parcel, chunks []int, answer reply
 	for _, index := range chunks {
 		if index < chunkCount(len(p.data)) {
 			chunk := p.data[index*chunkSize : min((index+1)*chunkSize, len(p.data))]
-			answer.index, answer.data = index, s2.EncodeBetter(answer.data[:cap(answer.data)], chunk)
+			answer.index, answer.data = index, snappy.Encode(answer.data[:cap(answer.data)], chunk)
 			m.post(m.id, to, replySection, answer.encode())
 		}
 	}

@@ -150,7 +150,8 @@ func (r *Room) transmit(l *link, flags byte, person string, letter []byte) {
 	if person != "" {
 		w.Bytes([]byte(person))
 	}
-	r.buffers.packet = append(w, letter...)
+	w = append(w, letter...)
+	r.buffers.packet = w
 	l.sentAt, l.usedAt = r.now, r.now
 	r.config.Send(l.person, r.buffers.packet)
 }

@@ -1,0 +1,107 @@
+package sim
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/lockstep"
+)
+
+func TestFriendsPlayAtFullSpeed(t *testing.T) {
+	eachWay(t, func(t *testing.T, options lockstep.Options) {
+		s, nodes := play(t, Setup{Run: options}, 4, 1)
+		s.ForbidForks()
+		s.expectSpeed(10*time.Second, nodes[:4]...)
+	})
+}
+
+// expectSpeed lets time pass, in which the nodes must run at 0.99 of full speed or more.
+func (s script) expectSpeed(d time.Duration, nodes ...*Node) {
+	s.t.Helper()
+	var before []int
+	for _, n := range nodes {
+		before = append(before, n.Game().newest)
+	}
+	s.Run(d)
+	for i, n := range nodes {
+		speed := float64(n.Game().newest-before[i]) / 60 / d.Seconds()
+		s.expect(speed >= 0.99 && speed <= 1.02, "%s ran at %.3f of full speed", n, speed)
+	}
+}
+
+func TestEverybodyStartsFromTheHostsState(t *testing.T) {
+	options := rollback
+	options.FromHost = true
+	s, nodes := play(t, Setup{Run: options, StateSize: 100 << 10}, 3, 1)
+	for _, n := range nodes[1:3] {
+		started := n.Game().Told(lockstep.Started)
+		s.expect(len(started) == 1 && started[0].Step == 0 && started[0].State != nil, "%s did not start once, from a state of step 0", n)
+		s.expect(len(n.Game().Told(lockstep.SeatDropped)) == 0, "%s saw a seat dropped", n)
+	}
+}
+
+// eachVictim runs a test for each player of rooms of two and four.
+func eachVictim(t *testing.T, test func(s script, victim *Node, rest []*Node)) {
+	eachWay(t, func(t *testing.T, options lockstep.Options) {
+		for _, players := range []int{2, 4} {
+			for i := range players {
+				t.Run(fmt.Sprint(i+1, " of ", players), func(t *testing.T) {
+					s, nodes := play(t, Setup{Run: options, PlayOn: true}, players, 1)
+					s.ForbidForks()
+					test(s, nodes[i], without(nodes[:players], nodes[i]))
+					s.playing(time.Second, without(nodes, nodes[i])...)
+				})
+			}
+		}
+	})
+}
+
+func (s script) expectFreeze(limit time.Duration, nodes ...*Node) {
+	s.t.Helper()
+	for _, n := range nodes {
+		g := n.Game()
+		s.expect(max(g.Freeze, s.Now()-g.steppedAt) <= limit, "%s froze for %v, which is over %v", n, max(g.Freeze, s.Now()-g.steppedAt), limit)
+	}
+}
+
+func TestAKillFreezesTheOthersForTheTimeoutAndHalfASecond(t *testing.T) {
+	eachVictim(t, func(s script, victim *Node, rest []*Node) {
+		victim.Kill()
+		s.Run(5 * time.Second)
+		s.expectFreeze(s.setup.Timeout+500*ms, rest...)
+	})
+}
+
+func TestAPoliteLeaveFreezesTheOthersForAThirdOfASecond(t *testing.T) {
+	eachVictim(t, func(s script, victim *Node, rest []*Node) {
+		victim.Leave()
+		s.within(500*ms, "the room lets it go", func() bool { return !victim.Alive() })
+		s.Run(2 * time.Second)
+		s.expectFreeze(300*ms, rest...)
+	})
+}
+
+func TestEverybodyLeavesAtTheEndWithTheSameGame(t *testing.T) {
+	eachWay(t, func(t *testing.T, options lockstep.Options) {
+		for players := 1; players <= 4; players++ {
+			s, nodes := play(t, Setup{Run: options, Steps: 200}, players, 2)
+			s.within(4*time.Second, "everybody has left", func() bool { return all(nodes, func(n *Node) bool { return !n.Alive() }) })
+			for _, n := range nodes {
+				s.expect(n.Game().Progress.Done && n.Game().State == nodes[0].Game().State, "%s ended with %+v", n, n.Game().State)
+				s.expect(n.Room().Status().Closed, "%s of %d players was not let go", n, players)
+			}
+		}
+	})
+}
+
+func TestALatecomerPlaysWithinTwoSeconds(t *testing.T) {
+	eachWay(t, func(t *testing.T, options lockstep.Options) {
+		s, nodes := play(t, Setup{Run: options, StateSize: 100 << 10}, 2, 0)
+		late := s.Add(1)
+		late.Join(nodes[1])
+		s.within(2*time.Second, "it gives inputs", func() bool { return late.seats() == 1 })
+		s.playing(time.Second, s.Nodes...)
+		s.expectFreeze(100*ms, nodes...)
+	})
+}
