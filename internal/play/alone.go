@@ -79,6 +79,9 @@ func (m *match) runAlone(ctx context.Context, locals, seats int) (rollbacks int,
 	var state []byte
 	pace, limit := m.pacer(), m.config.Frames
 	for ; (limit == 0 || step.Number < limit) && pace.wait(ctx); step.Number++ {
+		if err := m.between(ctx); err != nil {
+			return rollbacks, err
+		}
 		for local := range locals {
 			step.Inputs[local] = append(step.Inputs[local][:0], m.sample(step.Number, local)...)
 		}
@@ -99,6 +102,13 @@ func (m *match) runAlone(ctx context.Context, locals, seats int) (rollbacks int,
 		m.commit(last)
 	}
 	return rollbacks, err
+}
+
+func (m *match) between(ctx context.Context) error {
+	if m.config.Between == nil {
+		return nil
+	}
+	return m.config.Between(ctx, m.console)
 }
 
 // stepTwice runs a frame, takes it back and runs it again, as a rollback would.

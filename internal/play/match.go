@@ -45,6 +45,9 @@ type match struct {
 }
 
 func newMatch(config *Config, console emu.Console) *match {
+	if config.Opened != nil {
+		config.Opened(console.Info())
+	}
 	return &match{config: config, console: console, ports: max(console.Info().Ports, 1), began: time.Now()}
 }
 

@@ -8,6 +8,7 @@
 package play
 
 import (
+	"context"
 	"image"
 	"time"
 
@@ -29,6 +30,11 @@ type Config struct {
 	// sound; either may be missing. It must not block or keep the frame. With a
 	// Screen, playing alone and replaying keep the console's pace.
 	Screen func(emu.Frame)
+	// Opened, if set, is told of each game's console before its first frame.
+	Opened func(emu.Info)
+	// Between, if set, is called before each frame that is played alone or replayed.
+	// It may wait, which is a pause.
+	Between func(context.Context, emu.Console) error
 	// Report, if set, is told what happens, from more than one goroutine.
 	Report func(Event)
 

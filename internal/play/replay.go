@@ -113,6 +113,9 @@ func (p *replay) run(ctx context.Context, part recording.Part) error {
 		if p.over(ctx) || !p.pace.wait(ctx) {
 			return nil
 		}
+		if err := p.between(ctx); err != nil {
+			return err
+		}
 		for seat, input := range inputs {
 			if playing := input != nil; playing != p.seated[seat] {
 				p.seated[seat] = playing
