@@ -1,8 +1,54 @@
 package main
 
-import "github.com/nullmodem-net/nullmodem/node"
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strings"
 
-// serveLobby serves the lobby for N64 frontends, and returns its URL, if any.
-func (a *app) serveLobby(*node.Node) (url string, stop func(), err error) {
-	return "", func() {}, nil
+	"github.com/nullmodem-net/nullmodem/lobbycompat"
+	"github.com/nullmodem-net/nullmodem/node"
+)
+
+// serveLobby serves the lobby for N64 frontends, and returns its URL, if any. A
+// player who has not asked for one still gets a node when the usual port is taken.
+func (a *app) serveLobby(n *node.Node) (url string, stop func(), err error) {
+	config, err := a.lobbyConfig()
+	usual := config.Addr == lobbycompat.DefaultAddr
+	if err != nil || strings.EqualFold(config.Addr, "off") || usual && n.Guest() {
+		return "", func() {}, err
+	}
+	server, err := lobbycompat.Start(n, config)
+	if err == nil {
+		return server.URL(), func() { server.Close() }, nil
+	}
+	err = fmt.Errorf("%w; if another nullmodem or a netplay server has the port, stop it, or try another address or off in --lobby", err)
+	if usual {
+		a.out.warn(err.Error())
+		err = nil
+	}
+	return "", func() {}, err
+}
+
+func (a *app) lobbyConfig() (lobbycompat.Config, error) {
+	config := lobbycompat.Config{
+		Addr: strings.TrimSpace(a.lobby), MOTD: a.motd, Auth: map[string]string{},
+		Warn: func(err error) { a.out.warn(err.Error()) },
+	}
+	if net.ParseIP(config.Addr) != nil {
+		_, port, _ := net.SplitHostPort(lobbycompat.DefaultAddr)
+		config.Addr = net.JoinHostPort(config.Addr, port)
+	}
+	if _, _, err := net.SplitHostPort(config.Addr); err != nil && !strings.EqualFold(config.Addr, "off") {
+		return config, usageError{fmt.Errorf("--lobby %q is no address: try %s, 0.0.0.0 for the whole LAN, or off", a.lobby, lobbycompat.DefaultAddr)}
+	}
+	for _, pair := range a.auth {
+		emulator, secret, _ := strings.Cut(pair, "=")
+		if emulator = strings.TrimSpace(emulator); emulator == "" || secret == "" {
+			// What was typed may be the secret, so it is not repeated.
+			return config, usageError{errors.New("--auth takes EMULATOR=SECRET, such as RMG=RMG")}
+		}
+		config.Auth[emulator] = secret
+	}
+	return config, nil
 }

@@ -1,0 +1,158 @@
+package lobbycompat
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/netip"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/websocket"
+	"golang.org/x/time/rate"
+)
+
+const (
+	// maxMessage is the bytes of a frontend's largest. Lists of cheats reach 120 kB.
+	maxMessage = 1 << 20
+	// maxUnsent replies, or one that takes writeFor, mean that a frontend does not read.
+	maxUnsent = 256
+	writeFor  = 10 * time.Second
+
+	requestsPerSecond, requestBurst = 30, 60
+	// gopher64 crashes when more than five messages wait for it.
+	repliesPerSecond, replyBurst = 200, 3
+	// settleFor is how long a frontend that has entered a room is sent nothing more,
+	// unless it speaks first. It is changing windows, and would lose or crash on it.
+	settleFor = 500 * time.Millisecond
+)
+
+// frontend is one connection to the lobby.
+type frontend struct {
+	server *Server
+	conn   *websocket.Conn
+	host   netip.Addr
+	ctx    context.Context
+	hangUp context.CancelFunc
+	group  sync.WaitGroup
+
+	unsent  chan reply
+	spoke   chan struct{}
+	pinging atomic.Bool
+
+	// These belong to the goroutine that reads requests.
+	trusted bool // it has given a good version, emulator and auth
+	player  *player
+}
+
+// talk serves a frontend until it goes. Silence is no fault: RMG says nothing for a whole game.
+func (s *Server) talk(conn *websocket.Conn, host netip.Addr) {
+	f := &frontend{server: s, conn: conn, host: host, unsent: make(chan reply, maxUnsent), spoke: make(chan struct{}, 1)}
+	f.ctx, f.hangUp = context.WithCancel(s.ctx)
+	conn.SetReadLimit(maxMessage)
+	f.group.Go(f.write)
+	for limit := rate.NewLimiter(requestsPerSecond, requestBurst); limit.Wait(f.ctx) == nil; {
+		_, message, err := conn.Read(f.ctx) // gopher64's frames are binary, and the others' text
+		if err != nil || !f.take(message) {
+			break
+		}
+	}
+	f.hangUp()
+	if f.player != nil {
+		f.player.room.part(f.player)
+	}
+	_ = conn.CloseNow() // it may be closed already
+	f.group.Wait()
+}
+
+// take answers a message, and reports false if it was not even JSON.
+func (f *frontend) take(message []byte) bool {
+	select {
+	case f.spoke <- struct{}{}:
+	default:
+	}
+	var q request
+	err := json.Unmarshal(message, &q)
+	kind, _ := strings.CutPrefix(q.Type, "request_")
+	var wrongType *json.UnmarshalTypeError
+	switch {
+	case errors.As(err, &wrongType) && q.Type != "":
+		err = refuse(otherFailure, "The field %s cannot be a %s.", wrongType.Field, wrongType.Value)
+	case err != nil:
+		_ = f.conn.Close(websocket.StatusInvalidFramePayloadData, "a message must be a JSON object with a type")
+		return false
+	}
+	answer, known := requests[q.Type]
+	if !known {
+		return true
+	}
+	if err == nil {
+		err = answer(f, &q)
+	}
+	if err != nil {
+		f.send(refusalOf("reply_"+kind, err))
+	}
+	return true
+}
+
+// send never waits. A flood of chat is cut short before it can cost a frontend its place.
+func (f *frontend) send(r reply) {
+	if r.Type == "reply_chat_message" && len(f.unsent) > maxUnsent/2 {
+		return
+	}
+	select {
+	case f.unsent <- r:
+	default:
+		f.hangUp()
+	}
+}
+
+func (f *frontend) write() {
+	defer f.hangUp()
+	for limit := rate.NewLimiter(repliesPerSecond, replyBurst); limit.Wait(f.ctx) == nil; {
+		var r reply
+		select {
+		case r = <-f.unsent:
+		case <-f.ctx.Done():
+			return
+		}
+		entered := r.Player != ""
+		if entered {
+			select {
+			case <-f.spoke:
+			default:
+			}
+		}
+		message, _ := json.Marshal(r) // it holds only strings and numbers
+		ctx, cancel := context.WithTimeout(f.ctx, writeFor)
+		err := f.conn.Write(ctx, websocket.MessageText, message)
+		if cancel(); err != nil {
+			return
+		}
+		if entered {
+			select {
+			case <-f.spoke:
+			case <-time.After(settleFor):
+			case <-f.ctx.Done():
+			}
+		}
+	}
+}
+
+// ping times the way to this node. It cannot wait for the pong, which the goroutine
+// that called it has to read.
+func (f *frontend) ping(*request) error {
+	if f.pinging.CompareAndSwap(false, true) {
+		f.group.Go(func() {
+			began := time.Now()
+			err := f.conn.Ping(f.ctx)
+			if f.pinging.Store(false); err == nil {
+				f.send(reply{Type: "reply_ping", Message: strconv.FormatInt(time.Since(began).Milliseconds(), 10)})
+			}
+		})
+	}
+	return nil
+}

@@ -1,0 +1,192 @@
+package gameplay
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/lockstep"
+)
+
+const (
+	// pushAhead is how far past what a core has asked for it is sent inputs. A core
+	// that has to wait for one loses up to 5 ms, however soon it comes.
+	pushAhead = 16
+	// trickleEvery is how often a core that has not begun to poll is given an idle
+	// input. Each restarts the ten seconds after which the other cores give up.
+	trickleEvery = 2 * time.Second
+	// minSyncGap, in VIs, keeps a core from flooding the log. Real ones leave 60 or 600.
+	minSyncGap = 30
+)
+
+// core is the emulator in one of this node's seats.
+type core struct {
+	seat int
+	host netip.Addr     // its frontend's
+	addr netip.AddrPort // of its UDP socket, from its first request on
+	id   uint32         // zero until it has registered
+	gone bool
+
+	pad     pad
+	pace    pace
+	asks    [Seats]ask
+	heardAt time.Time // zero until it polls
+	fedAt   time.Time // when it registered, or was last given an idle input
+}
+
+// ask is how far a core has got with one controller.
+type ask struct {
+	count int       // the latest that it asked for
+	since time.Time // when it first did, or zero if it never has
+	sent  int       // the count after the last that it was sent
+}
+
+// stepOf returns where a poll's input is in its stream: after the registration.
+func stepOf(count int) int { return count + 1 }
+
+func (m *Match) receive() {
+	buffer := make([]byte, 1500)
+	for {
+		n, from, err := m.port.udp.ReadFromUDPAddrPort(buffer)
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		p, ok := parsePacket(buffer[:n])
+		if err != nil || !ok {
+			continue
+		}
+		share := false
+		_ = m.use(func(s *lockstep.Streams) { share = m.take(s, p, from) }) // once the run is over, follow says so
+		if share {
+			m.sendSync(p)
+		}
+	}
+}
+
+// sender returns the core that a packet is from, if it may be believed.
+func (m *Match) sender(p packet, from netip.AddrPort) *core {
+	for _, c := range m.cores {
+		if c == nil || c.id == 0 || c.gone || c.host != from.Addr().Unmap() || c.addr.IsValid() && c.addr != from {
+			continue
+		}
+		if p.kind == keyPacket && p.seat == c.seat || p.kind == requestPacket && p.id == c.id || p.kind == syncPacket && c.addr == from {
+			return c
+		}
+	}
+	return nil
+}
+
+// take acts on a packet, and reports whether it is a sync packet for the other nodes.
+func (m *Match) take(s *lockstep.Streams, p packet, from netip.AddrPort) bool {
+	c := m.sender(p, from)
+	if c == nil {
+		return false
+	}
+	now, delay := time.Now(), max(c.pace.polls(s.Delay()), m.config.BufferTarget, 1)
+	if p.kind == syncPacket {
+		if p.count < c.pace.vi+minSyncGap {
+			return false
+		}
+		c.pace.sync(p.count, c.pad.keyed)
+		return true
+	}
+	if c.heardAt.IsZero() {
+		c.pad.fill(s, delay)
+	}
+	c.heardAt = now
+	if p.kind == keyPacket {
+		c.pad.key(s, p.count, p.input, delay)
+		c.pace.poll(now, c.pad.keyed)
+		return false
+	}
+	a := &c.asks[p.seat]
+	if _, before := s.Input(p.seat, stepOf(p.count-1)); before == lockstep.Missing || p.count < a.count {
+		return false // no core can have got there, or this one is past it
+	}
+	if p.count > a.count || a.since.IsZero() {
+		a.count, a.since = p.count, now
+	}
+	c.addr, a.sent = from, p.count
+	if p.seat == c.seat {
+		c.pad.fill(s, p.count+delay+1) // its key came first, unless that was lost
+	}
+	s.Await(p.seat, stepOf(p.count))
+	return false
+}
+
+// push sends a core those inputs of a seat that it has not had.
+func (m *Match) push(s *lockstep.Streams, c *core, seat int) {
+	a := &c.asks[seat]
+	if a.since.IsZero() || m.registered < Seats {
+		return
+	}
+	first := a.sent
+	m.buffer = beginInputs(m.buffer, seat, m.status())
+	for ; a.sent < a.count+pushAhead; a.sent++ {
+		data, presence := s.Input(seat, stepOf(a.sent))
+		if presence == lockstep.Missing || presence == lockstep.Forgotten {
+			break
+		}
+		in := input{}.withPlugin(m.registrations[seat].plugin())
+		copy(in[:], data)
+		m.buffer = appendInput(m.buffer, a.sent, in)
+	}
+	if a.sent > first {
+		_, _ = m.port.udp.WriteToUDPAddrPort(m.buffer, c.addr) // a core that lacks an input asks again
+	}
+}
+
+func (m *Match) status() (status byte) {
+	if m.report.Desync {
+		status = desyncStatus
+	}
+	for seat, left := range m.report.Left {
+		if left {
+			status |= desyncStatus << (seat + 1)
+		}
+	}
+	return status
+}
+
+// keeps reports whether a core should keep its seat, and covers for one that is
+// slow to start. Cores that wait on other nodes have lockstep drop a seat for them.
+func (m *Match) keeps(s *lockstep.Streams, c *core, now time.Time) bool {
+	overdue := now.Sub(m.waitingSince) > StartGrace
+	switch {
+	case c.gone:
+		return false
+	case c.id == 0:
+		c.gone = overdue
+		return !overdue
+	case c.heardAt.IsZero():
+		if !m.trails(c) {
+			return true
+		}
+		if now.Sub(c.fedAt) >= trickleEvery {
+			c.fedAt = now
+			c.pad.fill(s, c.pad.next+1)
+		}
+		return !overdue
+	}
+	for _, other := range m.cores {
+		if other == nil || other == c || other.gone {
+			continue
+		}
+		a := other.asks[c.seat]
+		if _, presence := s.Input(c.seat, stepOf(a.count)); presence == lockstep.Missing && now.Sub(a.since) >= Timeout && now.Sub(c.heardAt) >= Timeout {
+			return false
+		}
+	}
+	return true
+}
+
+// trails reports whether another seat has given more inputs than a core's.
+func (m *Match) trails(c *core) bool {
+	for _, seat := range m.seats {
+		if seat.Next > stepOf(c.pad.next) {
+			return true
+		}
+	}
+	return false
+}

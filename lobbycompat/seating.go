@@ -1,0 +1,205 @@
+package lobbycompat
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
+	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+	"github.com/nullmodem-net/nullmodem/ordering/wire"
+)
+
+// Nobody hands out seats. A node keeps a claim in the log for each of its frontends,
+// under the seat's key, and the earliest claim to a seat or a name wins. Every member
+// works out the same seating from what is kept, and a loser claims the next seat.
+
+const seats = gameplay.Seats
+
+func seatKey(seat int) string { return fmt.Sprint("seat", seat) }
+
+// claim is a frontend's to a seat. The zero claim is an empty seat.
+type claim struct {
+	person string
+	ticket uint64 // tells it from any earlier claim of that person
+	name   string
+}
+
+func (c claim) write(w *wire.Writer) {
+	w.Fixed(c.ticket)
+	w.Text(c.name)
+}
+
+func readClaim(r *wire.Reader, person string) claim {
+	return claim{person, r.Fixed(), plain(r.Text(lobby.MaxName))}
+}
+
+// seating is who sits where.
+type seating [seats]claim
+
+func (s *seating) names() []string {
+	names := make([]string, seats)
+	for i, c := range s {
+		names[i] = c.name
+	}
+	return names
+}
+
+// start fixes the seating for a game.
+func (s *seating) start() node.StartConfig {
+	var w wire.Writer
+	persons := make([]string, seats)
+	for i, c := range s {
+		persons[i] = c.person
+		c.write(&w)
+	}
+	return node.StartConfig{Seats: persons, Config: w}
+}
+
+func seatingOf(start *lobby.Start) (s seating, ok bool) {
+	if len(start.Seats) != seats || !start.Settings.Run.Final() {
+		return s, false
+	}
+	r := wire.NewReader(start.Config)
+	for i, person := range start.Seats {
+		s[i] = readClaim(r, person)
+	}
+	return s, r.End() == nil
+}
+
+// judgeClaims returns the seating that the kept claims give, and those that lost.
+// It leaves out any for which counts is false.
+func judgeClaims(kept []node.Message, counts func(claim) bool) (s seating, lost []claim) {
+	for _, m := range kept {
+		for seat := range seats {
+			if m.Key != seatKey(seat) {
+				continue
+			}
+			r := wire.NewReader(m.Data)
+			switch c := readClaim(r, m.From); {
+			case r.End() != nil || c.name == "" || !counts(c):
+			case s[seat].name != "" || slices.Contains(s.names(), c.name):
+				lost = append(lost, c)
+			default:
+				s[seat] = c
+			}
+		}
+	}
+	return s, lost
+}
+
+// player is a frontend in a room. Its room's lock guards it.
+type player struct {
+	frontend  *frontend
+	room      *room
+	replyType string     // of the request by which it enters
+	seated    chan error // gets the outcome of that request
+
+	claim   claim
+	seat    int  // that it has claimed, or -1
+	entered bool // it has been told that it has a seat
+	parted  bool // its WebSocket has closed
+}
+
+func newPlayer(f *frontend, name, replyType string) *player {
+	return &player{frontend: f, replyType: replyType, seated: make(chan error, 1), claim: claim{name: name}, seat: -1}
+}
+
+// reviewSeats finds each of this node's players a seat, or turns it away.
+func (r *room) reviewSeats(state *lobby.State) {
+	kept := r.Kept()
+	seated, lost := judgeClaims(kept, func(c claim) bool {
+		if c.person == r.Self() {
+			return slices.ContainsFunc(r.players, func(p *player) bool { return p.claim == c })
+		}
+		member, ok := state.Member(c.person)
+		return ok && !member.Away
+	})
+	for _, p := range slices.Clone(r.players) {
+		if slices.Contains(lost, p.claim) {
+			p.seat = -1
+		}
+		if p.seat < 0 {
+			if err := r.choose(p, &seated); err != nil {
+				r.turnAway(p, err)
+			}
+		} else if seated[p.seat] == p.claim && !p.entered {
+			p.entered = true
+			p.frontend.send(reply{Type: p.replyType, Player: p.claim.name, Room: r.shown()})
+			p.seated <- nil
+		}
+	}
+	r.keepClaims(kept)
+	r.setSeating(seated)
+
+	if first := seated[0].person; state.Host == r.Self() && first != "" && first != r.Self() && r.mayRepeat(&r.passedAt) {
+		_ = r.PassHost(first) // this is said again until it holds
+	}
+	// Listings count the players by this.
+	me, _ := state.Member(r.Self())
+	here := len(slices.DeleteFunc(seated[:], func(c claim) bool { return c.person != r.Self() }))
+	if here > 0 && here != me.Locals && state.HasRoom(r.Self(), here) && r.mayRepeat(&r.countedAt) {
+		_ = r.SetLocals(here) // and so is this
+	}
+}
+
+// choose claims the first seat that is free.
+func (r *room) choose(p *player, seated *seating) error {
+	expected := *seated
+	for _, other := range r.players {
+		if other.seat >= 0 && expected[other.seat].name == "" {
+			expected[other.seat] = other.claim
+		}
+	}
+	free := slices.Index(expected.names(), "")
+	if free < 0 {
+		return errFull
+	}
+	if slices.Contains(expected.names(), p.claim.name) {
+		return refuse(nameTaken, "A player in the room has that name already.")
+	}
+	p.seat, p.claim.person, p.claim.ticket = free, r.Self(), rand.Uint64()
+	return nil
+}
+
+// keepClaims makes what this node keeps in the log what its players claim. That also
+// clears any claims from before a restart.
+func (r *room) keepClaims(kept []node.Message) {
+	for seat := range seats {
+		var wanted claim
+		var w wire.Writer
+		if i := slices.IndexFunc(r.players, func(p *player) bool { return p.seat == seat }); i >= 0 {
+			wanted = r.players[i].claim
+			wanted.write(&w)
+		}
+		said := r.said[seat]
+		if said == nil && wanted == (claim{}) {
+			if !slices.ContainsFunc(kept, func(m node.Message) bool { return m.From == r.Self() && m.Key == seatKey(seat) }) {
+				continue
+			}
+		}
+		if (said == nil || *said != wanted) && r.Keep(seatKey(seat), w) == nil {
+			r.said[seat] = &wanted
+		}
+	}
+}
+
+// setSeating tells the frontends when somebody has gone. One who comes asks for that itself.
+func (r *room) setSeating(next seating) {
+	for seat, c := range r.seating {
+		r.playersDue = r.playersDue || c.name != "" && next[seat] != c
+	}
+	r.seating = next
+}
+
+// turnAway takes a player out of the room, and tells it why.
+func (r *room) turnAway(p *player, err error) {
+	r.remove(p)
+	if p.entered {
+		// Frontends show the message of this reply, and have no other for being put out.
+		p.frontend.send(refusalOf("reply_begin_game", fmt.Errorf("you have lost your seat: %w", err)))
+	} else {
+		p.seated <- err
+	}
+}
