@@ -133,6 +133,22 @@ func TestMessagesFromAnotherViewAreIgnored(t *testing.T) {
 	n.expect("ann:stale", ann)
 }
 
+func TestOfferFromAnEarlierViewIsIgnored(t *testing.T) {
+	n := &network{TB: t}
+	ann, bob, cat := n.trio()
+	n.say(bob, "held")
+	offer, view := bob.Message(n.now, ann.ID, nil), ann.Status().View
+	n.lose(func(p packet) bool { return p.from == bob && bytes.Contains(p.data, []byte("held")) })
+	cat.Report()
+	n.until("a new view", time.Second, func() bool { return ann.follows(ann) && ann.Status().View != view })
+	n.must(ann.Receive(n.now, bob.Peer, offer))
+	n.run(200 * time.Millisecond)
+	n.expect("", ann, cat)
+	n.lose(nil)
+	n.run(time.Second)
+	n.expect("bob:held", ann, bob, cat)
+}
+
 func TestPlayerThatHasAnsweredIgnoresTheOldView(t *testing.T) {
 	n := &network{TB: t}
 	ann, bob, cat := n.trio()

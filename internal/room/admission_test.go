@@ -1,0 +1,188 @@
+package room_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+	"github.com/nullmodem-net/nullmodem/ordering"
+)
+
+func TestAnyMemberAdmitsALatecomerWhoGetsTheCharter(t *testing.T) {
+	n, ann := found(t, room.Charter{Timeout: 5 * time.Second, Public: true, Verifier: []byte("v")}, lobby.Settings{Seats: 2})
+	n.join("wes", "ann", watching)
+	bob := n.join("bob", "wes")
+	if !reflect.DeepEqual(bob.Charter(), ann.Charter()) {
+		t.Errorf("bob has %+v, and ann %+v", bob.Charter(), ann.Charter())
+	}
+	if got := fmt.Sprint(ann.Lobby().State().Players); got != "[ann bob]" || bob.Seats() != 1 || bob.Status().Sequencer != "ann" {
+		t.Errorf("the players are %s, and bob's status is %+v", got, bob.Status())
+	}
+}
+
+func TestNothingCanBeSaidBeforeAdmission(t *testing.T) {
+	n, _ := found(t, room.Charter{}, lobby.Settings{Seats: 2})
+	bob := n.knock("bob", "nobody")
+	n.run(5 * time.Second)
+	if !errors.Is(bob.Send(nil), room.ErrJoining) || !errors.Is(bob.Keep("k", nil), room.ErrJoining) || bob.Lobby() != nil {
+		t.Error("bob acts as a member")
+	}
+	bob.AddDoors([]string{"ann"})
+	n.until("bob gets in by the next door", time.Second, func() bool { return bob.Status().ID != 0 })
+}
+
+func TestFullRoomRefusesAPlayerAndAdmitsAWatcher(t *testing.T) {
+	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 3})
+	n.join("bob", "ann")
+	n.refused(n.answer("pair", "ann", func(c *room.Config, _ *[]byte) { c.Profile.Locals = 2 }), room.ErrFull, "3 seats")
+	n.join("cat", "ann")
+	n.refused(n.answer("dan", "bob"), room.ErrFull, "all 3 seats are taken")
+	if n.join("dan", "ann", watching); ann.IsMember("pair") || !ann.IsMember("dan") {
+		t.Errorf("the members are %+v", ann.Lobby().State().Members)
+	}
+}
+
+func TestFullRoomAdmitsItsOwnPlayerAfterARestart(t *testing.T) {
+	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2})
+	n.join("bob", "ann")
+	if bob := n.join("bob", "ann"); bob.Seats() != 1 || len(ann.Log().Members()) != 2 {
+		t.Errorf("bob has %d seats among %+v", bob.Seats(), ann.Log().Members())
+	}
+}
+
+func TestTwoWhoRaceForTheLastSeatDoNotBothGetIt(t *testing.T) {
+	n, _ := found(t, room.Charter{}, lobby.Settings{Seats: 2})
+	bob, cat := n.knock("bob", "ann"), n.knock("cat", "ann")
+	if n.run(time.Second); bob.Seats()+cat.Seats() != 1 {
+		t.Errorf("bob has %d seats, and cat %d", bob.Seats(), cat.Seats())
+	}
+}
+
+func TestSixtyFifthMemberIsRefusedUntilAnotherIsAway(t *testing.T) {
+	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2})
+	for i := 1; i < ordering.MaxMembers; i++ {
+		n.knock(fmt.Sprint("watcher", i), "ann", watching)
+	}
+	n.run(time.Second)
+	n.refused(n.answer("late", "ann", watching), room.ErrFull, "64 members")
+	n.nodes[1].dead = true
+	n.run(4 * time.Second)
+	if n.join("late", "ann", watching); len(ann.Log().Members()) != ordering.MaxMembers {
+		t.Errorf("%d members", len(ann.Log().Members()))
+	}
+}
+
+func TestLockedRoomAdmitsOnlyWithItsKeyWhichNeverTravelsInAKnock(t *testing.T) {
+	n, ann := found(t, room.Charter{Locked: true}, lobby.Settings{Seats: 4})
+	n.lose = func(p packet) bool {
+		if (p.from == "bob" || p.to == "eve") && bytes.Contains(p.data, roomKey) {
+			t.Errorf("%s sent %s the key", p.from, p.to)
+		}
+		return false
+	}
+	n.refused(n.answer("eve", "ann"), room.ErrLocked, "password")
+	n.refused(n.answer("eve", "ann", withKey([]byte("a guess"))), room.ErrLocked, "password")
+	if n.join("bob", "ann", withKey(roomKey)); ann.IsMember("eve") {
+		t.Error("eve is a member")
+	}
+}
+
+func TestAnothersKnockOpensNoLockedRoom(t *testing.T) {
+	n, ann := found(t, room.Charter{Locked: true}, lobby.Settings{Seats: 4})
+	n.garbled = true
+	n.lose = func(p packet) bool {
+		if p.from == "bob" {
+			n.flying = append(n.flying, packet{"eve", p.to, p.data})
+		}
+		if p.to == "eve" && bytes.Contains(p.data, roomKey) {
+			t.Error("eve was sent a welcome")
+		}
+		return false
+	}
+	if n.join("bob", "ann", withKey(roomKey)); ann.IsMember("eve") {
+		t.Error("eve is a member")
+	}
+}
+
+func TestAnotherGameIDIsRefusedWithBothNames(t *testing.T) {
+	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2})
+	bob := n.answer("bob", "ann", func(c *room.Config, _ *[]byte) { c.App = "chess" })
+	if n.refused(bob, nil, `the room is for the game "paddles", and this is "chess"`); ann.IsMember("bob") {
+		t.Error("bob is a member")
+	}
+}
+
+func TestRemovedMemberIsToldAndKeptOutAtEveryDoor(t *testing.T) {
+	for _, options := range [][]option{nil, {watching}} {
+		n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 4})
+		eve := n.join("eve", "ann", options...)
+		n.must(ann.Lobby().Remove("eve"))
+		n.until("eve is out", time.Second, func() bool { return eve.Status().Closed && !ann.IsMember("eve") })
+		n.refused(eve, room.ErrRemoved, "removed")
+		n.join("bob", "ann")
+		n.refused(n.answer("eve", "bob"), room.ErrRemoved, "removed")
+	}
+}
+
+func TestHostCanRemoveTheSequencer(t *testing.T) {
+	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2})
+	bob := n.join("bob", "ann")
+	n.must(ann.Lobby().PassHost("bob"))
+	n.run(100 * time.Millisecond)
+	n.must(bob.Lobby().Remove("ann"))
+	n.until("ann is out", time.Second, func() bool { return ann.Status().Closed && !bob.IsMember("ann") })
+	n.refused(ann, room.ErrRemoved, "removed")
+}
+
+func TestMemberRemovedWhileAwayIsToldWhenItComesBack(t *testing.T) {
+	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 4})
+	n.join("bob", "ann")
+	eve := n.join("eve", "ann")
+	n.unplug("eve")
+	n.run(5 * time.Second)
+	n.must(ann.Lobby().Remove("eve"))
+	n.run(5 * time.Second)
+	n.lose = nil
+	n.until("eve is told", 3*time.Second, func() bool { return eve.Status().Closed })
+	n.refused(eve, room.ErrRemoved, "removed")
+}
+
+func TestNodeWhoseClockWentBackIsAdmittedAboveItsOldIncarnation(t *testing.T) {
+	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2})
+	old := n.join("bob", "ann").Status().ID
+	bob := n.join("bob", "ann", func(c *room.Config, _ *[]byte) { c.ID = old - 500 })
+	if bob.Status().ID <= old || bob.Seats() != 1 || len(ann.Log().Members()) != 2 {
+		t.Errorf("bob was %d, and is %d among %+v", old, bob.Status().ID, ann.Log().Members())
+	}
+}
+
+func TestLargeWelcomeArrivesDespiteLoss(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{})
+	settings := lobby.Settings{Seats: 2, Game: make([]byte, lobby.MaxGame)}
+	_, _ = random.Read(settings.Game)
+	n, _ := found(t, room.Charter{}, settings)
+	n.lose = func(packet) bool { return random.Uint64()%5 == 0 }
+	bob := n.knock("bob", "ann")
+	n.until("bob is admitted", 10*time.Second, func() bool { return bob.Lobby() != nil })
+	if !bytes.Equal(bob.Lobby().State().Settings.Game, settings.Game) {
+		t.Error("the settings differ")
+	}
+}
+
+func TestPacketForAnotherRoomIsIgnored(t *testing.T) {
+	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2})
+	bob, config := n.add("bob")
+	bob.Room = room.Join(0, config, roomID+1, nil, []string{"ann"})
+	if n.tick(); room.PacketRoom(n.flying[0].data) != roomID+1 {
+		t.Error("the packet does not name its room")
+	}
+	if n.run(time.Second); ann.IsMember("bob") {
+		t.Error("bob is a member")
+	}
+}
