@@ -23,6 +23,9 @@ func (l *Loop) unsound(desynced bool) {
 	l.sound, l.repairing, l.restored = false, desynced, false
 	s.states = states{attached: true, desynced: s.states.desynced, needed: l.canLoad()}
 	if desynced {
+		for l.verified < l.tick && !l.frameOf(l.verified).saved {
+			l.verified++ // it ran as known, and there is no going back over it
+		}
 		s.states.needFrom = l.verified
 	}
 	s.prints, s.pace.ticking = nil, false

@@ -139,7 +139,7 @@ func (s *Streams) settle() {
 }
 
 func (s *Streams) settleStep(f frontier) bool {
-	step, named, played := s.step[f], 0, false
+	step, end, named, played := s.step[f], maxStep, 0, false
 	for i := range s.seats {
 		t := s.seats[i].at(f, step)
 		if t == nil {
@@ -150,6 +150,7 @@ func (s *Streams) settleStep(f frontier) bool {
 		if index >= s.usable(f, t) {
 			return false
 		}
+		end = min(end, t.start[f]+s.usable(f, t))
 		if played = true; t.inputs.has(index) {
 			named = max(named, int(t.inputs.at(index).claims))
 		}
@@ -166,7 +167,10 @@ func (s *Streams) settleStep(f frontier) bool {
 			free = max(free, t.start[f]+t.logged)
 		}
 	}
-	s.step[f]++
+	// Without claims there is nothing to look for, and streams may be any distance apart.
+	if s.step[f]++; s.claims == 0 {
+		s.step[f] = end
+	}
 	s.changes++
 	return true
 }

@@ -68,7 +68,9 @@ func Resume(now time.Duration, config Config, snapshot []byte) (*Streams, error)
 		for range r.Count(maxTenures) {
 			t := &tenure{seat: i, owner: ordering.ID(r.Fixed()), open: r.Bool(), wrong: r.Bool()}
 			start, b := r.Count(maxStep)-1, readBatch(r)
-			if r.Err() != nil || seat.holder() != nil || b.claim > s.claims || start > s.floor+backlog {
+			// After a claim settle walks a step at a time, so a stream far past the frontier would hang it.
+			tooFar := s.claims > 0 && max(start, 0)+b.from > s.floor+backlog || s.claims == 0 && start != 0
+			if r.Err() != nil || seat.holder() != nil || b.claim > s.claims || tooFar {
 				r.Fail()
 				break
 			}
@@ -83,10 +85,6 @@ func Resume(now time.Duration, config Config, snapshot []byte) (*Streams, error)
 			t.votes = append(t.votes, vote{ordering.ID(r.Fixed()), r.Fixed()})
 		}
 		s.tallies = append(s.tallies, t)
-	}
-	// A true snapshot is settled. A false one could keep settle walking for minutes.
-	if r.Err() == nil && s.settleStep(confirmed) {
-		r.Fail()
 	}
 	if err := r.End(); err != nil {
 		return nil, fmt.Errorf("the run's snapshot: %w", err)

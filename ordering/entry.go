@@ -112,11 +112,11 @@ func parseRecord(raw []byte) (record, error) {
 		rec.player = r.Bool()
 	case NewView:
 		rec.number, rec.away, rec.data = r.Uint(), readIDs(r), r.Bytes(MaxEntry)
-		if rec.number > maxView {
-			r.Fail()
-		}
 	case Left, WentAway, CameBack, HandedOver:
 	default:
+		r.Fail()
+	}
+	if rec.counter > maxCount || rec.number > maxCount {
 		r.Fail()
 	}
 	return rec, r.End()

@@ -56,7 +56,8 @@ func (l *Log) Receive(now time.Duration, from Peer, data []byte) error {
 // heeds reports whether to believe p when it says that we are lost. A member of
 // a branch that plays believes only its own sequencer.
 func (l *Log) heeds(p *peer) bool {
-	if p.said.view == l.promised {
+	movedOn := !l.stopped && p.id == l.view.Leader && p.said.view.compare(l.view) > 0 && p.said.flags.has(youAreOut|isSettled)
+	if p.said.view == l.promised || movedOn {
 		return true
 	}
 	if l.known.plays(l.self()) {

@@ -33,7 +33,7 @@ func (p position) write(w *wire.Writer) {
 
 func readPosition(r *wire.Reader) position {
 	p := position{r.Uint(), r.Fixed()}
-	if p.seq > 1<<62 {
+	if p.seq > maxCount {
 		r.Fail()
 	}
 	return p
@@ -137,6 +137,7 @@ func (f *flight) next(now, patience time.Duration, q *queue, acked, end uint64) 
 		return acked, acked
 	}
 	f.sent = min(max(f.sent, acked), end)
+	f.large = min(f.large, f.sent) // the end moves back for a player that becomes a watcher
 	if acked < f.large {
 		patience += time.Duration(q.size(acked, f.sent)) * time.Second / slowRate
 		patience <<= min(f.tries, 2)

@@ -15,10 +15,10 @@ const (
 	MaxInfo = 1 << 10
 
 	maxPerson = 128
-	// maxView leaves room to count on, as long as nobody is believed who is more
-	// than maxLeap views ahead.
-	maxView = 1 << 62
-	maxLeap = 1 << 20
+	// maxCount bounds seqs, counters and views. It leaves room to count on, as long
+	// as nobody is believed who is more than maxLeap views ahead.
+	maxCount = 1 << 62
+	maxLeap  = 1 << 20
 )
 
 // ID names one incarnation of a person. It is never zero, and a person's later
@@ -61,7 +61,7 @@ func (v View) Write(w *wire.Writer) {
 // ReadView reads what [View.Write] wrote.
 func ReadView(r *wire.Reader) View {
 	v := View{Number: r.Uint(), Leader: ID(r.Fixed())}
-	if v.Number > maxView {
+	if v.Number > maxCount {
 		r.Fail()
 	}
 	return v
@@ -126,8 +126,8 @@ func (r *roster) remove(id ID) {
 // apply folds in one record and returns it as members hear it. Any record may
 // be applied: one that makes no sense here is Void.
 func (r *roster) apply(seq uint64, rec *record) Entry {
-	if author := r.find(rec.author); author != nil && rec.counter != 0 {
-		author.counter = rec.counter
+	if author := r.find(rec.author); author != nil {
+		author.counter = max(author.counter, rec.counter)
 	}
 	void := Entry{Seq: seq, Kind: Void}
 	if rec.kind == Joined && !r.join(seq, rec) {

@@ -195,7 +195,7 @@ func (l *Log) sequence() {
 	}
 	for {
 		if self := l.tail.find(l.self()); self != nil {
-			for counter := self.counter + 1; counter <= l.pending.end(); counter++ {
+			for counter := max(self.counter, l.pending.base.seq) + 1; counter <= l.pending.end(); counter++ {
 				if !l.number(l.self(), l.pending.raw(counter)) {
 					break
 				}

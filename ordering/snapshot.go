@@ -48,7 +48,7 @@ func Resume(now time.Duration, config Config, snapshot []byte) (*Log, error) {
 			ID: ID(r.Fixed()), Person: string(r.Bytes(maxPerson)), Info: r.Bytes(MaxInfo),
 			Player: r.Bool(), Away: r.Bool(), joined: r.Uint(), counter: r.Uint(),
 		}
-		if m.ID == 0 || m.Person == "" || l.known.find(m.ID) != nil || l.known.findPerson(m.Person) != nil {
+		if m.ID == 0 || m.Person == "" || m.counter > maxCount || l.known.find(m.ID) != nil || l.known.findPerson(m.Person) != nil {
 			r.Fail()
 		}
 		l.known.members = append(l.known.members, m)

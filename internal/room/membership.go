@@ -115,7 +115,13 @@ func (r *Room) enter(id ordering.ID, welcome []byte) (err error) {
 		return fmt.Errorf("the room's welcome: %w", err)
 	}
 	if r.m == nil {
+		before := r.charter
 		r.charter = charter
+		defer func() {
+			if err != nil {
+				r.charter = before // the next knock needs its key
+			}
+		}()
 	}
 	m := &membership{Room: r, id: id}
 	if m.log, err = ordering.Resume(r.now, m.logConfig(), log); err != nil {

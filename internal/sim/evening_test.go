@@ -105,3 +105,41 @@ func TestALatecomerPlaysWithinTwoSeconds(t *testing.T) {
 		s.expectFreeze(100*ms, nodes...)
 	})
 }
+
+func TestAnyPlayerPausesEverybody(t *testing.T) {
+	eachWay(t, func(t *testing.T, options lockstep.Options) {
+		s, n := play(t, Setup{Run: options}, 3, 0)
+		s.must(n[2].Room().Streams().Pause(true))
+		s.Run(500 * ms)
+		step := n[0].Game().newest
+		s.Run(3 * timeout)
+		s.expect(n[0].Game().newest == step && n[0].Room().Streams().Paused() == "C", "A is not paused by C")
+		s.must(n[1].Room().Streams().Pause(false))
+		s.playing(time.Second, n...)
+	})
+}
+
+func TestAPlayerAndAWatcherSwapWithoutRejoining(t *testing.T) {
+	eachWay(t, func(t *testing.T, options lockstep.Options) {
+		s, n := play(t, Setup{Run: options, Seats: 2}, 2, 1)
+		s.ForbidForks()
+		s.must(n[0].Room().Lobby().Arrange([]string{"C", "B"}))
+		s.within(2*time.Second, "C has A's seat", func() bool { return n[2].seats() == 1 })
+		s.playing(time.Second, n...)
+		s.expectRoom(n[1], "A(watches) B C")
+		s.expectFreeze(300*ms, n[1])
+		s.must(n[0].Start())
+		s.Run(time.Second)
+		s.playing(time.Second, n...)
+		s.expect(n[1].Game().start.Run == 2 && n[1].Game().start.Seats[0] == "C", "the rematch is %+v", n[1].Game().start)
+	})
+}
+
+func TestTheHostPassesOnAfterTenSecondsAway(t *testing.T) {
+	s, n := meet(t, Setup{Seats: 5}, 3, 0)
+	n[0].Kill()
+	s.Run(timeout + 9*time.Second)
+	s.expect(!n[1].hosts(), "B took over too soon")
+	s.within(2*time.Second, "B is the host", n[1].hosts)
+	s.expect(n[1].Room().Lobby().State().Settings.Seats == 5, "the settings were lost")
+}

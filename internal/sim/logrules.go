@@ -17,6 +17,8 @@ type logRules struct {
 	whole    bool
 	playedOn bool // somebody has been told to
 	forks    int
+	// culprit, if set, is the only node that fails. The others must lose nothing by it.
+	culprit *Node
 }
 
 // facts are what follows from a log. They are shared until an entry changes them.
@@ -64,6 +66,9 @@ func (p *process) admitted(at place) {
 		if member.Person == p.node.person {
 			m.id = member.ID
 		}
+	}
+	if p.member != nil && p.w.innocent(p.node) {
+		p.w.failf("%s had to be admitted afresh for %s's failure", p.node, p.w.log.culprit)
 	}
 	p.member = m
 	p.w.tell("%s is admitted as %x after entry %d", p.node, m.id, at.seq)
@@ -172,6 +177,11 @@ func (w *World) checkNewEntry(before *facts, e ordering.Entry, members []orderin
 	}
 	f := *before
 	f.members = slices.Clone(members)
+	for _, m := range members {
+		if m.Away && m.Player && w.innocent(w.node(m.Person)) {
+			w.failf("%s was marked away for %s's failure", m.Person, w.log.culprit)
+		}
+	}
 	switch e.Kind {
 	case ordering.Message:
 		if number != 0 {
@@ -215,6 +225,8 @@ func (w *World) checkMajority(before, after []ordering.Member, e ordering.Entry)
 		w.failf("the view at entry %d began with %d of %d players, and nobody said to play on", e.Seq, in, counted)
 	}
 }
+
+func (w *World) innocent(n *Node) bool { return w.log.culprit != nil && n != w.log.culprit }
 
 func (w *World) node(person string) *Node { return w.Nodes[[]rune(person)[0]-'A'] }
 

@@ -74,6 +74,7 @@ func (w *World) Heal() {
 		case proven != nodes[0].game:
 			proven, from = nodes[0].game, nodes[0].game.newest
 		case all(nodes, func(n *Node) bool { return n.game.confirmed > from+provenSteps }):
+			w.tell("all is well, %v after healing", recovery-(end-w.now))
 			return
 		}
 		if w.now > end {

@@ -50,8 +50,13 @@ func (m *incarnation) watchStreams() {
 	if m != m.p.member || s == nil || s == k.streams && s.Changes() == k.changes {
 		return
 	}
+	mine := func(seat lockstep.Seat) bool { return seat.Mine }
+	was := s == k.streams && slices.ContainsFunc(k.seats, mine)
 	k.changes, k.seats = s.Changes(), s.Seats(k.seats[:0])
-	if s != k.streams || !slices.ContainsFunc(k.seats, func(seat lockstep.Seat) bool { return seat.Mine }) {
+	if !was || !slices.ContainsFunc(k.seats, mine) {
+		if was && m.p.w.innocent(m.p.node) && m.p.room.Seats() > 0 {
+			m.p.w.failf("%s lost its seat for %s's failure", m.p.node, m.p.w.log.culprit)
+		}
 		k.streams, k.first, k.digests = s, s.Confirmed(), k.digests[:0]
 		return
 	}

@@ -102,7 +102,8 @@ func (w *World) anyNode(holds func(*Node) bool) *Node {
 	return nil
 }
 
-// failOnce has one node fail, amid chatter. Then no entry that anybody heard may be lost.
+// failOnce has one node fail, amid chatter. Then no entry that anybody heard may
+// be lost, and nobody else may lose a place or a seat.
 func (w *World) failOnce() {
 	w.ForbidForks()
 	w.open()
@@ -111,6 +112,7 @@ func (w *World) failOnce() {
 	}
 	w.Run(w.upTo(1500 * ms))
 	n := oneOf(w.rand, w.Nodes[0], w.anyNode((*Node).inRoom))
+	w.log.culprit = n
 	failures := []func(*World, *Node){(*World).kill, (*World).kill, (*World).restart, (*World).leave, (*World).hang}
 	if all(w.Nodes, func(n *Node) bool { return !n.PlayOn }) {
 		failures = append(failures, (*World).stop, (*World).isolate)

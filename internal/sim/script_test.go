@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 var story = flag.Bool("story", false, "print everything that happens")
@@ -132,6 +133,51 @@ func (s script) playing(limit time.Duration, nodes ...*Node) {
 		})
 	})
 }
+
+// view returns the view that a node follows or last followed.
+func (n *Node) view() ordering.View { return n.member.log.Status().View }
+
+// sees returns the members as the node has heard of them, such as " A(away) B C(watches)".
+func (n *Node) sees() string { return roll(n.member.log.Members()) }
+
+func (s script) expectRoom(n *Node, members string) {
+	s.t.Helper()
+	s.expect(n.sees() == " "+members, "%s sees%s, not %s", n, n.sees(), members)
+}
+
+// ledBy waits until the nodes are settled under a sequencer.
+func (s script) ledBy(limit time.Duration, leader *Node, nodes ...*Node) {
+	s.t.Helper()
+	s.within(limit, leader.person+" leads", func() bool {
+		return all(nodes, func(n *Node) bool {
+			return n.Room().Status().Settled && n.Room().Status().Sequencer == leader.person && n.view() == leader.view()
+		})
+	})
+}
+
+// listen collects the entries of one kind that a node hears from now on.
+func listen(n *Node, kind ordering.Kind) *[]ordering.Entry {
+	var entries []ordering.Entry
+	n.Hear = func(e ordering.Entry) {
+		if e.Kind == kind && (kind != ordering.Message || numberOf(e) != 0) {
+			entries = append(entries, e)
+		}
+	}
+	return &entries
+}
+
+func (n *Node) hasHeardItself() bool { return n.member.at.last().said[n.member.id] == n.member.said }
+
+// dropsSeen returns the steps from which a node has been told that the game plays a seat.
+func (n *Node) dropsSeen() (steps []int) {
+	for _, e := range n.Game().Told(lockstep.SeatDropped) {
+		steps = append(steps, e.Step)
+	}
+	return steps
+}
+
+// reaches returns the first step for which a node lacks a seat's input.
+func (n *Node) reaches(seat int) int { return n.Room().Streams().Seats(nil)[seat].Next }
 
 func without(nodes []*Node, gone ...*Node) []*Node {
 	return slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return slices.Contains(gone, n) })
