@@ -32,7 +32,8 @@ type pad struct {
 
 // fill makes the stream reach a count, with what is held.
 func (p *pad) fill(s stream, end int) {
-	for p.next < end && p.add(s, p.held.withPlugin(p.plugin)) {
+	for room := true; room && p.next < end; {
+		room = p.add(s, p.held.withPlugin(p.plugin))
 	}
 }
 
