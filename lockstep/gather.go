@@ -27,7 +27,7 @@ func (s *Streams) Await(seat, step int) {
 }
 
 // Stalled reports whether a seat has kept the run waiting for the timeout. The
-// next view change drops it.
+// next view change drops it, unless it finds the input that was awaited.
 func (s *Streams) Stalled() bool {
 	for i := range s.seats {
 		if s.seats[i].blamed {
@@ -101,7 +101,11 @@ func (s *Streams) Note() []byte {
 	for t := range s.holders {
 		var b wire.Writer
 		writeBatch(&b, t, t.logged, t.inputs.end, math.MaxInt)
-		w.Bool(s.seats[t.seat].blamed)
+		wanted := 0
+		if seat := &s.seats[t.seat]; seat.blamed {
+			wanted = max(seat.awaited-t.start[known]+1, 0)
+		}
+		w.Count(wanted)
 		w.Bytes(b)
 	}
 	return w
@@ -109,7 +113,7 @@ func (s *Streams) Note() []byte {
 
 // noted is one seat's part of a note.
 type noted struct {
-	blamed bool
+	wanted int // if the seat is reported, how many inputs would have ended the wait
 	batch  batch
 	raw    []byte
 }
@@ -118,7 +122,7 @@ func readNote(note []byte) (run int, seats []noted) {
 	r := wire.NewReader(note)
 	run = r.Count(maxStep)
 	for r.More() && len(seats) < MaxSeats {
-		n := noted{blamed: r.Bool(), raw: r.Bytes(window*(MaxInput+8) + 32)}
+		n := noted{wanted: r.Count(maxStep), raw: r.Bytes(window*(MaxInput+8) + 32)}
 		inner := wire.NewReader(n.raw)
 		if n.batch = readBatch(inner); inner.End() != nil {
 			r.Fail()
@@ -149,9 +153,9 @@ func Gather(notes [][]byte) []byte {
 			case have.raw == nil, n.batch.claim > have.batch.claim:
 				*have = n
 			case n.batch.to > have.batch.to:
-				*have = noted{have.blamed || n.blamed, n.batch, n.raw}
+				*have = noted{max(have.wanted, n.wanted), n.batch, n.raw}
 			default:
-				have.blamed = have.blamed || n.blamed
+				have.wanted = max(have.wanted, n.wanted)
 			}
 		}
 	}
@@ -159,7 +163,7 @@ func Gather(notes [][]byte) []byte {
 	w.Count(newest)
 	for _, n := range best {
 		if n.raw != nil {
-			w.Bool(n.blamed)
+			w.Count(n.wanted)
 			w.Bytes(n.raw)
 		}
 	}
@@ -172,7 +176,8 @@ func (s *Streams) hearGathered(data []byte) {
 		var blamed []*tenure
 		for _, n := range seats {
 			if t := s.holder(n.batch.seat, n.batch.claim); t != nil {
-				if s.logBatch(t, n.batch); n.blamed {
+				// If the input has turned up, it was the reporter's own log that was slow.
+				if s.logBatch(t, n.batch); t.logged < n.wanted {
 					blamed = append(blamed, t)
 				}
 			}

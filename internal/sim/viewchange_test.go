@@ -142,6 +142,18 @@ func TestASeatThatKeepsTheRunWaitingIsDroppedAndItsPlayerStaysPresent(t *testing
 	})
 }
 
+func TestAReportedSeatIsKeptIfItsInputWasInTheLog(t *testing.T) {
+	s, n := play(t, Setup{}, 3, 0)
+	views := listen(n[0], ordering.NewView)
+	n[0].Path(n[1]).Cut = true // B alone misses a batch that is slow to be sent again
+	s.must(n[0].Say("", 250<<10))
+	s.Run(50 * ms)
+	s.Mend()
+	s.Run(timeout + 500*ms)
+	s.playing(5*time.Second, n...)
+	s.expect(len(*views) > 0 && len(n[0].dropsSeen()) == 0, "%d views dropped seats at %v", len(*views), n[0].dropsSeen())
+}
+
 func TestAWaitIsCountedAfreshInEachView(t *testing.T) {
 	s, n := play(t, Setup{Run: lane}, 4, 0)
 	n[3].Hang(true)
