@@ -1,0 +1,252 @@
+package node_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+)
+
+// party starts nodes on one home folder, by which they find each other on loopback.
+func party(t *testing.T, count int) (context.Context, []*node.Node) {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	t.Cleanup(cancel)
+	config := node.Config{App: "test", Home: t.TempDir(), NoMDNS: true, Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}}
+	var nodes []*node.Node
+	for range count {
+		n, err := node.Start(config)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { n.Close() })
+		nodes = append(nodes, n)
+	}
+	return ctx, nodes
+}
+
+func hostDen(t *testing.T, n *node.Node, settings lobby.Settings) *node.Room {
+	t.Helper()
+	r, err := n.Host(node.RoomConfig{Name: "den", Settings: settings, Timeout: time.Minute}, node.Entrance{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func joinBy(ctx context.Context, t *testing.T, n *node.Node, text string) *node.Room {
+	t.Helper()
+	listing, err := n.Find(ctx, text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := n.Join(ctx, listing, node.Entrance{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func until(ctx context.Context, t *testing.T, changed func() <-chan struct{}, holds func() bool) {
+	t.Helper()
+	for next := changed(); !holds(); next = changed() {
+		select {
+		case <-next:
+		case <-ctx.Done():
+			t.Fatal("it never came about")
+		}
+	}
+}
+
+func TestTwoRoomsOfOneNameAreBothNamed(t *testing.T) {
+	ctx, nodes := party(t, 3)
+	hostDen(t, nodes[0], lobby.Settings{})
+	second := hostDen(t, nodes[1], lobby.Settings{})
+	until(ctx, t, nodes[2].Changed, func() bool { return len(nodes[2].Rooms()) == 2 })
+	_, err := nodes[2].Find(ctx, " Den ")
+	for _, l := range nodes[2].Rooms() {
+		if err == nil || !strings.Contains(err.Error(), l.Tag()) {
+			t.Fatalf("the error does not name %s: %v", l.Tag(), err)
+		}
+		if l.ID == second.ID() && joinBy(ctx, t, nodes[2], l.Tag()).ID() != l.ID {
+			t.Error("the tag led to the other room")
+		}
+	}
+}
+
+func TestAnotherProtocolVersionIsNamedWithOurs(t *testing.T) {
+	ctx, nodes := party(t, 2)
+	hostDen(t, nodes[0], lobby.Settings{})
+	newer := nodeparts.Of(nodes[0]).Mesh.Host()
+	newer.SetStreamHandler("/nullmodem/room/2", func(s network.Stream) { s.Close() })
+	newer.RemoveStreamHandler(mesh.ProtocolID)
+	store := nodeparts.Of(nodes[1]).Mesh.Host().Peerstore()
+	listing, err := nodes[1].Find(ctx, "den")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for ctx.Err() == nil { // identify tells of the change, and has no event for it that a node exposes
+		if known, _ := store.GetProtocols(newer.ID()); slices.Contains(known, "/nullmodem/room/2") && !slices.Contains(known, mesh.ProtocolID) {
+			break
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	_, err = nodes[1].Join(ctx, listing, node.Entrance{})
+	if !errors.Is(err, mesh.ErrVersion) || !strings.Contains(err.Error(), "2") || !strings.Contains(err.Error(), "1") {
+		t.Errorf("joining gave %v", err)
+	}
+}
+
+func TestMessagesComeInOneOrderAndKeptOnesReachALatecomer(t *testing.T) {
+	ctx, nodes := party(t, 3)
+	rooms := []*node.Room{hostDen(t, nodes[0], lobby.Settings{Seats: 3})}
+	rooms = append(rooms, joinBy(ctx, t, nodes[1], "den"))
+	large := make([]byte, node.MaxMessage)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(large)
+	for i := range 20 {
+		if err := rooms[i%2].Send([]byte{byte(i)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := errors.Join(rooms[1].Keep("map", []byte("old")), rooms[1].Keep("map", large)); err != nil {
+		t.Fatal(err)
+	}
+	if err := rooms[0].Send(append(large, 0)); err == nil {
+		t.Error("a message over the limit was taken")
+	}
+	var heard [2][]node.Message
+	for i, r := range rooms {
+		until(ctx, t, r.Changed, func() bool {
+			heard[i] = append(heard[i], r.Messages()...)
+			return len(heard[i]) == 22
+		})
+	}
+	if !slices.EqualFunc(heard[0], heard[1], func(a, b node.Message) bool {
+		return a.Seq == b.Seq && a.From == b.From && bytes.Equal(a.Data, b.Data)
+	}) {
+		t.Error("the members heard different logs")
+	}
+	invite := rooms[1].Invite()
+	rooms[0].Leave()
+	if kept := joinBy(ctx, t, nodes[2], invite).Kept(); len(kept) != 1 || kept[0].From != nodes[1].ID() || !bytes.Equal(kept[0].Data, large) {
+		t.Errorf("the latecomer has %d kept messages", len(kept))
+	}
+}
+
+func TestARemovedMemberIsToldAndStaysOut(t *testing.T) {
+	ctx, nodes := party(t, 2)
+	host := hostDen(t, nodes[0], lobby.Settings{})
+	guest := joinBy(ctx, t, nodes[1], "den")
+	if err := guest.Remove(host.Self()); !errors.Is(err, lobby.ErrNotHost) {
+		t.Errorf("a guest removing the host gave %v", err)
+	}
+	if err := host.Remove(guest.Self()); err != nil {
+		t.Fatal(err)
+	}
+	<-guest.Done()
+	listing, err := nodes[1].Find(ctx, "den")
+	if err == nil {
+		_, err = nodes[1].Join(ctx, listing, node.Entrance{})
+	}
+	if !errors.Is(guest.Err(), node.ErrRemoved) || !errors.Is(err, node.ErrRemoved) {
+		t.Errorf("it was told %v, and on returning %v", guest.Err(), err)
+	}
+}
+
+func TestMalformedPacketsFromAMemberStopNothing(t *testing.T) {
+	ctx, nodes := party(t, 2)
+	host := hostDen(t, nodes[0], lobby.Settings{})
+	guest := joinBy(ctx, t, nodes[1], "den")
+	random := rand.NewChaCha8([32]byte{1})
+	for size := range 200 {
+		packet := make([]byte, 8+size)
+		_, _ = random.Read(packet)
+		binary.LittleEndian.PutUint64(packet, host.ID())
+		nodeparts.Of(nodes[1]).Mesh.Send(nodeparts.Of(nodes[0]).Mesh.Host().ID(), packet)
+	}
+	if err := guest.Say("still here"); err != nil {
+		t.Fatal(err)
+	}
+	until(ctx, t, host.Changed, func() bool { return len(host.Lobby().Chat) == 1 })
+}
+
+// counter is a game whose state is large enough to travel in many chunks.
+type counter struct {
+	state   []byte
+	breakAt int
+	events  []lockstep.Event
+}
+
+func (c *counter) game(steps int) lockstep.Game {
+	c.state = make([]byte, 300<<10)
+	return lockstep.Game{
+		Steps: steps,
+		Step: func(s lockstep.Step) error {
+			if c.state[0]++; s.Number == c.breakAt {
+				c.state[1]++
+			}
+			return nil
+		},
+		Save:        func(buf []byte) ([]byte, error) { return append(buf, c.state...), nil },
+		Restore:     func(state []byte) error { copy(c.state, state); return nil },
+		Fingerprint: func() (uint64, error) { return binary.LittleEndian.Uint64(c.state), nil },
+		Notify:      func(e lockstep.Event) { c.events = append(c.events, e) },
+	}
+}
+
+func TestADesyncIsRepairedFromTheHost(t *testing.T) {
+	ctx, nodes := party(t, 2)
+	rooms := []*node.Room{hostDen(t, nodes[0], lobby.Settings{Run: lockstep.Options{Lane: true, Rollback: 4, FingerprintEvery: 10}})}
+	rooms = append(rooms, joinBy(ctx, t, nodes[1], "den"))
+	if err := errors.Join(rooms[0].Ready(true), rooms[1].Ready(true)); err != nil {
+		t.Fatal(err)
+	}
+	until(ctx, t, rooms[0].Changed, func() bool { l := rooms[0].Lobby(); return l.Seated() == 2 && len(l.Waiting()) == 0 })
+	if err := rooms[0].Start(node.StartConfig{}); err != nil {
+		t.Fatal(err)
+	}
+	games, errs := []*counter{{breakAt: -1}, {breakAt: 15}}, make(chan error, 2)
+	finished, finish := context.WithCancel(ctx)
+	for i, r := range rooms {
+		until(ctx, t, r.Changed, func() bool { return r.Lobby().Running })
+		go func() {
+			run := r.Play(r.Lobby().Start, games[i].game(120))
+			for {
+				progress, err := run.Advance()
+				if i == 1 && (progress.Done || err != nil) {
+					finish()
+				}
+				if err != nil || run.Wait(finished) != nil {
+					errs <- err
+					return
+				}
+			}
+		}()
+	}
+	if err := errors.Join(<-errs, <-errs); err != nil {
+		t.Fatal(err)
+	}
+	finish()
+	events := games[1].events
+	found := slices.IndexFunc(events, func(e lockstep.Event) bool { return e.Kind == lockstep.Desync })
+	mended := slices.IndexFunc(events, func(e lockstep.Event) bool { return e.Kind == lockstep.Repaired })
+	if found < 0 || mended < found || events[found].Step != 19 {
+		t.Fatalf("of %d events, the desync is number %d and the repair number %d", len(events), found, mended)
+	}
+	if e := events[mended]; e.Wrong[0] != e.State[0] || e.Wrong[1] != 1 || e.State[1] != 0 || !bytes.Equal(games[1].state[:2], []byte{120, 0}) {
+		t.Errorf("the repair had the states %v and %v, and the game ended on %v", e.Wrong[:2], e.State[:2], games[1].state[:2])
+	}
+}
