@@ -10,6 +10,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	"github.com/spf13/pflag"
 
+	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
@@ -44,6 +45,7 @@ type flags struct {
 	screenshot, ram  string
 	record           string
 	checkDeterminism bool
+	link, language   string
 }
 
 func (f *flags) addNodeFlags(set *pflag.FlagSet) {
@@ -84,6 +86,8 @@ func (f *flags) addGameFlags(set *pflag.FlagSet) {
 	set.Var(&f.delay, "delay", "input delay in frames, fixed or adaptive; the host's holds for all (default 1-20 with rollback, else 2-20)")
 	set.IntVar(&f.rollback, "rollback", play.DefaultRollback, "frames of guessing; 0 for none")
 	set.DurationVar(&f.timeout, "timeout", 3*time.Second, "silence before a seat is handed to the game; 0 waits until a player says to play on")
+	set.StringVar(&f.link, "link", "", "how two handhelds are joined: `mirror|cable` (default: mirror when both have the cartridges)")
+	set.StringVar(&f.language, "language", "", "your handheld's setting: `english|japanese` (default english)")
 	set.IntVar(&f.frames, "frames", 0, "end after so many frames; consoles then start from a fixed clock and seed")
 	set.Int64Var(&f.bot, "bot", 0, "play at random, from this `seed`")
 	set.StringArrayVar(&f.inputs, "inputs", nil, "a `file` of lines FIRST LAST BUTTON…, one file for each player on this machine")
@@ -115,7 +119,13 @@ func (f *flags) check() error {
 			return fmt.Errorf("--%s %d is not within %d-%d", n.name, n.value, n.low, n.high)
 		}
 	}
-	switch {
+	f.link, f.language = strings.ToLower(strings.TrimSpace(f.link)), strings.ToLower(strings.TrimSpace(f.language))
+	_, spoken := languages[f.language]
+	switch link := play.Link(f.link); {
+	case link != "" && link != play.Mirror && link != play.Cable:
+		return fmt.Errorf("--link %q is neither mirror nor cable", f.link)
+	case !spoken:
+		return fmt.Errorf("--language %q is neither english nor japanese", f.language)
 	case f.given("seats") && f.players > f.seats:
 		return fmt.Errorf("--players %d do not fit --seats %d", f.players, f.seats)
 	case f.watch && (f.given("locals") || len(f.inputs) > 0):
@@ -129,6 +139,8 @@ func (f *flags) check() error {
 	}
 	return nil
 }
+
+var languages = map[string]ngpc.Language{"": ngpc.English, "english": ngpc.English, "japanese": ngpc.Japanese}
 
 type delayFlag struct{ lockstep.Delay }
 

@@ -20,15 +20,23 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "run [GAME]", Short: "Play offline", Args: cobra.MaximumNArgs(1),
-		Long:    "Plays a game on this machine alone. When headless, it runs as fast as it can.",
-		Example: "  nullmodem run paddles\n  nullmodem run game.nes --headless --bot 1 --frames 600 --screenshot last.png",
+		Use: "run [GAME [GAME2]]", Short: "Play offline", Args: cobra.MaximumNArgs(2),
+		Long:    "Plays a game on this machine alone. When headless, it runs as fast as it can.\nTwo Neo Geo Pocket cartridges make two consoles, side by side and joined by a cable.",
+		Example: "  nullmodem run paddles\n  nullmodem run first.ngc second.ngc\n  nullmodem run game.nes --headless --bot 1 --frames 600 --screenshot last.png",
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			game, err := play.LoadGame(append(args, "")[0])
 			if err != nil {
 				return err
 			}
 			solo := play.Solo{Locals: a.locals, Seats: max(a.seats, a.players), Options: a.options, Devices: a.devices}
+			if len(args) > 1 {
+				if len(a.inputs) > 2 {
+					return usagef("%d files of --inputs are too many for two consoles", len(a.inputs))
+				}
+				if solo.Second, err = play.LoadGame(args[1]); err != nil {
+					return err
+				}
+			}
 			return a.offline(ctx, func(ctx context.Context, config play.Config) error { return play.Alone(ctx, config, game, solo) })
 		}),
 	}
@@ -38,7 +46,7 @@ func (a *app) runCommand() *cobra.Command {
 
 func (a *app) replayCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "replay FILE [GAME]", Short: "Play a recording and check it", Args: cobra.RangeArgs(1, 2),
+		Use: "replay FILE [GAME [GAME2]]", Short: "Play a recording and check it", Args: cobra.RangeArgs(1, 3),
 		Long:    "Plays a recording and checks its fingerprints. When headless, it runs as fast as it can.\nWithout GAME, the game is found by its hash under --games.",
 		Example: "  nullmodem replay match.nmrec game.nes",
 		RunE: a.action(func(ctx context.Context, args []string) error {
@@ -46,7 +54,13 @@ func (a *app) replayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.offline(ctx, func(ctx context.Context, config play.Config) error { return play.Replay(ctx, config, args[0], game) })
+			second, err := namedGame(args[min(len(args), 2):])
+			if err != nil {
+				return err
+			}
+			return a.offline(ctx, func(ctx context.Context, config play.Config) error {
+				return play.Replay(ctx, config, args[0], game, second)
+			})
 		}),
 	}
 	a.addGameFlags(command.Flags())
@@ -71,6 +85,7 @@ func (a *app) playConfig(act activity) (play.Config, error) {
 	}
 	config := play.Config{
 		Dir: h.Dir(), Core: a.core, SystemDir: a.system, Report: a.out.report,
+		Link: play.Link(a.link), Language: languages[a.language],
 		GameDirs:   func() []string { return slices.Concat(a.games, h.Settings().GameDirs) },
 		Unattended: a.headless, StartAt: a.players, Frames: a.frames, Record: a.record, Check: a.checkDeterminism,
 	}

@@ -57,7 +57,7 @@ func (a *app) host(ctx context.Context, args []string) error {
 	}
 	rules := play.Rules{
 		Seats: cmp.Or(a.seats, max(a.players, a.locals, 2)), Delay: a.delay.Delay, Rollback: &a.rollback,
-		Options: a.options, Devices: a.devices,
+		Options: a.options, Devices: a.devices, Link: play.Link(a.link),
 	}
 	if !a.watch && a.locals > rules.Seats {
 		return usagef("--locals %d do not fit --seats %d", a.locals, rules.Seats)

@@ -224,6 +224,9 @@ func (c *Console) Battery() ([]byte, error) { return c.flash.battery(), nil }
 // time to store Battery is when this is false.
 func (c *Console) Saving() bool { return c.flash.busy > 0 }
 
+// Stopped returns the error that wraps [ErrStopped], or nil while the game runs.
+func (c *Console) Stopped() error { return c.stopError() }
+
 // Close unplugs the cable.
 func (c *Console) Close() error {
 	c.port.Unplug()

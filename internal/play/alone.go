@@ -9,6 +9,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 // Solo says how a game is played with no room.
@@ -17,14 +18,24 @@ type Solo struct {
 	Locals, Seats int
 	Options       map[string]string
 	Devices       map[int]string
+	// Second, if set, is the cartridge of a second handheld, which is linked to the
+	// first and shown beside it. The second player on this machine has it.
+	Second *Game
 }
 
 // Alone plays a game on this machine, until ctx ends or config.Frames have run.
 func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
+	if solo.Second != nil {
+		m, err := config.sideBySide(game, solo.Second, config.clock())
+		if err != nil {
+			return err
+		}
+		return m.playAlone(ctx, 2, 2)
+	}
 	locals := max(solo.Locals, 1)
 	on := power{seats: max(solo.Seats, locals, 2), seed: config.seed(), clock: config.clock()}
 	var err error
-	if on.battery, err = config.loadSave(game); err != nil {
+	if on.battery, err = config.loadSave(game, ownSaves); err != nil {
 		return err
 	}
 	console, err := config.open(game, Setup{Options: solo.Options, Devices: solo.Devices}, on)
@@ -35,7 +46,7 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 	config.warnAbout(console, Setup{})
 	m := newMatch(&config, console)
 	if game.file != nil {
-		m.keepSave(config.savePath(game, true))
+		m.keepSave(console, config.savePath(game, ownSaves))
 	}
 	if config.Record != "" {
 		if err := m.record(header(describeConsole(game, console, solo.Devices), on, make([]string, on.seats))); err != nil {
@@ -60,30 +71,42 @@ func header(setup Setup, on power, players []string) recording.Header {
 }
 
 func (m *match) playAlone(ctx context.Context, locals, seats int) error {
-	rollbacks, err := m.runAlone(ctx, locals, seats)
+	alone := stint{seats: seats, locals: locals, pace: m.pacer(), between: m.between}
+	rollbacks, err := 0, m.begin(0, nil)
+	if err == nil {
+		m.config.report(Event{Kind: Started})
+		rollbacks, err = m.runAlone(ctx, alone)
+	}
 	if err = errors.Join(err, m.store()); err != nil {
 		return err
 	}
 	return m.finish(rollbacks)
 }
 
-func (m *match) runAlone(ctx context.Context, locals, seats int) (rollbacks int, err error) {
-	if err := m.begin(0, nil); err != nil {
-		return 0, err
-	}
-	m.config.report(Event{Kind: Started})
-	step := lockstep.Step{Inputs: make([][]byte, seats)}
-	for local := range locals {
-		step.Inputs[local] = make([]byte, 0, padSize)
+// stint is a stretch of frames that this machine decides by itself.
+type stint struct {
+	// Of so many seats, locals are played here, from seat first on.
+	seats, first, locals int
+	pace                 *pacer
+	// between is called before each frame. node.ErrEnded ends the stint in good order.
+	between func(context.Context) error
+}
+
+func (m *match) runAlone(ctx context.Context, s stint) (rollbacks int, err error) {
+	step := lockstep.Step{Number: m.next, Inputs: make([][]byte, s.seats)}
+	mine := step.Inputs[s.first:][:s.locals]
+	for local := range mine {
+		mine[local] = make([]byte, 0, padSize)
 	}
 	var state []byte
-	pace, limit := m.pacer(), m.config.Frames
-	for ; (limit == 0 || step.Number < limit) && pace.wait(ctx); step.Number++ {
-		if err := m.between(ctx); err != nil {
+	for limit := m.config.Frames; (limit == 0 || step.Number < limit) && s.pace.wait(ctx); step.Number++ {
+		if err := s.between(ctx); errors.Is(err, node.ErrEnded) || ctx.Err() != nil {
+			break
+		} else if err != nil {
 			return rollbacks, err
 		}
-		for local := range locals {
-			step.Inputs[local] = append(step.Inputs[local][:0], m.sample(step.Number, local)...)
+		for local := range mine {
+			mine[local] = append(mine[local][:0], m.sample(step.Number, local)...)
 		}
 		step.Shown = m.config.Screen != nil || limit == 0 || step.Number == limit-1
 		if m.config.Check {
@@ -92,10 +115,12 @@ func (m *match) runAlone(ctx context.Context, locals, seats int) (rollbacks int,
 		} else {
 			err = m.step(step)
 		}
+		if err == nil {
+			err = m.confirm(step)
+		}
 		if err != nil {
 			return rollbacks, err
 		}
-		m.confirm(step)
 	}
 	last, err := m.checkpoint(step.Number)
 	if err == nil {
@@ -149,8 +174,10 @@ func (m *match) pacer() *pacer {
 	if m.config.Screen == nil {
 		return &pacer{}
 	}
-	return &pacer{frameTime(m.console.Info()), time.Now()}
+	return m.realTime()
 }
+
+func (m *match) realTime() *pacer { return &pacer{frameTime(m.console.Info()), time.Now()} }
 
 // wait returns when the next frame is due, or false if ctx has ended.
 func (p *pacer) wait(ctx context.Context) bool {

@@ -77,6 +77,10 @@ func (s *Session) Start() error {
 // Reset presses the reset button of the running game. Only the host may.
 func (s *Session) Reset() error {
 	return s.asHost(func(state *lobby.State) error {
+		if state.Running && s.setup.Link != "" {
+			s.starting = &starting{} // each is switched off and on, and keeps its save
+			return s.room.End()
+		}
 		if !s.resumable(state) {
 			return errors.New("there is no game of these settings to reset: start one")
 		}
@@ -102,11 +106,15 @@ func (s *Session) Arrange(players []string) error {
 }
 
 // Retry looks for the game and core again, and rejoins a game that is running. game
-// may be a file that the player has picked, or nil.
+// may be a file that the player has picked, or nil. Where handhelds are linked, it
+// may be any cartridge.
 func (s *Session) Retry(game *Game) error {
 	return s.do(func() error {
-		if game != nil && game.Hash != s.setup.Hash {
-			return game.mismatch("the room", s.setup.Title, s.setup.Hash)
+		if err := s.bring(game, s.setup); err != nil {
+			return err
+		}
+		if game != nil && s.setup.Link != "" {
+			s.chosen, s.loaded = game, nil // it goes in between games
 		}
 		if s.problem != nil {
 			s.chosen, s.loaded, s.played = game, nil, nil

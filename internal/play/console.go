@@ -6,7 +6,6 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
-	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/emu/paddles"
 )
 
@@ -23,6 +22,9 @@ type Setup struct {
 	// Options and Devices are the core's, and hold for all.
 	Options map[string]string `json:"options,omitempty"`
 	Devices map[int]string    `json:"devices,omitempty"`
+	// Link, if set, says that each player brings a handheld, and how the two are
+	// joined if they can be. Their cartridges may then differ from the host's.
+	Link Link `json:"link,omitempty"`
 }
 
 // power is how a console is switched on.
@@ -55,9 +57,9 @@ func (c *Config) openConsole(game *Game, setup Setup, on power) (emu.Console, er
 		}
 		return paddles.New(on.seats, on.seed), nil
 	case c.builtIn(game):
-		console, err := ngpc.New(ngpc.Config{Cartridge: game.file.Data, Battery: on.battery, Clock: on.clock})
+		console, err := handheld{game, on.battery, c.Language}.open(on.clock)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", game.file.Path, err)
+			return nil, err
 		}
 		return console, nil
 	}

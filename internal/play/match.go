@@ -22,9 +22,9 @@ const (
 
 // checkpoint is a console after a frame that may not be confirmed yet.
 type checkpoint struct {
-	frames  int
-	sum     uint64
-	battery []byte
+	frames    int
+	sum       uint64
+	batteries [2][]byte // one for each saver
 }
 
 // match is one game on one console, however its frames are decided. It turns
@@ -40,8 +40,13 @@ type match struct {
 
 	pending   [checkpoints]checkpoint
 	confirmed checkpoint
-	saver     *saver
+	savers    []*saver
 	recorder  *recording.Writer
+
+	next int // the frame after the last that ran
+	// stopped is why a pair's own console stopped in frame stoppedAt, which may be a guess.
+	stopped   error
+	stoppedAt int
 }
 
 func newMatch(config *Config, console emu.Console) *match {
@@ -51,8 +56,10 @@ func newMatch(config *Config, console emu.Console) *match {
 	return &match{config: config, console: console, ports: max(console.Info().Ports, 1), began: time.Now()}
 }
 
-// keepSave has the match write its battery to a path.
-func (m *match) keepSave(path string) { m.saver = &saver{config: m.config, path: path} }
+// keepSave has the match write the battery of its console, or of one of a pair, to a path.
+func (m *match) keepSave(console emu.Console, path string) {
+	m.savers = append(m.savers, &saver{config: m.config, console: console, path: path})
+}
 
 // record has the match recorded: where the config says, or else under Dir.
 func (m *match) record(header recording.Header) error {
@@ -82,9 +89,8 @@ func (m *match) begin(frame int, state []byte) (err error) {
 	if m.confirmed, err = m.checkpoint(frame); err != nil {
 		return err
 	}
-	if m.saver != nil && m.confirmed.battery != nil {
-		m.saver.offer(m.confirmed.battery)
-	}
+	m.next = frame
+	m.offerSaves()
 	if m.recorder == nil || !m.console.Info().CanSave {
 		return nil
 	}
@@ -99,12 +105,9 @@ func (m *match) begin(frame int, state []byte) (err error) {
 
 func (m *match) checkpoint(frames int) (c checkpoint, err error) {
 	c.frames = frames
-	if c.sum, err = m.console.Fingerprint(); err != nil || m.saver == nil {
-		return c, err
-	}
-	// A flash chip is erased before it is written, and is no save in between.
-	if flash, ok := m.console.(interface{ Saving() bool }); !ok || !flash.Saving() {
-		c.battery, err = m.console.Battery()
+	c.sum, err = m.console.Fingerprint()
+	for i := 0; i < len(m.savers) && err == nil; i++ {
+		c.batteries[i], err = m.savers[i].read()
 	}
 	return c, err
 }
@@ -147,6 +150,10 @@ func (m *match) step(step lockstep.Step) error {
 	if err != nil {
 		return err
 	}
+	m.next = step.Number + 1
+	if p, ok := m.console.(*pair); ok && (m.stopped == nil || step.Number <= m.stoppedAt) {
+		m.stopped, m.stoppedAt = p.stopped(), step.Number
+	}
 	if m.picture = frame.Picture; want != 0 && screen != nil {
 		screen(frame)
 	}
@@ -156,30 +163,38 @@ func (m *match) step(step lockstep.Step) error {
 	return err
 }
 
-// confirm stores a frame that can never change.
-func (m *match) confirm(step lockstep.Step) {
+// confirm stores a frame that can never change, unless the game ended in it.
+func (m *match) confirm(step lockstep.Step) error {
+	if m.stopped != nil && step.Number >= m.stoppedAt {
+		return m.stopped
+	}
 	if m.recorder != nil {
 		m.recorder.Step(step.Number, step.Inputs)
 	}
 	if c := m.pendingAfter(step.Number); c != nil && c.frames == step.Number+1 {
 		m.commit(*c)
 	}
+	return nil
 }
 
 func (m *match) commit(c checkpoint) {
 	if m.confirmed = c; m.recorder != nil {
 		m.recorder.Fingerprint(c.sum)
 	}
-	if m.saver != nil && c.battery != nil {
-		m.saver.offer(c.battery)
+	m.offerSaves()
+}
+
+func (m *match) offerSaves() {
+	for i, s := range m.savers {
+		s.offer(m.confirmed.batteries[i])
 	}
 }
 
-// store writes out the save and the recording. They end at the last checkpoint.
+// store writes out the saves and the recording. They end at the last checkpoint.
 func (m *match) store() error {
 	var errs []error
-	if m.saver != nil {
-		errs = append(errs, m.saver.close())
+	for _, s := range m.savers {
+		errs = append(errs, s.close())
 	}
 	if m.recorder != nil {
 		if err := m.recorder.Close(); err != nil {

@@ -5,6 +5,9 @@
 // hold a [Setup], a member's pick is the hash of the game that it has loaded, and
 // every start is from the host's state. So a rematch, a reset and a change of
 // seats are all just another start.
+//
+// Two handhelds are the exception: each starts from its owner's cartridge and save,
+// no state is ever loaded, and the [Link] between them may be a stream of its own.
 package play
 
 import (
@@ -13,6 +16,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 )
 
 // Config says how this machine plays. The zero value needs only Dir.
@@ -23,6 +27,10 @@ type Config struct {
 	GameDirs func() []string
 	// Core is the path or name of the libretro core, and SystemDir the folder of BIOS files.
 	Core, SystemDir string
+	// Language is the setting of this player's handheld. With Link set to [Cable], it
+	// is joined to another by the cable whatever the room's rules say.
+	Language ngpc.Language
+	Link     Link
 
 	// Pads is read for the players on this machine. Nil presses nothing.
 	Pads Pads

@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
+	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
 
 // Replay plays a recording and checks its fingerprints. game may be nil, to find
-// it by its hash. A recording that is cut short plays as far as it goes.
-func Replay(ctx context.Context, config Config, path string, game *Game) error {
+// it by its hash, and more may have a linked pair's other cartridge. A recording that
+// is cut short plays as far as it goes.
+func Replay(ctx context.Context, config Config, path string, game *Game, more ...*Game) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return fmt.Errorf("cannot read the recording: %w", err)
@@ -24,14 +27,8 @@ func Replay(ctx context.Context, config Config, path string, game *Game) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	h := r.Header
-	if game != nil && game.Hash != h.Hash {
-		return game.mismatch("the recording", h.Title, h.Hash)
-	}
-	if game, err = config.findGame(ctx, game, h.Title, h.Hash); err != nil {
-		return err
-	}
 	setup := Setup{Core: h.Core, Version: h.Version, Options: h.Options, Devices: h.Devices}
-	console, err := config.open(game, setup, power{seats: len(h.Players), seed: h.Seed, clock: h.Clock})
+	console, err := config.openRecorded(ctx, h, setup, append([]*Game{game}, more...))
 	if err != nil {
 		return err
 	}
@@ -46,6 +43,31 @@ func Replay(ctx context.Context, config Config, path string, game *Game) error {
 		return err
 	}
 	return p.finish(0)
+}
+
+// openRecorded switches on what a recording was made with.
+func (c *Config) openRecorded(ctx context.Context, h recording.Header, setup Setup, named []*Game) (emu.Console, error) {
+	for _, game := range named {
+		if game != nil && game.Hash != h.Hash && game.Hash != h.Second {
+			return nil, game.mismatch("the recording", h.Title, h.Hash)
+		}
+	}
+	find := func(title, hash string) (*Game, error) {
+		i := slices.IndexFunc(named, func(g *Game) bool { return g != nil && g.Hash == hash })
+		return c.findGame(ctx, named[max(i, 0)], title, hash)
+	}
+	game, err := find(h.Title, h.Hash)
+	if err != nil {
+		return nil, err
+	}
+	if h.Second == "" {
+		return c.open(game, setup, power{seats: len(h.Players), seed: h.Seed, clock: h.Clock})
+	}
+	second, err := find(h.SecondTitle, h.Second)
+	if err != nil {
+		return nil, err
+	}
+	return openPair([2]handheld{{game: game}, {game: second}}, h.Clock) // the first state has the rest
 }
 
 type replay struct {

@@ -26,6 +26,8 @@ type Rules struct {
 	Rollback *int
 	Options  map[string]string
 	Devices  map[int]string
+	// Link is for a handheld's game with two seats, where it is [Mirror] if empty.
+	Link Link
 }
 
 func (r Rules) seats() int { return cmp.Or(r.Seats, 2) }
@@ -35,6 +37,9 @@ func (r Rules) settings(setup Setup, info emu.Info) (lobby.Settings, error) {
 	run := lockstep.Options{
 		Delay: r.Delay, StepTime: frameTime(info), FingerprintEvery: checkEvery,
 		Lane: info.CanSave, FromHost: info.CanSave, NoStates: !info.CanSave,
+	}
+	if setup.Link != "" {
+		run.FromHost, run.NoStates = false, true
 	}
 	if info.CanSave {
 		if run.Rollback = DefaultRollback; r.Rollback != nil {
@@ -53,7 +58,7 @@ func (r Rules) settings(setup Setup, info emu.Info) (lobby.Settings, error) {
 func ParseSetup(game []byte) (Setup, error) {
 	var setup Setup
 	if json.Unmarshal(game, &setup) != nil || setup.Hash == "" || setup.Core == "" {
-		return Setup{}, errors.New("the room's game is none that nullmodem runs itself: an N64 room is joined from its frontend")
+		return Setup{}, errors.New("the room's game is none that nullmodem runs itself: an N64 room is joined from its frontend, and an outside emulator's with nullmodem cable")
 	}
 	return setup, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -19,7 +20,11 @@ func (s *Session) play(ctx context.Context, state *lobby.State) (done bool) {
 	s.announce(state)
 	err := s.problem
 	if s.console != nil {
-		if done, err = s.playRun(ctx, state); err != nil {
+		playRun := s.playRun
+		if s.setup.Link != "" {
+			playRun = s.playLinked
+		}
+		if done, err = playRun(ctx, state); err != nil {
 			s.unload()
 		}
 		s.setProblem(err)
@@ -45,7 +50,7 @@ func (s *Session) switchOn(state *lobby.State) (on power, err error) {
 	case s.opening.Continue, fromHost && !own && s.game.file != nil:
 		return on, nil
 	case fromHost:
-		if on.battery, err = s.config.loadSave(s.game); err != nil {
+		if on.battery, err = s.config.loadSave(s.game, ownSaves); err != nil {
 			return on, err
 		}
 	}
@@ -62,18 +67,14 @@ func (s *Session) playRun(ctx context.Context, state *lobby.State) (done bool, e
 	start := state.Start
 	r := &roomMatch{match: newMatch(&s.config, s.console), budget: newBudget(s.console.Info())}
 	if s.game.file != nil {
-		r.keepSave(s.config.savePath(s.game, s.opening.Owner == s.room.Self() && start.Settings.Run.FromHost))
+		shelf := matchSaves
+		if s.opening.Owner == s.room.Self() && start.Settings.Run.FromHost {
+			shelf = ownSaves
+		}
+		r.keepSave(s.console, s.config.savePath(s.game, shelf))
 	}
-	h := header(s.setup, on, nil)
-	h.Room, h.Version = s.room.Name(), s.console.Info().Version
-	for _, person := range start.Seats {
-		m, _ := state.Member(person)
-		h.Players = append(h.Players, m.Name)
-	}
-	if err := r.record(h); err != nil && s.config.Record != "" {
+	if err := s.record(r.match, header(s.setup, on, nil), state); err != nil {
 		return false, err
-	} else if err != nil {
-		s.config.warn(err.Error())
 	}
 
 	run := s.room.Play(start, r.game())
@@ -88,6 +89,34 @@ func (s *Session) playRun(ctx context.Context, state *lobby.State) (done bool, e
 		err = r.finish(progress.Rollbacks)
 	}
 	return progress.Done && err == nil, err
+}
+
+// record has a room's match recorded. Only a recording that was asked for must succeed.
+func (s *Session) record(m *match, h recording.Header, state *lobby.State) error {
+	h.Room, h.Version, h.Players = s.room.Name(), m.console.Info().Version, nil
+	for _, person := range state.Start.Seats {
+		member, _ := state.Member(person)
+		h.Players = append(h.Players, member.Name)
+	}
+	err := m.record(h)
+	if err != nil && s.config.Record == "" {
+		s.config.warn(err.Error())
+		return nil
+	}
+	return err
+}
+
+// attend does what has been asked of the session during a game.
+func (s *Session) attend() {
+	select {
+	case command := <-s.commands:
+		command()
+	default:
+	}
+	if s.starting != nil {
+		state := s.room.Lobby()
+		s.startIfDue(&state)
+	}
 }
 
 func (s *Session) advance(ctx context.Context, run *node.Run, r *roomMatch) (last lockstep.Progress, err error) {
@@ -111,15 +140,7 @@ func (s *Session) advance(ctx context.Context, run *node.Run, r *roomMatch) (las
 			status.Playing, status.Frame, status.Rollbacks = r.started, progress.Step, progress.Rollbacks
 			status.Depth = cmp.Or(progress.Reran, status.Depth)
 		})
-		select {
-		case command := <-s.commands:
-			command()
-		default:
-		}
-		if s.starting != nil {
-			state := s.room.Lobby()
-			s.startIfDue(&state)
-		}
+		s.attend()
 		if err := run.Wait(ctx); err != nil {
 			return last, err
 		}
@@ -137,8 +158,9 @@ type roomMatch struct {
 
 func (r *roomMatch) game() lockstep.Game {
 	game := lockstep.Game{
-		Sample: r.sample, Step: r.timedStep, Fingerprint: r.console.Fingerprint, Confirm: r.confirm, Notify: r.notify,
-		Steps: r.config.Frames, Check: r.config.Check,
+		Sample: r.sample, Step: r.timedStep, Fingerprint: r.console.Fingerprint, Notify: r.notify,
+		Confirm: func(step lockstep.Step) { r.err = cmp.Or(r.err, r.confirm(step)) },
+		Steps:   r.config.Frames, Check: r.config.Check,
 	}
 	if r.console.Info().CanSave {
 		game.Save, game.Restore = r.timedSave, r.console.Restore

@@ -38,14 +38,21 @@ func (c *Config) saveExt(game *Game) string {
 	return ".srm"
 }
 
-// savePath is where a game's save is kept: among the player's own, or among those
-// from matches that began with somebody else's. The hash in the name finds it
-// again after the game's file has been renamed.
-func (c *Config) savePath(game *Game, own bool) string {
-	dir := filepath.Join(c.Dir, "saves")
-	if !own {
-		dir = filepath.Join(dir, "matches")
-	}
+// shelf is a folder of saves.
+type shelf string
+
+const (
+	ownSaves shelf = "saves"
+	// matchSaves are from matches that began with somebody else's save.
+	matchSaves shelf = "saves/matches"
+	// secondSaves are the second console's, when two on this machine have the same cartridge.
+	secondSaves shelf = "saves/second"
+)
+
+// savePath is where a game's save is kept. The hash in the name finds it again
+// after the game's file has been renamed.
+func (c *Config) savePath(game *Game, on shelf) string {
+	dir := filepath.Join(c.Dir, string(on))
 	suffix := fmt.Sprintf("-%.12s%s", game.Hash, c.saveExt(game))
 	entries, _ := os.ReadDir(dir) // with no folder there is no save yet
 	for _, entry := range entries {
@@ -56,14 +63,14 @@ func (c *Config) savePath(game *Game, own bool) string {
 	return filepath.Join(dir, fileName(game.Title)+suffix)
 }
 
-// loadSave returns the player's own save of a game. Until there is one, a save
-// that another emulator left beside the game serves; it is never written to.
-func (c *Config) loadSave(game *Game) ([]byte, error) {
+// loadSave returns a game's save from a shelf. Until there is one, a save that
+// another emulator left beside the game serves; it is never written to.
+func (c *Config) loadSave(game *Game, from shelf) ([]byte, error) {
 	if game.file == nil {
 		return nil, nil
 	}
 	beside := strings.TrimSuffix(game.file.Path, filepath.Ext(game.file.Path)) + c.saveExt(game)
-	for _, path := range []string{c.savePath(game, true), beside} {
+	for _, path := range []string{c.savePath(game, from), beside} {
 		info, err := os.Stat(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
@@ -81,18 +88,33 @@ func (c *Config) loadSave(game *Game) ([]byte, error) {
 // saver writes one save in the background, so that a slow disk costs no frame.
 type saver struct {
 	config  *Config
+	console emu.Console
 	path    string
+	began   bool
 	written []byte
 	latest  []byte
 	wroteAt time.Time
 	busy    sync.Mutex // held while a write is under way
 }
 
-// offer notes the battery as it was at a confirmed step.
-func (s *saver) offer(battery []byte) {
-	if s.latest = battery; s.written == nil {
-		s.written = battery // what the game began with needs no writing
+// read returns the console's battery, or nil if that is no save at this moment.
+func (s *saver) read() ([]byte, error) {
+	// A flash chip is erased before it is written, and is no save in between.
+	if flash, ok := s.console.(interface{ Saving() bool }); ok && flash.Saving() {
+		return nil, nil
 	}
+	return s.console.Battery()
+}
+
+// offer notes what read returned at a confirmed step.
+func (s *saver) offer(battery []byte) {
+	if !s.began {
+		s.began, s.written = true, battery // what the game began with needs no writing
+	}
+	if battery == nil {
+		return
+	}
+	s.latest = battery
 	if time.Since(s.wroteAt) >= saveEvery && s.stale() && s.busy.TryLock() {
 		s.written, s.wroteAt = battery, time.Now()
 		go func() {

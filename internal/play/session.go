@@ -17,6 +17,7 @@ import (
 // plays. Its methods may be called from any goroutine while [Session.Run] runs.
 type Session struct {
 	config   Config
+	node     *node.Node
 	room     *node.Room
 	commands chan func()
 	over     chan struct{}
@@ -33,6 +34,9 @@ type Session struct {
 	opening  opening      // of that start
 	said     said
 	starting *starting
+	own      *Game // this player's cartridge for linking to the host's with hash ownFor
+	ownFor   string
+	mail     []node.Message // about a start that has not been played yet
 
 	mu     sync.Mutex
 	status Status
@@ -61,15 +65,17 @@ type Status struct {
 	// frames the latest rollback ran again.
 	Playing                 bool
 	Frame, Rollbacks, Depth int
+	// Link is how this machine's handheld is joined to another now, if it is.
+	Link Link
 }
 
-func newSession(config Config, game *Game) *Session {
-	return &Session{config: config, game: game, commands: make(chan func()), over: make(chan struct{})}
+func newSession(n *node.Node, config Config, game *Game) *Session {
+	return &Session{node: n, config: config, game: game, commands: make(chan func()), over: make(chan struct{})}
 }
 
 // Host opens a room for a game. The room's Settings and Label are filled in here.
 func Host(n *node.Node, config Config, game *Game, rules Rules, room node.RoomConfig, entrance node.Entrance) (_ *Session, err error) {
-	s := newSession(config, game)
+	s := newSession(n, config, game)
 	if room.Settings, err = s.choose(game, rules); err != nil {
 		return nil, err
 	}
@@ -93,10 +99,10 @@ func Join(ctx context.Context, n *node.Node, config Config, game *Game, listing 
 	if err != nil {
 		return nil, err
 	}
-	if game != nil && game.Hash != setup.Hash {
-		return nil, game.mismatch("the room", setup.Title, setup.Hash)
+	s := newSession(n, config, game)
+	if err := s.bring(game, setup); err != nil {
+		return nil, err
 	}
-	s := newSession(config, game)
 	if s.load(context.WithoutCancel(ctx), details); s.problem != nil && (game != nil || config.Unattended) {
 		return nil, s.problem
 	}
@@ -105,6 +111,18 @@ func Join(ctx context.Context, n *node.Node, config Config, game *Game, listing 
 		return nil, err
 	}
 	return s, nil
+}
+
+// bring checks a game that the player has named, if any, against the room's.
+func (s *Session) bring(game *Game, setup Setup) error {
+	switch {
+	case game == nil:
+	case setup.Link != "" && game.handheld():
+		s.own, s.ownFor = game, setup.Hash
+	case game.Hash != setup.Hash:
+		return game.mismatch("the room", setup.Title, setup.Hash)
+	}
+	return nil
 }
 
 // Room returns the session's room, for its lobby, chat, pause and the rest.
@@ -200,7 +218,7 @@ func (s *Session) announce(state *lobby.State) {
 	}
 }
 
-// HasGame reports whether a member has loaded the game of a setup.
+// HasGame reports whether a member has loaded the game of a setup, or a cartridge to link to it.
 func HasGame(m lobby.Member, setup Setup) bool { return string(m.Pick) == setup.Hash }
 
 // load makes sure that this machine can play the Game of some settings, unless that has been tried.
@@ -212,11 +230,8 @@ func (s *Session) load(ctx context.Context, settings []byte) {
 	s.loaded = settings
 	var err error
 	if s.setup, err = ParseSetup(settings); err == nil {
-		game := s.game
-		if s.chosen != nil && s.chosen.Hash == s.setup.Hash {
-			game = s.chosen
-		}
-		if game, err = s.config.findGame(ctx, game, s.setup.Title, s.setup.Hash); err == nil {
+		var game *Game
+		if game, err = s.findGame(ctx); err == nil {
 			s.game = game
 			s.console, err = s.config.open(game, s.setup, power{seats: 2, clock: s.config.clock()})
 		}
@@ -225,6 +240,16 @@ func (s *Session) load(ctx context.Context, settings []byte) {
 		s.config.warnAbout(s.console, s.setup)
 	}
 	s.setProblem(err)
+}
+
+func (s *Session) findGame(ctx context.Context) (*Game, error) {
+	game := s.game
+	if s.chosen != nil && s.chosen.Hash == s.setup.Hash {
+		game = s.chosen
+	} else if s.setup.Link != "" && s.ownFor == s.setup.Hash {
+		return s.own, nil
+	}
+	return s.config.findGame(ctx, game, s.setup.Title, s.setup.Hash)
 }
 
 func (s *Session) unload() {
@@ -249,8 +274,11 @@ func (s *Session) setProblem(err error) {
 // choose loads a game under the host's rules, and returns the room's settings for it.
 func (s *Session) choose(game *Game, rules Rules) (lobby.Settings, error) {
 	on := power{seats: rules.seats(), clock: s.config.clock()}
-	var err error
-	if on.battery, err = s.config.loadSave(game); err != nil {
+	link, err := s.config.linkFor(game, rules)
+	if err != nil {
+		return lobby.Settings{}, err
+	}
+	if on.battery, err = s.config.loadSave(game, ownSaves); err != nil {
 		return lobby.Settings{}, err
 	}
 	console, err := s.config.open(game, Setup{Options: rules.Options, Devices: rules.Devices}, on)
@@ -258,13 +286,14 @@ func (s *Session) choose(game *Game, rules Rules) (lobby.Settings, error) {
 		return lobby.Settings{}, err
 	}
 	setup, info := describeConsole(game, console, rules.Devices), console.Info()
+	setup.Link = link
 	settings, err := rules.settings(setup, info)
 	if err != nil {
 		console.Close()
 		return settings, err
 	}
 	s.config.warnAbout(console, setup)
-	if on.seats > info.Ports {
+	if on.seats > info.Ports && link == "" {
 		s.config.warn(fmt.Sprintf("%s has %d controller port(s), so some of the %d players share one", info.Name, info.Ports, on.seats))
 	}
 	if !info.CanSave {

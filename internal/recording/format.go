@@ -44,13 +44,14 @@ const (
 type Header struct {
 	Title string `json:"title"`
 	Hash  string `json:"hash"`
-	// Second is the hash of the other cartridge of a linked pair.
-	Second  string            `json:"second,omitempty"`
-	Core    string            `json:"core"`
-	Version string            `json:"version"`
-	Options map[string]string `json:"options,omitempty"`
-	Devices map[int]string    `json:"devices,omitempty"`
-	Seed    uint64            `json:"seed,string"`
+	// Second is the hash of the other cartridge of a linked pair, and SecondTitle its title.
+	Second      string            `json:"second,omitempty"`
+	SecondTitle string            `json:"second_title,omitempty"`
+	Core        string            `json:"core"`
+	Version     string            `json:"version"`
+	Options     map[string]string `json:"options,omitempty"`
+	Devices     map[int]string    `json:"devices,omitempty"`
+	Seed        uint64            `json:"seed,string"`
 	// Clock is what the console's clock was set to, and Began the real time.
 	Clock time.Time `json:"clock"`
 	Began time.Time `json:"began"`

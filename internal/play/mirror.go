@@ -1,0 +1,116 @@
+package play
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node"
+)
+
+var errDesync = errors.New("the two machines' consoles have come to differ")
+
+// openMirror switches on both consoles as their owners described them.
+func (l *linkedRun) openMirror(own ...int) (*pair, error) {
+	var both [2]handheld
+	for seat, side := range l.talk.sides {
+		save, err := side.save()
+		if err != nil {
+			return nil, err
+		}
+		both[seat] = handheld{l.games[seat], save, side.offer.language}
+	}
+	p, err := openPair(both, l.clock, own...)
+	if err != nil {
+		return nil, fmt.Errorf("the other player's console cannot be run here: %w", err)
+	}
+	return p, nil
+}
+
+// watch follows a mirror from its start, and shows both consoles.
+func (l *linkedRun) watch(ctx context.Context) (done bool, err error) {
+	before := handshake{seq: l.talk.seq, seats: l.talk.seats}
+	for _, m := range l.room.Kept() {
+		if m.Key == offerKey {
+			_ = before.hear(m.From, m.Data) // one that is malformed only counts as no offer
+		}
+	}
+	err = l.await(ctx, func() (bool, error) {
+		_, err := l.listen()
+		for seat, side := range before.sides {
+			if side.offer != nil && l.talk.sides[seat].offer == nil && !errors.Is(err, node.ErrEnded) {
+				err = errLatecomer
+			}
+		}
+		return l.talk.link() != "", err
+	})
+	if err != nil {
+		return false, err
+	}
+	if l.talk.link() == Cable {
+		return false, errors.New("the players are linked by cable, which cannot be watched")
+	}
+	for seat, side := range l.talk.sides {
+		if l.games[seat], err = l.config.findGame(ctx, l.mine.game, side.offer.title, side.offer.hash); err != nil {
+			return false, err
+		}
+	}
+	p, err := l.openMirror()
+	if err != nil {
+		return false, err
+	}
+	return l.mirror(ctx, p)
+}
+
+// mirror plays both consoles in step with the room, and goes on alone if that fails.
+func (l *linkedRun) mirror(ctx context.Context, p *pair) (done bool, err error) {
+	r := &roomMatch{match: newMatch(&l.config, p), budget: newBudget(p.Info())}
+	if l.seat >= 0 {
+		r.keepSave(p.Console(l.seat), l.config.savePath(l.mine.game, ownSaves))
+	}
+	if err := l.record(r.match, p.header(l.clock), l.state); err != nil {
+		return false, err
+	}
+	l.update(func(status *Status) { status.Link = Mirror })
+	plugged := l.seat >= 0
+	unplug := func(cause error) {
+		if plugged {
+			plugged = false
+			l.warnUnplugged(cause)
+		}
+	}
+	game := r.game()
+	game.Notify = func(e lockstep.Event) {
+		switch r.notify(e); e.Kind {
+		case lockstep.SeatDropped:
+			unplug(errPartnerGone)
+		case lockstep.Desync:
+			r.err = cmp.Or(r.err, errDesync)
+		}
+	}
+	run := l.room.Play(l.start, game)
+	progress, err := l.advance(ctx, run, r)
+	run.Stop()
+
+	switch apart := errors.Is(err, errDesync) || errors.Is(err, lockstep.ErrDropped) || errors.Is(err, lockstep.ErrLost); {
+	case errors.Is(err, node.ErrEnded) || l.room.Err() != nil || ctx.Err() != nil:
+		err = nil
+	case apart && l.seat >= 0:
+		unplug(err)
+		if !r.started {
+			r.started, r.began = true, time.Now()
+			l.config.report(Event{Kind: Started, Seat: l.seat})
+		}
+		// The console is the player's own, so what they have seen stands, guessed or not.
+		if err = r.begin(r.next, nil); err == nil {
+			err = l.runOn(ctx, r.match, stint{seats: 2, first: l.seat, locals: 1}, nil)
+		}
+	}
+	if !r.started {
+		return false, errors.Join(err, r.store())
+	}
+	return l.conclude(r.match, progress.Rollbacks, err)
+}
