@@ -134,9 +134,8 @@ func FuzzSnapshot(f *testing.F) {
 			before := cat.Confirmed()
 			m.run(300 * ms)
 			m.changeView()
-			// The frontier moves a step at a time, so a leap is also a hang.
-			if cat.Snapshot(); cat.Confirmed()-before > 1<<16 {
-				t.Fatalf("the frontier went from %d to %d", before, cat.Confirmed())
+			if cat.Snapshot(); cat.Confirmed() < before || cat.Confirmed() > cat.Known() {
+				t.Fatalf("from %d, %d steps are confirmed and %d known", before, cat.Confirmed(), cat.Known())
 			}
 		})
 	})

@@ -47,6 +47,12 @@ func FuzzMessage(f *testing.F) {
 	for tick := range uint8(ticks) {
 		for _, p := range n.flying {
 			f.Add(tick, uint8(p.from.ID-1), uint8(p.to.ID-1), p.data)
+			// Entries that are off by one are well formed, and their receiver is about to lead.
+			for i := 0; tick == 1 && p.from.Person == "ann" && p.to.Person == "bob" && i < len(p.data); i++ {
+				garbled := bytes.Clone(p.data)
+				garbled[i]--
+				f.Add(tick, uint8(0), uint8(1), garbled)
+			}
 		}
 		n.tick()
 	}
