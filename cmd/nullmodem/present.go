@@ -19,10 +19,14 @@ type activity struct {
 }
 
 // present carries out an activity.
-func (a *app) present(ctx context.Context, act activity) error { return a.presentHeadless(ctx, act) }
+func (a *app) present(ctx context.Context, act activity) error {
+	if a.headless {
+		return a.presentHeadless(ctx, act)
+	}
+	return a.presentPage(ctx, act)
+}
 
 func (a *app) presentHeadless(ctx context.Context, act activity) error {
-	a.headless = true
 	config, err := a.playConfig(act)
 	if err != nil {
 		return err

@@ -1,0 +1,215 @@
+package page
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/nullmodem-net/nullmodem/internal/home"
+	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node"
+)
+
+// maxSlowCommands is how many commands may wait for a disk, a core or the network at once.
+const maxSlowCommands = 16
+
+// command is a page's request. Each kind uses a few of the fields.
+type command struct {
+	ID int
+	Do string
+
+	Watching, Focused, Watch, Ready, Paused              bool
+	Name, Game, Password, Text, Person, Key, Value, Path string
+	Room                                                 uint64 `json:",string"`
+	Seats, Locals                                        int
+	Players, Folders                                     []string
+	Rules                                                rulesView
+	Controls                                             json.RawMessage
+}
+
+type reply struct {
+	Reply  int    `json:"reply"`
+	Result any    `json:"result,omitempty"`
+	Error  string `json:"error,omitempty"`
+	Need   string `json:"need,omitempty"`
+}
+
+type handler func(*Server, command) (any, error)
+
+// quickCommands keep their order.
+var quickCommands = map[string]handler{
+	"name":     online(plain(func(s *Server, c command) error { return s.config.Node.SetName(c.Name) })),
+	"controls": plain((*Server).saveControls),
+	"folders":  plain((*Server).saveFolders),
+	"pause":    plain((*Server).pause),
+	"quit":     plain(func(s *Server, _ command) error { s.stop(nil); return nil }),
+
+	"say":      inRoom(func(s *play.Session, c command) error { return s.Room().Say(c.Text) }),
+	"ready":    inRoom(func(s *play.Session, c command) error { return s.Room().Ready(c.Ready) }),
+	"locals":   inRoom(func(s *play.Session, c command) error { return s.Room().SetLocals(min(c.Locals, maxLocals)) }),
+	"playOn":   inRoom(func(s *play.Session, _ command) error { s.Room().PlayOn(); return nil }),
+	"end":      inRoom(func(s *play.Session, _ command) error { return s.Room().End() }),
+	"remove":   inRoom(func(s *play.Session, c command) error { return s.Room().Remove(c.Person) }),
+	"passHost": inRoom(func(s *play.Session, c command) error { return s.Room().PassHost(c.Person) }),
+}
+
+// slowCommands run beside the socket, so that pads never wait behind one.
+var slowCommands = map[string]handler{
+	"host":       online(plain((*Server).host)),
+	"join":       online((*Server).join),
+	"second":     online((*Server).second),
+	"play":       online(plain((*Server).playAlone)),
+	"replay":     online(plain((*Server).replay)),
+	"leave":      plain((*Server).leave),
+	"reset":      plain((*Server).reset),
+	"recordings": (*Server).recordings,
+	"browse":     func(_ *Server, c command) (any, error) { return browse(c.Path) },
+
+	"start":   inRoom(func(s *play.Session, _ command) error { return s.Start() }),
+	"arrange": inRoom(func(s *play.Session, c command) error { return s.Arrange(c.Players) }),
+	"game":    plain((*Server).choose),
+	"rules":   plain((*Server).choose),
+	"option":  plain((*Server).choose),
+}
+
+var errNoRoom = errors.New("you are in no room")
+
+func plain(do func(*Server, command) error) handler {
+	return func(s *Server, c command) (any, error) { return nil, do(s, c) }
+}
+
+func online(do handler) handler {
+	return func(s *Server, c command) (any, error) {
+		if s.config.Node == nil {
+			return nil, errors.New("this page shows one game only: start nullmodem with no command for the rest")
+		}
+		return do(s, c)
+	}
+}
+
+func inRoom(do func(*play.Session, command) error) handler {
+	return func(s *Server, c command) (any, error) {
+		if _, session := s.activity(); session != nil {
+			return nil, do(session, c)
+		}
+		return nil, errNoRoom
+	}
+}
+
+func (s *Server) obey(t *tab, c command) {
+	answer := func(result any, err error) {
+		r := reply{Reply: c.ID, Result: result}
+		if err != nil && !errors.Is(err, context.Canceled) {
+			r.Result, r.Error = nil, err.Error()
+		}
+		if errors.Is(err, node.ErrLocked) {
+			r.Need = "password"
+		}
+		s.poke()
+		s.tabs.reply(t, r)
+	}
+	if do := quickCommands[c.Do]; do != nil {
+		answer(do(s, c))
+		return
+	}
+	do := slowCommands[c.Do]
+	if do == nil {
+		answer(nil, fmt.Errorf("there is no command %.40q: reload the page", c.Do))
+		return
+	}
+	select {
+	case s.slow <- struct{}{}:
+		s.spawn(func() {
+			result, err := do(s, c)
+			<-s.slow
+			answer(result, err)
+		})
+	default:
+		answer(nil, errors.New("too much is going on at once: try again in a moment"))
+	}
+}
+
+func (s *Server) saveControls(c command) error {
+	err := s.config.Home.Update(func(settings *home.Settings) { settings.Controls = c.Controls })
+	s.publishControls()
+	return err
+}
+
+func (s *Server) saveFolders(c command) error {
+	defer s.scan()
+	return s.config.Home.Update(func(settings *home.Settings) { settings.GameDirs = withoutRepeats(c.Folders) })
+}
+
+func (s *Server) leave(command) error {
+	if a, _ := s.activity(); a != nil {
+		s.end(a)
+	}
+	if s.config.Node == nil {
+		s.stop(nil)
+	}
+	return nil
+}
+
+func (s *Server) pause(c command) error {
+	a, session := s.activity()
+	if session != nil {
+		return session.Room().Pause(c.Paused)
+	}
+	if a != nil {
+		s.steer(a, func() { a.paused = c.Paused })
+	}
+	return nil
+}
+
+func (s *Server) reset(command) error {
+	a, session := s.activity()
+	switch {
+	case session != nil:
+		return session.Reset()
+	case a == nil:
+		return errors.New("there is no game to reset")
+	case a.first && s.config.Play.Record != "":
+		return errors.New("a reset would spoil the recording")
+	}
+	s.steer(a, func() { a.reset, a.paused = !a.replay, false })
+	return nil
+}
+
+// choose changes one of the host's settings: the game, the rules or a core's option.
+func (s *Server) choose(c command) error {
+	_, session := s.activity()
+	if session == nil {
+		return errNoRoom
+	}
+	settings := session.Room().Lobby().Settings
+	setup, _ := play.ParseSetup(settings.Game) // the host can replace one that cannot be read
+	view, hash := rulesOf(settings), setup.Hash
+	rules := play.Rules{Options: map[string]string{}, Devices: setup.Devices}
+	maps.Copy(rules.Options, setup.Options)
+	switch c.Do {
+	case "game":
+		hash, rules = c.Game, play.Rules{}
+		if settings.Run.NoStates {
+			view.Rollback = play.DefaultRollback // the last game could have none
+		}
+	case "rules":
+		view = c.Rules
+	case "option":
+		rules.Options[c.Key] = c.Value
+	}
+	rules.Seats, rules.Rollback, rules.Delay = view.Seats, &view.Rollback, lockstep.Delay{Min: view.DelayMin, Max: view.DelayMax}
+	if view.DelayMin == view.DelayMax {
+		rules.Delay = lockstep.FixedDelay(view.DelayMin)
+	}
+	if console := session.Status(); console.Loaded && console.Setup.Hash == hash {
+		return session.Choose(nil, rules)
+	}
+	game, err := s.library.load(hash)
+	if err != nil {
+		return err
+	}
+	return session.Choose(game, rules)
+}

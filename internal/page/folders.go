@@ -1,0 +1,75 @@
+package page
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// maxFolders is how many of a folder's subfolders the picker lists.
+const maxFolders = 2000
+
+type place struct {
+	Name string `json:"name"`
+	Path string `json:"path"`
+}
+
+// folder is what the picker shows. A page cannot learn a path from the browser's own.
+type folder struct {
+	Path    string  `json:"path"`
+	Parent  string  `json:"parent"`
+	Folders []place `json:"folders"`
+	Places  []place `json:"places"`
+}
+
+// browse lists the folder that a user typed, or their home folder.
+func browse(typed string) (folder, error) {
+	home, _ := os.UserHomeDir() // without one, the working folder serves
+	path := strings.Trim(strings.TrimSpace(typed), `"`)
+	if path == "" || path == "~" || strings.HasPrefix(path, "~/") {
+		path = filepath.Join(home, strings.TrimPrefix(path, "~"))
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return folder{}, err
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return folder{}, fmt.Errorf("cannot list the folder: %w", err)
+	}
+	f := folder{Path: path, Folders: []place{}, Places: places(home)}
+	if parent := filepath.Dir(path); parent != path {
+		f.Parent = parent
+	}
+	for _, entry := range entries {
+		child := filepath.Join(path, entry.Name())
+		linked := entry.Type()&fs.ModeSymlink != 0 && isFolder(child)
+		if (entry.IsDir() || linked) && !strings.HasPrefix(entry.Name(), ".") && len(f.Folders) < maxFolders {
+			f.Folders = append(f.Folders, place{entry.Name(), child})
+		}
+	}
+	slices.SortFunc(f.Folders, func(a, b place) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
+	return f, nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// places are the picker's shortcuts.
+func places(home string) []place {
+	all := []place{{"Home", home}, {"Downloads", filepath.Join(home, "Downloads")}}
+	if runtime.GOOS == "windows" {
+		for drive := 'C'; drive <= 'Z'; drive++ {
+			all = append(all, place{string(drive) + ":", string(drive) + `:\`})
+		}
+	} else {
+		all = append(all, place{"Volumes", "/Volumes"}, place{"Media", "/media"}, place{"Computer", "/"})
+	}
+	return slices.DeleteFunc(all, func(p place) bool { return !isFolder(p.Path) })
+}

@@ -1,0 +1,62 @@
+package page
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/internal/recording"
+)
+
+// maxRecordings is how many of the newest the page lists.
+const maxRecordings = 500
+
+type recordingView struct {
+	File    string    `json:"file"`
+	Game    string    `json:"game"`
+	Room    string    `json:"room"`
+	Players []string  `json:"players"`
+	Began   time.Time `json:"began"`
+	Seconds int       `json:"seconds"`
+}
+
+func (s *Server) recordings(command) (any, error) {
+	files, err := recording.List(play.RecordingsDir(s.config.Play.Dir))
+	views := []recordingView{}
+	for _, file := range files[:min(len(files), maxRecordings)] {
+		if h, err := readHeader(file.Path); err == nil {
+			views = append(views, recordingView{
+				File: filepath.Base(file.Path), Game: h.Title, Room: h.Room, Players: withoutRepeats(h.Players),
+				Began: h.Began, Seconds: int(file.Changed.Sub(h.Began).Seconds()),
+			})
+		}
+	}
+	return views, err
+}
+
+func readHeader(path string) (recording.Header, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return recording.Header{}, err
+	}
+	defer file.Close()
+	r, err := recording.NewReader(file)
+	if err != nil {
+		return recording.Header{}, err
+	}
+	return r.Header, nil
+}
+
+func (s *Server) replay(c command) error {
+	path := filepath.Join(play.RecordingsDir(s.config.Play.Dir), filepath.Base(c.Path))
+	h, err := readHeader(path)
+	if err != nil {
+		return err
+	}
+	return s.begin(Activity{
+		Title: h.Title, Busy: "Opening the recording…",
+		Alone: func(ctx context.Context, config play.Config) error { return play.Replay(ctx, config, path, nil) },
+	}, false)
+}

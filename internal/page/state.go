@@ -1,0 +1,309 @@
+package page
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
+
+	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
+	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/lobbycompat"
+	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+)
+
+const (
+	// refreshEvery paces what changes with no signal: pings, waits and progress.
+	refreshEvery = 200 * time.Millisecond
+	// idleAfter is how long no page may be open before this member counts as idle.
+	// A reload takes less.
+	idleAfter = 2 * time.Second
+	// fleetingFor is how long a fleeting server outlasts its page.
+	fleetingFor = 10 * time.Second
+	// mentionAfter is how long a wait lasts before the page says whom it is for.
+	mentionAfter = 600 * time.Millisecond
+	// silentAfter is how long a player may not answer before its ping means nothing.
+	silentAfter = 1500 * time.Millisecond
+)
+
+// poke asks for a refresh soon.
+func (s *Server) poke() {
+	select {
+	case s.stale <- struct{}{}:
+	default:
+	}
+}
+
+// keepFresh follows the node for as long as the server runs.
+func (s *Server) keepFresh() {
+	ticker := time.NewTicker(refreshEvery)
+	defer ticker.Stop()
+	lastOpen := time.Now()
+	for s.ctx.Err() == nil {
+		if s.tabs.count() > 0 {
+			lastOpen = time.Now()
+		}
+		if s.config.Fleeting && time.Since(lastOpen) > fleetingFor {
+			s.stop(nil)
+		}
+		var changed <-chan struct{}
+		_, session := s.activity()
+		if session != nil && session.Room().Err() == nil {
+			changed = session.Room().Changed()
+		}
+		s.refresh()
+		select {
+		case <-ticker.C:
+			s.publishMeter(session)
+			sayIdle(session, time.Since(lastOpen) > idleAfter)
+		case <-changed:
+		case <-s.stale:
+		case <-s.ctx.Done():
+		}
+	}
+}
+
+func sayIdle(session *play.Session, idle bool) {
+	if session == nil {
+		return
+	}
+	room := session.Room()
+	state := room.Lobby()
+	// While the room stands still nothing comes back, and each try would be queued.
+	if me, ok := state.Member(room.Self()); ok && me.Idle != idle && !room.Status().Waiting {
+		_ = room.SetIdle(idle) // the next tick tries again
+	}
+}
+
+func (s *Server) refresh() {
+	s.refreshing.Lock()
+	defer s.refreshing.Unlock()
+	sections := map[string]any{
+		"me": s.me(), "rooms": []listedView{}, "busy": "", "scan": s.library.progress(),
+		"room": nil, "chat": []lineView{}, "options": []optionView{}, "game": nil,
+	}
+	a, session := s.activity()
+	if session != nil {
+		s.describeRoom(sections, a, session)
+	} else {
+		sections["rooms"] = s.listing()
+		s.describeAlone(sections, a)
+	}
+	s.tabs.publish(sections)
+}
+
+func (s *Server) me() meView {
+	me := meView{Addresses: []string{}, Port: discovery.DefaultPort, System: runtime.GOOS, Offline: s.config.Node == nil}
+	if me.Offline {
+		return me
+	}
+	me.Name = s.config.Node.Name()
+	parts := nodeparts.Of(s.config.Node)
+	if err := parts.Discovery.MDNSErr(); err != nil {
+		me.Trouble = err.Error()
+	}
+	me.Addresses, me.Port = typedAddresses(parts.Mesh.Host().Addrs())
+	return me
+}
+
+// typedAddresses returns the node's IPv4 addresses as a friend would type them, and their port.
+func typedAddresses(addrs []ma.Multiaddr) (typed []string, port int) {
+	typed, port = []string{}, discovery.DefaultPort
+	for _, addr := range addrs {
+		plain, _ := manet.ToNetAddr(addr) // only TCP's are plain, and they serve for QUIC's too
+		if tcp, ok := plain.(*net.TCPAddr); ok && tcp.IP.To4() != nil && !tcp.IP.IsLoopback() {
+			if port = tcp.Port; port == discovery.DefaultPort {
+				typed = append(typed, tcp.IP.String())
+			} else {
+				typed = append(typed, tcp.String())
+			}
+		}
+	}
+	slices.Sort(typed)
+	return slices.Compact(typed), port
+}
+
+// millis is -1 for a trip that has not been timed.
+func millis(trip time.Duration) int {
+	if trip == 0 {
+		return -1
+	}
+	return int(trip.Milliseconds())
+}
+
+func (s *Server) listing() []listedView {
+	rooms := []listedView{}
+	if s.config.Node == nil {
+		return rooms
+	}
+	for _, l := range s.config.Node.Rooms() {
+		_, have := s.library.path(l.Hash)
+		rooms = append(rooms, listedView{
+			ID: l.ID, Name: l.Name, Game: l.Game, Players: l.Players, Seats: l.Seats, Ping: millis(l.RoundTrip),
+			Locked: l.Protected, Running: l.Running, Have: have, Legacy: strings.HasPrefix(l.Kind, lobbycompat.KindPrefix),
+		})
+	}
+	return rooms
+}
+
+func (s *Server) describeAlone(sections map[string]any, a *activity) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case a == nil:
+	case !a.begun:
+		sections["busy"] = a.Busy
+	case a.Alone != nil:
+		game := gameView{Mode: "offline", Run: strconv.Itoa(a.number), Title: a.Title, Locals: a.Locals, Paused: a.paused, Ended: a.ended}
+		if a.replay {
+			game.Mode, game.Locals = "replay", 0
+		}
+		sections["game"] = game
+	}
+}
+
+func (s *Server) describeRoom(sections map[string]any, a *activity, session *play.Session) {
+	room := session.Room()
+	state, status, console := room.Lobby(), room.Status(), session.Status()
+	setup, _ := play.ParseSetup(state.Settings.Game) // if that fails, so does the session, and says why
+	s.mu.Lock()
+	for _, m := range state.Members {
+		a.names[m.Person] = m.Name
+	}
+	s.mu.Unlock()
+
+	view := roomView{
+		Name: room.Name(), Invite: room.Invite(), Locked: status.Protected, Running: state.Running,
+		Members: members(&state, &status, room.Self(), setup), Game: setup.Title, Hash: setup.Hash,
+		Rules: rulesOf(state.Settings), Stuck: status.Waiting, Awaited: awaited(&state, &status),
+	}
+	view.Automatic = a.first && s.config.Play.StartAt > 0 && state.Host == room.Self()
+	if setup.Hash != play.Paddles {
+		view.Core = setup.Core
+	}
+	if errors.Is(console.Problem, play.ErrNoGame) {
+		view.Problem = fmt.Sprintf("You do not have “%s”. Add the folder that holds your copy to the library.", console.Setup.Title)
+	} else if console.Problem != nil {
+		view.Problem = console.Problem.Error()
+	}
+	sections["room"] = view
+
+	chat := make([]lineView, len(state.Chat))
+	for i, line := range state.Chat {
+		chat[i] = lineView{line.Seq, line.Person, line.Name, line.Text}
+	}
+	sections["chat"] = chat
+
+	options := []optionView{}
+	for _, o := range console.Options {
+		if value, ok := setup.Options[o.Key]; ok {
+			options = append(options, optionView{o.Key, o.Title, o.Help, o.Values, value})
+		}
+	}
+	sections["options"] = options
+
+	if state.Running && console.Problem == nil {
+		game := gameView{
+			Mode: "room", Run: fmt.Sprintf("%d.%d", a.number, state.Start.Run), Title: console.Setup.Title,
+			Paused: status.Paused != "", Joining: !console.Playing || status.Rejoining, StateHave: status.StateHave, StateSize: status.StateSize,
+		}
+		if me, _ := state.Member(room.Self()); me.Player {
+			game.Locals = me.Locals
+		}
+		if pauser, ok := state.Member(status.Paused); ok && pauser.Person != room.Self() {
+			game.PausedBy = pauser.Name
+		}
+		sections["game"] = game
+	}
+}
+
+func rulesOf(settings lobby.Settings) rulesView {
+	rules := rulesView{settings.Seats, settings.Run.Delay.Min, settings.Run.Delay.Max, settings.Run.Rollback}
+	if settings.Run.Delay.Start == 0 && rules.DelayMax == 0 {
+		rules.DelayMin, rules.DelayMax = 2, 20 // what the zero Delay means
+	}
+	return rules
+}
+
+// members lists the players in the order in which they will sit, and then the watchers.
+func members(state *lobby.State, status *node.Status, self string, setup play.Setup) []memberView {
+	place := func(m lobby.Member) int {
+		if i := slices.Index(state.Players, m.Person); i >= 0 {
+			return i
+		}
+		return len(state.Players)
+	}
+	views, seat := []memberView{}, 0
+	for _, m := range slices.SortedStableFunc(slices.Values(state.Members), func(a, b lobby.Member) int { return place(a) - place(b) }) {
+		view := memberView{
+			ID: m.Person, Name: m.Name, Locals: m.Locals, Seat: -1, Me: m.Person == self, Host: m.Person == state.Host,
+			Ready: m.Ready, Loaded: play.HasGame(m, setup), Away: m.Away, Idle: m.Idle, Ping: -1,
+		}
+		if m.Player {
+			view.Seat, seat = seat, seat+m.Locals
+			// A latecomer sits wherever there was a gap.
+			for i, taken := range slices.Backward(status.Seats) {
+				if taken.Held && taken.Person == m.Person {
+					view.Seat = i
+				}
+			}
+		}
+		for _, link := range status.Links {
+			if link.Person == m.Person && link.RoundTrip > 0 {
+				view.Ping, view.Path, view.Silent = millis(link.RoundTrip), link.Path, m.Player && link.Silence > silentAfter
+				if via, ok := state.Member(link.Via); ok {
+					view.Path = "through " + isolate(via.Name)
+				}
+			}
+		}
+		views = append(views, view)
+	}
+	return views
+}
+
+// awaited names those for whom the room or its game has stood still long enough to notice.
+func awaited(state *lobby.State, status *node.Status) []string {
+	late := map[string]bool{}
+	for _, seat := range status.Seats {
+		if !seat.Mine && seat.Awaited > mentionAfter {
+			late[seat.Person] = true
+		}
+	}
+	for _, link := range status.Links {
+		if status.Waiting && link.Silence > mentionAfter {
+			late[link.Person] = true
+		}
+	}
+	names := []string{}
+	for _, m := range state.Members {
+		if late[m.Person] && m.Player && !m.Away {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+func (s *Server) publishMeter(session *play.Session) {
+	var meter *meterView
+	if session != nil && session.Status().Playing {
+		console, status := session.Status(), session.Room().Status()
+		meter = &meterView{Frame: console.Frame, Ping: millis(status.RoundTrip), Delay: status.Delay}
+		if console.Rollbacks != s.rollbacks {
+			s.rollbacks, meter.Rollback = console.Rollbacks, console.Depth
+		}
+	}
+	s.tabs.publish(map[string]any{"meter": meter})
+}
+
+func (s *Server) publishControls() {
+	s.tabs.publish(map[string]any{"controls": s.config.Home.Settings().Controls})
+}

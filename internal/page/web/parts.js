@@ -1,0 +1,205 @@
+// Pieces that several screens show.
+
+import { notify, openDialog } from "./store.js";
+import { h } from "./view.js";
+
+/** @typedef {import("./view.js").Child} Child */
+
+/** Outlines on a 24-unit square. */
+const icons = {
+  lock: "M6 11h12v9H6zM8 11V8a4 4 0 0 1 8 0v3",
+  play: "M7 5l12 7-12 7z",
+  pause: "M8 5v14M16 5v14",
+  plus: "M12 5v14M5 12h14",
+  people: "M9 11a3 3 0 1 0 0-6 3 3 0 0 0 0 6zM3 20a6 6 0 0 1 12 0M16 5a3 3 0 0 1 0 6M18 15a6 6 0 0 1 3 5",
+  power: "M12 3v8M7 6a8 8 0 1 0 10 0",
+  copy: "M9 9h11v11H9zM5 15H4V4h11v1",
+  folder: "M3 6h6l2 2h10v11H3z",
+  up: "M6 15l6-6 6 6",
+  down: "M6 9l6 6 6-6",
+  close: "M6 6l12 12M18 6L6 18",
+  check: "M5 13l4 4L19 7",
+  more: "M5 12h.5M11.75 12h.5M18.5 12h.5",
+  full: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
+  sound: "M4 10v4h4l5 4V6l-5 4zM17 9a4 4 0 0 1 0 6",
+  mute: "M4 10v4h4l5 4V6l-5 4zM17 10l4 4M21 10l-4 4",
+  chat: "M4 5h16v11H10l-4 4v-4H4z",
+  graph: "M3 13h4l3-8 4 14 3-6h4",
+  reset: "M5 5v5h5M5.5 10a7 7 0 1 1 0 5",
+};
+
+/** @param {keyof typeof icons} name */
+export function icon(name) {
+  return h("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": true }, h("path", { d: icons[name] }));
+}
+
+/**
+ * A button that shows only an icon.
+ * @param {keyof typeof icons} name
+ * @param {string} label
+ * @param {Record<string, any>} props
+ */
+export function iconButton(name, label, props) {
+  return h("button.quiet.square", { type: "button", title: label, "aria-label": label, ...props }, icon(name));
+}
+
+/**
+ * A nine-pin serial socket: the logo, and a seat.
+ * @param {string} look classes
+ */
+export function socket(look) {
+  return h(
+    "svg.socket",
+    { viewBox: "0 11 64 42", class: look, "aria-hidden": true },
+    h("path.shell", { d: "M9 13h46a7 7 0 0 1 7 8l-4 24a7 7 0 0 1-7 6H13a7 7 0 0 1-7-6L2 21a7 7 0 0 1 7-8z" }),
+    h("path.pins", { d: "M13 26h0m9.5 0h0m9.5 0h0m9.5 0h0m9.5 0h0M17.8 38h0m9.5 0h0m9.5 0h0m9.5 0h0" }),
+  );
+}
+
+/** @param {number} seat */
+export function seatColour(seat) {
+  return seat < 0 ? "" : `seat${seat % 4}`;
+}
+
+/**
+ * Text from another person, which must not turn the words around it.
+ * @param {string} text
+ */
+export function theirs(text) {
+  return h("bdi", {}, text);
+}
+
+/** @param {number} millis negative if unknown */
+export function ping(millis) {
+  if (millis < 0) return null;
+  const light = millis < 80 ? "good" : millis < 160 ? "fair" : "poor";
+  return h("span.ping", { title: "Round trip" }, h("i.led", { class: light }), millis < 1 ? "<1 ms" : `${Math.round(millis)} ms`);
+}
+
+/**
+ * @param {string} title
+ * @param {Child} aside
+ * @param {...(Child | Child[])} content
+ */
+export function panel(title, aside, ...content) {
+  return h("section.panel", { key: title, "aria-label": title }, h("header", {}, h("h2", {}, title), aside), ...content);
+}
+
+/**
+ * @param {string} title
+ * @param {...Child} content
+ */
+export function empty(title, ...content) {
+  return h("div.empty", { key: "empty" }, socket("vacant"), h("h3", {}, title), ...content);
+}
+
+/**
+ * @param {string} label
+ * @param {Child} control
+ * @param {string} [hint]
+ */
+export function field(label, control, hint) {
+  return h("label.field", {}, h("span", {}, label), control, hint && h("small", {}, hint));
+}
+
+/**
+ * @param {Record<string, any>} props
+ * @param {[string | number, string][]} choices each value with its label
+ */
+export function select(props, choices) {
+  const options = choices.map(([value, label]) => h("option", { key: value, value: String(value) }, label));
+  return h("select", { ...props, value: String(props.value) }, options);
+}
+
+/**
+ * Lists the whole numbers from first to last as choices.
+ * @param {number} first
+ * @param {number} last
+ * @param {(n: number) => string} label
+ * @returns {[number, string][]}
+ */
+export function range(first, last, label = String) {
+  return Array.from({ length: last - first + 1 }, (_, i) => [first + i, label(first + i)]);
+}
+
+/**
+ * @param {number} n
+ * @param {string} noun
+ */
+export function count(n, noun) {
+  return `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+/** @param {string[]} names */
+export function listOf(names) {
+  // The marks are those that a bdi element stands for.
+  return new Intl.ListFormat("en-GB").format(names.map((name) => `\u2068${name}\u2069`));
+}
+
+/** @param {number} seconds */
+export function clock(seconds) {
+  return `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+}
+
+/**
+ * Text to pass on, with a button that copies it.
+ * @param {string} label
+ * @param {string} text
+ */
+export function copyable(label, text) {
+  const copy = async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      notify(`${label} copied.`);
+    } catch {
+      notify("The browser would not copy. Select the text and copy it yourself.", true);
+    }
+  };
+  const selectAll = (/** @type {FocusEvent} */ event) => /** @type {HTMLInputElement} */ (event.target).select();
+  return h(
+    "div.joined",
+    { key: text },
+    h("input.code", { readonly: true, value: text, "aria-label": label, onfocus: selectAll }),
+    h("button", { onclick: copy, "aria-label": `Copy ${label.toLowerCase()}` }, icon("copy"), "Copy"),
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {...(Child | Child[])} content
+ */
+export function dialog(title, ...content) {
+  const drawn = (/** @type {HTMLDialogElement} */ element, /** @type {boolean} */ first) => first && element.showModal();
+  return h(
+    "dialog",
+    { key: title, drawn, "aria-label": title, onclose: () => openDialog(null) },
+    h("h2", {}, title),
+    ...content,
+    iconButton("close", "Close", { class: "dismiss", onclick: closeDialog }),
+  );
+}
+
+/** Closing the element first lets the browser put the focus back where it was. */
+export function closeDialog() {
+  document.querySelector("dialog")?.close();
+}
+
+/** @param {...Child} choices */
+export function dialogButtons(...choices) {
+  return h("footer", {}, h("button", { type: "button", onclick: closeDialog }, "Cancel"), ...choices);
+}
+
+/**
+ * Asks before something that others will feel.
+ * @param {string} title
+ * @param {string} text
+ * @param {string} verb
+ * @param {() => unknown} act
+ */
+export function confirmFirst(title, text, verb, act) {
+  const onclick = () => {
+    closeDialog();
+    act();
+  };
+  openDialog(() => dialog(title, h("p", {}, text), dialogButtons(h("button.primary", { onclick, autofocus: true }, verb))));
+}

@@ -1,0 +1,47 @@
+// A room's chat, on the room's screen and beside the game.
+
+import { seatColour, theirs } from "../parts.js";
+import { tell } from "../socket.js";
+import { state } from "../store.js";
+import { h, submitted } from "../view.js";
+
+/** @type {WeakMap<Element, number | undefined>} */
+const lastSeen = new WeakMap();
+
+/** @param {HTMLElement} log */
+function follow(log) {
+  const last = state.chat.at(-1)?.id;
+  if (lastSeen.get(log) !== last) log.scrollTop = log.scrollHeight;
+  lastSeen.set(log, last);
+}
+
+/** @param {import("../store.js").Line} line */
+export function chatLine(line) {
+  const seat = state.room?.members.find((member) => member.id === line.person)?.seat ?? -1;
+  return h("p.line", { key: line.id }, h("b", { class: seatColour(seat) }, theirs(line.name)), " ", theirs(line.text));
+}
+
+/** @param {() => void} [after] is called once Enter has been pressed */
+export function chat(after) {
+  const onsubmit = submitted(async ({ text }, form) => {
+    form.reset();
+    after?.();
+    const box = /** @type {HTMLInputElement} */ (form.elements[0]);
+    if (text.trim() && !(await tell("say", { text }))) box.value ||= text;
+  });
+  return h(
+    "div.chat",
+    {},
+    h(
+      "div.log",
+      { role: "log", tabindex: 0, "aria-label": "Chat so far", drawn: follow },
+      state.chat.length ? state.chat.map(chatLine) : h("p.faint", {}, "Nobody has said anything yet."),
+    ),
+    h(
+      "form.joined",
+      { onsubmit },
+      h("input", { name: "text", "aria-label": "Say something", placeholder: "Say something", autocomplete: "off" }),
+      h("button", {}, "Send"),
+    ),
+  );
+}

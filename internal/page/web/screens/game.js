@@ -1,0 +1,214 @@
+// The running game: its picture, whatever holds it up, and the bar beneath.
+
+import { keyName, keysOf } from "../bindings.js";
+import { isBound, isTyping } from "../input.js";
+import { confirmFirst, icon, iconButton, theirs } from "../parts.js";
+import { showOn } from "../picture.js";
+import { sentence, tell } from "../socket.js";
+import { setSound, sound } from "../sound.js";
+import { page, redraw, state } from "../store.js";
+import { changed, h } from "../view.js";
+import { chat, chatLine } from "./chat.js";
+import { graph } from "./graph.js";
+import { endGame, leaveRoom, memberRow, waitingFor } from "./room.js";
+
+/** @typedef {import("../store.js").Game} Game */
+
+const shows = { side: innerWidth >= 1000, graph: localStorage.getItem("graph") === "true" };
+/** The last line that was on show in the side panel, so that only later ones float over the game. */
+let lastRead = Infinity;
+
+const focus = (/** @type {string} */ selector) => /** @type {HTMLElement | null} */ (document.querySelector(selector))?.focus();
+const focusStage = () => focus(".stage");
+const sideShown = () => shows.side && !!state.room;
+
+function togglePause() {
+  tell("pause", { paused: !state.game?.paused });
+}
+
+function toggleFullScreen() {
+  if (document.fullscreenElement) return document.exitFullscreen();
+  shows.side = false;
+  return document.documentElement.requestFullscreen();
+}
+
+function toggleGraph() {
+  shows.graph = !shows.graph;
+  localStorage.setItem("graph", String(shows.graph));
+  redraw();
+}
+
+function toggleSide() {
+  shows.side = !shows.side;
+  redraw();
+}
+
+function toggleMute() {
+  setSound({ muted: !sound.muted });
+}
+
+let closeAfterChat = false;
+
+function startChat() {
+  closeAfterChat = !shows.side;
+  shows.side = true;
+  redraw();
+  queueMicrotask(() => focus(".chat input"));
+}
+
+function endChat() {
+  if (closeAfterChat) toggleSide();
+  closeAfterChat = false;
+  focusStage();
+}
+
+/** @type {Record<string, () => unknown>} */
+const shortcuts = { KeyP: togglePause, KeyF: toggleFullScreen, KeyG: toggleGraph, KeyM: toggleMute, KeyT: startChat };
+
+addEventListener("keydown", (event) => {
+  if (page.screen !== "game" || page.dialog || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  if (event.code === "Escape") return endChat();
+  if (isTyping(event) || isBound(event.code) || !shortcuts[event.code]) return;
+  event.preventDefault();
+  shortcuts[event.code]();
+});
+
+/** @param {Game} game */
+export function gameScreen(game) {
+  const newest = state.chat.at(-1)?.id ?? 0;
+  lastRead = sideShown() ? newest : Math.min(lastRead, newest);
+  const unread = state.chat.filter((line) => line.id > lastRead).slice(-4);
+  return h(
+    "main.game",
+    { key: "game" },
+    h(
+      "div.stage",
+      {
+        key: game.run,
+        tabindex: 0,
+        role: "application",
+        "aria-label": game.title,
+        ondblclick: toggleFullScreen,
+        drawn: (/** @type {HTMLElement} */ stage, /** @type {boolean} */ first) => first && stage.focus(),
+      },
+      h("canvas", { drawn: (/** @type {HTMLCanvasElement} */ canvas, /** @type {boolean} */ first) => first && showOn(canvas) }),
+      shows.graph && game.mode === "room" && graph(),
+      h("div.floating", {}, unread.map(chatLine)),
+      sound.blocked && !sound.muted && h("div.hint", {}, icon("mute"), "Click or press a key for sound"),
+      holdUp(game),
+    ),
+    state.room &&
+      sideShown() &&
+      h(
+        "aside",
+        { "aria-label": "Room" },
+        h(
+          "ul.list",
+          {},
+          state.room.members.map((member) => memberRow(member)),
+        ),
+        chat(endChat),
+      ),
+    bar(game),
+  );
+}
+
+/**
+ * Says why the game stands still, if it does.
+ * @param {Game} game
+ */
+function holdUp(game) {
+  const card = (/** @type {string} */ title, /** @type {import("../view.js").Child[]} */ ...content) =>
+    h("div.hold", { key: "hold", role: "status" }, h("div", {}, h("h2", {}, title), content));
+  const button = (/** @type {string} */ label, /** @type {() => unknown} */ act) =>
+    h("button.primary", { onclick: () => (act(), focusStage()) }, label);
+  const { room } = state;
+  if (game.ended) {
+    return card(
+      game.mode === "replay" ? "The end" : "The game has stopped",
+      h("p", {}, sentence(game.ended)),
+      button(state.me.offline ? "Quit" : "Back", leaveRoom),
+    );
+  }
+  if (room?.stuck) {
+    return card(
+      waitingFor(room),
+      h("p", {}, "The connection is down. The game goes on from here as soon as it is back, or you can play on without them."),
+      button("Play on", () => tell("playOn")),
+    );
+  }
+  if (game.stateSize) {
+    const share = Math.floor((100 * game.stateHave) / game.stateSize);
+    return card(
+      "Catching up",
+      h("progress", { max: 100, value: share }),
+      h("p", {}, `${share}% of the game’s state has arrived.`),
+    );
+  }
+  if (game.joining) return card("Getting in step…");
+  if (game.paused)
+    return card(
+      "Paused",
+      game.pausedBy && h("p", {}, theirs(game.pausedBy), " paused the game."),
+      (!room || game.locals > 0) && button("Resume", togglePause),
+    );
+  if (room?.awaited.length) return card(waitingFor(room));
+  return null;
+}
+
+/** @param {Game} game */
+function legend(game) {
+  if (!game.locals) return h("div.legend", {}, game.mode === "replay" ? "Recording" : "Watching");
+  const keys = keysOf(0);
+  const entry = (/** @type {string} */ label, /** @type {string[]} */ ...actions) =>
+    h(
+      "span",
+      {},
+      actions.map((action) => keys[action] && h("kbd", {}, keyName(keys[action]))),
+      label,
+    );
+  const rest =
+    game.title === "paddles"
+      ? [entry("smash", "a"), entry("dash", "b")]
+      : [entry("A", "a"), entry("B", "b"), entry("start", "start")];
+  return h("div.legend", {}, entry("move", "up", "down", "left", "right"), rest);
+}
+
+/** @param {Game} game */
+function bar(game) {
+  const { room } = state;
+  const host = !!room?.members.some((member) => member.me && member.host);
+  const reset = () =>
+    confirmFirst("Reset the console?", "It is like pressing the console’s own button. Saved games stay.", "Reset", () =>
+      tell("reset"),
+    );
+  // After a click the keys belong to the game again; after Enter the focus stays put.
+  const onclick = (/** @type {MouseEvent} */ event) => event.detail > 0 && !page.dialog && focusStage();
+  return h(
+    "div.bar",
+    { role: "toolbar", "aria-label": "Game", onclick },
+    h("h1", {}, theirs(game.title)),
+    legend(game),
+    h(
+      "div.tools",
+      {},
+      (!room || game.locals > 0) &&
+        iconButton(game.paused ? "play" : "pause", game.paused ? "Resume (P)" : "Pause (P)", { onclick: togglePause }),
+      (host || game.mode === "offline") && iconButton("reset", "Reset the console", { onclick: reset }),
+      iconButton(sound.muted ? "mute" : "sound", "Mute (M)", { "aria-pressed": sound.muted, onclick: toggleMute }),
+      h("input.wide", {
+        type: "range",
+        min: 0,
+        max: 1,
+        step: 0.05,
+        value: sound.volume,
+        "aria-label": "Volume",
+        oninput: changed((value) => setSound({ volume: Number(value), muted: false })),
+      }),
+      room && iconButton("graph", "Connection graph (G)", { "aria-pressed": shows.graph, onclick: toggleGraph }),
+      room && iconButton("chat", "Players and chat (T)", { "aria-pressed": shows.side, onclick: toggleSide }),
+      iconButton("full", "Full screen (F)", { onclick: toggleFullScreen }),
+      host ? h("button", { onclick: endGame }, "End game") : h("button", { onclick: leaveRoom }, room ? "Leave" : "Stop"),
+    ),
+  );
+}

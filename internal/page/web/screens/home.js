@@ -1,0 +1,319 @@
+// The first screen: the rooms that are open, and the ways to start playing.
+
+import { gamepads } from "../bindings.js";
+import {
+  closeDialog,
+  copyable,
+  dialog,
+  dialogButtons,
+  empty,
+  field,
+  icon,
+  panel,
+  ping,
+  range,
+  select,
+  theirs,
+} from "../parts.js";
+import { ask, Refusal, sentence, tell } from "../socket.js";
+import { notify, openDialog, redraw, state } from "../store.js";
+import { h, submitted } from "../view.js";
+import { gameChoices } from "./library.js";
+
+export const maxSeats = 8;
+
+export function homeScreen() {
+  const join = submitted(({ text }) => enter({ text }));
+  return h(
+    "main.home",
+    { key: "home" },
+    h(
+      "section.hero",
+      {},
+      h(
+        "div",
+        {},
+        h("h1", {}, "Plug in a friend."),
+        h("p", {}, "Play together, straight from one machine to another. No account and no server."),
+        h(
+          "div.row",
+          {},
+          h("button.primary.big", { onclick: () => openHostDialog("paddles") }, icon("plus"), "Host a room"),
+          h("button.big", { onclick: () => playAlone("paddles") }, icon("play"), "Play paddles now"),
+        ),
+      ),
+      cable(),
+    ),
+    state.busy &&
+      h(
+        "div.banner",
+        { role: "status" },
+        h("i.led.fair.blink"),
+        h("span", {}, state.busy),
+        h("button", { onclick: () => tell("leave") }, "Cancel"),
+      ),
+    h(
+      "div.columns",
+      {},
+      panel(
+        "Rooms",
+        h("span.live", {}, h("i.led.good.blink"), "Listening"),
+        state.rooms.length ? h("ul.list.rooms", {}, state.rooms.map(listed)) : noRooms(),
+      ),
+      h(
+        "div.stack",
+        {},
+        panel(
+          "Got an invite?",
+          null,
+          h(
+            "form.body",
+            { onsubmit: join },
+            h("p", {}, "Paste an invite, a contact, or the address of a friend’s machine."),
+            h(
+              "div.joined",
+              {},
+              h("input.code", {
+                name: "text",
+                required: true,
+                autocomplete: "off",
+                spellcheck: "false",
+                "aria-label": "Invite, contact or address",
+                placeholder: "192.168.1.20",
+              }),
+              h("button", { disabled: !!state.busy }, "Go"),
+            ),
+          ),
+        ),
+        panel(
+          "On your own?",
+          null,
+          h(
+            "div.body",
+            {},
+            h("p", {}, "Open a second player in another window, and try a room between the two."),
+            h("button", { onclick: secondPlayer }, icon("people"), "Try a second player"),
+          ),
+        ),
+      ),
+    ),
+  );
+}
+
+/** A null modem cable, in which each side's send is wired to the other's receive. */
+function cable() {
+  const wires = [
+    [40, 72],
+    [72, 40],
+    [104, 136],
+    [136, 104],
+  ];
+  const plug = (/** @type {string} */ transform) =>
+    h(
+      "g",
+      { transform },
+      h("path.plug", { d: "M12 8l42 10a10 10 0 0 1 8 10v120a10 10 0 0 1-8 10l-42 10a8 8 0 0 1-10-8V16a8 8 0 0 1 10-8z" }),
+    );
+  const labels = ["TX", "RX", "RTS", "CTS"].flatMap((name, i) => [32, 388].map((x) => h("text", { x, y: 44 + 32 * i }, name)));
+  return h(
+    "svg.cable",
+    { viewBox: "0 0 420 176", "aria-hidden": true },
+    wires.flatMap(([from, to], i) => {
+      const d = `M60 ${from}H150C210 ${from} 210 ${to} 270 ${to}H360`;
+      return [h("path.gap", { d }), h("path.wire", { d, class: `seat${i}` })];
+    }),
+    plug(""),
+    plug("translate(420) scale(-1 1)"),
+    labels,
+  );
+}
+
+/** @param {import("../store.js").Listed} room */
+function listed(room) {
+  const full = room.players >= room.seats;
+  const button = (/** @type {string} */ verb, /** @type {boolean} */ watch) =>
+    h(
+      "button",
+      {
+        class: !watch && "primary",
+        disabled: !!state.busy,
+        "aria-label": `${verb} ${room.name}`,
+        onclick: () => enter({ room: room.id, watch }, room.locked),
+      },
+      verb,
+    );
+  return h(
+    "li",
+    { key: room.id },
+    h(
+      "div.grow",
+      {},
+      h(
+        "h3",
+        {},
+        theirs(room.name),
+        room.locked && h("span", { role: "img", "aria-label": "Needs a password", title: "Needs a password" }, icon("lock")),
+      ),
+      h(
+        "div.facts",
+        {},
+        theirs(room.game),
+        room.legacy
+          ? h("span.tag", {}, "N64 frontend")
+          : h("span.tag", { class: room.have ? "good" : "poor" }, room.have ? "You have it" : "Not in your library"),
+        room.running && h("span.tag", {}, "Playing"),
+      ),
+    ),
+    h("div.gauges", {}, h("span", { title: "Players" }, icon("people"), `${room.players}/${room.seats}`), ping(room.ping)),
+    room.legacy
+      ? h("small.actions", {}, "Join it from your emulator’s netplay list")
+      : h("div.actions", {}, button("Watch", true), !full && button("Join", false)),
+  );
+}
+
+function noRooms() {
+  const { addresses, port, system, trouble } = state.me;
+  /** @type {Record<string, import("../view.js").Child[]>} */
+  const advice = {
+    windows: [
+      "In Windows Security, open “Allow an app through firewall” and tick nullmodem. Set this network’s profile to Private.",
+    ],
+    darwin: [
+      "In System Settings, allow nullmodem under Network › Firewall › Options, and your terminal under Privacy & Security › Local Network.",
+    ],
+  };
+  const linux = [
+    `Open port ${port} for UDP and TCP, and UDP port 5353. With ufw: `,
+    h("code", {}, `sudo ufw allow ${port} && sudo ufw allow 5353/udp`),
+  ];
+  return empty(
+    "No rooms yet",
+    h("p", {}, "Rooms on your network appear here by themselves."),
+    h(
+      "div.advice",
+      {},
+      h("h4", {}, "Should one be here?"),
+      trouble && h("p", {}, sentence(trouble)),
+      h(
+        "p",
+        {},
+        addresses.length
+          ? "Have your friend paste this machine’s address into their page:"
+          : "This machine is on no network that others can reach.",
+      ),
+      addresses.map((address) => copyable("Address", address)),
+      h("p", {}, "A firewall may be in the way. ", ...(advice[system] ?? linux)),
+    ),
+  );
+}
+
+/**
+ * Joins a room or reaches a node, asking for a password as often as it takes.
+ * @param {{room?: string, text?: string, watch?: boolean}} target
+ */
+async function enter(target, locked = false) {
+  if (locked) return openPasswordDialog(target);
+  try {
+    const said = await ask("join", target);
+    if (said) notify(said);
+  } catch (error) {
+    if (error instanceof Refusal && error.need === "password") openPasswordDialog(target);
+    else notify(/** @type {Error} */ (error).message, true);
+  }
+}
+
+/**
+ * Opens a dialog whose form gives one command, and stays open to show a refusal.
+ * @param {string} title
+ * @param {string} verb
+ * @param {() => import("../view.js").Child[]} fields
+ * @param {(values: Record<string, string>) => Promise<unknown>} act
+ */
+function openForm(title, verb, fields, act) {
+  let refusal = "";
+  let waiting = false;
+  const onsubmit = submitted(async (values, form) => {
+    if (waiting) return;
+    [refusal, waiting] = ["", true];
+    redraw();
+    try {
+      await act(values);
+      if (form.isConnected) closeDialog();
+    } catch (error) {
+      refusal = /** @type {Error} */ (error).message;
+      form.querySelector("input")?.select();
+    }
+    waiting = false;
+    redraw();
+  });
+  openDialog(() =>
+    dialog(
+      title,
+      h(
+        "form.stack",
+        { onsubmit },
+        fields(),
+        refusal && h("p.problem", { role: "alert" }, refusal),
+        dialogButtons(h("button.primary", { "aria-busy": waiting }, verb)),
+      ),
+    ),
+  );
+}
+
+/** @param {object} target */
+function openPasswordDialog(target) {
+  const fields = () => [
+    field("Password", h("input", { name: "password", type: "password", required: true, autofocus: true, autocomplete: "off" })),
+  ];
+  openForm("This room is locked", "Enter", fields, ({ password }) => ask("join", { ...target, password }));
+}
+
+/** @param {string} game a hash, or "paddles" */
+export function openHostDialog(game) {
+  const fields = () => [
+    field(
+      "Room name",
+      h("input", {
+        name: "name",
+        value: `${state.me.name}’s room`,
+        required: true,
+        maxlength: 128,
+        autofocus: true,
+        autocomplete: "off",
+      }),
+    ),
+    field(
+      "Game",
+      select({ name: "game", value: game }, gameChoices()),
+      state.library.games.length ? undefined : "Add your own games under Library.",
+    ),
+    h(
+      "div.pair",
+      {},
+      field("Seats", select({ name: "seats", value: 2 }, range(2, maxSeats))),
+      field("Password", h("input", { name: "password", type: "password", placeholder: "None", autocomplete: "new-password" })),
+    ),
+  ];
+  openForm("Host a room", "Open the room", fields, (values) => ask("host", { ...values, seats: Number(values.seats) }));
+}
+
+/**
+ * Plays with no room, and with a player for each gamepad that has one of its own.
+ * @param {string} game
+ */
+export function playAlone(game) {
+  tell("play", { game, locals: Math.max(1, ...gamepads().map(({ player }) => player + 1)) });
+}
+
+export async function secondPlayer() {
+  // A window may be opened only while the click is fresh.
+  const other = open("", "_blank", "popup,width=900,height=760");
+  if (!other) return notify("The browser blocked the second window. Allow pop-ups for this page, and try again.", true);
+  try {
+    other.opener = null;
+    other.location = await ask("second");
+  } catch (error) {
+    other.close();
+    notify(/** @type {Error} */ (error).message, true);
+  }
+}

@@ -1,0 +1,179 @@
+// The games on this machine, and the folders in which they are looked for.
+
+import { closeDialog, count, dialog, dialogButtons, empty, icon, iconButton, panel } from "../parts.js";
+import { ask, sentence, tell } from "../socket.js";
+import { openDialog, redraw, state } from "../store.js";
+import { changed, h, submitted } from "../view.js";
+import { openHostDialog, playAlone } from "./home.js";
+
+/** More rows than this make typing in the search box slow. */
+const maxRows = 200;
+
+/** @type {import("../store.js").Title} */
+const paddles = { hash: "paddles", name: "paddles", kind: "built in", path: "A ball game for one to four", problem: "" };
+let search = "";
+
+/** @returns {[string, string][]} the hash and name of each game that can be played */
+export function gameChoices() {
+  return [paddles, ...state.library.games]
+    .filter((game) => !game.problem)
+    .map((game) => [game.hash, `${game.name} (${game.kind})`]);
+}
+
+export function libraryScreen() {
+  const { folders, games, trouble } = state.library;
+  const words = search.toLowerCase().split(/\s+/);
+  const found = [paddles, ...games].filter((game) =>
+    words.every((word) => `${game.name} ${game.kind}`.toLowerCase().includes(word)),
+  );
+  const oninput = changed((text) => {
+    search = text;
+    redraw();
+  });
+  const add = h("button.primary", { onclick: openFolderDialog }, icon("plus"), "Add a folder");
+  const folder = (/** @type {string} */ path) =>
+    h(
+      "li",
+      { key: path },
+      icon("folder"),
+      h("span.grow.path", {}, path),
+      iconButton("close", `Forget ${path}`, {
+        onclick: () => tell("folders", { folders: folders.filter((other) => other !== path) }),
+      }),
+    );
+  return h(
+    "main",
+    { key: "library" },
+    h(
+      "header.heading",
+      {},
+      h(
+        "div.grow",
+        {},
+        h("h1", {}, "Library"),
+        h("p", {}, "Games never leave this machine. They are matched to rooms by content, whatever their names."),
+      ),
+    ),
+    state.scan &&
+      h(
+        "div.banner",
+        { role: "status" },
+        h(
+          "span",
+          {},
+          state.scan.total ? `Reading ${state.scan.done} of ${count(state.scan.total, "file")}` : "Looking for games…",
+        ),
+        h("progress", { max: state.scan.total || 1, value: state.scan.done }),
+      ),
+    trouble && h("div.banner.bad", { role: "alert" }, h("span", {}, sentence(trouble))),
+    h(
+      "div.columns",
+      {},
+      panel(
+        "Games",
+        games.length > 0 &&
+          h("input", {
+            type: "search",
+            value: search,
+            placeholder: `Search ${count(games.length + 1, "game")}`,
+            "aria-label": "Search the games",
+            oninput,
+          }),
+        h("ul.list", {}, found.slice(0, maxRows).map(title)),
+        found.length > maxRows && h("footer", {}, h("p", {}, `And ${found.length - maxRows} more. Search to find them.`)),
+        !found.length && empty("No game has that name"),
+        !games.length &&
+          !state.scan &&
+          empty(
+            folders.length ? "No games in these folders" : "Bring your own games",
+            h("p", {}, "Add the folder in which you keep cartridges or discs, zipped or not."),
+          ),
+      ),
+      panel(
+        "Folders",
+        null,
+        folders.length > 0 && h("ul.list", {}, folders.map(folder)),
+        h(
+          "div.body.row",
+          {},
+          add,
+          folders.length > 0 &&
+            h("button", { disabled: !!state.scan, onclick: () => tell("folders", { folders }) }, "Scan again"),
+        ),
+      ),
+    ),
+  );
+}
+
+/** @param {import("../store.js").Title} game */
+function title(game) {
+  const button = (/** @type {string} */ verb, /** @type {() => unknown} */ onclick) =>
+    h("button", { onclick, "aria-label": `${verb} ${game.name}` }, verb);
+  const hosting = state.room?.members.some((member) => member.me && member.host);
+  const actions = state.room
+    ? [
+        state.room.hash === game.hash
+          ? h("span.tag.good", {}, "The room’s game")
+          : hosting && button("Choose", () => tell("game", { game: game.hash })),
+      ]
+    : [button("Play", () => playAlone(game.hash)), button("Host", () => openHostDialog(game.hash))];
+  return h(
+    "li",
+    { key: game.hash },
+    h(
+      "div.grow",
+      {},
+      h("h3", {}, game.name, h("span.tag", {}, game.kind)),
+      game.problem ? h("p.problem", {}, sentence(game.problem)) : h("div.facts.path", {}, game.path),
+    ),
+    !game.problem && h("div.actions", {}, actions),
+  );
+}
+
+function openFolderDialog() {
+  /** @typedef {{name: string, path: string}} Place */
+  /** @type {{path: string, parent: string, folders: Place[], places: Place[]}} */
+  let here = { path: "", parent: "", folders: [], places: [] };
+  let refusal = "";
+  const browse = async (/** @type {string} */ path) => {
+    try {
+      [here, refusal] = [await ask("browse", { path }), ""];
+    } catch (error) {
+      refusal = /** @type {Error} */ (error).message;
+    }
+    redraw();
+  };
+  const choose = async () => {
+    await browse(/** @type {HTMLInputElement} */ (document.querySelector("dialog input")).value);
+    if (refusal) return;
+    closeDialog();
+    tell("folders", { folders: [...state.library.folders, here.path] });
+  };
+  browse("");
+  openDialog(() =>
+    dialog(
+      "Add a folder",
+      h(
+        "form.joined",
+        { onsubmit: submitted(({ path }) => browse(path)) },
+        h("input.code", { name: "path", value: here.path, "aria-label": "Folder", autocomplete: "off" }),
+        h("button", {}, "Go"),
+      ),
+      h(
+        "div.row",
+        {},
+        h("button.quiet", { disabled: !here.parent, onclick: () => browse(here.parent) }, icon("up"), "Up"),
+        here.places.map((place) => h("button.quiet", { onclick: () => browse(place.path) }, place.name)),
+      ),
+      h(
+        "div.folders",
+        {},
+        here.folders.length
+          ? here.folders.map((place) => h("button.quiet", { onclick: () => browse(place.path) }, icon("folder"), place.name))
+          : h("p.faint", {}, "No folders in here."),
+      ),
+      refusal && h("p.problem", { role: "alert" }, refusal),
+      dialogButtons(h("button.primary", { onclick: choose }, "Use this folder")),
+    ),
+  );
+}

@@ -1,0 +1,377 @@
+// A room between games: who sits where, the invite, the chat and the host's settings.
+
+import { maxLocals } from "../bindings.js";
+import {
+  closeDialog,
+  confirmFirst,
+  copyable,
+  count,
+  dialog,
+  field,
+  icon,
+  iconButton,
+  listOf,
+  panel,
+  ping,
+  range,
+  seatColour,
+  select,
+  socket,
+  theirs,
+} from "../parts.js";
+import { sentence, tell } from "../socket.js";
+import { go, openDialog, page, state } from "../store.js";
+import { changed, h } from "../view.js";
+import { chat } from "./chat.js";
+import { maxSeats, secondPlayer } from "./home.js";
+import { gameChoices } from "./library.js";
+
+/**
+ * @typedef {import("../store.js").Room} Room
+ * @typedef {import("../store.js").Member} Member
+ */
+
+const maxDelay = 20;
+const maxRollback = 15;
+
+/** @param {Room} room */
+export function roomScreen(room) {
+  const me = room.members.find((member) => member.me);
+  if (!me)
+    return h(
+      "main.absent",
+      { key: "admitting" },
+      socket("vacant"),
+      h("h1", {}, "Entering the room…"),
+      h("button", { onclick: () => tell("leave") }, "Cancel"),
+    );
+  const locals = select(
+    {
+      value: me.locals,
+      "aria-label": "Players on this machine",
+      onchange: changed((value) => tell("locals", { locals: Number(value) })),
+    },
+    range(0, maxLocals, (n) => (n ? `${count(n, "player")} here` : "Only watching")),
+  );
+  return h(
+    "main.room",
+    { key: "room" },
+    h(
+      "header.heading",
+      {},
+      h(
+        "div.grow",
+        {},
+        h("h1", {}, theirs(room.name), room.locked && icon("lock")),
+        h("p", {}, theirs(room.game), room.core && ` · ${room.core}`),
+      ),
+      h("button", { onclick: leaveRoom }, "Leave room"),
+    ),
+    room.stuck &&
+      h(
+        "div.banner",
+        { role: "alert" },
+        h("i.led.fair.blink"),
+        h("span", {}, waitingFor(room)),
+        h("button", { onclick: () => tell("playOn") }, "Play on"),
+      ),
+    room.problem &&
+      h(
+        "div.banner.bad",
+        { role: "alert" },
+        h("span", {}, sentence(room.problem)),
+        h("button", { onclick: () => tell("folders", { folders: state.library.folders }) }, "Try again"),
+        h("button", { onclick: () => go("library") }, "Open the library"),
+      ),
+    h(
+      "div.columns",
+      {},
+      h("div.stack", {}, panel("Seats", locals, seats(room, me), nextStep(room, me)), settings(room, me)),
+      h(
+        "div.stack",
+        {},
+        panel(
+          "Invite",
+          null,
+          h(
+            "div.body",
+            {},
+            h(
+              "p",
+              {},
+              `Friends on your network already see this room. Anyone else needs this${room.locked ? ", and then no password" : ""}:`,
+            ),
+            copyable("Invite", room.invite),
+          ),
+        ),
+        panel("Chat", null, chat()),
+      ),
+    ),
+  );
+}
+
+export function leaveRoom() {
+  if (state.room?.running) confirmFirst("Leave the room?", "The others play on without you.", "Leave", () => tell("leave"));
+  else tell("leave");
+  if (state.me.offline) page.link = "quit";
+}
+
+/** @param {Room} room */
+export function waitingFor(room) {
+  return `Waiting for ${room.awaited.length ? listOf(room.awaited) : "the others"}`;
+}
+
+/**
+ * @param {Room} room
+ * @param {Member} me
+ */
+function seats(room, me) {
+  const players = room.members.filter((member) => member.seat >= 0);
+  const taken = players.reduce((sum, member) => sum + member.locals, 0);
+  const free = Array.from({ length: Math.max(room.rules.seats - taken, 0) }, (_, i) =>
+    h(
+      "li.free",
+      { key: i },
+      h("span.port", {}, socket("vacant"), `P${taken + i + 1}`),
+      h("span.grow.faint", {}, "Free seat"),
+      i === 0 && room.members.length === 1 && h("button.quiet", { onclick: secondPlayer }, "Try a second player"),
+    ),
+  );
+  const watchers = room.members.filter((member) => member.seat < 0);
+  const row = (/** @type {Member} */ member) => memberRow(member, me.host && h("div.actions", {}, hostTools(member, players)));
+  return h("ul.list.seats", {}, players.map(row), free, watchers.map(row));
+}
+
+/**
+ * @param {Member} member
+ * @param {import("../view.js").Child} [tools]
+ */
+export function memberRow(member, tools) {
+  const { seat, locals } = member;
+  const port = seat < 0 ? "" : locals > 1 ? `P${seat + 1}–${seat + locals}` : `P${seat + 1}`;
+  return h(
+    "li",
+    { key: member.id, class: member.away && "away" },
+    h("span.port", {}, seat < 0 ? h("span.watcher", {}, icon("people")) : socket(seatColour(seat)), port),
+    h(
+      "div.grow",
+      {},
+      h("h3", {}, theirs(member.name), member.me && h("span.tag", {}, "You"), member.host && h("span.tag", {}, "Host")),
+      h("div.facts", {}, connection(member)),
+    ),
+    standing(member),
+    tools,
+  );
+}
+
+/** @param {Member} member */
+function connection(member) {
+  if (member.me) return "This machine";
+  if (member.away) return null;
+  if (member.silent) return h("span.ping", {}, h("i.led.poor.blink"), "No answer");
+  return [ping(member.ping), h("span", {}, member.path)];
+}
+
+/**
+ * A host says that it is ready by starting, unless the room starts by itself.
+ * @param {Member} member
+ */
+function saysReady(member) {
+  return member.seat >= 0 && (!member.host || !!state.room?.automatic);
+}
+
+/** @param {Member} member */
+function standing(member) {
+  if (member.away) return h("span.mark.poor", {}, "Away");
+  if (member.idle) return h("span.mark", {}, "No page open");
+  if (member.seat < 0) return h("span.mark", {}, member.locals ? "Wants a seat" : "Watching");
+  if (state.room?.running) return null;
+  if (!member.loaded) return h("span.mark.poor", {}, "No game yet");
+  if (!saysReady(member)) return null;
+  return member.ready ? h("span.mark.good", {}, icon("check"), "Ready") : h("span.mark", {}, "Not ready");
+}
+
+/**
+ * @param {Member} member
+ * @param {Member[]} players
+ */
+function hostTools(member, players) {
+  const place = players.indexOf(member);
+  const move = (/** @type {number} */ by) => {
+    const order = players.map((player) => player.id);
+    order.splice(place + by, 0, ...order.splice(place, 1));
+    tell("arrange", { players: order });
+  };
+  return [
+    place >= 0 && iconButton("up", `Move ${member.name} up`, { disabled: place === 0, onclick: () => move(-1) }),
+    place >= 0 &&
+      iconButton("down", `Move ${member.name} down`, { disabled: place === players.length - 1, onclick: () => move(1) }),
+    iconButton("more", `More for ${member.name}`, { onclick: () => openMemberDialog(member, players) }),
+  ];
+}
+
+/**
+ * @param {Member} member
+ * @param {Member[]} players
+ */
+function openMemberDialog(member, players) {
+  const choice = (/** @type {string} */ label, /** @type {string} */ command, /** @type {object} */ args) => {
+    const onclick = () => {
+      closeDialog();
+      tell(command, args);
+    };
+    return h("button", { onclick, class: command === "remove" && "danger" }, label);
+  };
+  const ids = players.map((player) => player.id);
+  const taken = players.reduce((sum, player) => sum + player.locals, 0);
+  const seating =
+    member.seat >= 0
+      ? [choice("Make a watcher", "arrange", { players: ids.filter((id) => id !== member.id) })]
+      : [
+          taken < (state.room?.rules.seats ?? 0) && choice("Give a free seat", "arrange", { players: [...ids, member.id] }),
+          ...players.map((player) =>
+            choice(`Swap with ${player.name}`, "arrange", { players: ids.map((id) => (id === player.id ? member.id : id)) }),
+          ),
+        ];
+  const others = member.me
+    ? []
+    : [
+        choice("Make the host", "passHost", { person: member.id }),
+        choice("Remove from the room", "remove", { person: member.id }),
+      ];
+  openDialog(() => dialog(member.name, h("div.stack.tight", {}, seating, others)));
+}
+
+/**
+ * @param {Room} room
+ * @param {Member} me
+ */
+function nextStep(room, me) {
+  if (room.running) {
+    const restart = () =>
+      confirmFirst("Start a new game?", "It takes the place of the one that is running, for everybody.", "Start", () =>
+        tell("start"),
+      );
+    return h(
+      "footer",
+      {},
+      h("p.grow", {}, me.host ? "A game is running. New settings count from the next." : "A game is running."),
+      me.host && h("button", { onclick: endGame }, "End game"),
+      me.host && h("button", { onclick: restart }, "Rematch"),
+      state.game && h("button.primary", { onclick: () => go("game") }, icon("play"), "Back to the game"),
+    );
+  }
+  const late = room.members.filter((member) => saysReady(member) && !member.ready && !member.away);
+  const names = late.map((member) => (member.me ? "you" : member.name));
+  const alone = room.members.length === 1;
+  const start = () =>
+    late.length
+      ? confirmFirst("Start anyway?", `Not ready yet: ${listOf(names)}.`, "Start anyway", () => tell("start"))
+      : tell("start");
+  const settled = me.host ? "Everybody is ready." : "Waiting for the host to start.";
+  return h(
+    "footer",
+    {},
+    h(
+      "p.grow",
+      { role: "status" },
+      alone
+        ? "Start now, or wait for company. Latecomers take a free seat."
+        : late.length
+          ? `Waiting for ${listOf(names)}.`
+          : settled,
+    ),
+    saysReady(me) &&
+      h(
+        "button.big",
+        {
+          class: !me.ready && !me.host && "primary",
+          "aria-pressed": me.ready,
+          disabled: !!room.problem && !me.ready,
+          onclick: () => tell("ready", { ready: !me.ready }),
+        },
+        me.ready && icon("check"),
+        "Ready",
+      ),
+    me.host &&
+      h("button.big", { class: !late.length && "primary", disabled: !!room.problem, onclick: start }, icon("play"), "Start"),
+  );
+}
+
+export function endGame() {
+  confirmFirst("End the game?", "Everybody goes back to the room.", "End game", () => tell("end"));
+}
+
+/**
+ * @param {Room} room
+ * @param {Member} me
+ */
+function settings(room, me) {
+  const { rules } = room;
+  const control = (/** @type {string | number} */ value, /** @type {(value: string) => Promise<boolean>} */ set) => ({
+    value,
+    disabled: !me.host,
+    onchange: changed(async (chosen, element) => (await set(chosen)) || (element.value = String(value))),
+  });
+  const configure = (/** @type {Partial<typeof rules>} */ change) => tell("rules", { rules: { ...rules, ...change } });
+  const games = gameChoices();
+  if (!games.some(([hash]) => hash === room.hash)) games.push([room.hash, room.game]);
+  const adaptive = rules.delayMin < rules.delayMax;
+  const delay = control(adaptive ? "adaptive" : rules.delayMin, (value) =>
+    configure(
+      value === "adaptive"
+        ? { delayMin: rules.rollback ? 1 : 2, delayMax: maxDelay }
+        : { delayMin: Number(value), delayMax: Number(value) },
+    ),
+  );
+  const frames = (/** @type {number} */ n) => (n ? count(n, "frame") : "None");
+  const options = state.options.map((option) =>
+    field(
+      option.title,
+      select(
+        control(option.value, (value) => tell("option", { key: option.key, value })),
+        option.values.map((value) => [value, value]),
+      ),
+      option.help,
+    ),
+  );
+  return panel(
+    "Settings",
+    !me.host && h("small", {}, "The host chooses these"),
+    h(
+      "div.body.pair",
+      {},
+      field(
+        "Game",
+        select(
+          control(room.hash, (game) => tell("game", { game })),
+          games,
+        ),
+      ),
+      field(
+        "Seats",
+        select(
+          control(rules.seats, (value) => configure({ seats: Number(value) })),
+          range(1, Math.max(maxSeats, rules.seats)),
+        ),
+      ),
+      field(
+        "Input delay",
+        select(delay, [
+          ["adaptive", adaptive ? `Adaptive, ${rules.delayMin}–${rules.delayMax} frames` : "Adaptive"],
+          ...range(0, Math.max(maxDelay, rules.delayMin), frames),
+        ]),
+        "Time for a press to reach the others.",
+      ),
+      field(
+        "Rollback",
+        select(
+          control(rules.rollback, (value) => configure({ rollback: Number(value) })),
+          range(0, Math.max(maxRollback, rules.rollback), frames),
+        ),
+        "How far to guess ahead rather than wait.",
+      ),
+    ),
+    options.length > 0 && h("details", {}, h("summary", {}, `Core options (${options.length})`), h("div.body.pair", {}, options)),
+  );
+}

@@ -1,0 +1,168 @@
+// What the page knows: the node's state, as state.go sends it, and the page's own.
+
+/**
+ * @typedef {object} Me
+ * @property {string} name
+ * @property {string[]} addresses
+ * @property {number} port
+ * @property {string} system
+ * @property {boolean} offline there is no node, only one game
+ * @property {string} trouble why the LAN cannot be searched
+ *
+ * @typedef {object} Listed
+ * @property {string} id
+ * @property {string} name
+ * @property {string} game
+ * @property {number} players
+ * @property {number} seats
+ * @property {number} ping in milliseconds, or -1
+ * @property {boolean} locked
+ * @property {boolean} running
+ * @property {boolean} have
+ * @property {boolean} legacy
+ *
+ * @typedef {object} Member
+ * @property {string} id
+ * @property {string} name
+ * @property {number} locals
+ * @property {number} seat the first, or -1 for a watcher
+ * @property {boolean} me
+ * @property {boolean} host
+ * @property {boolean} ready
+ * @property {boolean} loaded it can run the room's game
+ * @property {boolean} away
+ * @property {boolean} idle
+ * @property {boolean} silent
+ * @property {number} ping
+ * @property {string} path
+ *
+ * @typedef {{key: string, title: string, help: string, values: string[], value: string}} Option
+ * @typedef {{seats: number, delayMin: number, delayMax: number, rollback: number}} Rules
+ *
+ * @typedef {object} Room
+ * @property {string} name
+ * @property {string} invite
+ * @property {boolean} locked
+ * @property {boolean} running
+ * @property {Member[]} members players in the order of their seats, then watchers
+ * @property {string} game
+ * @property {string} hash
+ * @property {string} core
+ * @property {string} problem why this machine cannot run the game
+ * @property {Rules} rules
+ * @property {boolean} automatic it starts by itself once enough players are ready
+ * @property {boolean} stuck it stands still until somebody says to play on
+ * @property {string[]} awaited
+ *
+ * @typedef {{id: number, person: string, name: string, text: string}} Line
+ *
+ * @typedef {object} Game
+ * @property {"room" | "offline" | "replay"} mode
+ * @property {string} run differs from one game to the next
+ * @property {string} title
+ * @property {number} locals
+ * @property {boolean} paused
+ * @property {string} pausedBy
+ * @property {boolean} joining
+ * @property {number} stateHave
+ * @property {number} stateSize
+ * @property {string} ended
+ *
+ * @typedef {{frame: number, ping: number, delay: number, rollback: number}} Meter
+ * @typedef {{hash: string, name: string, kind: string, path: string, problem: string}} Title
+ * @typedef {{folders: string[], games: Title[], trouble: string}} Library
+ * @typedef {{done: number, total: number}} Scan
+ * @typedef {{id: number, text: string, bad: boolean}} Notice
+ *
+ * @typedef {object} State
+ * @property {Me} me
+ * @property {Listed[]} rooms
+ * @property {string} busy what the node is doing that can be cancelled
+ * @property {Room | null} room
+ * @property {Line[]} chat
+ * @property {Option[]} options
+ * @property {Game | null} game
+ * @property {Meter | null} meter
+ * @property {Library} library
+ * @property {Scan | null} scan
+ * @property {import("./bindings.js").Controls | null} controls
+ */
+
+/** @type {State} */
+export const state = {
+  me: { name: "", addresses: [], port: 0, system: "", offline: false, trouble: "" },
+  rooms: [],
+  busy: "",
+  room: null,
+  chat: [],
+  options: [],
+  game: null,
+  meter: null,
+  library: { folders: [], games: [], trouble: "" },
+  scan: null,
+  controls: null,
+};
+
+/**
+ * @typedef {"play" | "game" | "library" | "controls" | "recordings"} Screen
+ * @typedef {(() => import("./view.js").View) | null} Dialog
+ */
+
+export const page = {
+  /** @type {"connecting" | "open" | "gone" | "refused" | "quit"} */
+  link: "connecting",
+  /** @type {Screen} */
+  screen: "play",
+  /** @type {Dialog} */
+  dialog: null,
+  /** @type {Notice[]} */
+  notices: [],
+};
+
+/** Says "redraw" when anything above has changed. */
+export const changes = new EventTarget();
+
+let due = false;
+
+export function redraw() {
+  if (due) return;
+  due = true;
+  queueMicrotask(() => {
+    due = false;
+    changes.dispatchEvent(new Event("redraw"));
+  });
+}
+
+/** @param {Screen} screen */
+export function go(screen) {
+  page.screen = screen;
+  scrollTo(0, 0);
+  redraw();
+}
+
+/** @param {Dialog} dialog null closes the one that is open */
+export function openDialog(dialog) {
+  page.dialog = dialog;
+  redraw();
+}
+
+const noticeMillis = 6000;
+const maxNotices = 3;
+let notices = 0;
+
+/**
+ * Shows a sentence for a while; bad news for longer.
+ * @param {string} text
+ */
+export function notify(text, bad = false) {
+  const notice = { id: ++notices, text, bad };
+  page.notices = [...page.notices.filter((other) => other.text !== text), notice].slice(-maxNotices);
+  setTimeout(() => dismiss(notice), bad ? 3 * noticeMillis : noticeMillis);
+  redraw();
+}
+
+/** @param {Notice} notice */
+export function dismiss(notice) {
+  page.notices = page.notices.filter((other) => other !== notice);
+  redraw();
+}
