@@ -39,7 +39,7 @@ type details struct {
 // setGame takes over what a frontend may edit.
 func (d *details) setGame(sent *roomSent) error {
 	d.edits++
-	d.game, d.md5, d.features = clip(plain(sent.Game), maxText), sent.MD5, sent.Features
+	d.game, d.md5, d.features = plain(clip(plain(sent.Game), maxText)), sent.MD5, sent.Features
 	if len(d.md5) > maxText || len(d.build) > maxText {
 		return refuse(otherFailure, "The MD5 and client_sha may have %d bytes each.", maxText)
 	}

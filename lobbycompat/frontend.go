@@ -20,7 +20,7 @@ const (
 	maxMessage = 1 << 20
 	// maxUnsent replies, or one that takes writeFor, mean that a frontend does not read.
 	maxUnsent = 256
-	writeFor  = 10 * time.Second
+	writeFor  = 5 * time.Second
 
 	requestsPerSecond, requestBurst = 30, 60
 	// gopher64 crashes when more than five messages wait for it.

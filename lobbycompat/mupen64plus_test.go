@@ -1,0 +1,123 @@
+package lobbycompat_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/nullmodem-net/nullmodem/internal/testnet"
+)
+
+// recorderROM returns a game that reads two pads at each VI and appends them to
+// RDRAM. It is all boot code, which the console runs before any checksum.
+func recorderROM() []byte {
+	const (
+		zero, temp, ram, si, vi, mi, cursor = 0, 8, 16, 17, 18, 19, 20
+		beq, bne, addiu, andi, ori, lui     = 0x04, 0x05, 0x09, 0x0c, 0x0d, 0x0f
+		lw, sw                              = 0x23, 0x2b
+
+		block, history = 0x1000, 0x2000
+	)
+	rom := make([]byte, 0x40, 4096)
+	order.PutUint32(rom, 0x80371240)
+	copy(rom[0x20:], "PAD RECORDER")
+	rom[0x3e] = 'E'
+
+	op := func(code, to, from uint32, value int) {
+		rom = order.AppendUint32(rom, code<<26|from<<21|to<<16|uint32(uint16(value)))
+	}
+	store := func(base uint32, offset int, value uint32) {
+		op(lui, temp, zero, int(value>>16))
+		op(ori, temp, temp, int(value&0xffff))
+		op(sw, temp, base, offset)
+	}
+	branch := func(code uint32, target int) {
+		op(code, zero, temp, (target-len(rom))/4-1)
+		rom = order.AppendUint32(rom, 0) // the delay slot
+	}
+	spin := func(while, base uint32, offset, bits int) {
+		again := len(rom)
+		op(lw, temp, base, offset)
+		op(andi, temp, temp, bits)
+		branch(while, again)
+	}
+	transfer := func(direction int) {
+		store(si, 0, block)
+		store(si, direction, 0x1fc007c0)
+		spin(bne, si, 0x18, 3)
+	}
+
+	op(lui, ram, zero, 0xa000)
+	op(lui, si, zero, 0xa480)
+	op(lui, vi, zero, 0xa440)
+	op(lui, mi, zero, 0xa430)
+	op(ori, cursor, ram, history)
+	for i, word := range [16]uint32{0xff010401, 0xffffffff, 0xff010401, 0xffffffff, 0xfe000000, 15: 1} {
+		store(ram, block+4*i, word)
+	}
+	transfer(0x10)       // the commands, to the PIF
+	store(vi, 0x0c, 2)   // the line that interrupts
+	store(vi, 0x18, 525) // lines in a frame
+
+	frame := len(rom)
+	spin(beq, mi, 0x08, 8)
+	store(vi, 0x10, 0)
+	transfer(0x04) // their answers, back
+	for pad := range 2 {
+		op(lw, temp, ram, block+8*pad+4)
+		op(sw, temp, cursor, 4*pad)
+	}
+	op(addiu, cursor, cursor, 8)
+	op(ori, temp, zero, 0)
+	branch(beq, frame)
+	return rom[:cap(rom)]
+}
+
+func buildPlayer(t *testing.T) string {
+	t.Helper()
+	library, _ := filepath.Glob("/usr/lib/*/libmupen64plus.so.2")
+	_, noHeaders := os.Stat("/usr/include/mupen64plus")
+	if _, noCompiler := exec.LookPath("gcc"); len(library) == 0 || noHeaders != nil || noCompiler != nil {
+		t.Skip("needs Debian's gcc, libmupen64plus2 and libmupen64plus-dev")
+	}
+	player := filepath.Join(t.TempDir(), "player")
+	if out, err := exec.Command("gcc", "-rdynamic", "-o", player, "testdata/player.c", library[0]).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return player
+}
+
+func TestRealCoresReadTheSamePads(t *testing.T) {
+	t.Parallel()
+	const polls = 150 // past the second sync packet
+	player, rom := buildPlayer(t), filepath.Join(t.TempDir(), "recorder.z64")
+	if err := os.WriteFile(rom, recorderROM(), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	sites, _ := startApart(t, testnet.New(t, 2), 2)
+	var programs []*testnet.Process
+	for seat, c := range begin(t, object{"room_name": "room"}, sites...) {
+		home := t.TempDir()
+		command := c.site.host.Command(player, rom, home, fmt.Sprint(c.port), fmt.Sprint(seat), fmt.Sprint(polls))
+		command.Env = []string{"HOME=" + home, "SDL_VIDEODRIVER=dummy", "SDL_AUDIODRIVER=dummy"}
+		programs = append(programs, testnet.Start(t, command))
+	}
+	var cores []*core
+	for seat, p := range programs {
+		c := &core{seat: seat}
+		for i, text := range p.Wait("read").Texts("pads") {
+			buttons, _ := strconv.ParseUint(text, 16, 32)
+			c.read[i%2] = append(c.read[i%2], key{buttons: uint32(buttons)})
+		}
+		if cores = append(cores, c); c.polls() != polls {
+			t.Errorf("player %d's game polled %d times, want %d", seat+1, c.polls(), polls)
+		}
+		for _, e := range p.Events("error") {
+			t.Errorf("player %d's core logged %q", seat+1, e.Text("text"))
+		}
+	}
+	wantSameInputs(t, cores...)
+}
