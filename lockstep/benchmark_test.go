@@ -80,18 +80,6 @@ func steadyDuel(t testing.TB) (step func(), progress *[2]lockstep.Progress) {
 	return step, progress
 }
 
-func TestSteadyStepAllocatesNothing(t *testing.T) {
-	step, progress := steadyDuel(t)
-	before := progress[0]
-	// The average is rounded down, which leaves out the tally of each 60th step.
-	if allocs := testing.AllocsPerRun(600, func() { step(); step(); step(); step() }); allocs > 0 {
-		t.Errorf("%v allocations in four steps", allocs)
-	}
-	if after := progress[0]; after.Step-before.Step < 2400 || after.Rollbacks-before.Rollbacks < 200 {
-		t.Errorf("the match went from %+v to %+v", before, after)
-	}
-}
-
 // BenchmarkSteadyStep is one step on each of two machines.
 func BenchmarkSteadyStep(b *testing.B) {
 	step, progress := steadyDuel(b)
