@@ -65,14 +65,14 @@ func TestTwoWhoRaceForTheLastSeatDoNotBothGetIt(t *testing.T) {
 }
 
 func TestSixtyFifthMemberIsRefusedUntilAnotherIsAway(t *testing.T) {
-	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2})
+	n, ann := found(t, room.Charter{Timeout: 500 * time.Millisecond}, lobby.Settings{Seats: 2})
 	for i := 1; i < ordering.MaxMembers; i++ {
 		n.knock(fmt.Sprint("watcher", i), "ann", watching)
 	}
-	n.run(time.Second)
+	n.until("the room is full", time.Second, func() bool { return n.nodes[ordering.MaxMembers-1].Status().ID != 0 })
 	n.refused(n.answer("late", "ann", watching), room.ErrFull, "64 members")
 	n.nodes[1].dead = true
-	n.run(4 * time.Second)
+	n.until("one is away", time.Second, func() bool { return ann.Log().Members()[1].Away })
 	if n.join("late", "ann", watching); len(ann.Log().Members()) != ordering.MaxMembers {
 		t.Errorf("%d members", len(ann.Log().Members()))
 	}
