@@ -11,6 +11,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/nullmodem-net/nullmodem/internal/testnet"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
 )
 
@@ -151,6 +152,43 @@ func TestSeatOneIsTheHostWhoeverTakesIt(t *testing.T) {
 		c.wantAccept(c.await("begin_game", nil), 0)
 	}
 	cores := coresOf(clients)
+	together(t, cores, bootAndPlay(50))
+	wantSameInputs(t, cores...)
+}
+
+func TestARoomOutlastsItsCreatorsNode(t *testing.T) {
+	t.Parallel()
+	sites, programs := startApart(t, testnet.New(t, 3), 3)
+	sites[0].create(t, "Ann", object{"room_name": "room", "password": password})
+	bob := sites[1].join(t, "Bob", "room")
+	bob.sees("Ann", "Bob")
+	programs[0].Kill()
+	bob.sees("", "Bob")
+	cy := sites[2].join(t, "Cy", "room")
+	cy.sees("Cy", "Bob")
+	cy.wantAccept(cy.ask("begin_game", cy.here()), 0)
+	bob.wantAccept(bob.await("begin_game", nil), 0)
+	cores := coresOf([]*client{cy, bob})
+	together(t, cores, bootAndPlay(50))
+	wantSameInputs(t, cores...)
+}
+
+func TestARoomComesTogetherAfterALongOutage(t *testing.T) {
+	t.Parallel()
+	lan := testnet.New(t, 2)
+	sites, _ := startApart(t, lan, 2)
+	ann := sites[0].create(t, "Ann", object{"room_name": "room"})
+	bob := sites[1].join(t, "Bob", "room")
+	ann.sees("Ann", "Bob")
+	lan.Cut(0)
+	ann.sees("Ann")
+	bob.sees("", "Bob")
+	lan.Heal()
+	ann.sees("Ann", "Bob")
+	bob.sees("Ann", "Bob")
+	ann.wantAccept(ann.ask("begin_game", ann.here()), 0)
+	bob.wantAccept(bob.await("begin_game", nil), 0)
+	cores := coresOf([]*client{ann, bob})
 	together(t, cores, bootAndPlay(50))
 	wantSameInputs(t, cores...)
 }

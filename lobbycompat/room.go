@@ -47,6 +47,7 @@ type room struct {
 	encoded    []byte
 	details    details
 	seating    seating
+	departed   [seats]string // the last name to leave each seat
 	said       [seats]*claim // what this node has asked the log to keep
 	playersDue bool
 	passedAt   time.Time

@@ -185,10 +185,18 @@ func (r *room) keepClaims(kept []node.Message) {
 	}
 }
 
-// setSeating tells the frontends when somebody has gone. One who comes asks for that itself.
+// setSeating tells the frontends when somebody has gone, or is back from an outage.
+// One who is new asks for that itself.
 func (r *room) setSeating(next seating) {
 	for seat, c := range r.seating {
-		r.playersDue = r.playersDue || c.name != "" && next[seat] != c
+		if next[seat] == c {
+			continue
+		}
+		if c.name != "" {
+			r.departed[seat], r.playersDue = c.name, true
+		} else if slices.Contains(r.departed[:], next[seat].name) {
+			r.playersDue = true
+		}
 	}
 	r.seating = next
 }

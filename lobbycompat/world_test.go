@@ -67,7 +67,7 @@ func TestMain(m *testing.M) {
 	home := os.Getenv(homeVariable)
 	if home == "" {
 		// The long tests wait out timeouts, and need no core of the machine each.
-		_ = flag.Set("test.parallel", "5")
+		_ = flag.Set("test.parallel", "7")
 		m.Run()
 		return
 	}
