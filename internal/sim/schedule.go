@@ -28,9 +28,12 @@ func Play(seed uint64, story io.Writer) (err error) {
 	setup.Story = story
 	w := New(seed, setup)
 	w.drawNodes()
-	if r.IntN(6) == 0 {
+	switch {
+	case setup.Steps > 0:
+		w.playOut()
+	case r.IntN(6) == 0:
 		w.failOnce()
-	} else {
+	default:
 		w.storm()
 	}
 	w.Heal()
@@ -55,6 +58,9 @@ func drawSetup(r *rand.Rand) Setup {
 	}
 	if s.Run.Rollback == 0 && r.IntN(8) == 0 {
 		s.StateSize = 40 << 10 // several chunks
+	}
+	if r.IntN(16) == 0 {
+		s.Steps = 60
 	}
 	return s
 }
@@ -100,6 +106,24 @@ func (w *World) anyNode(holds func(*Node) bool) *Node {
 		return oneOf(w.rand, nodes...)
 	}
 	return nil
+}
+
+// playOut plays a game to its end, where everybody leaves at once. Every player
+// must get there, and the room must let them all go.
+func (w *World) playOut() {
+	w.ForbidForks()
+	w.open()
+	if !w.Until(recovery, func() bool { return all(w.Nodes, func(n *Node) bool { return n.dead || n.Locals == 0 }) }) {
+		w.failf("the game did not end\n%s", w.describe())
+	}
+	for _, n := range w.those(func(n *Node) bool { return n.Locals > 0 }) {
+		if !n.room.Status().Closed {
+			w.failf("%s was not let go", n)
+		}
+	}
+	for _, n := range w.Nodes {
+		n.Kill()
+	}
 }
 
 // failOnce has one node fail, amid chatter. Then no entry that anybody heard may

@@ -185,6 +185,8 @@ func without(nodes []*Node, gone ...*Node) []*Node {
 
 func eachWay(t *testing.T, test func(*testing.T, lockstep.Options)) {
 	for name, options := range ways {
-		t.Run(name, func(t *testing.T) { test(t, options) })
+		if !testing.Short() || options == rollback {
+			t.Run(name, func(t *testing.T) { test(t, options) })
+		}
 	}
 }
