@@ -221,8 +221,9 @@ func (c *Console) Battery() ([]byte, error) { return c.flash.battery(), nil }
 
 // Saving reports whether the game has written to flash in the last half second.
 // Games erase a save before they rewrite it, often over several frames, so the
-// time to store Battery is when this is false.
-func (c *Console) Saving() bool { return c.flash.busy > 0 }
+// time to store Battery is when this is false. A game that has switched its console
+// off has finished.
+func (c *Console) Saving() bool { return c.flash.busy > 0 && c.stopped != stoppedOff }
 
 // Stopped returns the error that wraps [ErrStopped], or nil while the game runs.
 func (c *Console) Stopped() error { return c.stopError() }

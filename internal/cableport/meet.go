@@ -20,7 +20,8 @@ import (
 
 // ProtocolID names the stream between two members. The one with the lower ID opens
 // it and writes a [Token], big-endian. The other writes one byte if it expects that
-// from that peer, and otherwise resets. Then each side writes a [Stream].
+// from that peer, and otherwise resets. Then each side writes how many bytes it has
+// had under that token, in eight, and goes on with a [Stream] from the other's count.
 const ProtocolID protocol.ID = "/nullmodem/cable/1"
 
 const (
@@ -46,11 +47,22 @@ type meeting struct {
 
 // Meet returns a reliable, ordered stream to a person, who must call Meet with the
 // same token. It waits for that until ctx ends. Nobody else's stream is accepted.
+// The stream outlasts the connections that carry it, so only its owner can tell that
+// the person is gone for good.
 func Meet(ctx context.Context, h host.Host, person string, token Token) (io.ReadWriteCloser, error) {
 	friend, err := peer.Decode(person)
 	if err != nil {
 		return nil, fmt.Errorf("%q is no node: %w", person, err)
 	}
+	l := newLine(func(ctx context.Context) (network.Stream, error) { return connect(ctx, h, friend, token) })
+	if err := l.resume(ctx); err != nil {
+		l.cancel()
+		return nil, err
+	}
+	return l, nil
+}
+
+func connect(ctx context.Context, h host.Host, friend peer.ID, token Token) (network.Stream, error) {
 	if h.ID() < friend {
 		return dial(ctx, h, friend, token)
 	}
@@ -64,7 +76,7 @@ func Meet(ctx context.Context, h host.Host, person string, token Token) (io.Read
 		select {
 		case stream := <-m.streams:
 			if _, err := stream.Write([]byte{1}); cmp.Or(err, stream.SetDeadline(time.Time{})) == nil {
-				return line{stream}, nil
+				return stream, nil
 			}
 			_ = stream.Reset()
 		case <-ctx.Done():
@@ -88,11 +100,11 @@ func answer(stream network.Stream) {
 }
 
 // dial calls until the friend is ready to answer.
-func dial(ctx context.Context, h host.Host, friend peer.ID, token Token) (io.ReadWriteCloser, error) {
+func dial(ctx context.Context, h host.Host, friend peer.ID, token Token) (network.Stream, error) {
 	for {
 		stream, err := greet(ctx, h, friend, token)
 		if err == nil {
-			return line{stream}, nil
+			return stream, nil
 		}
 		select {
 		case <-time.After(callAgain):
@@ -118,13 +130,4 @@ func greet(ctx context.Context, h host.Host, friend peer.ID, token Token) (netwo
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	return stream, nil
-}
-
-// line is a stream whose Close interrupts a Read or Write, and still delivers what
-// has been written.
-type line struct{ network.Stream }
-
-func (l line) Close() error {
-	_ = l.SetDeadline(time.Now()) // it fails only on a stream that is over
-	return l.Stream.Close()
 }

@@ -113,7 +113,7 @@ func (m *match) runAlone(ctx context.Context, s stint) (rollbacks int, err error
 			state, err = m.stepTwice(step, state)
 			rollbacks++
 		} else {
-			err = m.step(step)
+			err = m.keepLastSaves(m.step(step))
 		}
 		if err == nil {
 			err = m.confirm(step)

@@ -296,7 +296,8 @@ func (l *linkedRun) runOn(ctx context.Context, m *match, s stint, each func()) e
 	s.between = func(ctx context.Context) error {
 		l.update(func(status *Status) { status.Playing, status.Frame = true, m.next })
 		err := l.look()
-		for ; err == nil && l.paused && s.pace.wait(ctx); err = l.look() {
+		for err == nil && l.paused && s.pace.wait(ctx) {
+			err = l.look()
 		}
 		if each != nil && err == nil {
 			each()

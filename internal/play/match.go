@@ -1,6 +1,7 @@
 package play
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"image"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
@@ -37,6 +39,7 @@ type match struct {
 	input   []byte
 	picture *image.RGBA // of the last frame, if that was drawn
 	began   time.Time
+	ended   time.Time // when the last of Config.Frames first ran; the log confirms it later
 
 	pending   [checkpoints]checkpoint
 	confirmed checkpoint
@@ -150,7 +153,9 @@ func (m *match) step(step lockstep.Step) error {
 	if err != nil {
 		return err
 	}
-	m.next = step.Number + 1
+	if m.next = step.Number + 1; m.next == m.config.Frames && !step.Again {
+		m.ended = time.Now()
+	}
 	if p, ok := m.console.(*pair); ok && (m.stopped == nil || step.Number <= m.stoppedAt) {
 		m.stopped, m.stoppedAt = p.stopped(), step.Number
 	}
@@ -166,7 +171,7 @@ func (m *match) step(step lockstep.Step) error {
 // confirm stores a frame that can never change, unless the game ended in it.
 func (m *match) confirm(step lockstep.Step) error {
 	if m.stopped != nil && step.Number >= m.stoppedAt {
-		return m.stopped
+		return m.keepLastSaves(m.stopped)
 	}
 	if m.recorder != nil {
 		m.recorder.Step(step.Number, step.Inputs)
@@ -182,6 +187,18 @@ func (m *match) commit(c checkpoint) {
 		m.recorder.Fingerprint(c.sum)
 	}
 	m.offerSaves()
+}
+
+// keepLastSaves stores what a handheld saved before it stopped for good, and returns the cause.
+func (m *match) keepLastSaves(cause error) error {
+	if errors.Is(cause, ngpc.ErrStopped) {
+		for _, s := range m.savers {
+			if battery, err := s.read(); err == nil {
+				s.offer(battery)
+			}
+		}
+	}
+	return cause
 }
 
 func (m *match) offerSaves() {
@@ -216,7 +233,8 @@ func (m *match) finish(rollbacks int) error {
 		}
 	}
 	m.config.report(Event{
-		Kind: Done, Frames: m.confirmed.frames, Fingerprint: m.confirmed.sum, Took: time.Since(m.began), Rollbacks: rollbacks,
+		Kind: Done, Frames: m.confirmed.frames, Fingerprint: m.confirmed.sum, Rollbacks: rollbacks,
+		Took: cmp.Or(m.ended, time.Now()).Sub(m.began),
 	})
 	return nil
 }

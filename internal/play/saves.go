@@ -17,7 +17,8 @@ import (
 )
 
 // saveEvery is the least time between two writes of one save. Some games use
-// their battery memory as work memory, and change it every frame.
+// their battery memory as work memory, and change it every frame. Flash is too slow
+// for that, so a trade is on disk as soon as it is confirmed.
 const saveEvery = 5 * time.Second
 
 // fileName makes a title safe as part of a file's name on any system.
@@ -97,10 +98,12 @@ type saver struct {
 	busy    sync.Mutex // held while a write is under way
 }
 
+// flash is a console whose save is erased before it is written, and is no save in between.
+type flash interface{ Saving() bool }
+
 // read returns the console's battery, or nil if that is no save at this moment.
 func (s *saver) read() ([]byte, error) {
-	// A flash chip is erased before it is written, and is no save in between.
-	if flash, ok := s.console.(interface{ Saving() bool }); ok && flash.Saving() {
+	if chip, ok := s.console.(flash); ok && chip.Saving() {
 		return nil, nil
 	}
 	return s.console.Battery()
@@ -115,7 +118,7 @@ func (s *saver) offer(battery []byte) {
 		return
 	}
 	s.latest = battery
-	if time.Since(s.wroteAt) >= saveEvery && s.stale() && s.busy.TryLock() {
+	if _, prompt := s.console.(flash); (prompt || time.Since(s.wroteAt) >= saveEvery) && s.stale() && s.busy.TryLock() {
 		s.written, s.wroteAt = battery, time.Now()
 		go func() {
 			defer s.busy.Unlock()
