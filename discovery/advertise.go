@@ -10,7 +10,7 @@ const (
 
 	// Gossip reaches everybody, so its repeats slow down as more is advertised,
 	// to about gossipRate a second from all nodes together (as RTCP's do).
-	gossipRate        = 20
+	gossipRate        = 5
 	maxGossipInterval = time.Minute
 )
 
@@ -102,10 +102,10 @@ func (s *Service) seal(n *notice) ([]byte, error) {
 }
 
 // spread sends a notice on the streams of those who may see it. Strangers get
-// the repeats of a public one by gossip alone.
+// the repeats of a public one by gossip alone, if that reaches them.
 func (s *Service) spread(sealed []byte, public, news bool) {
 	for _, x := range s.exchanges {
-		if x.shared || public && news {
+		if x.shared || public && (news || x.ungossiped) {
 			x.sendOwn(sealed)
 		}
 	}

@@ -27,7 +27,7 @@
 //
 // An advert has at most 1 KiB, is signed by its author for one app, and holds
 // no time of day. It is repeated every 3 seconds and lives for 10, by the
-// reader's clock. Once 80 or more adverts are listed, gossip's repeats slow
+// reader's clock. Once 20 or more adverts are listed, gossip's repeats slow
 // down, to one a minute at the least, and live longer to match. A newcomer is
 // told of current rooms as it connects, and a withdrawal is sent at once.
 //

@@ -81,6 +81,8 @@ type exchange struct {
 	heardAt time.Time
 	refused uint64
 	reading network.Stream
+
+	ungossiped bool // the peer would miss what is published
 }
 
 // send never waits. A repeat makes up for what is dropped.

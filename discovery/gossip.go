@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
 	pb "github.com/libp2p/go-libp2p-pubsub/pb"
+	"github.com/libp2p/go-libp2p/core/event"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"golang.org/x/time/rate"
@@ -37,6 +39,7 @@ type gossip struct {
 	topic      *pubsub.Topic
 	outbox     chan []byte
 	allowances *lru.Cache[peer.ID, allowance]
+	reminder   event.Emitter
 }
 
 func (s *Service) startGossip() error {
@@ -77,6 +80,9 @@ func (s *Service) startGossip() error {
 	if err == nil {
 		_, err = g.topic.Relay() // the validator has already listed what a subscription would bring
 	}
+	if err == nil {
+		g.reminder, err = s.host.EventBus().Emitter(new(event.EvtPeerProtocolsUpdated))
+	}
 	if err != nil {
 		return fmt.Errorf("start gossip: %w", err)
 	}
@@ -91,6 +97,26 @@ func (s *Service) startGossip() error {
 		}
 	})
 	return nil
+}
+
+// mendGossip marks the neighbours that gossip does not reach, so that they are sent
+// this node's public adverts on their streams. The router passes over a limited
+// relay. It also gives up on a peer whose connection is replaced five times in
+// ten minutes, until it hears again that the peer speaks its protocol.
+func (s *Service) mendGossip() {
+	reached := s.gossip.topic.ListPeers()
+	var forgotten []peer.ID
+	s.mu.Lock()
+	for conn, x := range s.exchanges {
+		x.ungossiped = !slices.Contains(reached, conn.RemotePeer())
+		if x.ungossiped && x.version == Version && !conn.Stat().Limited {
+			forgotten = append(forgotten, conn.RemotePeer())
+		}
+	}
+	s.mu.Unlock()
+	for _, id := range forgotten {
+		_ = s.gossip.reminder.Emit(event.EvtPeerProtocolsUpdated{Peer: id, Added: []protocol.ID{s.gossip.protocol}}) // fails only once closed
+	}
 }
 
 // scoring shuts out a neighbour for some minutes after a few forged or

@@ -177,7 +177,7 @@ func (s *Service) shutDown() error {
 	}
 	s.notify()
 	s.mu.Unlock()
-	return s.saveFriends()
+	return errors.Join(s.gossip.reminder.Close(), s.saveFriends())
 }
 
 // Rooms returns the rooms that other nodes advertise, in order of name.
@@ -271,6 +271,7 @@ func (s *Service) keepTime() {
 		if repeat {
 			s.scan()
 			s.meetAll() // a stream can fail while its connection lives
+			s.mendGossip()
 		}
 		s.mu.Lock()
 		s.listing.expire(time.Now())
