@@ -58,6 +58,7 @@ func (r *Room) keepTime() {
 				}
 				r.core.AddDoors(persons(listed[i].peers))
 			}
+			r.reviewPaths()
 		case <-r.quit:
 			return
 		case <-r.node.ctx.Done():
@@ -145,9 +146,9 @@ func (r *Room) advertise() {
 		Players: state.Seated(), Seats: state.Settings.Seats,
 		Protected: charter.Locked, Running: state.Running, Public: charter.Public,
 	})
-	if warn := r.node.config.Warn; err != nil && warn != nil && !r.warned {
+	if err != nil && !r.warned {
 		r.warned = true
-		r.node.group.Go(func() { warn(err) })
+		r.warn(err)
 	}
 }
 
@@ -161,7 +162,7 @@ func (r *Room) receive(from peer.ID, packet []byte) {
 
 func (r *Room) send(to string, packet []byte) {
 	id, ok := r.peerID(to)
-	if !ok {
+	if !ok || r.detours.spared[to] {
 		return
 	}
 	// A welcome is a large packet, from somebody who is not yet a fellow member.

@@ -147,6 +147,7 @@ func (n *Node) enter(id uint64, label Label, entrance Entrance, open func(room.C
 		return nil, err
 	}
 	r := newRoom(n, id, label)
+	r.unattended = entrance.PlayOn
 	r.core = open(room.Config{
 		Person: n.id, ID: incarnation(), Profile: profile, App: n.config.App, PlayOn: entrance.PlayOn,
 		Send: r.send, Learn: n.learn, Hear: r.hear,

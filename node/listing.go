@@ -14,7 +14,9 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 )
 
 const (
@@ -23,6 +25,10 @@ const (
 	// askRivalsFor is how long other rooms of a name get once one has answered.
 	askRivalsFor = 500 * time.Millisecond
 	findAgain    = 250 * time.Millisecond
+	// listenFor is how long a new node takes to hear of all the rooms on its LAN.
+	listenFor = 400 * time.Millisecond
+	// slipOrNameFor is how long what looks like a mistyped code gets to be a room's name.
+	slipOrNameFor = 2 * time.Second
 )
 
 // Label is what a room's listing says of its game. Each text has at most 128 bytes.
@@ -121,10 +127,31 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 }
 
 // Find returns the room that a user named: by its name or [Listing.Tag] in any
-// letter case, by an invite, or by the address or contact of a node that is in it.
-// It waits for the room to appear until ctx ends.
+// letter case, by an invite or code, or by the address, contact or code of a node
+// that is in it. It waits for the room to appear until ctx ends.
 func (n *Node) Find(ctx context.Context, text string) (Listing, error) {
 	text = strings.Join(strings.Fields(text), " ")
+	code, damage := shortcode.Parse(text)
+	named := func() bool { return slices.ContainsFunc(n.Rooms(), func(l Listing) bool { return l.named(text) }) }
+	if errors.Is(damage, shortcode.ErrNoCode) || discovery.Classify(text) != discovery.FormName || named() {
+		return n.find(ctx, text)
+	}
+	// A room may be called "alpha bravo delta echo hotel", and not yet be listed.
+	if damage == nil {
+		var long string
+		if long, damage = n.redeem(ctx, code); damage == nil {
+			return n.find(ctx, long)
+		}
+	} else {
+		sleep(ctx, slipOrNameFor)
+	}
+	if ctx.Err() == nil && named() {
+		return n.find(ctx, text)
+	}
+	return Listing{}, damage
+}
+
+func (n *Node) find(ctx context.Context, text string) (Listing, error) {
 	form := discovery.Classify(text)
 	if form == discovery.FormInvite {
 		return n.findInvited(ctx, text)
@@ -141,9 +168,11 @@ func (n *Node) Find(ctx context.Context, text string) (Listing, error) {
 		})
 	}
 	for {
-		changed := n.Changed()
+		changed, looked := n.Changed(), n.now()
 		open, err := n.stillOpen(ctx, slices.DeleteFunc(n.Rooms(), func(l Listing) bool { return !search.matches(l) }))
 		switch {
+		case len(open) == 1 && strings.EqualFold(open[0].Name, text) && looked < listenFor && sleep(ctx, listenFor-n.now()):
+			continue // there may be another of that name
 		case len(open) == 1:
 			return open[0], nil
 		case len(open) > 1:
@@ -219,14 +248,19 @@ func (n *Node) findInvited(ctx context.Context, text string) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
+	// The invite's addresses may be old, or from before its maker knew its public ones.
+	members := n.look(ctx, internet.OfRoom(invite.Room))
+	defer members.stop()
 	for {
 		l := Listing{ID: invite.Room}
 		rooms := n.Rooms()
 		if i := slices.IndexFunc(rooms, func(l Listing) bool { return l.ID == invite.Room }); i >= 0 {
 			l = rooms[i]
 		}
-		l.peers, l.key, l.Protected = slices.Concat(l.peers, invite.Peers), invite.Key, l.Protected && invite.Key == nil
-		open, err := n.stillOpen(ctx, []Listing{l})
+		l.peers, l.key, l.Protected = slices.Concat(l.peers, invite.Peers, members.found()), invite.Key, l.Protected && invite.Key == nil
+		asking, stop := members.untilNews(ctx)
+		open, err := n.stillOpen(asking, []Listing{l})
+		stop()
 		if len(open) > 0 {
 			return open[0], nil
 		}
@@ -236,7 +270,7 @@ func (n *Node) findInvited(ctx context.Context, text string) (Listing, error) {
 		select {
 		case <-time.After(findAgain):
 		case <-ctx.Done():
-			return Listing{}, fmt.Errorf("the invite's room cannot be reached: %w", err)
+			return Listing{}, fmt.Errorf("the invite's room cannot be reached: %w", cmp.Or(n.offline(), err))
 		}
 	}
 }

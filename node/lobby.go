@@ -2,6 +2,7 @@ package node
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -61,11 +62,17 @@ type StartConfig struct {
 
 // Start starts a game, in place of any that is running. It does not wait for
 // readiness: look at [lobby.State.Waiting] first. Only the host may.
+//
+// While two players are joined only by a public relay, the start is put off for the
+// few seconds in which a direct path may be made, and then refused: [ErrLimitedRelay].
 func (r *Room) Start(config StartConfig) error {
 	if config.Seed == 0 {
 		config.Seed = rand.Uint64()
 	}
-	return r.say(func(l *lobby.Lobby) error { return l.Start(config.Seed, config.Config, config.Seats...) })
+	config.Config, config.Seats = slices.Clone(config.Config), slices.Clone(config.Seats)
+	return r.do(func() error {
+		return r.startWhenFit(func() error { return r.core.Lobby().Start(config.Seed, config.Config, config.Seats...) })
+	})
 }
 
 // End ends the game that is running. Only the host may.

@@ -36,7 +36,8 @@ func (r *Room) Send(data []byte) error {
 }
 
 // Keep is like Send, and also keeps the message for latecomers, in place of the
-// last that this person kept under key. Empty data clears the key.
+// last that this person kept under key. Empty data clears the key. Keys that
+// begin with "nullmodem/" are the node's own.
 func (r *Room) Keep(key string, data []byte) error {
 	return r.do(func() error { return r.core.Keep(key, data) })
 }
@@ -56,12 +57,17 @@ func (r *Room) Kept() []Message {
 	defer r.mu.Unlock()
 	var messages []Message
 	for _, e := range r.core.Log().Kept() {
-		messages = append(messages, messageOf(e))
+		if e.Key != pathsKey {
+			messages = append(messages, messageOf(e))
+		}
 	}
 	return messages
 }
 
 func (r *Room) hear(e ordering.Entry) {
+	if e.Key == pathsKey {
+		return
+	}
 	r.inbox, r.unread = append(r.inbox, messageOf(e)), r.unread+len(e.Data)
 	if len(r.inbox) > maxUnread || r.unread > maxUnreadBytes {
 		for _, m := range r.inbox[:len(r.inbox)/2] {

@@ -13,7 +13,8 @@
 //     held. A slow or hung game never silences its node.
 //   - The methods of Node and Room may be called from any goroutine. Only those
 //     that take a context, and Close, wait for the network.
-//   - A node talks only to its LAN, its friends and the peers that it is given.
+//   - A node talks only to its LAN, its friends and the peers that it is given,
+//     unless [Config.Internet] or the player says otherwise.
 package node
 
 import (
@@ -23,6 +24,7 @@ import (
 	"fmt"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -32,9 +34,11 @@ import (
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/home"
+	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
@@ -65,6 +69,12 @@ type Config struct {
 	Peers []string
 	// NoMDNS keeps the node from looking for others on the LAN.
 	NoMDNS bool
+	// Internet reaches beyond the LAN, with a DHT, port mapping, hole punching and
+	// relays. Strangers then learn the node's address. See also [Node.SetInternet].
+	Internet bool
+	// Bootstrap and Relays are multiaddrs of a DHT's nodes and of relays, to use in
+	// place of all public ones. Either turns Internet on.
+	Bootstrap, Relays []string
 	// Warn, if set, is told of trouble that the node lives with, such as a peer
 	// that can never be reached.
 	Warn func(error)
@@ -79,6 +89,8 @@ type Node struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	group  sync.WaitGroup
+
+	verifiers verifiers
 
 	mu     sync.RWMutex
 	name   string
@@ -105,13 +117,19 @@ func Start(config Config) (_ *Node, err error) {
 	if n.name = cmp.Or(p.Home.Settings().Name, loginName()); n.Guest() {
 		n.name = fmt.Sprintf("%.24s %d", n.name, p.Home.Guest()+1)
 	}
-	if p.Mesh, err = mesh.Start(mesh.Config{Key: p.Home.Key(), Listen: config.Listen, Receive: n.receive}); err != nil {
+	network := mesh.Config{Key: p.Home.Key(), Listen: config.Listen, Receive: n.receive}
+	if config.Internet || len(config.Bootstrap)+len(config.Relays) > 0 || p.Home.Settings().Internet {
+		if p.Internet, err = internet.New(internet.Config{App: config.App, Bootstrap: config.Bootstrap, Relays: config.Relays}); err != nil {
+			return nil, err
+		}
+		network.Options = p.Internet.Options()
+	}
+	if p.Mesh, err = mesh.Start(network); err != nil {
 		return nil, err
 	}
 	host := p.Mesh.Host()
 	n.id = host.ID().String()
 	p.Mesh.Trust(n.trusts)
-	door.Serve(host, n.door)
 	if err := p.Home.Announce(peer.AddrInfo{ID: host.ID(), Addrs: host.Addrs()}); err != nil {
 		return nil, err
 	}
@@ -120,6 +138,14 @@ func Start(config Config) (_ *Node, err error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	door.Serve(host, n.door)
+	if n.Internet() {
+		if err := p.Internet.Start(host); err != nil {
+			return nil, err
+		}
+		n.group.Go(n.stayFound)
+		n.group.Go(n.mingle)
 	}
 	if config.Name != "" {
 		if err := n.SetName(config.Name); err != nil {
@@ -160,13 +186,16 @@ func (n *Node) Close() error {
 		return nil
 	}
 	var leaving sync.WaitGroup
-	for _, r := range n.Joined() {
+	for _, r := range n.entered() {
 		leaving.Go(r.Leave)
 	}
 	leaving.Wait()
 	n.cancel()
 	n.group.Wait()
 	var errs []error
+	if n.Internet() {
+		errs = append(errs, n.parts.Internet.Close())
+	}
 	if n.parts.Discovery != nil {
 		errs = append(errs, n.parts.Discovery.Close())
 	}
@@ -234,16 +263,37 @@ func cleanName(what, name string) (string, error) {
 	return name, nil
 }
 
-// Reach connects to another node, given its contact, multiaddr or bare address,
-// and keeps it connected so that each sees the other's rooms. A contact makes
-// the two friends. It keeps trying until ctx ends.
+// Reach connects to another node, given its contact, code, multiaddr or bare
+// address, and keeps it connected so that each sees the other's rooms. A contact or
+// code makes the two friends. It keeps trying until ctx ends.
 func (n *Node) Reach(ctx context.Context, text string) error {
-	_, err := n.parts.Discovery.Reach(ctx, text)
+	code, err := shortcode.Parse(text)
+	switch {
+	case discovery.Classify(text) != discovery.FormName || errors.Is(err, shortcode.ErrNoCode):
+	case err != nil:
+		return err
+	case code.Kind() == shortcode.Invite:
+		return fmt.Errorf("%w: five words are an invite to a room, not a contact; join with them instead", discovery.ErrWrongKind)
+	default:
+		if text, err = n.redeem(ctx, code); err != nil {
+			return err
+		}
+	}
+	_, err = n.parts.Discovery.Reach(ctx, text)
 	return err
 }
 
 // Joined returns the rooms that this node is in.
 func (n *Node) Joined() []*Room {
+	return slices.DeleteFunc(n.entered(), func(r *Room) bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return r.core.Lobby() == nil
+	})
+}
+
+// entered includes the rooms that have yet to let this node in.
+func (n *Node) entered() []*Room {
 	n.mu.RLock()
 	defer n.mu.RUnlock()
 	rooms := make([]*Room, 0, len(n.rooms))
@@ -282,5 +332,5 @@ func (n *Node) door(id uint64) (door.Room, bool) {
 	if r := n.room(id); r != nil {
 		return r.door()
 	}
-	return door.Room{}, false
+	return n.codeDoor(id)
 }

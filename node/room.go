@@ -26,6 +26,8 @@ type Room struct {
 	quit     chan struct{}
 	done     chan struct{}
 
+	unattended bool
+
 	mu       sync.Mutex
 	core     *room.Room
 	err      error // once the room is over
@@ -42,6 +44,7 @@ type Room struct {
 	overflow int
 	ids      map[string]peer.ID
 	persons  map[peer.ID]string
+	detours  detours
 }
 
 func newRoom(n *Node, id uint64, label Label) *Room {
@@ -70,7 +73,9 @@ func (r *Room) Name() string {
 
 // Invite returns text that lets another node into the room, without its password.
 // It names several members, so it goes on working after this one has left.
-func (r *Room) Invite() string {
+func (r *Room) Invite() string { return r.invite().String() }
+
+func (r *Room) invite() discovery.Invite {
 	invite := discovery.Invite{Room: r.id, Peers: []peer.AddrInfo{r.node.parts.Discovery.Contact().Peer}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -82,7 +87,7 @@ func (r *Room) Invite() string {
 			invite.Peers = append(invite.Peers, r.node.parts.Mesh.Host().Peerstore().PeerInfo(id))
 		}
 	}
-	return invite.String()
+	return invite
 }
 
 // SetLabel changes what this node's advert of the room says of the game. Each
@@ -157,6 +162,8 @@ type Status struct {
 	Gaps int
 	// Links has the path to each other member.
 	Links []Link
+	// Obstacle says why no game can start, and what would help: see [ErrLimitedRelay].
+	Obstacle string
 
 	// The rest describes the game that is running, if any.
 	Seats     []lockstep.Seat
@@ -194,6 +201,9 @@ func (r *Room) Status() Status {
 			link.RoundTrip, _ = log.RoundTrip(m.ID)
 			s.Links = append(s.Links, link)
 		}
+	}
+	if r.detours.told {
+		s.Obstacle = r.detours.obstacle.Error()
 	}
 	if run := r.core.Streams(); run != nil {
 		s.Seats, s.Delay, s.RoundTrip, s.Paused = run.Seats(nil), run.Delay(), run.RoundTrip(), run.Paused()

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 // app is one start of the program.
 type app struct {
 	flags
+	internetFlags
 	out *printer
 	ran bool // the command line was understood, and a command began
 }
@@ -67,8 +69,9 @@ func (a *app) rootCommand() *cobra.Command {
 		RunE: a.action(a.serve),
 	}
 	a.addNodeFlags(root.PersistentFlags())
+	a.addInternetFlags(root.PersistentFlags())
 	a.addLibraryFlags(root.Flags())
-	root.AddCommand(a.hostCommand(), a.joinCommand(), a.roomsCommand(), a.runCommand(), a.replayCommand())
+	root.AddCommand(a.hostCommand(), a.joinCommand(), a.roomsCommand(), a.runCommand(), a.replayCommand(), a.relayCommand())
 	for _, command := range moreCommands {
 		root.AddCommand(command(a))
 	}
@@ -82,7 +85,7 @@ var moreCommands []func(*app) *cobra.Command
 func (a *app) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		a.ran, a.given, a.out.json = true, command.Flags().Changed, a.json
-		if err := a.check(); err != nil {
+		if err := cmp.Or(a.check(), a.checkInternet()); err != nil {
 			return usageError{err}
 		}
 		return do(command.Context(), args)

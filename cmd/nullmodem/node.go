@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,12 +18,20 @@ const appID = "nullmodem"
 func (a *app) withNode(use func(*node.Node) error) error {
 	n, err := node.Start(node.Config{
 		App: appID, Home: a.home, Name: a.name, Listen: a.listen, Peers: a.peers, NoMDNS: a.noMDNS,
+		Internet: a.internet, Bootstrap: a.bootstrap, Relays: a.relays,
 		Warn: func(err error) { a.out.warn(err.Error()) },
 	})
 	if err != nil {
 		return err
 	}
 	defer n.Close()
+	if n.Internet() {
+		ctx, stop := context.WithCancel(context.Background())
+		var watcher sync.WaitGroup
+		defer watcher.Wait()
+		defer stop()
+		watcher.Go(func() { a.watchPaths(ctx, n) })
+	}
 	return use(n)
 }
 
@@ -40,6 +49,7 @@ func (a *app) ready(n *node.Node, page, lobby string) {
 	}
 	a.out.event("ready", fields{
 		"id": n.ID(), "addrs": n.Addrs(), "contact": n.Contact(), "page": page, "lobby": lobby, "name": n.Name(), "guest": n.Guest(),
+		"code": n.Code(), "internet": n.Internet(),
 	}, text...)
 }
 
@@ -52,8 +62,12 @@ func (a *app) serve(ctx context.Context, _ []string) error {
 		}
 		defer stop()
 		if !a.json {
+			contact := n.Contact()
+			if n.Internet() {
+				contact = n.Code() + " " + a.sameInternet()
+			}
 			a.out.event("", nil, fmt.Sprintf("Running as %q until you press Ctrl-C. A friend can add you with:", n.Name()),
-				"    nullmodem --peer "+n.Contact())
+				"    nullmodem --peer "+contact)
 		}
 		return a.present(ctx, activity{node: n, lobby: lobby})
 	})

@@ -68,7 +68,7 @@ func (a *app) host(ctx context.Context, args []string) error {
 			config.StartAt = min(config.StartAt, rules.Seats)
 			s, err := play.Host(n, config, game, rules, room, a.entrance())
 			if err == nil {
-				a.joined(s.Room(), invitation(s.Room(), game)...)
+				a.joined(s.Room(), append(invitation(s.Room(), game), a.invitationFromAfar(n, s.Room(), game)...)...)
 			}
 			return s, err
 		}})
@@ -92,7 +92,7 @@ func invitation(r *node.Room, game *play.Game) []string {
 }
 
 func (a *app) joined(r *node.Room, text ...string) {
-	a.out.event("joined", fields{"room": r.Name(), "invite": r.Invite()}, text...)
+	a.out.event("joined", fields{"room": r.Name(), "invite": r.Invite(), "code": r.Code()}, text...)
 }
 
 func (a *app) join(ctx context.Context, args []string) error {

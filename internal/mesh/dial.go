@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
@@ -42,6 +44,7 @@ type dialer struct {
 	lastRound time.Time
 	pending   []attempt
 	viaSwarm  atomic.Bool // a dial by the swarm is under way
+	relays    sync.Map    // the IDs of those that are being tried, or are limited
 }
 
 type attempt struct {
@@ -98,6 +101,8 @@ func (d *dialer) round(addrs []ma.Multiaddr) {
 		if path == Relayed || !manet.IsThinWaist(addr) {
 			if d.path == None {
 				d.dialViaSwarm()
+			} else if d.path == LimitedRelay && path == Relayed {
+				d.tryRelay(addr)
 			}
 			continue
 		}
@@ -130,6 +135,32 @@ func (d *dialer) dial(ctx context.Context, addr ma.Multiaddr) {
 	if conn, err := transport.Dial(ctx, addr, d.peer); err == nil {
 		d.mesh.inlet.add(conn)
 	}
+}
+
+// tryRelay looks for a relay that would carry a match. Only a circuit tells whether
+// it is limited, and the swarm opens none beside the one that it has.
+func (d *dialer) tryRelay(addr ma.Multiaddr) {
+	id, _ := addr.ValueForProtocol(ma.P_P2P) // without one, the dial fails
+	transport := d.mesh.swarm.TransportForDialing(addr)
+	inUse := slices.ContainsFunc(d.mesh.swarm.ConnsToPeer(d.peer), func(c network.Conn) bool {
+		through, _ := c.RemoteMultiaddr().ValueForProtocol(ma.P_P2P)
+		return through == id
+	})
+	if _, tried := d.relays.LoadOrStore(id, true); tried || inUse || transport == nil {
+		return
+	}
+	d.mesh.workers.Go(func() {
+		ctx, cancel := context.WithTimeout(d.ctx, dialTimeout)
+		defer cancel()
+		conn, err := transport.Dial(ctx, addr, d.peer)
+		if err != nil {
+			d.relays.Delete(id)
+		} else if stat, ok := conn.(network.ConnStat); ok && stat.Stat().Limited {
+			_ = conn.Close()
+		} else {
+			d.mesh.inlet.add(conn)
+		}
+	})
 }
 
 // dialViaSwarm serves host names, which the swarm resolves, and relays, whose

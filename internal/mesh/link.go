@@ -137,6 +137,10 @@ func (l *link) send(size size, frame []byte) {
 		l.current.awaited = true // even if its writer is blocked
 		l.current.wake(size)
 	}
+	l.want()
+}
+
+func (l *link) want() {
 	l.idle = 0
 	if !l.tended {
 		l.tended = true

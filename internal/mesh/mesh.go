@@ -176,6 +176,18 @@ func (m *Mesh) Send(to peer.ID, packet []byte) {
 	m.link(to).send(size, frame)
 }
 
+// Want does for a peer what Send does, but for sending: for the next three seconds
+// it is dialled, better paths are sought, and silent connections are closed.
+func (m *Mesh) Want(p peer.ID) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.closed && p != m.swarm.LocalPeer() {
+		l := m.link(p)
+		l.doubtRoutes()
+		l.want()
+	}
+}
+
 // Path says how packets reach a peer now.
 func (m *Mesh) Path(p peer.ID) Path {
 	m.mu.Lock()

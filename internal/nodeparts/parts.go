@@ -5,6 +5,7 @@ package nodeparts
 import (
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/home"
+	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
 )
 
@@ -13,6 +14,8 @@ type Parts struct {
 	Home      *home.Home
 	Mesh      *mesh.Mesh
 	Discovery *discovery.Service
+	// Internet is nil unless the node uses it.
+	Internet *internet.Net
 }
 
 // Of returns the parts of a *node.Node. Package node sets it.

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/nullmodem-net/nullmodem/internal/internet"
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/node"
+)
+
+const pathsEvery = 250 * time.Millisecond
+
+// internetFlags say how far a node reaches.
+type internetFlags struct {
+	internet          bool
+	bootstrap, relays []string
+}
+
+func (f *internetFlags) addInternetFlags(set *pflag.FlagSet) {
+	set.BoolVar(&f.internet, "internet", false, "reach beyond the LAN: use the DHT, port mapping, hole punching and relays")
+	set.StringArrayVar(&f.bootstrap, "bootstrap", nil, "use the DHT of the node at this `multiaddr`, and no public one; implies --internet")
+	set.StringArrayVar(&f.relays, "relay", nil, "use the relay at this `multiaddr`, and no public one; implies --internet")
+}
+
+func (f *internetFlags) checkInternet() error {
+	_, err := internet.ParsePeers(slices.Concat(f.bootstrap, f.relays))
+	return err
+}
+
+// sameInternet returns the flags with which a friend finds this node's codes.
+func (f *internetFlags) sameInternet() string {
+	switch {
+	case len(f.relays) > 0:
+		return "--relay " + f.relays[0]
+	case len(f.bootstrap) > 0:
+		return "--bootstrap " + f.bootstrap[0]
+	}
+	return "--internet"
+}
+
+// invitationFromAfar says what a friend beyond the LAN should type, if one can join.
+func (f *internetFlags) invitationFromAfar(n *node.Node, r *node.Room, game *play.Game) []string {
+	if !n.Internet() {
+		return nil
+	}
+	command := "    nullmodem join " + r.Code()
+	if game.Hash != play.Paddles {
+		command += " GAME"
+	}
+	return []string{"or, from anywhere:", command + " " + f.sameInternet()}
+}
+
+// watchPaths says how each other member is reached, whenever that changes.
+func (a *app) watchPaths(ctx context.Context, n *node.Node) {
+	type route struct{ path, via string }
+	was := map[string]route{}
+	for {
+		now := map[string]route{}
+		for _, r := range n.Joined() {
+			for _, link := range r.Status().Links {
+				// A member that leaves or stalls has other events.
+				if link.Path == mesh.None.String() && link.Via == "" || link.Silence > time.Second {
+					now[link.Person] = was[link.Person]
+					continue
+				}
+				if now[link.Person] = (route{link.Path, link.Via}); now[link.Person] != was[link.Person] {
+					a.printPath(r, link)
+				}
+			}
+		}
+		was = now
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pathsEvery):
+		}
+	}
+}
+
+func (a *app) printPath(r *node.Room, link node.Link) {
+	state := r.Lobby()
+	to, _ := state.Member(link.Person)
+	how := link.Path
+	if third, ok := state.Member(link.Via); ok {
+		how = "through " + third.Name
+	}
+	a.out.event("path", fields{"id": link.Person, "path": link.Path, "via": link.Via}, fmt.Sprintf("The path to %s: %s.", to.Name, how))
+}

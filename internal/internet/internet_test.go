@@ -1,0 +1,51 @@
+package internet
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+
+	ma "github.com/multiformats/go-multiaddr"
+)
+
+const someID = "/p2p/12D3KooWMTcGfdbiMGhtwZ1TzHdL9GZoVR3PCLAtgSgBECWGuya8"
+
+func TestGivenServersReplaceThePublicOnes(t *testing.T) {
+	given := []string{" /ip4/127.0.0.1/tcp/1" + someID + "\r\n", `"/ip4/127.0.0.1/udp/1/quic-v1` + someID + `"`}
+	for _, config := range []Config{{Bootstrap: given}, {Relays: given}} {
+		n, err := New(config)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(n.bootstrap) != 1 || len(n.bootstrap[0].Addrs) != 2 {
+			t.Errorf("%+v would dial %v", config, n.bootstrap)
+		}
+	}
+	for _, text := range []string{"", "example.com", "/ip4/127.0.0.1/tcp/1", someID} {
+		if _, err := New(Config{Relays: []string{text}}); err == nil {
+			t.Errorf("%q was taken for a relay", text)
+		}
+	}
+}
+
+func TestTheDHTIsNotToldOfTheLAN(t *testing.T) {
+	var all []ma.Multiaddr
+	for _, text := range []string{
+		"/ip6/3fff::1/tcp/1", "/ip4/10.0.0.1/tcp/1" + someID + "/p2p-circuit",
+		"/ip4/192.168.1.20/tcp/1", "/ip4/127.0.0.1/tcp/1", "/ip6/fd00::1/tcp/1",
+	} {
+		all = append(all, ma.StringCast(text))
+	}
+	if got := worthAnnouncing(all); !slices.EqualFunc(got, all[:2], ma.Multiaddr.Equal) {
+		t.Errorf("got %v, want %v", got, all[:2])
+	}
+}
+
+func FuzzParsePaths(f *testing.F) {
+	f.Add(Paths{Limited: []string{"ann"}, Good: []string{"bob", "cat"}}.Encode())
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if p := ParsePaths(data); len(p.Limited) > 0 && !reflect.DeepEqual(ParsePaths(p.Encode()), p) {
+			t.Errorf("%+v does not survive encoding", p)
+		}
+	})
+}

@@ -1,0 +1,52 @@
+package internet
+
+import (
+	"slices"
+
+	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/ordering/wire"
+)
+
+const maxPersonBytes = 128
+
+// Paths is what a member tells its room of how it reaches the others.
+type Paths struct {
+	// Limited are the members that it reaches only by a limited relay.
+	Limited []string
+	// Good are the players that it reaches in any better way.
+	Good []string
+}
+
+// Meets reports whether some player could forward between two members.
+func (p Paths) Meets(other Paths) bool {
+	return slices.ContainsFunc(p.Good, func(third string) bool { return slices.Contains(other.Good, third) })
+}
+
+// Encode returns nothing when no path is limited, since then nobody needs to know.
+func (p Paths) Encode() []byte {
+	if len(p.Limited) == 0 {
+		return nil
+	}
+	var w wire.Writer
+	for _, persons := range [][]string{p.Limited, p.Good} {
+		w.Count(len(persons))
+		for _, person := range persons {
+			w.Text(person)
+		}
+	}
+	return w
+}
+
+// ParsePaths takes malformed data to say nothing.
+func ParsePaths(data []byte) (p Paths) {
+	r := wire.NewReader(data)
+	for _, persons := range []*[]string{&p.Limited, &p.Good} {
+		for range r.Count(ordering.MaxMembers) {
+			*persons = append(*persons, r.Text(maxPersonBytes))
+		}
+	}
+	if r.Err() != nil {
+		return Paths{}
+	}
+	return p
+}

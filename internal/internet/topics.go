@@ -1,0 +1,235 @@
+package internet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ipfs/go-cid"
+	"github.com/libp2p/go-libp2p/core/peer"
+	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
+	"github.com/multiformats/go-multihash"
+)
+
+const (
+	lookupTimeout = time.Minute
+	// The DHT keeps a record for two days, but its nodes come and go.
+	announceEvery = time.Hour
+	// maxFound bounds the nodes that one lookup dials, and maxFoundAddrs the addresses of each.
+	maxFound      = 20
+	maxFoundAddrs = 32
+	foundAddrTTL  = 10 * time.Minute
+	// A search that finds nothing is repeated at doubling intervals, up to this one.
+	searchEvery = 8 * time.Second
+
+	maxLookups = 3 // of each kind at once: announcements, and searches for a lost peer
+	maxSought  = 1024
+)
+
+// ErrUnreachable is the error of a node that is in touch with no DHT.
+var ErrUnreachable = errors.New("no bootstrap node answers; check the connection, and any --bootstrap or --relay address")
+
+// A Topic is what nodes are found under. The DHT sees only its hash, beside the
+// IDs and public addresses of those that announce it.
+type Topic string
+
+// OfPeer is announced by one node, so that it is found at a new address.
+func OfPeer(id peer.ID) Topic { return Topic("peer/" + id.String()) }
+
+// OfRoom is announced by every member, so that an invite outlives its maker's stay.
+func OfRoom(id uint64) Topic { return Topic(fmt.Sprint("room/", id)) }
+
+// OfCode is announced by the holders of the short codes that have this place.
+func OfCode(place uint64) Topic { return Topic(fmt.Sprint("code/", place)) }
+
+// OfHour is announced by every node that runs in that hour, so that strangers
+// meet and gossip. Records cannot be withdrawn, so a lasting topic would mostly
+// name nodes that have gone.
+func OfHour(t time.Time) Topic { return Topic(fmt.Sprint("hour/", t.Unix()/3600)) }
+
+func (n *Net) key(t Topic) cid.Cid {
+	sum, _ := multihash.Sum(fmt.Appendf(nil, "/nullmodem/dht/1/%q/%s", n.app, t), multihash.SHA2_256, -1) // fails only for an unknown hash
+	return cid.NewCidV1(cid.Raw, sum)
+}
+
+type announcement struct {
+	retry
+	addrs   []ma.Multiaddr // as last announced
+	at      time.Time
+	pending bool
+}
+
+// Announce replaces the topics under which this node can be found. It does not
+// wait. Each is announced again when the node's addresses change.
+func (n *Net) Announce(topics []Topic) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for t := range n.announced {
+		if !slices.Contains(topics, t) {
+			delete(n.announced, t)
+		}
+	}
+	for _, t := range topics {
+		if n.announced[t] == nil {
+			n.announced[t] = new(announcement)
+		}
+	}
+}
+
+// worthAnnouncing keeps the LAN's addresses from the DHT, unless its relay is there.
+func worthAnnouncing(addrs []ma.Multiaddr) []ma.Multiaddr {
+	return ma.FilterAddrs(addrs, func(addr ma.Multiaddr) bool {
+		return manet.IsPublicAddr(addr) || len(addr) > 0 && addr[len(addr)-1].Code() == ma.P_CIRCUIT
+	})
+}
+
+func (n *Net) publish() {
+	addrs := worthAnnouncing(n.host.Addrs())
+	if len(addrs) == 0 || n.dht.RoutingTable().Size() == 0 {
+		return
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	pending := 0
+	for _, a := range n.announced {
+		if a.pending {
+			pending++
+		}
+	}
+	for t, a := range n.announced {
+		gained := slices.ContainsFunc(addrs, func(addr ma.Multiaddr) bool { return !ma.Contains(a.addrs, addr) })
+		if pending == maxLookups || a.pending || !a.ready() || !gained && time.Since(a.at) < announceEvery {
+			continue
+		}
+		pending, a.pending = pending+1, true
+		n.workers.Go(func() {
+			err := n.provide(t)
+			n.mu.Lock()
+			defer n.mu.Unlock()
+			if time.Since(a.due) > time.Minute {
+				a.retry = retry{} // only addresses that keep changing are held back
+			}
+			a.postpone(time.Minute)
+			if a.pending = false; err == nil {
+				a.addrs, a.at = addrs, time.Now()
+			}
+		})
+	}
+}
+
+// renew has everything announced again, to a DHT that may have forgotten it.
+func (n *Net) renew() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, a := range n.announced {
+		a.at = time.Time{}
+	}
+}
+
+func (n *Net) provide(t Topic) error {
+	ctx, cancel := context.WithTimeout(n.ctx, lookupTimeout)
+	defer cancel()
+	done, err := n.useDHT(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	return n.dht.Provide(ctx, n.key(t), true)
+}
+
+// Mingle looks once for nodes that run now, and dials some that it is not connected to.
+func (n *Net) Mingle(ctx context.Context, most int) {
+	var dials sync.WaitGroup
+	defer dials.Wait()
+	now := time.Now()
+	dialled := map[peer.ID]bool{}
+	for _, t := range []Topic{OfHour(now), OfHour(now.Add(-time.Hour))} {
+		n.find(ctx, t, func(id peer.ID) {
+			if len(dialled) < most && !dialled[id] && !n.connected(id) {
+				dialled[id] = true
+				dials.Go(func() { _ = n.connect(ctx, id) }) // many have gone
+			}
+		})
+	}
+}
+
+// find looks a topic up once, and puts the addresses that it learns in the peerstore.
+func (n *Net) find(ctx context.Context, t Topic, found func(peer.ID)) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	done, err := n.useDHT(ctx)
+	if err != nil {
+		return
+	}
+	defer done()
+	for p := range n.dht.FindProvidersAsync(ctx, n.key(t), maxFound) {
+		if p.ID != n.host.ID() {
+			addrs := worthAnnouncing(p.Addrs)
+			n.host.Peerstore().AddAddrs(p.ID, addrs[:min(len(addrs), maxFoundAddrs)], foundAddrTTL)
+			found(p.ID)
+		}
+	}
+}
+
+// Search looks a topic up again and again until ctx ends, since its announcement
+// may be on its way, and dials whom it finds. Each that answers is passed to met,
+// from a goroutine of its own and maybe more than once. Anybody can announce
+// anything, so being found proves nothing.
+func (n *Net) Search(ctx context.Context, t Topic, met func(peer.ID)) {
+	var dials sync.WaitGroup
+	defer dials.Wait()
+	var dialling sync.Map
+	for pause := tick; ; pause = min(2*pause, searchEvery) {
+		n.find(ctx, t, func(id peer.ID) {
+			if _, busy := dialling.LoadOrStore(id, true); !busy {
+				dials.Go(func() {
+					defer dialling.Delete(id)
+					if n.connect(ctx, id) == nil {
+						met(id)
+					}
+				})
+			}
+		})
+		if !sleep(ctx, pause) {
+			return
+		}
+	}
+}
+
+// Seek looks for a peer's present addresses and dials it, without waiting. Call it
+// for as long as the peer is missed: it acts at doubling intervals, up to longest.
+func (n *Net) Seek(id peer.ID, longest time.Duration) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	again, _ := n.sought.Get(id)
+	if again == nil || time.Since(again.due) > time.Minute { // it has not been missed meanwhile
+		again = new(retry)
+	}
+	if !again.ready() && again.pause <= longest || n.seeking == maxLookups || n.ctx.Err() != nil || n.dht.RoutingTable().Size() == 0 {
+		return
+	}
+	n.seeking++
+	again.postpone(longest)
+	n.sought.Add(id, again)
+	n.workers.Go(func() {
+		ctx, cancel := context.WithCancel(n.ctx)
+		defer cancel()
+		found := false
+		n.find(ctx, OfPeer(id), func(other peer.ID) {
+			if other == id {
+				found = true
+				cancel()
+			}
+		})
+		n.mu.Lock()
+		n.seeking--
+		n.mu.Unlock()
+		if found {
+			_ = n.connect(n.ctx, id) // it is sought again
+		}
+	})
+}

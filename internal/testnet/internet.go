@@ -1,0 +1,196 @@
+package testnet
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Internet is a router with networks behind it, and no way out. Its IPv4 addresses
+// are in 11.77.0.0/16, because libp2p and miniupnpd refuse every range that is set
+// aside for tests. They exist only in its namespaces.
+type Internet struct {
+	t     testing.TB
+	core  *Host
+	sites int
+}
+
+// NAT is a kind of router.
+type NAT int
+
+// The kinds of router. Each drops whatever it has not been asked for.
+const (
+	// HomeNAT keeps a socket's port whomever it sends to, so holes can be punched.
+	HomeNAT NAT = iota
+	// CarrierNAT picks a random port for each destination.
+	CarrierNAT
+	// MappingNAT is a CarrierNAT that also forwards ports on request, by UPnP and NAT-PMP.
+	MappingNAT
+	// Firewall6 has only IPv6, which it does not translate.
+	Firewall6
+)
+
+// NewInternet makes an internet with nothing on it.
+func NewInternet(t testing.TB) *Internet {
+	t.Helper()
+	return &Internet{t: t, core: newRouter(t)}
+}
+
+func newRouter(t testing.TB) *Host {
+	t.Helper()
+	h := Offline(t)
+	if _, err := exec.LookPath("nft"); err != nil {
+		t.Skipf("the test internet needs nftables: %v", err)
+	}
+	h.name = "router"
+	h.set("ipv4/ip_forward", "1")
+	h.set("ipv6/conf/all/forwarding", "1")
+	// Otherwise a new link is of no use to IPv6 for a second or two.
+	h.set("ipv6/conf/default/accept_dad", "0")
+	return h
+}
+
+// set changes one of the namespace's own settings under /proc/sys/net.
+func (h *Host) set(name, value string) {
+	h.t.Helper()
+	var err error
+	h.Do(func() { err = os.WriteFile("/proc/sys/net/"+name, []byte(value), 0) })
+	if err != nil {
+		h.t.Fatalf("setting %s on %s: %v", name, h.name, err)
+	}
+}
+
+// wire joins a host's eth0 to a device of its router, on networks that are given
+// less their last digit. The router is 1 and the host 2.
+func wire(router *Host, device string, h *Host, networks ...string) {
+	h.t.Helper()
+	h.set("ipv6/conf/default/accept_dad", "0")
+	above := []string{fmt.Sprintf("link add %s up type veth peer name eth0 netns %s", device, h.Namespace())}
+	below := []string{"link set eth0 up"}
+	for _, network := range networks {
+		size := "/24"
+		if strings.Contains(network, ":") {
+			size = "/64"
+		}
+		above = append(above, "address add "+network+"1"+size+" dev "+device)
+		below = append(below, "address add "+network+"2"+size+" dev eth0", "route add default via "+network+"1")
+	}
+	router.IP(above...)
+	h.IP(below...)
+	h.addr = netip.MustParseAddr(networks[0] + "2")
+}
+
+// attach gives a host public addresses, on networks that it shares with nobody.
+func (in *Internet) attach(h *Host) (site int) {
+	in.sites++
+	site = in.sites
+	wire(in.core, fmt.Sprint("site", site), h, fmt.Sprintf("11.77.%d.", site), fmt.Sprintf("3fff:%d::", site))
+	return site
+}
+
+// Server adds a host that anybody can reach, over IPv4 and IPv6.
+func (in *Internet) Server() *Host {
+	in.t.Helper()
+	h := Offline(in.t)
+	h.name = fmt.Sprint("p", in.attach(h))
+	return h
+}
+
+// Behind adds a router with one host behind it.
+func (in *Internet) Behind(kind NAT) (host, router *Host) {
+	in.t.Helper()
+	host, router = Offline(in.t), newRouter(in.t)
+	site := in.attach(router)
+	host.name = fmt.Sprint("p", site)
+	if kind == Firewall6 {
+		lan := fmt.Sprintf("3fff:%d:1::", site)
+		wire(router, "lan", host, lan)
+		in.core.IP(fmt.Sprintf("route add %s/64 via 3fff:%d::2", lan, site))
+	} else {
+		wire(router, "lan", host, fmt.Sprintf("192.168.%d.", site))
+	}
+	ports := ""
+	if kind == CarrierNAT || kind == MappingNAT {
+		ports = "fully-random"
+	}
+	router.Run(fmt.Sprintf(routerRules, ports), "nft", "-f", "-")
+	if kind == MappingNAT {
+		in.mapPorts(router)
+	}
+	return host, router
+}
+
+// A router that took in unasked packets would remember them, and then give its
+// host another port for the answer. The empty chains are miniupnpd's.
+const routerRules = `
+table inet filter {
+	chain miniupnpd {
+	}
+	chain prerouting_miniupnpd {
+	}
+	chain postrouting_miniupnpd {
+	}
+	chain input {
+		type filter hook input priority filter
+		iifname eth0 meta l4proto { tcp, udp } drop
+	}
+	chain forward {
+		type filter hook forward priority filter; policy drop
+		iifname lan accept
+		ct state established,related accept
+		jump miniupnpd
+	}
+	chain prerouting {
+		type nat hook prerouting priority dstnat
+		jump prerouting_miniupnpd
+	}
+	chain postrouting {
+		type nat hook postrouting priority srcnat
+		jump postrouting_miniupnpd
+		oifname eth0 meta nfproto ipv4 masquerade %s
+	}
+}`
+
+const mapperSettings = `ext_ifname=eth0
+listening_ip=lan
+enable_natpmp=yes
+enable_upnp=yes
+secure_mode=yes
+uuid=00000000-0000-4000-8000-000000000001
+upnp_table_name=filter
+upnp_nat_table_name=filter
+allow 1024-65535 192.168.0.0/16 1024-65535
+`
+
+func (in *Internet) mapPorts(router *Host) {
+	t := in.t
+	t.Helper()
+	if _, err := exec.LookPath("miniupnpd"); err != nil {
+		t.Skipf("a router that maps ports needs miniupnpd-nftables: %v", err)
+	}
+	settings := filepath.Join(router.home, "miniupnpd.conf")
+	if err := os.WriteFile(settings, []byte(mapperSettings), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	// It logs to standard error, and says where it listens once it does.
+	p := Start(t, router.Command("miniupnpd", "-d", "-f", settings, "-P", filepath.Join(router.home, "pid")))
+	p.waitForStderr("Listening for NAT-PMP")
+}
+
+func (p *Process) waitForStderr(text string) {
+	p.t.Helper()
+	for timeout := time.After(patience); !strings.Contains(p.Stderr(), text); {
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-p.exited:
+			p.t.Fatalf("%v ended without saying %q: %s", p.cmd, text, p.Stderr())
+		case <-timeout:
+			p.t.Fatalf("%v did not say %q in %v", p.cmd, text, patience)
+		}
+	}
+}

@@ -1,0 +1,155 @@
+package node
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/nullmodem-net/nullmodem/internal/home"
+	"github.com/nullmodem-net/nullmodem/internal/internet"
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
+)
+
+const (
+	reviewEvery = 500 * time.Millisecond
+	// The longest pauses between searches for somebody who is missed. A friend who
+	// comes back looks for this node too, so there is no hurry.
+	seekMemberEvery = 15 * time.Second
+	seekFriendEvery = 30 * time.Minute
+
+	// Gossip of public rooms needs some strangers to come from.
+	wantedNeighbours = 4
+	mingleEvery      = 10 * time.Minute // at the longest
+)
+
+// Internet reports whether the node reaches beyond its LAN and its friends.
+func (n *Node) Internet() bool { return n.parts.Internet != nil }
+
+// SetInternet remembers whether nodes with this home folder use the internet
+// without being told to by [Config]. It holds from the next start.
+func (n *Node) SetInternet(on bool) error {
+	return n.parts.Home.Update(func(s *home.Settings) { s.Internet = on })
+}
+
+// stayFound announces what this node can be found by, and seeks those that it misses.
+func (n *Node) stayFound() {
+	net := n.parts.Internet
+	for {
+		topics := []internet.Topic{
+			internet.OfPeer(n.parts.Mesh.Host().ID()), internet.OfHour(time.Now()), internet.OfCode(n.code().Place()),
+		}
+		for _, r := range n.Joined() {
+			if code, open := r.code(); open {
+				topics = append(topics, internet.OfRoom(r.id), internet.OfCode(code.Place()))
+			}
+			for _, id := range r.missed() {
+				net.Seek(id, seekMemberEvery)
+			}
+		}
+		net.Announce(topics)
+		for _, p := range n.parts.Discovery.Peers() {
+			if p.Friend && !p.Connected {
+				net.Seek(p.ID, seekFriendEvery)
+			}
+		}
+		if !sleep(n.ctx, reviewEvery) {
+			return
+		}
+	}
+}
+
+// missed returns the players to which this node has no path.
+func (r *Room) missed() (ids []peer.ID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, m := range r.core.Log().Members() {
+		if id, ok := r.peerID(m.Person); ok && m.Player && m.Person != r.node.id && r.node.parts.Mesh.Path(id) == mesh.None {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// mingle keeps the node connected to a few others of its game.
+func (n *Node) mingle() {
+	for pause := time.Second; ; pause = min(2*pause, mingleEvery) {
+		neighbours := 0
+		for _, p := range n.parts.Discovery.Peers() {
+			if p.Connected && !p.Shares {
+				neighbours++
+			}
+		}
+		if neighbours < wantedNeighbours {
+			n.parts.Internet.Mingle(n.ctx, 2*wantedNeighbours)
+		} else {
+			pause = time.Minute
+		}
+		if !sleep(n.ctx, pause) {
+			return
+		}
+	}
+}
+
+// sleep reports whether ctx is still live after d.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
+
+// A sighting gathers the nodes that the DHT has under a topic, as they answer.
+type sighting struct {
+	stop func()
+	news chan struct{}
+
+	mu    sync.Mutex
+	peers []peer.AddrInfo
+}
+
+// look searches until stop is called. With the internet off, it finds nobody.
+func (n *Node) look(ctx context.Context, topic internet.Topic) *sighting {
+	ctx, cancel := context.WithCancel(ctx)
+	var group sync.WaitGroup
+	s := &sighting{news: make(chan struct{}, 1), stop: func() { cancel(); group.Wait() }}
+	if n.Internet() {
+		group.Go(func() { n.parts.Internet.Search(ctx, topic, s.add) })
+	}
+	return s
+}
+
+func (s *sighting) add(id peer.ID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.ContainsFunc(s.peers, func(p peer.AddrInfo) bool { return p.ID == id }) {
+		s.peers = append(s.peers, peer.AddrInfo{ID: id})
+		select {
+		case s.news <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// untilNews returns a context that also ends when another node is found.
+func (s *sighting) untilNews(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var group sync.WaitGroup
+	group.Go(func() {
+		select {
+		case <-s.news:
+			cancel()
+		case <-ctx.Done():
+		}
+	})
+	return ctx, func() { cancel(); group.Wait() }
+}
+
+func (s *sighting) found() []peer.AddrInfo {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.peers)
+}
