@@ -119,6 +119,11 @@ func (r *Room) takeWelcome(from sender, p *reply) error {
 	if k.download == nil || from.person != k.from.person {
 		return nil
 	}
+	if k.serial == 0 {
+		k.from.id = from.id
+	} else if p.outcome == chunkFollows && from.id != k.from.id {
+		return nil // each of a person's incarnations counts its parcels from the start
+	}
 	switch p.outcome {
 	case refusedStale:
 		// This machine's clock has gone back since it was last in the room.

@@ -89,8 +89,11 @@ func (d *download) take(now time.Duration, p *reply, limit int) (bool, error) {
 		return false, nil
 	}
 	if d.serial == 0 {
-		if p.size > limit || p.index != 0 {
+		if p.size > limit {
 			return false, wire.ErrMalformed
+		}
+		if p.index != 0 {
+			return false, nil // it is late for a download that was given up
 		}
 		d.serial, d.size, d.step, d.next = p.number, p.size, p.step, 1
 		d.chunks = make([][]byte, chunkCount(p.size))

@@ -143,3 +143,24 @@ func TestTheHostPassesOnAfterTenSecondsAway(t *testing.T) {
 	s.within(2*time.Second, "B is the host", n[1].hosts)
 	s.expect(n[1].Room().Lobby().State().Settings.Seats == 5, "the settings were lost")
 }
+
+func TestAPlayerThatLeavesAsTheGameStartsGivesNoInputs(t *testing.T) {
+	s, n := meet(t, Setup{Run: lane}, 3, 0)
+	n[2].Path(n[0]).Delay = 150 * ms // the lane to B is quicker than the leaving
+	s.must(n[0].Start())
+	n[2].Leave()
+	s.Run(time.Second)
+	s.playing(time.Second, n[:2]...)
+	s.expect(n[1].reaches(2) == 0 && n[2].Game().sampled == 0, "C gave inputs that it could not log")
+}
+
+func TestAMachineGainsAndLosesPlayersInARunningGame(t *testing.T) {
+	s, n := play(t, Setup{Run: rollback, Seats: 4}, 2, 0)
+	for _, locals := range [][2]int{{3, 1}, {1, 3}, {2, 2}} {
+		fewer := min(locals[0]-1, 1)
+		s.must(n[fewer].Room().Lobby().Play(locals[fewer]))
+		s.Run(500 * ms)
+		s.must(n[1-fewer].Room().Lobby().Play(locals[1-fewer]))
+		s.within(2*time.Second, "each has its seats", func() bool { return n[0].seats() == locals[0] && n[1].seats() == locals[1] })
+	}
+}

@@ -155,14 +155,15 @@ func (w *World) storm() {
 		(*World).say, (*World).corrupt, (*World).impatience,
 	}
 	w.rand.Shuffle(len(happenings), func(i, j int) { happenings[i], happenings[j] = happenings[j], happenings[i] })
-	happenings = append(happenings[:2+w.rand.IntN(7)], (*World).say)
+	force := oneOf(w.rand, 1, 1, 2, 4)
+	happenings = append(happenings[:1+force+w.rand.IntN(6+force)], (*World).say)
 	dawdle := oneOf(w.rand, 0, 0, 0.01, 0.05)
 	for _, n := range w.Nodes {
 		n.Dawdle = dawdle
 	}
 	w.open()
 	length := 2*time.Second + w.upTo(3*w.setup.Timeout)
-	for range 3 + w.rand.IntN(14) {
+	for range force * (3 + w.rand.IntN(14)) {
 		happen := oneOf(w.rand, happenings...)
 		w.After(w.upTo(length), func() {
 			if n := w.anyNode((*Node).inRoom); n != nil {
