@@ -113,13 +113,17 @@ func TestWrongPasswordsAreLimited(t *testing.T) {
 	sites := startSites(t, 2, lobbycompat.Config{})
 	sites[0].create(t, "Ann", object{"room_name": "room", "password": password})
 	for _, s := range sites {
-		c := s.connect(t)
-		for guess := 0; !strings.Contains(c.tryJoin("Eve", "room", fmt.Sprint(guess))["message"].(string), "too many"); guess++ {
-			if guess == 10 {
-				t.Fatal("guesses are not limited")
+		c, began := s.connect(t), time.Now()
+		allowed := func() int { return 5 + int(time.Since(began)/(20*time.Second)) }
+		judged := 0
+		for !strings.Contains(c.tryJoin("Eve", "room", fmt.Sprint(judged))["message"].(string), "too many") {
+			if judged++; judged > allowed() {
+				t.Fatalf("%d guesses were judged in %v", judged, time.Since(began))
 			}
 		}
-		c.wantAccept(c.tryJoin("Eve", "room", password), 1)
+		if reply := c.tryJoin("Eve", "room", password); reply["accept"] != 1.0 && judged >= allowed() {
+			t.Errorf("a right guess past the limit got %v", reply)
+		}
 	}
 }
 
