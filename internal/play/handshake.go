@@ -14,7 +14,7 @@ import (
 // Before two handhelds are linked, their owners say through the room's log:
 //
 //	offer   my cartridge's title and hash, my emulator's version, my language
-//	answer  why I cannot mirror, or else the size of my save, compressed with S2
+//	answer  why I cannot mirror, or else the size of my save, compressed with Snappy
 //	piece   the next part of that save
 //
 // Each message begins with handshakeVersion, the start's seq and its kind. All
@@ -90,7 +90,7 @@ func (h *handshake) writeOffer(o offer) []byte {
 func (h *handshake) writeAnswer(why refusal, save []byte) [][]byte {
 	var packed []byte
 	if why == canMirror {
-		packed = s2.Encode(nil, save)
+		packed = s2.EncodeSnappy(nil, save)
 	}
 	w := h.message(answerMessage)
 	w.Count(int(why))
