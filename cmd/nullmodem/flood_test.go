@@ -35,29 +35,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/ordering/wire"
 )
 
-// floodRole makes the test binary the stranger, or a node that reports its
-// listing. Only the namespaces of a flooded match run it so.
-const floodRole = "NULLMODEM_TEST_FLOOD_ROLE"
-
-func init() {
-	roles := map[string]func(args []string) error{"stranger": runStranger, "onlooker": runOnlooker}
-	if role := roles[os.Getenv(floodRole)]; role != nil {
-		fmt.Fprintln(os.Stderr, role(os.Args[1:]))
-		os.Exit(1)
-	}
-}
-
-func startFloodRole(t testing.TB, h *testnet.Host, role string, args ...string) *testnet.Process {
-	t.Helper()
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
-	cmd := h.Command(self, args...)
-	cmd.Env = append(cmd.Environ(), floodRole+"="+role)
-	return testnet.Start(t, cmd)
-}
-
 // runOnlooker reports, ten times a second, which rooms a node lists.
 func runOnlooker(args []string) error {
 	n, err := node.Start(node.Config{App: appID, Home: args[0]})
@@ -292,7 +269,7 @@ const honestRooms = "attic den"
 func startFloodedMatch(t testing.TB, frames int, flags ...string) *floodedMatch {
 	lan := testnet.New(t, 5)
 	f := &floodedMatch{lan: lan, frames: frames}
-	f.onlooker = startFloodRole(t, lan.Host(2), "onlooker", lan.Host(2).Home())
+	f.onlooker = startRole(t, lan.Host(2), "onlooker", lan.Host(2).Home())
 	lan.Host(3).Nullmodem("host", "--room", "attic")
 	host := lan.Host(0).Nullmodem(botFlags(1, frames, append(flags, "host", "--room", "den")...)...)
 	f.began = f.onlooker.WaitFor("listing", func(e testnet.Event) bool { return e.Text("honest") == honestRooms }).At
@@ -316,7 +293,7 @@ func startFloodedMatch(t testing.TB, frames int, flags ...string) *floodedMatch 
 		t.Fatal(err)
 	}
 	f.players[1].Wait("start")
-	f.stranger = startFloodRole(t, lan.Host(4), "stranger", strconv.FormatUint(invite.Room, 10), string(listed))
+	f.stranger = startRole(t, lan.Host(4), "stranger", strconv.FormatUint(invite.Room, 10), string(listed))
 	return f
 }
 

@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"os/signal"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,7 +12,31 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/node"
 )
+
+// networkRole makes the test binary a node that the program has no command for.
+// Only namespaces run it so.
+const networkRole = "NULLMODEM_TEST_NETWORK_ROLE"
+
+func init() {
+	roles := map[string]func(args []string) error{"stranger": runStranger, "onlooker": runOnlooker, "opener": runOpener}
+	if role := roles[os.Getenv(networkRole)]; role != nil {
+		fmt.Fprintln(os.Stderr, role(os.Args[1:]))
+		os.Exit(1)
+	}
+}
+
+func startRole(t testing.TB, h *testnet.Host, role string, args ...string) *testnet.Process {
+	t.Helper()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := h.Command(self, args...)
+	cmd.Env = append(cmd.Environ(), networkRole+"="+role)
+	return testnet.Start(t, cmd)
+}
 
 func loadRules(t testing.TB, h *testnet.Host, ruleset string) {
 	t.Helper()
@@ -113,21 +139,39 @@ func TestHostThatRefusesEverythingCallsItsGuest(t *testing.T) {
 	endInAgreement(t, frames, host, guest)
 }
 
+// runOpener opens the room "0", and at each interrupt the next in its place.
+func runOpener(args []string) error {
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	n, err := node.Start(node.Config{App: appID, Home: args[0]})
+	if err != nil {
+		return err
+	}
+	for i := 0; ; i++ {
+		r, err := n.Host(node.RoomConfig{Name: strconv.Itoa(i), Label: node.Label{Game: "paddles"}}, node.Entrance{})
+		if err != nil {
+			return err
+		}
+		<-interrupts
+		r.Leave()
+	}
+}
+
 // BenchmarkLANParty has 32 nodes on one LAN. Their traffic is counted while one
-// has a room open. Then, in each operation, one more machine starts and opens a
-// room: the time runs from then until the last of 31 listeners has it.
+// has a room open. Then, in each operation, that one is told to open another: the
+// time runs from then until the last of the other 31 has printed it.
 func BenchmarkLANParty(b *testing.B) {
 	const nodes, window = 32, 20 * time.Second // mDNS's period
-	lan := testnet.New(b, nodes+1)
+	lan := testnet.New(b, nodes)
 	lan.SetRoundTrip(2 * time.Millisecond)
 	listed := func(p *testnet.Process, name string) time.Time {
 		return p.WaitFor("room", func(e testnet.Event) bool { return e.Text("name") == name }).At
 	}
-	lan.Host(0).Nullmodem("host", "--room", "den")
+	opener := startRole(b, lan.Host(0), "opener", lan.Host(0).Home())
 	var listeners []*testnet.Process
 	for i := 1; i < nodes; i++ {
 		listeners = append(listeners, lan.Host(i).Nullmodem("rooms", "--wait", "1h"))
-		listed(listeners[i-1], "den")
+		listed(listeners[i-1], "0")
 	}
 	time.Sleep(5 * time.Second) // until mDNS has stopped asking
 	sent := func() (total int64) {
@@ -142,14 +186,12 @@ func BenchmarkLANParty(b *testing.B) {
 
 	var times []time.Duration
 	for b.Loop() {
-		name := fmt.Sprint("room", len(times))
-		host := lan.Host(nodes).Nullmodem("host", "--room", name, "--home", b.TempDir())
-		opened, slowest := host.Wait("joined").At, time.Duration(0)
+		name, opened, slowest := strconv.Itoa(len(times)+1), time.Now(), time.Duration(0)
+		opener.Signal(os.Interrupt)
 		for _, p := range listeners {
 			slowest = max(slowest, listed(p, name).Sub(opened))
 		}
 		times = append(times, slowest)
-		host.Kill()
 	}
 	slices.Sort(times)
 	b.ReportMetric(float64(times[len(times)/2].Milliseconds()), "median-ms")
