@@ -28,6 +28,9 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if a.watch {
+				return usagef("there is nobody to --watch offline")
+			}
 			solo := play.Solo{Locals: a.locals, Seats: max(a.seats, a.players), Options: a.options, Devices: a.devices}
 			if len(args) > 1 {
 				if len(a.inputs) > 2 {
@@ -109,8 +112,19 @@ func (a *app) playConfig(act activity) (play.Config, error) {
 		if _, err := os.Stat(filepath.Dir(path)); err != nil {
 			return config, fmt.Errorf("cannot write %s: %w", path, err)
 		}
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			return config, fmt.Errorf("cannot write %s: it is a folder", path)
+		}
 	}
-	return config, nil
+	for _, dir := range a.games {
+		if _, err := os.Stat(dir); err != nil {
+			return config, fmt.Errorf("--games: %w", err)
+		}
+	}
+	if h.Guest() > 0 && !a.json {
+		a.out.event("", nil, "While another nullmodem is running, this one keeps its saves apart, in "+h.Dir())
+	}
+	return config, play.CheckRecordPath(a.record)
 }
 
 func (a *app) writeLast(picture *image.RGBA, ram []byte) error {

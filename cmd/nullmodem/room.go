@@ -108,9 +108,7 @@ func (a *app) join(ctx context.Context, args []string) error {
 			if err != nil {
 				return nil, cmp.Or(ctx.Err(), err)
 			}
-			joining, cancel := context.WithTimeout(ctx, max(a.wait, joinFor))
-			defer cancel()
-			s, err := play.Join(joining, n, config, game, listing, a.entrance())
+			s, err := play.Join(ctx, n, config, game, listing, a.entrance())
 			if err != nil {
 				return nil, cmp.Or(ctx.Err(), advise(err))
 			}
@@ -133,6 +131,8 @@ func advise(err error) error {
 	switch {
 	case errors.Is(err, node.ErrFull):
 		return fmt.Errorf("%w; you can still --watch", err)
+	case errors.Is(err, node.ErrPassword):
+		return fmt.Errorf("%w: check its letter case, or ask for an invite", err)
 	case errors.Is(err, node.ErrLocked):
 		return fmt.Errorf("%w: give --password, or ask for an invite", err)
 	}
@@ -168,14 +168,23 @@ func (a *app) watchRoom(ctx context.Context, r *node.Room) {
 	var was node.Status
 	var members []lobby.Member
 	var said uint64
+	var waited bool
 	for first := true; ctx.Err() == nil && r.Err() == nil; first = false {
 		changed, status, state := r.Changed(), r.Status(), r.Lobby()
+		if _, member := state.Member(r.Self()); !member {
+			return // this node has left
+		}
 		if status.Sequencer != was.Sequencer && status.Sequencer != "" {
 			a.out.event("sequencer", fields{"id": status.Sequencer})
 		}
-		if status.Waiting && !was.Waiting {
-			a.out.event("waiting", nil, "Waiting for the other players to come back.")
+		if waiting := status.Waiting || state.Running && state.Seated() == 0; waiting != waited {
+			text := "The game goes on."
+			if waited = waiting; waiting {
+				text = "Waiting for the players to come back."
+			}
+			a.out.event("waiting", fields{"waiting": waiting}, text)
 		}
+		state.Members = slices.DeleteFunc(state.Members, func(m lobby.Member) bool { return m.Person == r.Self() })
 		if !first {
 			a.printMembers(members, state.Members, true)
 			a.printMembers(state.Members, members, false)

@@ -30,7 +30,7 @@ type world struct {
 }
 
 func (w *world) step(s lockstep.Step) error {
-	for seat, key := range s.Inputs {
+	for seat, key := range s.Inputs[:min(len(s.Inputs), seats)] {
 		if len(key) == 0 || s.Number%4 != 0 { // nil is a seat that nobody has
 			continue
 		}

@@ -122,6 +122,13 @@ func (m *match) runAlone(ctx context.Context, s stint) (rollbacks int, err error
 			return rollbacks, err
 		}
 	}
+	if m.config.Last != nil && m.picture == nil && ctx.Err() != nil { // stopped in a frame that was not drawn
+		step.Shown, step.Again = true, false
+		if err := errors.Join(m.step(step), m.confirm(step)); err != nil {
+			return rollbacks, err
+		}
+		step.Number++
+	}
 	last, err := m.checkpoint(step.Number)
 	if err == nil {
 		m.commit(last)

@@ -126,7 +126,7 @@ func (s *Session) Retry(game *Game) error {
 // resumable reports whether a new run could go on from this machine's console.
 func (s *Session) resumable(state *lobby.State) bool {
 	return state.Running && s.Status().Playing && state.Settings.Run.FromHost &&
-		string(state.Settings.Game) == string(s.played.Settings.Game)
+		state.Settings.Seats == len(s.played.Seats) && string(state.Settings.Game) == string(s.played.Settings.Game)
 }
 
 // lacking names those of the players who are present and have not loaded the game.
@@ -154,9 +154,9 @@ func (s *Session) startIfDue(state *lobby.State) {
 	case wish.players != nil && !slices.Equal(wish.players, state.Players):
 		return
 	}
-	o := opening{Clock: s.config.clock(), Owner: s.room.Self()}
+	o := opening{Clock: s.config.clock()}
 	if wish.resume {
-		o = opening{Clock: s.opening.Clock, Owner: s.opening.Owner, Continue: true, Reset: wish.reset}
+		o = opening{Clock: s.opening.Clock, Continue: true, Reset: wish.reset}
 	}
 	config, err := json.Marshal(o)
 	if err == nil {

@@ -1,6 +1,7 @@
 package play
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -22,6 +23,8 @@ type Setup struct {
 	// Options and Devices are the core's, and hold for all.
 	Options map[string]string `json:"options,omitempty"`
 	Devices map[int]string    `json:"devices,omitempty"`
+	// StartAt is the first host's [Config.StartAt], for whoever is host after it.
+	StartAt int `json:"start_at,omitempty"`
 	// Link, if set, says that each player brings a handheld, and how the two are
 	// joined if they can be. Their cartridges may then differ from the host's.
 	Link Link `json:"link,omitempty"`
@@ -52,6 +55,9 @@ func (c *Config) open(game *Game, setup Setup, on power) (emu.Console, error) {
 func (c *Config) openConsole(game *Game, setup Setup, on power) (emu.Console, error) {
 	switch {
 	case game.file == nil:
+		if len(setup.Options)+len(setup.Devices) > 0 {
+			return nil, errors.New("paddles has no options or controller types")
+		}
 		if on.seats > paddles.MaxPlayers {
 			return nil, fmt.Errorf("paddles has %d seats at most, not %d", paddles.MaxPlayers, on.seats)
 		}

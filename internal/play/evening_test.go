@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,59 +24,83 @@ type guest struct {
 	t     *testing.T
 	dir   string
 	leave func()
+	held  atomic.Uint32
 
 	mu     sync.Mutex
 	events []play.Event
 }
 
+// arrive starts a machine on a home folder, by which it finds the others on loopback.
+// It hosts if it has rules, and else joins.
+func arrive(t *testing.T, home string, game *play.Game, rules *play.Rules, entrance node.Entrance, gameDirs ...string) *guest {
+	n, err := node.Start(node.Config{App: "test", Home: home, NoMDNS: true, Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { n.Close() })
+	g := &guest{t: t, dir: n.Dir()}
+	g.held.Store(uint32(emu.A | emu.Right))
+	config := play.Config{
+		Dir: g.dir, GameDirs: func() []string { return gameDirs },
+		Pads: func(int, int) emu.Pad { return emu.Pad{Buttons: emu.Buttons(g.held.Load())} },
+		Report: func(e play.Event) {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			g.events = append(g.events, e)
+		},
+	}
+	var listing node.Listing
+	if rules != nil {
+		g.Session, err = play.Host(n, config, game, *rules, node.RoomConfig{Name: "den", Timeout: time.Minute}, entrance)
+	} else if listing, err = n.Find(t.Context(), "den"); err == nil {
+		g.Session, err = play.Join(t.Context(), n, config, game, listing, entrance)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	ended := make(chan error, 1)
+	go func() { ended <- g.Run(ctx) }()
+	g.leave = sync.OnceFunc(func() {
+		stop()
+		if err := errors.Join(<-ended, n.Close()); err != nil {
+			t.Error(err)
+		}
+	})
+	t.Cleanup(g.leave)
+	return g
+}
+
 // evening opens a room for a game, and has the others join it. The third only watches.
-func evening(t *testing.T, count int, path string, gameDirs ...string) []*guest {
+func evening(t *testing.T, count int, path string, rules play.Rules, gameDirs ...string) (*play.Game, []*guest) {
 	t.Parallel()
 	game, err := play.LoadGame(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	home := t.TempDir()
-	var guests []*guest
-	for i := range count {
-		n, err := node.Start(node.Config{App: "test", Home: home, NoMDNS: true, Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { n.Close() })
-		g := &guest{t: t, dir: n.Dir()}
-		config := play.Config{
-			Dir: g.dir, GameDirs: func() []string { return gameDirs },
-			Pads: func(int, int) emu.Pad { return emu.Pad{Buttons: emu.A | emu.Right} },
-			Report: func(e play.Event) {
-				g.mu.Lock()
-				defer g.mu.Unlock()
-				g.events = append(g.events, e)
-			},
-		}
-		if i == 0 {
-			g.Session, err = play.Host(n, config, game, play.Rules{}, node.RoomConfig{Name: "den", Timeout: time.Minute}, node.Entrance{})
-		} else if listing, findErr := n.Find(t.Context(), "den"); findErr != nil {
-			err = findErr
-		} else {
-			g.Session, err = play.Join(t.Context(), n, config, game, listing, node.Entrance{Watch: i == 2})
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		ctx, stop := context.WithCancel(t.Context())
-		ended := make(chan error, 1)
-		go func() { ended <- g.Run(ctx) }()
-		g.leave = sync.OnceFunc(func() {
-			stop()
-			if err := <-ended; err != nil {
-				t.Errorf("machine %d: %v", i, err)
-			}
-		})
-		t.Cleanup(g.leave)
-		guests = append(guests, g)
+	guests := []*guest{arrive(t, t.TempDir(), game, &rules, node.Entrance{}, gameDirs...)}
+	for i := 1; i < count; i++ {
+		guests = append(guests, arrive(t, guests[0].dir, game, nil, node.Entrance{Watch: i == 2}, gameDirs...))
 	}
-	return guests
+	return game, guests
+}
+
+// save returns the machine's one save in a folder under saves, or nil.
+func (g *guest) save(folder string) []byte {
+	found, _ := filepath.Glob(filepath.Join(g.dir, "saves", folder, "*.srm"))
+	if len(found) != 1 {
+		return nil
+	}
+	save, _ := os.ReadFile(found[0])
+	return save
+}
+
+func (g *guest) playsAlone(game *play.Game) []byte {
+	g.t.Helper()
+	if err := play.Alone(g.t.Context(), play.Config{Dir: g.dir, Frames: 30, Pads: play.Bot(5)}, game, play.Solo{}); err != nil || g.save("") == nil {
+		g.t.Fatalf("playing alone gave %v, or left no save", err)
+	}
+	return g.save("")
 }
 
 func (g *guest) said(kind play.EventKind) []play.Event {
@@ -123,7 +148,7 @@ func (g *guest) plays(nth, seat, frames int) {
 func TestAnEveningInOneRoom(t *testing.T) {
 	testgames.Core(t, "nestopia")
 	cartridge := testgames.NES(t)
-	all := evening(t, 3, play.Paddles, filepath.Dir(cartridge))
+	_, all := evening(t, 3, play.Paddles, play.Rules{}, filepath.Dir(cartridge))
 	ann, bob, cat := all[0], all[1], all[2]
 	check := func(err error) {
 		t.Helper()
@@ -178,30 +203,59 @@ func TestAnEveningInOneRoom(t *testing.T) {
 
 func TestAMatchNeverReplacesAGuestsOwnSave(t *testing.T) {
 	testgames.Core(t, "nestopia")
-	path := testgames.NES(t)
-	all := evening(t, 2, path)
+	game, all := evening(t, 2, testgames.NES(t), play.Rules{})
 	host, friend := all[0], all[1]
-	saves := func(g *guest, folder string) []string {
-		found, _ := filepath.Glob(filepath.Join(g.dir, "saves", folder, "*.srm"))
-		return found
-	}
-	game, _ := play.LoadGame(path)
-	alone := play.Config{Dir: friend.dir, Frames: 30, Pads: play.Bot(5)}
-	if err := play.Alone(t.Context(), alone, game, play.Solo{}); err != nil || len(saves(friend, "")) != 1 {
-		t.Fatalf("playing alone gave %v and the saves %v", err, saves(friend, ""))
-	}
-	before, _ := os.ReadFile(saves(friend, "")[0])
-
+	before := friend.playsAlone(game)
 	host.starts()
 	for seat, g := range all {
 		g.plays(1, seat, 150)
 	}
 	host.leave()
 	friend.leave()
-	if after, _ := os.ReadFile(saves(friend, "")[0]); !slices.Equal(before, after) {
-		t.Error("the guest's own save has changed")
+	if !slices.Equal(before, friend.save("")) || host.save("") == nil || friend.save("matches") == nil {
+		t.Error("the guest's own save has changed, or the match's is not with the host and beside the guest's")
 	}
-	if own, copies := saves(host, ""), saves(friend, "matches"); len(own) != 1 || len(copies) != 1 {
-		t.Errorf("the host has the saves %v, and the guest the copies %v", own, copies)
+}
+
+func TestAHostThatComesBackKeepsWhatItSavedMeanwhile(t *testing.T) {
+	testgames.Core(t, "nestopia")
+	game, all := evening(t, 2, testgames.NES(t), play.Rules{})
+	all[0].starts()
+	all[0].plays(1, 0, 90)
+	all[0].leave()
+	before := all[0].playsAlone(game)
+	back := arrive(t, all[0].dir, game, nil, node.Entrance{})
+	back.plays(1, 0, all[1].Status().Frame+180)
+	back.leave()
+	if !slices.Equal(before, back.save("")) || back.save("matches") == nil {
+		t.Error("the match has replaced the save that was made alone, or was not saved beside it")
 	}
+}
+
+func TestAResetLosesNoSave(t *testing.T) {
+	testgames.Core(t, "nestopia")
+	_, all := evening(t, 2, testgames.NES(t), play.Rules{})
+	host := all[0]
+	host.starts()
+	host.plays(1, 0, 10)
+	host.held.Store(0) // the cartridge's battery counts presses, so it now stands still
+	host.plays(1, 0, host.Status().Frame+10)
+	if err := host.Reset(); err != nil {
+		t.Fatal(err)
+	}
+	host.plays(2, 0, 90)
+	if host.leave(); host.save("") == nil {
+		t.Error("what was saved just before the reset is not on disk")
+	}
+}
+
+func TestALatecomerJoinsAfterAReset(t *testing.T) {
+	game, all := evening(t, 2, play.Paddles, play.Rules{Seats: 4})
+	all[0].starts()
+	all[0].plays(1, 0, 10)
+	if err := all[0].Reset(); err != nil {
+		t.Fatal(err)
+	}
+	all[0].plays(2, 0, 30)
+	arrive(t, all[0].dir, game, nil, node.Entrance{}).plays(1, 2, 30)
 }

@@ -7,6 +7,7 @@ import (
 	"image"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
@@ -37,6 +38,7 @@ type match struct {
 	ports   int
 	pads    []emu.Pad
 	input   []byte
+	sampled bool        // somebody plays on this machine
 	picture *image.RGBA // of the last frame, if that was drawn
 	began   time.Time
 	ended   time.Time // when the last of Config.Frames first ran; the log confirms it later
@@ -67,6 +69,13 @@ func (m *match) keepSave(console emu.Console, path string) {
 // record has the match recorded: where the config says, or else under Dir.
 func (m *match) record(header recording.Header) error {
 	path, flags := m.config.Record, os.O_TRUNC
+	if m.config.recorded++; path != "" && m.config.recorded > 1 {
+		ext := filepath.Ext(path)
+		path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, ext), m.config.recorded, ext)
+	}
+	if err := CheckRecordPath(path); err != nil {
+		return err
+	}
 	if header.Began = time.Now(); path == "" {
 		dir := RecordingsDir(m.config.Dir)
 		if err := errors.Join(os.MkdirAll(dir, 0o700), recording.Prune(dir, recording.MaxFolder)); err != nil {
@@ -81,6 +90,21 @@ func (m *match) record(header recording.Header) error {
 	}
 	m.recorder = recording.NewWriter(file, header)
 	return nil
+}
+
+// CheckRecordPath refuses a path that holds anything but an earlier recording.
+func CheckRecordPath(path string) error {
+	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		if _, err = recording.NewReader(file); !errors.Is(err, recording.ErrNotRecording) {
+			return nil
+		}
+	}
+	return fmt.Errorf("will not record over %s: %w", path, err)
 }
 
 // RecordingsDir is where a node's matches are recorded.
@@ -124,7 +148,7 @@ func (m *match) pendingAfter(frame int) *checkpoint {
 }
 
 func (m *match) sample(frame, local int) []byte {
-	if m.input = m.input[:0]; m.config.Pads != nil {
+	if m.input, m.sampled = m.input[:0], true; m.config.Pads != nil {
 		m.input = appendPad(m.input, m.config.Pads(frame, local))
 	}
 	return m.input

@@ -56,7 +56,9 @@ type Config struct {
 	Frames int
 	// Record is where to write the recording. By default a match's goes under Dir,
 	// and a game played alone has none.
-	Record string
+	// A room's later games get -2, -3 and so on before the extension.
+	Record   string
+	recorded int
 	// Check runs every frame twice, to expose a console that is not deterministic.
 	Check bool
 	// Last, if set, is given the last picture and the work RAM when a game ends.

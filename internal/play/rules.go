@@ -68,8 +68,6 @@ func (s Setup) label() node.Label { return node.Label{Game: s.Title, Hash: s.Has
 // opening is what the host adds to a start.
 type opening struct {
 	Clock time.Time `json:"clock"`
-	// Owner is the person whose save the game began with.
-	Owner string `json:"owner"`
 	// Continue goes on from the host's console as it stands, rather than switching on afresh.
 	Continue bool `json:"continue,omitempty"`
 	// Reset presses its reset button first.

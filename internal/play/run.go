@@ -35,8 +35,18 @@ func (s *Session) play(ctx context.Context, state *lobby.State) (done bool) {
 	return done
 }
 
+// lineage follows one save through the runs that go on from each other. Only what
+// this session has seen for itself counts: after a restart, the player's own save
+// may have moved on from the one that a match began with.
+type lineage struct {
+	run     int
+	own     bool   // it began as this player's own
+	battery []byte // as last stored
+}
+
 // switchOn readies the console for a start. Only the host's state matters, unless
-// the console cannot save: then everybody starts from the same blank one.
+// the console cannot save: then everybody starts from the same blank one. A core
+// is started afresh even so, in case it has died since it was loaded.
 func (s *Session) switchOn(state *lobby.State) (on power, err error) {
 	start := state.Start
 	if s.opening, err = parseOpening(start); err != nil {
@@ -44,12 +54,16 @@ func (s *Session) switchOn(state *lobby.State) (on power, err error) {
 	}
 	on = power{seats: len(start.Seats), seed: start.Seed, clock: s.opening.Clock}
 	fromHost := start.Settings.Run.FromHost
-	switch own := s.opening.Owner == s.room.Self(); {
-	case s.opening.Reset && state.Host == s.room.Self():
+	ours := s.said.startAt == start.Run && state.Host == s.room.Self()
+	if !s.opening.Continue || s.lineage.run != start.Run-1 {
+		s.lineage = lineage{own: ours && fromHost && !s.opening.Continue}
+	}
+	switch s.lineage.run = start.Run; {
+	case ours && s.opening.Reset:
 		return on, s.console.Reset()
-	case s.opening.Continue, fromHost && !own && s.game.file != nil:
+	case ours && s.opening.Continue:
 		return on, nil
-	case fromHost:
+	case s.lineage.own && ours:
 		if on.battery, err = s.config.loadSave(s.game, ownSaves); err != nil {
 			return on, err
 		}
@@ -68,10 +82,13 @@ func (s *Session) playRun(ctx context.Context, state *lobby.State) (done bool, e
 	r := &roomMatch{match: newMatch(&s.config, s.console), budget: newBudget(s.console.Info())}
 	if s.game.file != nil {
 		shelf := matchSaves
-		if s.opening.Owner == s.room.Self() && start.Settings.Run.FromHost {
+		if s.lineage.own {
 			shelf = ownSaves
 		}
 		r.keepSave(s.console, s.config.savePath(s.game, shelf))
+		// The run before may have ended between a save and its checkpoint.
+		r.savers[0].began, r.savers[0].written = s.lineage.battery != nil, s.lineage.battery
+		defer func() { s.lineage.battery = r.savers[0].latest }()
 	}
 	if err := s.record(r.match, header(s.setup, on, nil), state); err != nil {
 		return false, err
@@ -82,7 +99,7 @@ func (s *Session) playRun(ctx context.Context, state *lobby.State) (done bool, e
 	progress, err := s.advance(ctx, run, r)
 	s.running = false
 	run.Stop()
-	if errors.Is(err, node.ErrEnded) || s.room.Err() != nil || ctx.Err() != nil {
+	if errors.Is(err, node.ErrEnded) || errors.Is(err, s.room.Err()) || errors.Is(err, ctx.Err()) {
 		err = nil
 	}
 	if err = errors.Join(err, r.store()); err == nil && r.started {
@@ -130,7 +147,7 @@ func (s *Session) advance(ctx context.Context, run *node.Run, r *roomMatch) (las
 		}
 		if limit, changed := r.budget.limit(); changed {
 			run.LimitRollback(limit)
-			if limit < s.played.Settings.Run.Rollback && !r.warnedSlow {
+			if limit < s.played.Settings.Run.Rollback && r.sampled && !r.warnedSlow {
 				r.warnedSlow = true
 				s.config.warn(fmt.Sprintf("%s is too slow here to roll back more than %d frames: input delay makes up for it",
 					s.setup.Core, limit))

@@ -3,6 +3,7 @@ package play
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -73,6 +74,9 @@ func parseScript(from io.Reader) (script, error) {
 	var edges []edge
 	lines := bufio.NewScanner(transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
 	for n := 1; lines.Scan(); n++ {
+		if strings.Contains(strings.TrimSpace(lines.Text()), "\r") {
+			return nil, errors.New("its lines end in carriage returns alone: save it with ordinary line ends")
+		}
 		if n > MaxScriptLines {
 			return nil, fmt.Errorf("there are more than %d lines", MaxScriptLines)
 		}

@@ -2,16 +2,21 @@ package play
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
+
+// answerFor is how long a room that has been found gets to answer, and to admit.
+const answerFor = 30 * time.Second
 
 // Session is this machine's console in one room, for as many games as the room
 // plays. Its methods may be called from any goroutine while [Session.Run] runs.
@@ -32,6 +37,7 @@ type Session struct {
 	problem  error
 	played   *lobby.Start // the last start that was played, or tried
 	opening  opening      // of that start
+	lineage  lineage
 	said     said
 	starting *starting
 	own      *Game // this player's cartridge for linking to the host's with hash ownFor
@@ -91,7 +97,9 @@ func Host(n *node.Node, config Config, game *Game, rules Rules, room node.RoomCo
 // loaded first, so that a wrong one takes nobody's seat. If none was named and
 // somebody is at this machine, a missing game or core is only the [Status.Problem].
 func Join(ctx context.Context, n *node.Node, config Config, game *Game, listing node.Listing, entrance node.Entrance) (*Session, error) {
-	details, err := n.Details(ctx, listing)
+	asking, cancel := context.WithTimeout(ctx, answerFor)
+	defer cancel()
+	details, err := n.Details(asking, listing)
 	if err != nil {
 		return nil, err
 	}
@@ -103,10 +111,12 @@ func Join(ctx context.Context, n *node.Node, config Config, game *Game, listing 
 	if err := s.bring(game, setup); err != nil {
 		return nil, err
 	}
-	if s.load(context.WithoutCancel(ctx), details); s.problem != nil && (game != nil || config.Unattended) {
+	if s.load(ctx, details); s.problem != nil && (game != nil || config.Unattended) {
 		return nil, s.problem
 	}
-	if s.room, err = n.Join(ctx, listing, entrance); err != nil {
+	knocking, cancel := context.WithTimeout(ctx, answerFor)
+	defer cancel()
+	if s.room, err = n.Join(knocking, listing, entrance); err != nil {
 		s.unload()
 		return nil, err
 	}
@@ -167,7 +177,7 @@ func (s *Session) Run(ctx context.Context) error {
 			case <-ctx.Done():
 			}
 		}
-		if s.problem != nil && s.config.Unattended && ctx.Err() == nil {
+		if s.problem != nil && s.config.Unattended && !errors.Is(s.problem, context.Canceled) {
 			return s.problem
 		}
 	}
@@ -188,7 +198,7 @@ func (s *Session) follow(ctx context.Context, state *lobby.State) {
 	if s.console != nil && s.config.Unattended && s.said.readyAt != next && s.room.Ready(true) == nil {
 		s.said.readyAt = next
 	}
-	due := s.config.StartAt > 0 && !state.Running && state.Seated() >= s.config.StartAt && len(state.Waiting()) == 0
+	due := s.config.StartAt > 0 && !state.Running && state.Seated() >= cmp.Or(s.setup.StartAt, s.config.StartAt) && len(state.Waiting()) == 0
 	if due && s.starting == nil && s.said.startAt != next && state.Host == s.room.Self() {
 		s.starting = &starting{}
 	}
@@ -286,7 +296,7 @@ func (s *Session) choose(game *Game, rules Rules) (lobby.Settings, error) {
 		return lobby.Settings{}, err
 	}
 	setup, info := describeConsole(game, console, rules.Devices), console.Info()
-	setup.Link = link
+	setup.Link, setup.StartAt = link, s.config.StartAt
 	settings, err := rules.settings(setup, info)
 	if err != nil {
 		console.Close()

@@ -6,7 +6,7 @@
 // whole up to its last complete one.
 //
 //	header  JSON: the game, what ran it and who played
-//	state   a step, and the state before it, compressed with S2
+//	state   a step, and the state before it, compressed as a Snappy block
 //	steps   the first's number, a fingerprint after the last, and runs of equal inputs
 //	end     nothing: the recording was closed in good order
 //
@@ -23,8 +23,9 @@ const (
 	// Ext ends the name of a recording.
 	Ext = ".nmrec"
 
-	// MaxState is the size of the largest state, and MaxSteps the most steps in one record.
+	// MaxState is the size of the largest state.
 	MaxState = 128 << 20
+	// MaxSteps is the most steps in one record.
 	MaxSteps = 3600
 
 	maxHeader = 1 << 20

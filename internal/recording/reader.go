@@ -58,7 +58,7 @@ func (r *Reader) record(limit uint64) (kind byte, body []byte, err error) {
 		return 0, nil, ErrCutShort
 	}
 	if size == 0 || size > limit {
-		return 0, nil, ErrDamaged
+		return 0, nil, r.fault()
 	}
 	var buf bytes.Buffer // grows with what is there, not with what is claimed
 	if _, err := io.CopyN(&buf, r.from, int64(size)+4); errors.Is(err, io.EOF) {
@@ -68,9 +68,21 @@ func (r *Reader) record(limit uint64) (kind byte, body []byte, err error) {
 	}
 	data := buf.Bytes()
 	if crc32.ChecksumIEEE(data[:size]) != binary.LittleEndian.Uint32(data[size:]) {
-		return 0, nil, ErrDamaged
+		return 0, nil, r.fault()
 	}
 	return data[0], data[1:size], nil
+}
+
+// fault names a bad record. If only zeros follow, a power cut kept the file's
+// last blocks from the disk.
+func (r *Reader) fault() error {
+	for {
+		if b, err := r.from.ReadByte(); err != nil {
+			return ErrCutShort
+		} else if b != 0 {
+			return ErrDamaged
+		}
+	}
 }
 
 // Next returns the next part, or io.EOF after the last of a whole recording.

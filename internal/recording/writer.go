@@ -15,9 +15,11 @@ import (
 )
 
 // Writer appends to a recording. Its first error sticks, and Close returns it.
+// Past [MaxFolder] bytes it writes no more, and the recording is cut short.
 type Writer struct {
-	to  io.WriteCloser
-	err error
+	to   io.WriteCloser
+	err  error
+	size int
 
 	first, steps int
 	runs         wire.Writer // finished
@@ -37,7 +39,7 @@ func NewWriter(to io.WriteCloser, header Header) *Writer {
 }
 
 func (w *Writer) record(kind byte, body []byte) {
-	if w.err != nil {
+	if w.size += len(body); w.err != nil || w.size > MaxFolder {
 		return
 	}
 	var out wire.Writer
@@ -52,7 +54,7 @@ func (w *Writer) State(step int, state []byte) {
 	w.restart()
 	var body wire.Writer
 	body.Count(step)
-	w.record(stateRecord, append(body, s2.Encode(nil, state)...))
+	w.record(stateRecord, append(body, s2.EncodeSnappy(nil, state)...))
 }
 
 // Step notes the inputs of the next step. They are written with the next fingerprint.
