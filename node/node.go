@@ -22,6 +22,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
+	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
@@ -45,6 +47,9 @@ import (
 // MaxRooms is how many rooms one node may be in at once.
 const MaxRooms = 16
 
+// programApp is the App of the nullmodem program.
+const programApp = "nullmodem"
+
 // ErrClosed is the error of a node that has been closed, or a room that has been left.
 var ErrClosed = errors.New("no longer in the room")
 
@@ -57,8 +62,9 @@ type Config struct {
 	// App is the game's ID, such as "example.com/tag". A node sees only the rooms
 	// of its own. Change it whenever old and new builds could not play together.
 	App string
-	// Home is the folder of the node's identity and friends. The default is
-	// nullmodem in the user's config folder. A second node there is a guest.
+	// Home is the folder of the node's identity and friends. The default is one of
+	// the App's own, under nullmodem/apps in the user's config folder. A second node
+	// there is a guest.
 	Home string
 	// Name is shown to others. The default is the last one used, else the login name.
 	Name string
@@ -111,6 +117,11 @@ func Start(config Config) (_ *Node, err error) {
 		}
 	}()
 	p := &n.parts
+	if config.Home == "" && config.App != programApp {
+		if config.Home, err = appHome(config.App); err != nil {
+			return nil, err
+		}
+	}
 	if p.Home, err = home.Open(config.Home); err != nil {
 		return nil, err
 	}
@@ -160,6 +171,17 @@ func Start(config Config) (_ *Node, err error) {
 		})
 	}
 	return n, nil
+}
+
+// appHome keeps a game out of the program's own folder, where whichever of the two
+// started second would be a guest.
+func appHome(app string) (string, error) {
+	config, err := os.UserConfigDir()
+	if err != nil {
+		return "", fmt.Errorf("no home folder: %w; name one in Config.Home", err)
+	}
+	// The prefix makes a plain name of ".." and of Windows's "con".
+	return filepath.Join(config, programApp, "apps", "app-"+url.QueryEscape(app)), nil
 }
 
 func loginName() string {
