@@ -130,3 +130,24 @@ func TestDoctorKeepsToTheLAN(t *testing.T) {
 		t.Error("the counter missed an ordinary node's call to its friend")
 	}
 }
+
+func TestDoctorBehindANAT(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		internet func(*testing.T) *sealedInternet
+		relays   string
+	}{
+		"with the group's relay": {withOwnRelay, "1 relay, fit for a match"},
+		"with a public relay":    {withPublicServer, "1 limited relay"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			in := c.internet(t)
+			h := in.behind(testnet.HomeNAT)
+			p := untilDoctorSays(t, "relays", c.relays, func(wait string) *testnet.Process { return in.start(h, "doctor", "--wait", wait) })
+			doctorSays(t, p, "nat", "note", "behind a NAT, and is seen at 11.77.")
+			doctorSays(t, p, "mapping", "note", "forward UDP and TCP port 44900 to 192.168.")
+			doctorSays(t, p, "relays", "ok", c.relays)
+		})
+	}
+}
