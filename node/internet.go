@@ -38,18 +38,16 @@ func (n *Node) SetInternet(on bool) error {
 func (n *Node) stayFound() {
 	net := n.parts.Internet
 	for {
-		topics := []internet.Topic{
-			internet.OfPeer(n.parts.Mesh.Host().ID()), internet.OfHour(time.Now()), internet.OfCode(n.code().Place()),
-		}
+		var topics []internet.Topic
 		for _, r := range n.Joined() {
 			if code, open := r.code(); open {
-				topics = append(topics, internet.OfRoom(r.id), internet.OfCode(code.Place()))
+				topics = append(topics, internet.OfCode(code.Place()), internet.OfRoom(r.id))
 			}
 			for _, id := range r.missed() {
 				net.Seek(id, seekMemberEvery)
 			}
 		}
-		net.Announce(topics)
+		net.Announce(append(topics, internet.OfCode(n.code().Place()), internet.OfPeer(n.parts.Mesh.Host().ID()), internet.OfHour(time.Now())))
 		for _, p := range n.parts.Discovery.Peers() {
 			if p.Friend && !p.Connected {
 				net.Seek(p.ID, seekFriendEvery)

@@ -118,6 +118,9 @@ func (in *sealedInternet) start(h *testnet.Host, args ...string) *testnet.Proces
 
 // play starts a player that ends after so many seconds of the game.
 func (in *sealedInternet) play(h *testnet.Host, seconds int, args ...string) *testnet.Process {
+	if !*allNATs {
+		args = append(args, "--timeout", "30s") // a loaded machine must cost nobody a seat
+	}
 	return in.start(h, append(args, "--frames", fmt.Sprint(60*seconds), "--bot", fmt.Sprint(len(args)))...)
 }
 

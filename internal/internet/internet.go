@@ -75,6 +75,7 @@ type Net struct {
 
 	mu        sync.Mutex
 	places    []place
+	topics    []Topic
 	announced map[Topic]*announcement
 	sought    *simplelru.LRU[peer.ID, *retry]
 	seeking   int

@@ -63,11 +63,12 @@ type announcement struct {
 	pending bool
 }
 
-// Announce replaces the topics under which this node can be found. It does not
-// wait. Each is announced again when the node's addresses change.
+// Announce replaces the topics under which this node can be found, the most urgent
+// first. It does not wait. Each is announced again when the node's addresses change.
 func (n *Net) Announce(topics []Topic) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	n.topics = topics
 	for t := range n.announced {
 		if !slices.Contains(topics, t) {
 			delete(n.announced, t)
@@ -100,7 +101,8 @@ func (n *Net) publish() {
 			pending++
 		}
 	}
-	for t, a := range n.announced {
+	for _, t := range n.topics {
+		a := n.announced[t]
 		gained := slices.ContainsFunc(addrs, func(addr ma.Multiaddr) bool { return !ma.Contains(a.addrs, addr) })
 		if pending == maxLookups || a.pending || !a.ready() || !gained && time.Since(a.at) < announceEvery {
 			continue
