@@ -192,6 +192,9 @@ func (s *Streams) hearMembers(entry ordering.Entry) {
 	if entry.Kind == ordering.NewView {
 		s.hearGathered(entry.Data)
 	}
+	if entry.Kind == ordering.Left && entry.Member.Person == s.pausedBy {
+		s.pausedBy = ""
+	}
 	for t := range s.holders {
 		if !slices.ContainsFunc(s.config.Members(), func(m ordering.Member) bool { return m.ID == t.owner && m.Plays() }) {
 			s.drop(t)

@@ -1,6 +1,10 @@
 package lockstep
 
-import "github.com/nullmodem-net/nullmodem/ordering"
+import (
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/ordering"
+)
 
 // staleSteps is the age past which a state is taken afresh for the next who asks.
 const staleSteps = 120
@@ -25,6 +29,7 @@ type states struct {
 
 	asked   bool
 	askFrom int
+	askedAt time.Duration
 	shared  *State
 	given   bool
 }
@@ -56,17 +61,19 @@ func (s *Streams) Share(from int) (state *State, coming bool) {
 	m := &s.states
 	if !m.attached {
 		// A game that is still loading will have the state of the start.
-		return nil, !s.options.NoStates && s.floor == 0 && (m.origin || !s.options.FromHost && s.began)
+		loading := s.now-s.beganAt < startTimeout
+		return nil, loading && !s.options.NoStates && s.floor == 0 && (m.origin || !s.options.FromHost && s.began)
 	}
 	if !m.sound || m.desynced || s.options.NoStates || s.takenBack < maxStep {
 		return nil, m.supplied != nil || m.sound && !m.desynced && !s.options.NoStates
 	}
 	if m.shared == nil || m.shared.Step < max(from, s.step[confirmed]-staleSteps) && !m.fresh(from) {
 		if !m.asked {
+			m.askedAt = s.now
 			s.changes++
 		}
 		m.shared, m.asked, m.askFrom = nil, true, from
-		return nil, true
+		return nil, s.now-m.askedAt < startTimeout // or else the game has hung for good
 	}
 	if m.shared.Step > s.step[confirmed] {
 		return nil, true

@@ -50,6 +50,7 @@ type Streams struct {
 	overrun   bool   // the entry being heard has changed a known step
 	dropped   bool   // for good
 	began     bool   // this member heard the start
+	beganAt   time.Duration
 
 	settled  bool // the log follows a view and has heard it begin
 	claiming bool
@@ -79,7 +80,7 @@ func newStreams(now time.Duration, config Config) *Streams {
 // starts out handed to the game.
 func Begin(now time.Duration, config Config, people []string) *Streams {
 	s := newStreams(now, config)
-	s.began, s.states.origin = true, config.Host() == config.Self
+	s.began, s.beganAt, s.states.origin = true, now, config.Host() == config.Self
 	s.seats = make([]seat, min(len(people), MaxSeats))
 	for i := range s.seats {
 		s.seats[i] = seat{person: people[i], awaited: -1}

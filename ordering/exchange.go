@@ -56,6 +56,9 @@ func (l *Log) Receive(now time.Duration, from Peer, data []byte) error {
 // heeds reports whether to believe p when it says that we are lost. A member of
 // a branch that plays believes only its own sequencer.
 func (l *Log) heeds(p *peer) bool {
+	if p.id != p.said.view.Leader || l.outranks(p) {
+		return false
+	}
 	movedOn := !l.stopped && p.id == l.view.Leader && p.said.view.compare(l.view) > 0 && p.said.flags.has(youAreOut|isSettled)
 	if p.said.view == l.promised || movedOn {
 		return true
@@ -64,6 +67,13 @@ func (l *Log) heeds(p *peer) bool {
 		return l.waiting() && p.said.flags.has(youAreOut|isSettled)
 	}
 	return (l.orphaned || l.stopped) && p.said.flags.has(isSettled)
+}
+
+// outranks reports whether this member is a player, and p a watcher that has gone on
+// without any. The players do not give way to such a view.
+func (l *Log) outranks(p *peer) bool {
+	return l.known.plays(l.self()) && !l.leaving && !l.known.plays(p.id) && p.id != l.view.Leader &&
+		p.said.flags.has(youAreAway) && !p.said.flags.has(isPlayer)
 }
 
 // Message appends to buf the message that is due to a peer, if any. A caller
@@ -154,7 +164,7 @@ func (l *Log) follow(view View) {
 	l.offers = flight{}
 	for _, p := range l.peers {
 		p.feed, p.invited, p.answer = flight{}, nil, nil
-		p.urgent, p.stuckAt = true, l.now
+		p.urgent, p.stuckAt, p.stuck = true, l.now, false
 		if p.id == view.Leader {
 			p.aliveAt = l.now
 		}
@@ -175,7 +185,7 @@ func (l *Log) takeEntries(p *peer, m *message, fresh bool) {
 		// log continues their own.
 		passenger := m.flags.has(youAreOut) || !l.known.plays(l.self())
 		continues := fresh && m.flags.has(isSettled) && m.passes(l.store.at(l.heard))
-		if !answered && (!passenger || !continues) {
+		if !answered && (!passenger || !continues || l.outranks(p)) {
 			return
 		}
 		l.dropUnheard()

@@ -45,6 +45,7 @@ type peer struct {
 	feed    flight
 	stuckOn uint64 // the seq that it has held since stuckAt, with more to take
 	stuckAt time.Duration
+	stuck   bool          // for so long that the next view must do without it
 	awayAt  time.Duration // when it was last present
 
 	invited *message // its invitation, until answered
@@ -171,8 +172,8 @@ func (l *Log) reviewPeers() {
 		}
 	}
 	for _, p := range l.peers {
-		if p.id != l.view.Leader && gone(p.id) {
-			p.asking = searching && l.now < p.metUntil
+		if gone(p.id) { // a sequencer that has left may have had nobody to hand over to
+			p.asking = p.id == l.view.Leader || searching && l.now < p.metUntil
 		}
 	}
 }

@@ -230,7 +230,8 @@ func (l *Log) reviewPassenger(p *peer, m Member) {
 
 func (l *Log) caughtUp(p *peer) bool {
 	inTouch := p.said.view == l.view && p.said.flags.has(isSettled) && l.Silence(p.id) < quiet && !l.silent(p.id)
-	return inTouch && l.continues(p) && l.held(p)+nearEnough >= l.store.end() && l.heldByAll() >= l.tail.viewSeq
+	near := l.held(p)+nearEnough >= l.store.end() && l.store.size(l.held(p), l.store.end()) <= largeBody
+	return inTouch && l.continues(p) && near && l.heldByAll() >= l.tail.viewSeq
 }
 
 // troubled reports whether the sequencer should start a view change.
@@ -246,7 +247,8 @@ func (l *Log) troubled() bool {
 		}
 		stopped := p.said.flags.has(isStopped) && p.said.promised.compare(l.view) > 0
 		reports := p.said.flags.has(isReporting) && p.said.view == l.view
-		trouble = trouble || stopped || reports || l.silent(id) || l.now-p.stuckAt > stuckAfter
+		p.stuck = l.now-p.stuckAt > stuckAfter
+		trouble = trouble || stopped || reports || l.silent(id) || p.stuck
 	}
 	return trouble
 }

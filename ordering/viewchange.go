@@ -253,7 +253,9 @@ func (l *Log) elect() {
 }
 
 // included reports whether p has answered, and can follow the chosen log.
-func (l *Log) included(p *peer) bool { return p != nil && l.answered(p) && l.store.has(p.answer.heard) }
+func (l *Log) included(p *peer) bool {
+	return p != nil && l.answered(p) && l.store.has(p.answer.heard) && (!p.stuck || p.answer.heard.seq != p.stuckOn)
+}
 
 // begin appends the view's first entry. It carries the gathered notes itself, so
 // that no log can hold one without the other.

@@ -35,6 +35,8 @@ type knock struct {
 	id    ordering.ID
 	doors []string
 	door  int
+	// vouched are the doors that the room has named. A member believes no other's refusal.
+	vouched []string
 }
 
 // guest is a latecomer whose entry this member has offered.
@@ -46,10 +48,19 @@ type guest struct {
 func (r *Room) startKnocking(doors []string) {
 	r.lastID++
 	r.knock = &knock{id: r.lastID, door: -1}
-	r.AddDoors(doors)
+	r.vouch(doors)
 	if r.m != nil {
 		if me, ok := r.m.lobby.State().Member(r.config.Person); ok {
 			r.config.Profile.Locals = me.Locals
+		}
+	}
+}
+
+func (r *Room) vouch(doors []string) {
+	r.AddDoors(doors)
+	for _, door := range doors {
+		if k := r.knock; slices.Contains(k.doors, door) && !slices.Contains(k.vouched, door) {
+			k.vouched = append(k.vouched, door)
 		}
 	}
 }
@@ -117,6 +128,9 @@ func (m *membership) likelyDoors() []string {
 func (r *Room) takeWelcome(from sender, p *reply) error {
 	k := r.knock
 	if k.download == nil || from.person != k.from.person {
+		return nil
+	}
+	if p.outcome >= refusedFull && p.outcome <= refusedApp && r.m != nil && !slices.Contains(k.vouched, from.person) {
 		return nil
 	}
 	if k.serial == 0 {
@@ -202,7 +216,11 @@ func (m *membership) takeKnock(from sender, q *request, answer *reply) (welcome 
 
 func (m *membership) admit(latecomer ordering.Member) {
 	// A watcher that has lost every player waits for them, until somebody needs it.
-	if me, _ := m.member(m.id); !me.Plays() && m.log.Status().Waiting {
+	// They may only be cut off, so a game is given up only for one of its own players.
+	me, _ := m.member(m.id)
+	old, _ := m.person(latecomer.Person)
+	harmless := m.streams == nil || old.Plays() && !m.streams.Options().NoStates
+	if !me.Plays() && m.log.Status().Waiting && harmless && !m.charter.Unanimous {
 		m.log.PlayOn()
 	}
 	m.guests = slices.DeleteFunc(m.guests, func(g guest) bool { return m.now-g.at > admitAgain })

@@ -141,17 +141,21 @@ func (m *membership) takeHail(from sender, section []byte) error {
 	if r.End() != nil || !m.charter.proves(theirs.proof, from.person, m.config.Person) {
 		return r.Err()
 	}
-	m.log.Meet(m.now, ordering.Peer{ID: from.id, Person: from.person})
 	v := m.meet(from.person)
+	if m.lobby.Removed(from.person) { // its branch loses, whatever its size
+		v.ours, v.theirs, v.decidedAt, v.beaten = m.log.Status().View, theirs.view, m.now, true
+		return nil
+	}
+	m.log.Meet(m.now, ordering.Peer{ID: from.id, Person: from.person})
 	if v.heardAt = m.now; m.knock != nil && m.log.Status().Lost {
-		m.AddDoors(theirs.doors)
+		m.vouch(theirs.doors)
 	}
 	ours := m.describe()
 	if !m.leads() || !m.lacks(from.person) || ours.closed || theirs.closed {
 		return nil
 	}
 	lost := theirs.beaten == ours.view
-	if decided := v.ours == ours.view && v.theirs == theirs.view && m.now-v.decidedAt < yieldFor; m.id < from.id && !decided {
+	if decided := v.ours == ours.view && v.theirs == theirs.view && m.now-v.decidedAt < yieldFor; m.id < from.id && !decided && !lost {
 		lost = cmp.Or(theirs.players-ours.players, theirs.confirmed-ours.confirmed) > 0
 		v.ours, v.theirs, v.decidedAt, v.beaten, v.sentAt = ours.view, theirs.view, m.now, !lost, never
 	}

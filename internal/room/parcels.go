@@ -98,6 +98,7 @@ const (
 	refusedRemoved
 	refusedApp   // data: the room's game ID
 	refusedStale // number: the later incarnation that the room knows
+	tooLarge     // the state is over MaxState
 )
 
 // reply answers a request with one chunk, or says why not.
@@ -215,8 +216,10 @@ func (m *membership) stateParcel(from int) (*parcel, outcome) {
 	switch {
 	case state == nil && coming:
 		return nil, askAgain
-	case state == nil || len(state.Data) > MaxState:
+	case state == nil:
 		return nil, haveNone
+	case len(state.Data) > MaxState:
+		return nil, tooLarge
 	}
 	if p := m.findParcel(func(p *parcel) bool { return p.state == state }); p != nil {
 		return p, chunkFollows

@@ -2,6 +2,7 @@ package room
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -100,17 +101,16 @@ func (m *membership) fetchState() {
 // chooseDonor turns to the member that has been left alone longest, and among
 // those to the likeliest. If nobody can help, it ends the run.
 func (m *membership) chooseDonor(prefer []ordering.ID) {
-	f, host := m.fetch, m.lobby.State().Host
+	f, host, seats := m.fetch, m.lobby.State().Host, m.streams.Seats(nil)
 	unlikely := func(member ordering.Member) int {
-		switch {
-		case slices.Contains(prefer, member.ID):
-			return 0
-		case member.Person == host:
-			return 1
-		case member.Player:
-			return 2
+		rank := 0
+		seated := slices.ContainsFunc(seats, func(s lockstep.Seat) bool { return s.Held && s.Person == member.Person })
+		for _, likely := range []bool{seated, slices.Contains(prefer, member.ID), member.Person == host, member.Player} {
+			if rank *= 2; !likely {
+				rank++
+			}
 		}
-		return 3
+		return rank
 	}
 	var best ordering.Member
 	for _, member := range m.log.Members() {
@@ -138,8 +138,13 @@ func (m *membership) takeState(from sender, p *reply) error {
 	if f == nil || f.download == nil || f.from != from || p.run != m.run || !m.inView(from, p.view) {
 		return nil
 	}
-	if p.outcome == haveNone {
+	switch p.outcome {
+	case haveNone:
 		f.giveUp(m.now, true)
+		return nil
+	case tooLarge:
+		m.err = fmt.Errorf("the game's state is over the limit of %d MiB, so it cannot be joined while it runs", MaxState>>20)
+		m.Leave()
 		return nil
 	}
 	f.hopeAt = m.now

@@ -97,3 +97,32 @@ func TestWhereNoStateMayBeLoadedBranchesStayApartUntilTheRunEnds(t *testing.T) {
 	s.must(n[2].Room().Lobby().End())
 	s.expectWinners(n[0], n[1])
 }
+
+func TestWaitingPlayersDoNotGiveWayToAWatcher(t *testing.T) {
+	s, n := play(t, Setup{Run: lockstep.Options{Lane: true, NoStates: true}}, 2, 1)
+	guest := s.Add(0)
+	s.Split(n[0])
+	s.Split(n[1])
+	s.Run(3 * timeout)
+	guest.Join(n[2])
+	s.Run(time.Second)
+	s.expectRoom(n[2], "A B C(watches)")
+	n[2].SayPlayOn()
+	s.Run(time.Second)
+	n[2].Path(n[0]).Cut, n[0].Path(n[2]).Cut = false, false
+	s.Run(time.Second)
+	s.Mend()
+	s.playing(2*time.Second, n[:2]...)
+	s.expect(len(n[0].dropsSeen()) == 0, "a seat was dropped")
+}
+
+func TestTheBranchOfSomebodyWhoWasRemovedLoses(t *testing.T) {
+	s, n := play(t, Setup{Run: rollback, PlayOn: true}, 3, 0)
+	s.Split(n[0])
+	s.Run(timeout + time.Second)
+	n[1].removed = true
+	s.must(n[0].Room().Lobby().Remove("B"))
+	s.Run(time.Second)
+	s.Mend()
+	s.within(3*time.Second, "C comes over, and B is out", func() bool { return n[0].sees() == " A C" && !n[1].Alive() })
+}

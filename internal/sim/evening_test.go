@@ -164,3 +164,29 @@ func TestAMachineGainsAndLosesPlayersInARunningGame(t *testing.T) {
 		s.within(2*time.Second, "each has its seats", func() bool { return n[0].seats() == locals[0] && n[1].seats() == locals[1] })
 	}
 }
+
+func TestAPauseEndsWhenItsPlayerLeaves(t *testing.T) {
+	s, n := play(t, Setup{Run: lane}, 3, 0)
+	s.must(n[2].Room().Streams().Pause(true))
+	s.Run(time.Second)
+	n[2].Leave()
+	s.playing(time.Second, n[:2]...)
+}
+
+func TestARunWhoseHostNeverLoadsItsStateIsAbandoned(t *testing.T) {
+	s, n := meet(t, Setup{Run: lockstep.Options{FromHost: true}}, 2, 0)
+	n[0].Hang(true)
+	s.must(n[0].Start())
+	s.Run(30 * time.Second)
+	s.expect(n[1].Room().Streams() != nil, "it was abandoned too soon")
+	s.within(40*time.Second, "the run ends", func() bool { return n[1].Room().Streams() == nil })
+}
+
+func TestALatecomerAsksAPlayerWithASeatBeforeAHungHost(t *testing.T) {
+	s, n := play(t, Setup{Run: lane}, 3, 0)
+	n[0].Hang(true)
+	s.Run(timeout + time.Second)
+	late := s.Add(1)
+	late.Join(n[1])
+	s.within(2*time.Second, "it gives inputs", func() bool { return late.seats() == 1 })
+}

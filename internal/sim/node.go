@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/room"
@@ -34,14 +35,15 @@ type Node struct {
 	// Hear, if set, is called for each entry that it hears.
 	Hear func(ordering.Entry)
 
-	w         *World
-	index     int
-	person    string
-	paths     [maxNodes]Path
-	sent      [maxNodes]Traffic
-	busyUntil time.Duration // of its uplink
-	removed   bool          // some host has put it out
-	*process                // the latest
+	w          *World
+	index      int
+	person     string
+	paths      [maxNodes]Path
+	sent       [maxNodes]Traffic
+	busyUntil  time.Duration // of its uplink
+	mostLocals int           // that it may have had
+	removed    bool          // some host has put it out
+	*process                 // the latest
 }
 
 // process is one start of a node's program. It drives a room as package node does.
@@ -65,7 +67,7 @@ type process struct {
 
 // Add adds a node that is not running yet. Nodes are called A, B and so on.
 func (w *World) Add(locals int) *Node {
-	n := &Node{Locals: locals, PlayOn: w.setup.PlayOn, w: w, index: len(w.Nodes), process: &process{dead: true}}
+	n := &Node{Locals: locals, mostLocals: 1, PlayOn: w.setup.PlayOn, w: w, index: len(w.Nodes), process: &process{dead: true}}
 	n.person = string(rune('A' + n.index))
 	for i := range n.paths {
 		n.paths[i] = w.setup.Path
@@ -116,7 +118,7 @@ func (n *Node) launch(wallClock time.Duration) (*process, room.Config) {
 	w := n.w
 	p := &process{w: w, node: n, epoch: w.upTo(time.Second) - time.Duration(float64(w.now)*(1+n.Drift))}
 	p.flushes, p.frames = alarm{w: w, ring: p.flush}, alarm{w: w, ring: p.frame}
-	n.dead, n.process = true, p
+	n.dead, n.process, n.mostLocals = true, p, max(n.mostLocals, n.Locals)
 	w.After(advertEvery, p.readAdverts)
 	return p, room.Config{
 		Person: n.person, ID: ordering.ID((wallClock+time.Hour)/time.Millisecond)<<24 | ordering.ID(n.index)<<16 | ordering.ID(w.rand.IntN(1<<15)),
@@ -244,6 +246,9 @@ func (p *process) flush() {
 	if status != before {
 		p.w.tell("%s: %+v %v", p.node, status, p.room.Err())
 	}
+	if status.Closed && !p.leaving && !p.mayBeRefused() {
+		p.w.failf("%s was put out of the room: %w", p.node, p.room.Err())
+	}
 	p.knocked = p.knocked || status.Rejoining
 	if p.dead = status.Closed; p.member != nil {
 		p.member.watchStreams()
@@ -251,6 +256,16 @@ func (p *process) flush() {
 	if s := p.room.Streams(); s != nil && (s.Changes() != p.changes || !p.frames.armed) && !p.hung && !p.advancing {
 		p.frames.set(p.w.now)
 	}
+}
+
+// mayBeRefused reports whether the room has a true reason for closing on the node.
+func (p *process) mayBeRefused() bool {
+	wanted := 0
+	for _, n := range p.w.Nodes {
+		wanted += n.mostLocals
+	}
+	full := p.member == nil && (wanted > p.w.setup.Seats || len(p.w.Nodes) > ordering.MaxPlayers)
+	return errors.Is(p.room.Err(), room.ErrRemoved) && p.node.removed || errors.Is(p.room.Err(), room.ErrFull) && full
 }
 
 // frame advances the game, building it first if the run is new.

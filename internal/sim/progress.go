@@ -99,6 +99,10 @@ func (w *World) actAsPeople(nodes []*Node, waiting time.Duration) {
 		}
 		s := n.room.Streams()
 		switch {
+		case s == nil && n.game != nil && w.innocent(n) && !w.setup.Run.NoStates && !w.setup.Run.FromHost:
+			w.failf("%s's game was abandoned for %s's failure", n, w.log.culprit)
+		case slices.ContainsFunc(nodes, n.feudsWith):
+			n.Leave()
 		case n.hosts() && !apart && n.room.Lobby().State().Seated() == 0:
 			_ = n.Do(func(r *room.Room) error { return r.Lobby().Play(1) }) // tried again until it works
 		case s == nil && n.hosts() && !apart:
@@ -113,10 +117,16 @@ func (w *World) actAsPeople(nodes []*Node, waiting time.Duration) {
 	}
 }
 
-// missesTheDead reports whether the node listens for somebody who will never answer.
+// feudsWith reports whether two nodes have each removed the other, in their own branches.
+func (n *Node) feudsWith(other *Node) bool {
+	return other != n && other.inRoom() && n.room.Lobby().Removed(other.person) && other.room.Lobby().Removed(n.person)
+}
+
+// missesTheDead reports whether the node listens for somebody who will never answer:
+// who is gone, or has gone on in a view with no players.
 func (n *Node) missesTheDead() bool {
 	for peer := range n.member.log.Peers {
-		if other := n.w.node(peer.Person); n.member.log.Silence(peer.ID) > 0 && (!other.inRoom() || other.member.id != peer.ID) {
+		if other := n.w.node(peer.Person); n.member.log.Silence(peer.ID) > 0 && (!other.inRoom() || other.member.id != peer.ID || players(other.member.log.Members()) == 0) {
 			return true
 		}
 	}

@@ -141,6 +141,9 @@ func (w *World) failOnce() {
 	if all(w.Nodes, func(n *Node) bool { return !n.PlayOn }) {
 		failures = append(failures, (*World).stop, (*World).isolate)
 	}
+	if players(n.member.log.Members()) > 2 {
+		failures = append(failures, (*World).corrupt) // and the majority must win
+	}
 	oneOf(w.rand, failures...)(w, n)
 	w.Run(w.outage())
 }
@@ -310,6 +313,7 @@ func (w *World) swapRole(n *Node) {
 	if n.room.Seats() == locals {
 		locals = 0
 	}
+	n.mostLocals = max(n.mostLocals, locals)
 	w.act(n, fmt.Sprint("wants ", locals, " seats"), func(r *room.Room) error { return r.Lobby().Play(locals) })
 }
 

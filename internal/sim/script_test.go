@@ -150,7 +150,7 @@ func (s script) ledBy(limit time.Duration, leader *Node, nodes ...*Node) {
 	s.t.Helper()
 	s.within(limit, leader.person+" leads", func() bool {
 		return all(nodes, func(n *Node) bool {
-			return n.Room().Status().Settled && n.Room().Status().Sequencer == leader.person && n.view() == leader.view()
+			return n.Room().Status().Settled && n.view().Leader == leader.member.id && n.view() == leader.view()
 		})
 	})
 }

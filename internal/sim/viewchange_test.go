@@ -425,3 +425,23 @@ func TestAPlayerThatHeardWhatTheRoomDidNotIsALatecomer(t *testing.T) {
 	s.playing(4*time.Second, n[2], n[0], n[1], n[3], n[4])
 	s.expect(n[0].Room().Status().Rejoined == 1 && n[1].Room().Status().Rejoined == 1, "they were not admitted afresh")
 }
+
+func TestAMemberThatComesBackAsTheLastOtherLeavesCarriesOn(t *testing.T) {
+	s, n := meet(t, Setup{}, 1, 2)
+	n[2].Stop(true)
+	s.Split(n[2])
+	s.Run(timeout + time.Second)
+	n[0].Leave()
+	s.ledBy(time.Second, n[1], n[1])
+	s.Run(time.Second)
+	s.Mend()
+	s.Run(300 * ms) // a beat of B's waits for C
+	n[1].Path(n[2]).Cut = true
+	s.Run(50 * ms)
+	n[2].Stop(false)
+	s.Run(50 * ms)
+	s.Mend()
+	n[1].Leave()
+	s.within(time.Second, "C hears it all at once", func() bool { return n[2].sees() == " C(watches)(away)" })
+	s.ledBy(2*timeout, n[2], n[2])
+}
