@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/play"
@@ -34,6 +35,8 @@ type activity struct {
 	cancel func()
 	done   chan struct{}
 	err    error // set before done closes
+	// padsRead is how many local pads the game has read: two for linked handhelds.
+	padsRead atomic.Int32
 
 	// Guarded by Server.mu.
 	begun   bool
@@ -173,7 +176,10 @@ func (s *Server) playConfig(a *activity, begin func()) play.Config {
 	if !a.first {
 		config.Frames, config.Record, config.StartAt, config.Last = 0, "", 0, nil
 	}
-	config.Pads = play.Both(config.Pads, func(_, local int) emu.Pad { return s.tabs.pads.read(local) })
+	config.Pads = play.Both(config.Pads, func(_, local int) emu.Pad {
+		a.padsRead.Store(max(a.padsRead.Load(), int32(local+1)))
+		return s.tabs.pads.read(local)
+	})
 	var sampleRate float64 // set and read on the console's goroutine
 	config.Opened = func(info emu.Info) {
 		s.mu.Lock()

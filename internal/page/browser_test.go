@@ -1,7 +1,6 @@
 package page
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -213,71 +212,3 @@ func TestSoundFollowsTheNodesClockWithoutCrackle(t *testing.T) {
 		}
 	}
 }
-
-// BenchmarkPressToCanvas times a press from its event in Chromium until the picture
-// of the first frame that read it is on the canvas. The game runs on the node's real
-// clock, with no input delay; a mark on the picture stands for its answer.
-func BenchmarkPressToCanvas(b *testing.B) {
-	for _, device := range []string{"key", "gamepad"} {
-		b.Run(device, func(b *testing.B) {
-			s := run(b, listen(b, "ada"))
-			w := startChromium(b).open(s.URL())
-			w.see("No rooms yet")
-			must(b, s.begin(Activity{Locals: 1, Alone: markPresses}, false))
-			w.seeGameMove()
-			must(b, w.evaluate(plugIn+stopwatch, nil))
-			var took []float64
-			for b.Loop() {
-				var millis float64
-				must(b, w.evaluate(fmt.Sprintf("timePress(%q)", device), &millis))
-				took = append(took, millis)
-			}
-			slices.Sort(took)
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(took[len(took)/2], "median-ms")
-			b.ReportMetric(took[len(took)*95/100], "p95-ms")
-		})
-	}
-}
-
-// markPresses plays paddles, and sets the first pixel of each picture by whether A is down.
-func markPresses(ctx context.Context, config play.Config) error {
-	pads, screen := config.Pads, config.Screen
-	var mark byte
-	config.Pads = func(frame, local int) emu.Pad {
-		pad := pads(frame, local)
-		mark = byte(min(pad.Buttons&emu.A, 1))
-		return pad
-	}
-	config.Screen = func(frame emu.Frame) {
-		frame.Picture.Pix[0] = mark
-		screen(frame)
-	}
-	game, err := play.LoadGame(play.Paddles)
-	if err != nil {
-		return err
-	}
-	return play.Alone(ctx, config, game, play.Solo{})
-}
-
-// stopwatch turns A over at a random moment of the frame, and waits for the mark.
-const stopwatch = `{
-	let mark, down = false, seen;
-	const { putImageData } = OffscreenCanvasRenderingContext2D.prototype, { drawImage } = CanvasRenderingContext2D.prototype;
-	OffscreenCanvasRenderingContext2D.prototype.putImageData = function (image, ...rest) {
-		mark = image.data[0] === 1;
-		putImageData.call(this, image, ...rest);
-	};
-	CanvasRenderingContext2D.prototype.drawImage = function (...args) {
-		drawImage.apply(this, args);
-		if (mark === down) seen?.(performance.now());
-	};
-	window.timePress = async (device) => {
-		await new Promise((done) => setTimeout(done, 20 + Math.random() * 50));
-		const began = performance.now();
-		down = !down;
-		if (device === "gamepad") stick.buttons[1].pressed = down;
-		else dispatchEvent(new KeyboardEvent(down ? "keydown" : "keyup", { code: "KeyX" }));
-		return await new Promise((done) => seen = done) - began;
-	};
-}`

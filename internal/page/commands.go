@@ -24,7 +24,7 @@ type command struct {
 	Watching, Focused, Watch, Ready, Paused              bool
 	Name, Game, Password, Text, Person, Key, Value, Path string
 	Room                                                 uint64 `json:",string"`
-	Seats, Locals                                        int
+	Seats, Locals, Port                                  int
 	Players, Folders                                     []string
 	Rules                                                rulesView
 	Controls                                             json.RawMessage
@@ -68,11 +68,13 @@ var slowCommands = map[string]handler{
 	"recordings": (*Server).recordings,
 	"browse":     func(_ *Server, c command) (any, error) { return browse(c.Path) },
 
-	"start":   inRoom(func(s *play.Session, _ command) error { return s.Start() }),
-	"arrange": inRoom(func(s *play.Session, c command) error { return s.Arrange(c.Players) }),
-	"game":    plain((*Server).choose),
-	"rules":   plain((*Server).choose),
-	"option":  plain((*Server).choose),
+	"start":     inRoom(func(s *play.Session, _ command) error { return s.Start() }),
+	"arrange":   inRoom(func(s *play.Session, c command) error { return s.Arrange(c.Players) }),
+	"game":      plain((*Server).choose),
+	"rules":     plain((*Server).choose),
+	"option":    plain((*Server).choose),
+	"device":    plain((*Server).choose),
+	"cartridge": plain((*Server).insertCartridge),
 }
 
 var errNoRoom = errors.New("you are in no room")
@@ -178,7 +180,20 @@ func (s *Server) reset(command) error {
 	return nil
 }
 
-// choose changes one of the host's settings: the game, the rules or a core's option.
+// insertCartridge puts a game into this player's own handheld.
+func (s *Server) insertCartridge(c command) error {
+	_, session := s.activity()
+	if session == nil {
+		return errNoRoom
+	}
+	game, err := s.library.load(c.Game)
+	if err != nil {
+		return err
+	}
+	return session.Retry(game)
+}
+
+// choose changes one of the host's settings: the game, the rules, a core's option or a controller.
 func (s *Server) choose(c command) error {
 	_, session := s.activity()
 	if session == nil {
@@ -186,19 +201,27 @@ func (s *Server) choose(c command) error {
 	}
 	settings := session.Room().Lobby().Settings
 	setup, _ := play.ParseSetup(settings.Game) // the host can replace one that cannot be read
-	view, hash := rulesOf(settings), setup.Hash
-	rules := play.Rules{Options: map[string]string{}, Devices: setup.Devices}
+	view, hash := rulesOf(settings, setup), setup.Hash
+	rules := play.Rules{Options: map[string]string{}, Devices: map[int]string{}}
+	maps.Copy(rules.Devices, setup.Devices)
 	maps.Copy(rules.Options, setup.Options)
 	switch c.Do {
 	case "game":
-		hash, rules = c.Game, play.Rules{}
-		if settings.Run.NoStates {
+		hash, rules, view.Link = c.Game, play.Rules{}, ""
+		if !settings.Run.Lane {
 			view.Rollback = play.DefaultRollback // the last game could have none
 		}
 	case "rules":
 		view = c.Rules
 	case "option":
 		rules.Options[c.Key] = c.Value
+	case "device":
+		if rules.Devices[c.Port] = c.Value; c.Value == "" {
+			delete(rules.Devices, c.Port)
+		}
+	}
+	if view.Seats == 2 {
+		rules.Link = view.Link // with any other number, the players share one handheld
 	}
 	rules.Seats, rules.Rollback, rules.Delay = view.Seats, &view.Rollback, lockstep.Delay{Min: view.DelayMin, Max: view.DelayMax}
 	if view.DelayMin == view.DelayMax {

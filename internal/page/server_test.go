@@ -19,7 +19,9 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/internal/testcarts"
 	"github.com/nullmodem-net/nullmodem/internal/testgames"
+	"github.com/nullmodem-net/nullmodem/lobbycompat"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -226,7 +228,7 @@ func TestAnEveningInALockedRoom(t *testing.T) {
 	host.do("host", object{"game": host.State.Library.Games[0].Hash, "password": "fish"})
 	guest.until("the room and its ping", func() bool { return len(guest.State.Rooms) == 1 && guest.State.Rooms[0].Ping >= 0 })
 	listed := guest.State.Rooms[0]
-	if !listed.Locked || listed.Have || listed.Legacy {
+	if !listed.Locked || listed.Have || listed.Outside != "" {
 		t.Errorf("listed as %+v", listed)
 	}
 	id := strings.TrimSpace(string(encode(listed.ID)))
@@ -246,12 +248,17 @@ func TestAnEveningInALockedRoom(t *testing.T) {
 	}
 	host.do("rules", object{"rules": rules})
 	host.until("the rules", func() bool { return host.State.Room.Rules == rules })
-	option := host.State.Options[0]
+	last := len(host.State.Options) - 1
+	port, option := host.State.Options[0], host.State.Options[last]
 	value := option.Values[(slices.Index(option.Values, option.Value)+1)%len(option.Values)]
 	host.do("option", object{"key": option.Key, "value": value})
 	guest.until("the host's choices", func() bool {
-		return guest.State.Room.Rules == rules && len(guest.State.Options) > 0 && guest.State.Options[0].Value == value
+		return guest.State.Room.Rules == rules && len(guest.State.Options) > last && guest.State.Options[last].Value == value
 	})
+	host.until("its own choice", func() bool { return host.State.Options[last].Value == value })
+
+	host.do("device", object{"port": port.Port, "value": port.Values[2]})
+	guest.until("the host's controller", func() bool { return len(guest.State.Options) > 0 && guest.State.Options[0].Value == port.Values[2] })
 
 	host.do("game", object{"game": play.Paddles})
 	host.untilMembers("paddles", func(m []memberView) bool { return host.State.Room.Game == play.Paddles && bothLoaded(m) })
@@ -269,6 +276,44 @@ func TestAnEveningInALockedRoom(t *testing.T) {
 	must(t, wsjson.Write(t.Context(), guest.conn, object{"do": "attend", "watching": true}))
 	guest.do("replay", object{"path": recordings[0].File})
 	guest.until("the recording's end", func() bool { return guest.State.Game != nil && strings.Contains(guest.State.Game.Ended, "to its end") })
+}
+
+func TestLinkedHandheldsTakeEachPlayersCartridge(t *testing.T) {
+	var pages [2]*client
+	for i, name := range []string{"ada", "bob"} {
+		folder := t.TempDir()
+		must(t, os.WriteFile(filepath.Join(folder, name+".ngc"), testcarts.Trader(i), 0o600))
+		c := dial(t, run(t, listen(t, name)).URL(), nil)
+		c.do("folders", object{"folders": []string{folder}})
+		c.until("the scan", func() bool { return len(c.State.Library.Games) == 1 })
+		pages[i] = c
+	}
+	host, guest := pages[0], pages[1]
+	host.do("host", object{"game": host.State.Library.Games[0].Hash})
+	host.until("the room", func() bool { return host.State.Room != nil })
+	rules := host.State.Room.Rules
+	rules.Link = play.Cable
+	host.do("rules", object{"rules": rules})
+	guest.do("join", object{"text": host.State.Room.Invite})
+	guest.do("cartridge", object{"game": guest.State.Library.Games[0].Hash})
+	host.untilMembers("the guest's cartridge", func(m []memberView) bool { return bothLoaded(m) && host.State.Room.Rules == rules })
+	host.do("start", nil)
+	guest.untilFrame(10)
+	if guest.State.Game == nil || guest.State.Game.Joining {
+		t.Errorf("the game is shown as %+v", guest.State.Game)
+	}
+}
+
+func TestRoomsOfOtherProgramsAreToldApart(t *testing.T) {
+	for want, label := range map[string]node.Label{
+		"":         {Hash: "ab", Kind: "Nestopia"},
+		"frontend": {Hash: "ab", Kind: lobbycompat.KindPrefix + "RMG"},
+		"cable":    {Game: "link cable"},
+	} {
+		if got := outside(label); got != want {
+			t.Errorf("%+v is shown as %q, want %q", label, got, want)
+		}
+	}
 }
 
 func TestMemberWithNoPageOpenIsIdle(t *testing.T) {

@@ -3,6 +3,7 @@ package page
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"runtime"
 	"slices"
@@ -149,10 +150,21 @@ func (s *Server) listing() []listedView {
 		_, have := s.library.path(l.Hash)
 		rooms = append(rooms, listedView{
 			ID: l.ID, Name: l.Name, Game: l.Game, Players: l.Players, Seats: l.Seats, Ping: millis(l.RoundTrip),
-			Locked: l.Protected, Running: l.Running, Have: have, Legacy: strings.HasPrefix(l.Kind, lobbycompat.KindPrefix),
+			Locked: l.Protected, Running: l.Running, Have: have, Outside: outside(l.Label),
 		})
 	}
 	return rooms
+}
+
+// outside says what plays a room's game, if not nullmodem itself.
+func outside(label node.Label) string {
+	switch {
+	case strings.HasPrefix(label.Kind, lobbycompat.KindPrefix):
+		return "frontend"
+	case label.Hash == "":
+		return "cable"
+	}
+	return ""
 }
 
 func (s *Server) describeAlone(sections map[string]any, a *activity) {
@@ -163,7 +175,7 @@ func (s *Server) describeAlone(sections map[string]any, a *activity) {
 	case !a.begun:
 		sections["busy"] = a.Busy
 	case a.Alone != nil:
-		game := gameView{Mode: "offline", Run: strconv.Itoa(a.number), Title: a.Title, Locals: a.Locals, Paused: a.paused, Ended: a.ended}
+		game := gameView{Mode: "offline", Run: strconv.Itoa(a.number), Title: a.Title, Locals: max(a.Locals, int(a.padsRead.Load())), Paused: a.paused, Ended: a.ended}
 		if a.replay {
 			game.Mode, game.Locals = "replay", 0
 		}
@@ -184,7 +196,7 @@ func (s *Server) describeRoom(sections map[string]any, a *activity, session *pla
 	view := roomView{
 		Name: room.Name(), Invite: room.Invite(), Locked: status.Protected, Running: state.Running,
 		Members: members(&state, &status, room.Self(), setup), Game: setup.Title, Hash: setup.Hash,
-		Rules: rulesOf(state.Settings), Stuck: status.Waiting, Awaited: awaited(&state, &status),
+		Rules: rulesOf(state.Settings, setup), Obstacle: status.Obstacle, Stuck: status.Waiting, Awaited: awaited(&state, &status),
 	}
 	view.Automatic = a.first && s.config.Play.StartAt > 0 && state.Host == room.Self()
 	if setup.Hash != play.Paddles {
@@ -202,14 +214,7 @@ func (s *Server) describeRoom(sections map[string]any, a *activity, session *pla
 		chat[i] = lineView{line.Seq, line.Person, line.Name, line.Text}
 	}
 	sections["chat"] = chat
-
-	options := []optionView{}
-	for _, o := range console.Options {
-		if value, ok := setup.Options[o.Key]; ok {
-			options = append(options, optionView{o.Key, o.Title, o.Help, o.Values, value})
-		}
-	}
-	sections["options"] = options
+	sections["options"] = options(&console, setup)
 
 	if state.Running && console.Problem == nil {
 		game := gameView{
@@ -226,8 +231,29 @@ func (s *Server) describeRoom(sections map[string]any, a *activity, session *pla
 	}
 }
 
-func rulesOf(settings lobby.Settings) rulesView {
-	rules := rulesView{settings.Seats, settings.Run.Delay.Min, settings.Run.Delay.Max, settings.Run.Rollback}
+// options lists the controller in each port where there is a choice, and the core's options.
+func options(console *play.Status, setup play.Setup) []optionView {
+	views := []optionView{}
+	if console.Setup.Hash != setup.Hash {
+		return views // the next game's core is not loaded until this one ends
+	}
+	for _, port := range slices.Sorted(maps.Keys(console.Devices)) {
+		if devices := console.Devices[port]; len(devices) > 1 {
+			views = append(views, optionView{
+				Title: fmt.Sprintf("Controller port %d", port), Port: port, Values: append([]string{""}, devices...), Value: setup.Devices[port],
+			})
+		}
+	}
+	for _, o := range console.Options {
+		if value, ok := setup.Options[o.Key]; ok {
+			views = append(views, optionView{Key: o.Key, Title: o.Title, Help: o.Help, Values: o.Values, Value: value})
+		}
+	}
+	return views
+}
+
+func rulesOf(settings lobby.Settings, setup play.Setup) rulesView {
+	rules := rulesView{settings.Seats, settings.Run.Delay.Min, settings.Run.Delay.Max, settings.Run.Rollback, setup.Link}
 	if settings.Run.Delay.Start == 0 && rules.DelayMax == 0 {
 		rules.DelayMin, rules.DelayMax = 2, 20 // what the zero Delay means
 	}

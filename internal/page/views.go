@@ -1,5 +1,7 @@
 package page
 
+import "github.com/nullmodem-net/nullmodem/internal/play"
+
 // These are the sections of the state, which web/store.js also describes.
 type (
 	meView struct {
@@ -20,7 +22,7 @@ type (
 		Locked  bool   `json:"locked"`
 		Running bool   `json:"running"`
 		Have    bool   `json:"have"`
-		Legacy  bool   `json:"legacy"`
+		Outside string `json:"outside"`
 	}
 	memberView struct {
 		ID     string `json:"id"`
@@ -38,10 +40,11 @@ type (
 		Path   string `json:"path"`
 	}
 	rulesView struct {
-		Seats    int `json:"seats"`
-		DelayMin int `json:"delayMin"`
-		DelayMax int `json:"delayMax"`
-		Rollback int `json:"rollback"`
+		Seats    int       `json:"seats"`
+		DelayMin int       `json:"delayMin"`
+		DelayMax int       `json:"delayMax"`
+		Rollback int       `json:"rollback"`
+		Link     play.Link `json:"link"`
 	}
 	roomView struct {
 		Name      string       `json:"name"`
@@ -53,6 +56,7 @@ type (
 		Hash      string       `json:"hash"`
 		Core      string       `json:"core"`
 		Problem   string       `json:"problem"`
+		Obstacle  string       `json:"obstacle"`
 		Rules     rulesView    `json:"rules"`
 		Automatic bool         `json:"automatic"`
 		Stuck     bool         `json:"stuck"`
@@ -70,6 +74,7 @@ type (
 		Help   string   `json:"help"`
 		Values []string `json:"values"`
 		Value  string   `json:"value"`
+		Port   int      `json:"port"`
 	}
 	gameView struct {
 		Mode      string `json:"mode"`

@@ -1,4 +1,5 @@
-// Which key or part of a gamepad does what. The node stores the choices with its settings.
+// Which key or part of a gamepad does what. The node stores the choices with its settings,
+// since a browser would forget them whenever the page's port changed.
 //
 // A gamepad's part is "b3" for a button, "a1+" or "a1-" for half an axis, or "h9:2" for
 // one of the eight directions of a hat, which browsers report as a single axis.
@@ -14,6 +15,9 @@ import { redraw, state } from "./store.js";
  * @property {Record<string, Layout>} [gamepads] by model
  * @property {Record<string, number>} [owners] the local player of each gamepad
  * @property {boolean} [stickOnly] the left stick does not also press the directions
+ * @property {number} [volume] from 0 to 1
+ * @property {boolean} [muted]
+ * @property {boolean} [graph] the overlay is shown
  */
 
 export const maxLocals = 4;

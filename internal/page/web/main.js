@@ -19,7 +19,7 @@ const pictureKind = 1;
 const drawnMessage = Uint16Array.of(1).buffer;
 
 const screens = {
-  play: () => (state.room ? roomScreen(state.room) : homeScreen()),
+  play: () => (state.room ? roomScreen(state.room) : !state.me.offline && homeScreen()),
   game: () => state.game && gameScreen(state.game),
   library: libraryScreen,
   controls: controlsScreen,

@@ -1,6 +1,6 @@
 // Hands the node's sound to the worklet in speaker.js.
 
-import { redraw } from "./store.js";
+import { changes, redraw, state } from "./store.js";
 
 /** The bytes before the samples. */
 const header = 8;
@@ -13,8 +13,12 @@ let speaker;
 let gain;
 
 export const sound = {
-  volume: Number(localStorage.getItem("volume") ?? 0.8),
-  muted: localStorage.getItem("muted") === "true",
+  get volume() {
+    return state.controls?.volume ?? 0.8;
+  },
+  get muted() {
+    return state.controls?.muted ?? false;
+  },
   /** Browsers hold sound back until the first click or key. */
   get blocked() {
     return context?.state === "suspended" && !navigator.userActivation.hasBeenActive;
@@ -37,14 +41,12 @@ function loudness() {
   return sound.muted ? 0 : sound.volume ** 2;
 }
 
-/** @param {{volume?: number, muted?: boolean}} change */
-export function setSound(change) {
-  Object.assign(sound, change);
-  localStorage.setItem("volume", String(sound.volume));
-  localStorage.setItem("muted", String(sound.muted));
-  gain?.gain.setTargetAtTime(loudness(), gain.context.currentTime, 0.02);
-  redraw();
-}
+let applied = -1;
+
+changes.addEventListener("redraw", () => {
+  if (applied !== loudness()) gain?.gain.setTargetAtTime(loudness(), gain.context.currentTime, 0.02);
+  applied = loudness();
+});
 
 /** @param {ArrayBuffer} message */
 export function hear(message) {

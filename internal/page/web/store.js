@@ -19,7 +19,7 @@
  * @property {boolean} locked
  * @property {boolean} running
  * @property {boolean} have
- * @property {boolean} legacy
+ * @property {"" | "frontend" | "cable"} outside what plays its game, if not nullmodem
  *
  * @typedef {object} Member
  * @property {string} id
@@ -36,8 +36,8 @@
  * @property {number} ping
  * @property {string} path
  *
- * @typedef {{key: string, title: string, help: string, values: string[], value: string}} Option
- * @typedef {{seats: number, delayMin: number, delayMax: number, rollback: number}} Rules
+ * @typedef {{key: string, title: string, help: string, values: string[], value: string, port: number}} Option
+ * @typedef {{seats: number, delayMin: number, delayMax: number, rollback: number, link: string}} Rules
  *
  * @typedef {object} Room
  * @property {string} name
@@ -49,6 +49,7 @@
  * @property {string} hash
  * @property {string} core
  * @property {string} problem why this machine cannot run the game
+ * @property {string} obstacle why no game can start
  * @property {Rules} rules
  * @property {boolean} automatic it starts by itself once enough players are ready
  * @property {boolean} stuck it stands still until somebody says to play on

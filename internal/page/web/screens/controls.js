@@ -35,9 +35,20 @@ const usual = {
   start: "Start",
   select: "Select",
 };
-const rare = { l2: "L2", r2: "R2", l3: "L3", r3: "R3",
-  leftUp: "Left stick ↑", leftDown: "Left stick ↓", leftLeft: "Left stick ←", leftRight: "Left stick →",
-  rightUp: "Right stick ↑", rightDown: "Right stick ↓", rightLeft: "Right stick ←", rightRight: "Right stick →" };
+const rare = {
+  l2: "L2",
+  r2: "R2",
+  l3: "L3",
+  r3: "R3",
+  leftUp: "Left stick ↑",
+  leftDown: "Left stick ↓",
+  leftLeft: "Left stick ←",
+  leftRight: "Left stick →",
+  rightUp: "Right stick ↑",
+  rightDown: "Right stick ↓",
+  rightLeft: "Right stick ←",
+  rightRight: "Right stick →",
+};
 const pollMillis = 30;
 
 let player = 0;

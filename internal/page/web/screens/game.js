@@ -1,11 +1,11 @@
 // The running game: its picture, whatever holds it up, and the bar beneath.
 
-import { keyName, keysOf } from "../bindings.js";
+import { keyName, keysOf, saveControls } from "../bindings.js";
 import { isBound, isTyping } from "../input.js";
 import { confirmFirst, icon, iconButton, theirs } from "../parts.js";
 import { showOn } from "../picture.js";
 import { sentence, tell } from "../socket.js";
-import { setSound, sound } from "../sound.js";
+import { sound } from "../sound.js";
 import { page, redraw, state } from "../store.js";
 import { changed, h } from "../view.js";
 import { chat, chatLine } from "./chat.js";
@@ -14,13 +14,13 @@ import { endGame, leaveRoom, memberRow, waitingFor } from "./room.js";
 
 /** @typedef {import("../store.js").Game} Game */
 
-const shows = { side: innerWidth >= 1000, graph: localStorage.getItem("graph") === "true" };
+let side = innerWidth >= 1000;
 /** The last line that was on show in the side panel, so that only later ones float over the game. */
 let lastRead = Infinity;
 
 const focus = (/** @type {string} */ selector) => /** @type {HTMLElement | null} */ (document.querySelector(selector))?.focus();
 const focusStage = () => focus(".stage");
-const sideShown = () => shows.side && !!state.room;
+const sideShown = () => side && !!state.room;
 
 function togglePause() {
   tell("pause", { paused: !state.game?.paused });
@@ -28,30 +28,28 @@ function togglePause() {
 
 function toggleFullScreen() {
   if (document.fullscreenElement) return document.exitFullscreen();
-  shows.side = false;
+  side = false;
   return document.documentElement.requestFullscreen();
 }
 
 function toggleGraph() {
-  shows.graph = !shows.graph;
-  localStorage.setItem("graph", String(shows.graph));
-  redraw();
+  saveControls({ graph: !state.controls?.graph });
 }
 
 function toggleSide() {
-  shows.side = !shows.side;
+  side = !side;
   redraw();
 }
 
 function toggleMute() {
-  setSound({ muted: !sound.muted });
+  saveControls({ muted: !sound.muted });
 }
 
 let closeAfterChat = false;
 
 function startChat() {
-  closeAfterChat = !shows.side;
-  shows.side = true;
+  closeAfterChat = !side;
+  side = true;
   redraw();
   queueMicrotask(() => focus(".chat input"));
 }
@@ -73,6 +71,9 @@ addEventListener("keydown", (event) => {
   shortcuts[event.code]();
 });
 
+// A dialog hands the focus back to the bar, where Enter would open it again.
+addEventListener("close", focusStage, { capture: true });
+
 /** @param {Game} game */
 export function gameScreen(game) {
   const newest = state.chat.at(-1)?.id ?? 0;
@@ -92,7 +93,7 @@ export function gameScreen(game) {
         drawn: (/** @type {HTMLElement} */ stage, /** @type {boolean} */ first) => first && stage.focus(),
       },
       h("canvas", { drawn: (/** @type {HTMLCanvasElement} */ canvas, /** @type {boolean} */ first) => first && showOn(canvas) }),
-      shows.graph && game.mode === "room" && graph(),
+      state.controls?.graph && game.mode === "room" && graph(),
       h("div.floating", {}, unread.map(chatLine)),
       sound.blocked && !sound.muted && h("div.hint", {}, icon("mute"), "Click or press a key for sound"),
       holdUp(game),
@@ -203,10 +204,10 @@ function bar(game) {
         step: 0.05,
         value: sound.volume,
         "aria-label": "Volume",
-        oninput: changed((value) => setSound({ volume: Number(value), muted: false })),
+        onchange: changed((value) => saveControls({ volume: Number(value), muted: false })),
       }),
-      room && iconButton("graph", "Connection graph (G)", { "aria-pressed": shows.graph, onclick: toggleGraph }),
-      room && iconButton("chat", "Players and chat (T)", { "aria-pressed": shows.side, onclick: toggleSide }),
+      room && iconButton("graph", "Connection graph (G)", { "aria-pressed": !!state.controls?.graph, onclick: toggleGraph }),
+      room && iconButton("chat", "Players and chat (T)", { "aria-pressed": side, onclick: toggleSide }),
       iconButton("full", "Full screen (F)", { onclick: toggleFullScreen }),
       host ? h("button", { onclick: endGame }, "End game") : h("button", { onclick: leaveRoom }, room ? "Leave" : "Stop"),
     ),

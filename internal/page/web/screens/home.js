@@ -22,6 +22,11 @@ import { gameChoices } from "./library.js";
 
 export const maxSeats = 8;
 
+const outsiders = {
+  frontend: { tag: "N64 frontend", way: "Join it from your emulator’s netplay list" },
+  cable: { tag: "Outside emulator", way: "Join it with “nullmodem cable”" },
+};
+
 export function homeScreen() {
   const join = submitted(({ text }) => enter({ text }));
   return h(
@@ -158,15 +163,15 @@ function listed(room) {
         "div.facts",
         {},
         theirs(room.game),
-        room.legacy
-          ? h("span.tag", {}, "N64 frontend")
+        room.outside
+          ? h("span.tag", {}, outsiders[room.outside].tag)
           : h("span.tag", { class: room.have ? "good" : "poor" }, room.have ? "You have it" : "Not in your library"),
         room.running && h("span.tag", {}, "Playing"),
       ),
     ),
     h("div.gauges", {}, h("span", { title: "Players" }, icon("people"), `${room.players}/${room.seats}`), ping(room.ping)),
-    room.legacy
-      ? h("small.actions", {}, "Join it from your emulator’s netplay list")
+    room.outside
+      ? h("small.actions", {}, outsiders[room.outside].way)
       : h("div.actions", {}, button("Watch", true), !full && button("Join", false)),
   );
 }

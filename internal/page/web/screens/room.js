@@ -75,6 +75,7 @@ export function roomScreen(room) {
         h("span", {}, waitingFor(room)),
         h("button", { onclick: () => tell("playOn") }, "Play on"),
       ),
+    room.obstacle && h("div.banner.bad", { role: "alert" }, h("span", {}, sentence(room.obstacle))),
     room.problem &&
       h(
         "div.banner.bad",
@@ -104,10 +105,25 @@ export function roomScreen(room) {
             copyable("Invite", room.invite),
           ),
         ),
+        room.rules.link && me.seat >= 0 && !me.host && cartridge(room),
         panel("Chat", null, chat()),
       ),
     ),
   );
+}
+
+/**
+ * Each linked handheld has its owner's cartridge, which need not be the host's.
+ * @param {Room} room
+ */
+function cartridge(room) {
+  const own = state.library.games.filter((game) => ["NGP", "NGC", "NGPC", "NPC"].includes(game.kind) && game.hash !== room.hash);
+  const onchange = changed((game) => tell("cartridge", { game }));
+  const choice = select({ value: room.hash, "aria-label": "Your cartridge", onchange }, [
+    [room.hash, room.game],
+    ...own.map((game) => /** @type {[string, string]} */ ([game.hash, game.name])),
+  ]);
+  return panel("Your cartridge", null, h("div.body.field", {}, choice));
 }
 
 export function leaveRoom() {
@@ -329,8 +345,8 @@ function settings(room, me) {
     field(
       option.title,
       select(
-        control(option.value, (value) => tell("option", { key: option.key, value })),
-        option.values.map((value) => [value, value]),
+        control(option.value, (value) => tell(option.port ? "device" : "option", { key: option.key, port: option.port, value })),
+        option.values.map((value) => [value, value || "The usual pad"]),
       ),
       option.help,
     ),
@@ -371,6 +387,18 @@ function settings(room, me) {
         ),
         "How far to guess ahead rather than wait.",
       ),
+      rules.link &&
+        field(
+          "Link",
+          select(
+            control(rules.link, (link) => configure({ link })),
+            [
+              ["mirror", "Mirror"],
+              ["cable", "Cable"],
+            ],
+          ),
+          "A mirror keeps full speed at any distance, and needs both cartridges on both machines.",
+        ),
     ),
     options.length > 0 && h("details", {}, h("summary", {}, `Core options (${options.length})`), h("div.body.pair", {}, options)),
   );
