@@ -45,6 +45,7 @@ type entry struct {
 
 	// Guarded by the directory.
 	port    int
+	former  int   // the port in older lists, if another program turned out to have it
 	room    *room // the last that this node was in
 	joining int
 	details details // as last fetched
@@ -62,7 +63,7 @@ func (e *entry) live() bool { return e.room != nil && e.room.Err() == nil }
 
 func (d *directory) byPort(port int) (uint64, *entry) {
 	for id, e := range d.entries {
-		if e.port == port {
+		if port != 0 && (e.port == port || e.former == port) {
 			return id, e
 		}
 	}
@@ -97,6 +98,7 @@ func (d *directory) bind(e *entry) (port *gameplay.Port, err error) {
 				return port, nil
 			}
 		}
+		e.former = cmp.Or(e.former, e.port)
 		e.port = d.nextPort()
 	}
 	return nil, fmt.Errorf("no port from %d to %d is free for the room: %w", d.base+1, d.base+roomPorts, err)

@@ -3,6 +3,7 @@ package lobbycompat_test
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,8 +12,10 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/testnet"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 func TestRefusals(t *testing.T) {
@@ -247,6 +250,38 @@ func TestListsFollowTheRooms(t *testing.T) {
 	ann.hangUp()
 	c.listUntil(hello, func(rooms map[string]object) bool { return len(rooms) == 1 && rooms["two"] != nil })
 	c.wantAccept(c.ask("join_room", hello, object{"player_name": "Cy", "room": object{"port": port, "MD5": "md5"}}), 5)
+}
+
+func TestAListedPortLeadsToItsRoomThoughAnotherProgramHasIt(t *testing.T) {
+	t.Parallel()
+	sites := startSites(t, 2, lobbycompat.Config{})
+	sites[0].create(t, "Ann", object{"room_name": "room"})
+	bob, cy := sites[1].connect(t), sites[1].connect(t)
+	listed := portOf(bob.find(hello, "room"))
+	// If this fails, something else has the port, which does as well.
+	if other, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", listed)); err == nil {
+		defer other.Close()
+	}
+	room := object{"port": listed, "MD5": "md5"}
+	bob.entered(bob.ask("join_room", hello, object{"player_name": "Bob", "room": room}))
+	cy.entered(cy.ask("join_room", hello, object{"player_name": "Cy", "room": room}))
+	if cy.port != bob.port {
+		t.Errorf("the room's port is %d for one and %d for the other", bob.port, cy.port)
+	}
+	cy.send("players", cy.here())
+	cy.sees("Ann", "Bob", "Cy")
+}
+
+func TestThePlayerSendsPeopleToTheirFrontend(t *testing.T) {
+	t.Parallel()
+	sites := startSites(t, 2, lobbycompat.Config{})
+	sites[0].create(t, "Ann", object{"room_name": "room", "password": password})
+	sites[1].connect(t).find(hello, "room")
+	n := sites[1].node
+	_, err := play.Join(t.Context(), n, play.Config{}, nil, n.Rooms()[0], node.Entrance{})
+	if want := "an N64 room is joined from its frontend"; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("joining gave %v, want %q", err, want)
+	}
 }
 
 func TestTextCannotBecomeMarkup(t *testing.T) {

@@ -25,10 +25,12 @@ const (
 	maxSaveName  = 512
 )
 
-// Only player 1 may have a memory pak, since only its saves are shared.
+// Only player 1 may have a memory pak, since only its saves are shared. Nobody has
+// a transfer pak: mupen64plus unplugs it, and a made-up input must not plug it back in.
 const (
-	noPak     = 1
-	memoryPak = 2
+	noPak       = 1
+	memoryPak   = 2
+	transferPak = 4
 )
 
 // registration is a seat's as it is on the wire: ID, plugin, and whether its input
@@ -68,7 +70,7 @@ func readCommand(r *bufio.Reader, mayStore bool) (c command, err error) {
 	case kind == register:
 		var b [7]byte
 		_, err = io.ReadFull(r, b[:])
-		if c.seat = int(b[0]); c.seat > 0 && b[1] == memoryPak {
+		if c.seat = int(b[0]); c.seat > 0 && b[1] == memoryPak || b[1] == transferPak {
 			b[1] = noPak
 		}
 		c.registration = registration{b[3], b[4], b[5], b[6], b[1], b[2]}

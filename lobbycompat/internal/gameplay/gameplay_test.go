@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/ordering/wire"
 )
 
@@ -84,6 +85,26 @@ func TestDelayGrowsAsSoonAsAGamePollsFaster(t *testing.T) {
 	}
 }
 
+func TestTheGraceForAFirstPollCountsFromTheOthers(t *testing.T) {
+	registered := time.Now()
+	m := &Match{began: registered, seats: []lockstep.Seat{{Next: stepOf(0)}, {Next: stepOf(0)}}}
+	c := &core{seat: 1, id: 1}
+	keeps := func(after time.Duration) bool {
+		c.fedAt = registered.Add(after) // no idle input is due, so no streams are needed
+		return m.keeps(nil, c, c.fedAt)
+	}
+	if !keeps(2 * StartGrace) {
+		t.Error("a core that nobody waits for lost its seat")
+	}
+	m.seats[0].Next++
+	if !keeps(2*StartGrace) || !keeps(3*StartGrace) {
+		t.Error("a core lost its seat within the grace after another's first poll")
+	}
+	if keeps(3*StartGrace + time.Second) {
+		t.Error("a core kept the others waiting for longer than the grace")
+	}
+}
+
 func TestFilesComeWholeAndWithinLimits(t *testing.T) {
 	f, data := files{}, bytes.Repeat([]byte("save"), pieceSize/2+1)
 	hear := func(name string, offset int) { f.hear(wire.NewReader(piece(name, data, offset)[1:])) }
@@ -106,6 +127,19 @@ func TestFilesComeWholeAndWithinLimits(t *testing.T) {
 	}
 	if len(f) != maxFiles {
 		t.Errorf("%d files are held, want %d", len(f), maxFiles)
+	}
+}
+
+func TestPaksThatACoreUnplugsAreNotRegistered(t *testing.T) {
+	for _, test := range []struct{ seat, sent, want byte }{
+		{0, 2, 2}, {1, 2, 1}, // memory
+		{0, 4, 1}, {1, 4, 1}, // transfer
+		{1, 5, 5}, {1, 0, 0}, // raw, and gopher64's
+	} {
+		c, err := readCommand(bufio.NewReader(bytes.NewReader([]byte{register, test.seat, test.sent, 0, 0, 0, 0, 1})), false)
+		if got := c.registration.plugin(); err != nil || got != test.want {
+			t.Errorf("%+v gave the plugin %d, %v", test, got, err)
+		}
 	}
 }
 

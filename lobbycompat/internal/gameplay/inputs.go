@@ -33,6 +33,7 @@ type core struct {
 	asks    [Seats]ask
 	heardAt time.Time // zero until it polls
 	fedAt   time.Time // when it registered, or was last given an idle input
+	lateAt  time.Time // when another core began to poll before it
 }
 
 // ask is how far a core has got with one controller.
@@ -152,22 +153,24 @@ func (m *Match) status() (status byte) {
 // keeps reports whether a core should keep its seat, and covers for one that is
 // slow to start. Cores that wait on other nodes have lockstep drop a seat for them.
 func (m *Match) keeps(s *lockstep.Streams, c *core, now time.Time) bool {
-	overdue := now.Sub(m.waitingSince) > StartGrace
 	switch {
 	case c.gone:
 		return false
 	case c.id == 0:
-		c.gone = overdue
-		return !overdue
+		c.gone = now.Sub(m.began) > StartGrace
+		return !c.gone
 	case c.heardAt.IsZero():
 		if !m.trails(c) {
 			return true
+		}
+		if c.lateAt.IsZero() {
+			c.lateAt = now
 		}
 		if now.Sub(c.fedAt) >= trickleEvery {
 			c.fedAt = now
 			c.pad.fill(s, c.pad.next+1)
 		}
-		return !overdue
+		return now.Sub(c.lateAt) <= StartGrace
 	}
 	for _, other := range m.cores {
 		if other == nil || other == c || other.gone {

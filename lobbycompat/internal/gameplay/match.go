@@ -27,7 +27,8 @@ const (
 	// Timeout is how long a seat may keep the others waiting. A core gives up after
 	// ten seconds, and by then it must have been told.
 	Timeout = 7 * time.Second
-	// StartGrace is how long a core may take to register, and again to begin polling.
+	// StartGrace is how long a core may take to register, and again to begin polling
+	// once another has.
 	StartGrace = time.Minute
 
 	// watchEvery is how often the timeouts are looked at.
@@ -70,7 +71,7 @@ type Match struct {
 	seats         []lockstep.Seat
 	registrations [Seats]registration
 	registered    int // how many seats, from the first, are known to have a core or none
-	waitingSince  time.Time
+	began         time.Time
 	files         files
 	sealed        bool          // no more files will come
 	news          chan struct{} // closed when a fetch may have its answer
@@ -93,7 +94,7 @@ type Report struct {
 // Begin serves a start's cores on a port, which it closes in the end.
 func Begin(port *Port, config Config) *Match {
 	m := &Match{
-		config: config, port: port, waitingSince: time.Now(),
+		config: config, port: port, began: time.Now(),
 		files: files{}, news: make(chan struct{}), syncs: map[int]uint64{},
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
@@ -231,7 +232,6 @@ func (m *Match) review(s *lockstep.Streams, now time.Time) {
 		}
 		copy(m.registrations[m.registered][:], data)
 		if m.registered++; m.registered == Seats {
-			m.waitingSince = now
 			m.announce()
 		}
 	}
