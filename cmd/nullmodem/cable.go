@@ -50,7 +50,7 @@ func (a *app) cableCommand() *cobra.Command {
 			a.out.event("port", fields{"addr": port.Addr()}, "Connect your emulator's link cable to "+port.Addr())
 			return a.withNode(func(n *node.Node) error {
 				a.ready(n, "", "")
-				c := &cable{app: a, node: n, port: port, name: strings.Join(strings.Fields(args[0]), " "), seen: map[uint64]time.Time{}}
+				c := &cable{app: a, node: n, port: port, name: strings.Join(strings.Fields(args[0]), " "), refused: map[uint64]bool{}}
 				return c.run(ctx)
 			})
 		}),
@@ -80,11 +80,12 @@ func (a *app) reportPort(e cableport.Event) {
 // cable keeps a local port joined to whoever else is in its room.
 type cable struct {
 	*app
-	node *node.Node
-	port *cableport.Port
-	name string
-	room *node.Room
-	seen map[uint64]time.Time // when each rival was first listed
+	node    *node.Node
+	port    *cableport.Port
+	name    string
+	room    *node.Room
+	seen    map[uint64]time.Time // when each rival was first listed
+	refused map[uint64]bool      // the rivals that would not have this node
 }
 
 func (c *cable) run(ctx context.Context) error {
@@ -188,8 +189,10 @@ func (c *cable) join(ctx context.Context, listing node.Listing) error {
 // joinRival moves to another cable room of this name, if there is one to give way to.
 // Of two that were opened at once the lower ID stays, unless the other cannot see it.
 func (c *cable) joinRival(ctx context.Context) error {
+	// A password is there to keep the cable from a stranger, whose room would have none.
+	protected := c.entrance().Password != ""
 	rivals := slices.DeleteFunc(c.node.Rooms(), func(l node.Listing) bool {
-		return l.Kind != cableKind || !strings.EqualFold(l.Name, c.name) || c.room != nil && l.ID == c.room.ID()
+		return protected && !l.Protected || c.refused[l.ID] || l.Kind != cableKind || !strings.EqualFold(l.Name, c.name) || c.room != nil && l.ID == c.room.ID()
 	})
 	slices.SortFunc(rivals, func(a, b node.Listing) int { return cmp.Compare(a.ID, b.ID) })
 	seen := map[uint64]time.Time{}
@@ -202,7 +205,12 @@ func (c *cable) joinRival(ctx context.Context) error {
 			continue
 		}
 		// A listing outlasts its node by some seconds.
-		if err := c.join(ctx, l); !errors.Is(err, errNoAnswer) {
+		switch err := c.join(ctx, l); {
+		case errors.Is(err, errNoAnswer):
+		case err != nil && c.room != nil:
+			c.refused[l.ID] = true
+			c.out.warn(fmt.Sprintf("there is another room called %q: %v", c.name, err))
+		default:
 			return err
 		}
 	}

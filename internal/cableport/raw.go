@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/link"
@@ -51,10 +52,14 @@ func (p *Port) refused(why error) {
 	}
 }
 
+// webRequest is how anything begins that a web page can send to a port.
+var webRequest = regexp.MustCompile(`^(GET|HEAD|POST|OPTIONS) /`)
+
 // rawEnd makes a connection of raw bytes speak tagged messages.
 type rawEnd struct {
 	conn    net.Conn
 	greeted bool
+	spoken  bool
 	message [maxMessage]byte
 }
 
@@ -65,7 +70,10 @@ func (e *rawEnd) Receive() ([]byte, error) {
 	}
 	e.message[0] = byte(link.TagData)
 	n, err := e.conn.Read(e.message[1:])
-	if n > 0 {
+	if first := !e.spoken; n > 0 {
+		if e.spoken = true; first && webRequest.Match(e.message[1:1+n]) {
+			return nil, errors.New("a web page is no emulator: for one that is, listen on ws:// and name its --origin")
+		}
 		err = nil // the next Read repeats it
 	}
 	return e.message[:1+n], err

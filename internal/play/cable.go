@@ -41,6 +41,8 @@ type cabled struct {
 	stalled   bool
 }
 
+const stallWarning = "your game is sending, but the other console has not raised RTS for five seconds: it must be at its link screen"
+
 func newCabled(console *ngpc.Console, conn io.ReadWriteCloser, warn func(string), unplugged func(error)) *cabled {
 	c := &cabled{
 		Console: console, remote: link.NewRemote(console.Port()), warn: warn, unplugged: unplugged,
@@ -91,7 +93,7 @@ func (c *cabled) Step(pads []emu.Pad, want emu.Output) (emu.Frame, error) {
 	}
 	if c.unplugged != nil && !c.stalled && c.Port().Stalled() > stallCycles {
 		c.stalled = true
-		c.warn("your game is sending, but the other console has not raised RTS for five seconds: it must be at its link screen")
+		c.warn(stallWarning)
 	}
 	return frame, err
 }

@@ -84,7 +84,7 @@ func (s *Session) playLinked(ctx context.Context, state *lobby.State) (done bool
 	case errors.Is(err, node.ErrEnded), ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		return false, nil
 	case err != nil && l.seat < 0 && !s.config.Unattended:
-		s.config.warn(err.Error()) // the cartridge is sound, and stays in for the next start
+		s.sittingOut = err // the cartridge is sound, and stays in for the next start
 		return false, nil
 	}
 	return done, err

@@ -182,6 +182,7 @@ func (m *match) step(step lockstep.Step) error {
 	}
 	if p, ok := m.console.(*pair); ok && (m.stopped == nil || step.Number <= m.stoppedAt) {
 		m.stopped, m.stoppedAt = p.stopped(), step.Number
+		p.warnStalled(m.config.warn)
 	}
 	if m.picture = frame.Picture; want != 0 && screen != nil {
 		screen(frame)
@@ -216,13 +217,19 @@ func (m *match) commit(c checkpoint) {
 // keepLastSaves stores what a handheld saved before it stopped for good, and returns the cause.
 func (m *match) keepLastSaves(cause error) error {
 	if errors.Is(cause, ngpc.ErrStopped) {
-		for _, s := range m.savers {
-			if battery, err := s.read(); err == nil {
-				s.offer(battery)
-			}
-		}
+		m.offerFlash()
 	}
 	return cause
+}
+
+// offerFlash stores a handheld's save as it is now, without waiting for a checkpoint.
+// Flash reads as a save only once it has been left alone for longer than any guess lasts.
+func (m *match) offerFlash() {
+	for _, s := range m.savers {
+		if battery, err := s.read(); err == nil {
+			s.offer(battery)
+		}
+	}
 }
 
 func (m *match) offerSaves() {

@@ -93,10 +93,12 @@ func (l *linkedRun) mirror(ctx context.Context, p *pair) (done bool, err error) 
 	}
 	run := l.room.Play(l.start, game)
 	progress, err := l.advance(ctx, run, r)
-	run.Stop()
+	if run.Stop(); r.started {
+		r.offerFlash()
+	}
 
 	switch apart := errors.Is(err, errDesync) || errors.Is(err, lockstep.ErrDropped) || errors.Is(err, lockstep.ErrLost); {
-	case errors.Is(err, node.ErrEnded) || l.room.Err() != nil || ctx.Err() != nil:
+	case errors.Is(err, node.ErrEnded) || errors.Is(err, l.room.Err()) || errors.Is(err, ctx.Err()):
 		err = nil
 	case apart && l.seat >= 0:
 		unplug(err)

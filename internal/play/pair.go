@@ -36,7 +36,8 @@ type pair struct {
 	games [2]*Game
 	// own has the ports whose consoles are this machine's players'. Another's may
 	// crash or be switched off, and the game goes on.
-	own []int
+	own     []int
+	stalled bool
 }
 
 func openPair(both [2]handheld, clock time.Time, own ...int) (*pair, error) {
@@ -48,7 +49,7 @@ func openPair(both [2]handheld, clock time.Time, own ...int) (*pair, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pair{ngpc.Link(first, second), [2]*Game{both[0].game, both[1].game}, own}
+	p := &pair{Pair: ngpc.Link(first, second), games: [2]*Game{both[0].game, both[1].game}, own: own}
 	if len(own) == 1 {
 		p.Show(ngpc.View(own[0]))
 	}
@@ -74,6 +75,16 @@ func (p *pair) stopped() error {
 		}
 	}
 	return nil
+}
+
+// warnStalled says, once, that one of this machine's own consoles cannot send.
+func (p *pair) warnStalled(warn func(string)) {
+	for _, port := range p.own {
+		if !p.stalled && p.Console(port).Port().Stalled() > stallCycles {
+			p.stalled = true
+			warn(stallWarning)
+		}
+	}
 }
 
 // RAM returns that of the consoles which are shown.

@@ -15,7 +15,9 @@ import (
 
 // play plays one run of the room, and reports whether config.Frames have been played.
 func (s *Session) play(ctx context.Context, state *lobby.State) (done bool) {
-	s.played = state.Start
+	if s.played = state.Start; s.sittingOut != nil {
+		s.rejoin()
+	}
 	s.load(ctx, state.Start.Settings.Game)
 	s.announce(state)
 	err := s.problem
@@ -27,7 +29,7 @@ func (s *Session) play(ctx context.Context, state *lobby.State) (done bool) {
 		if done, err = playRun(ctx, state); err != nil {
 			s.unload()
 		}
-		s.setProblem(err)
+		s.setProblem(cmp.Or(err, s.sittingOut))
 	}
 	if err != nil {
 		s.room.Play(state.Start, lockstep.Game{}).Stop() // nobody should wait for our seats

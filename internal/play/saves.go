@@ -106,7 +106,8 @@ func (s *saver) read() ([]byte, error) {
 	if chip, ok := s.console.(flash); ok && chip.Saving() {
 		return nil, nil
 	}
-	return s.console.Battery()
+	battery, err := s.console.Battery()
+	return append([]byte{}, battery...), err // empty, not nil, once a game has deleted its save
 }
 
 // offer notes what read returned at a confirmed step.
@@ -129,7 +130,7 @@ func (s *saver) offer(battery []byte) {
 	}
 }
 
-func (s *saver) stale() bool { return len(s.latest) > 0 && !bytes.Equal(s.latest, s.written) }
+func (s *saver) stale() bool { return s.latest != nil && !bytes.Equal(s.latest, s.written) }
 
 // close writes the latest battery, if it has ever changed.
 func (s *saver) close() error {

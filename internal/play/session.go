@@ -28,21 +28,22 @@ type Session struct {
 	over     chan struct{}
 
 	// These belong to Run's goroutine.
-	game     *Game
-	chosen   *Game  // one that the player has picked for the next load
-	loaded   []byte // the settings' Game that was last loaded, or tried
-	setup    Setup
-	console  emu.Console
-	running  bool // a run has the console
-	problem  error
-	played   *lobby.Start // the last start that was played, or tried
-	opening  opening      // of that start
-	lineage  lineage
-	said     said
-	starting *starting
-	own      *Game // this player's cartridge for linking to the host's with hash ownFor
-	ownFor   string
-	mail     []node.Message // about a start that has not been played yet
+	game       *Game
+	chosen     *Game  // one that the player has picked for the next load
+	loaded     []byte // the settings' Game that was last loaded, or tried
+	setup      Setup
+	console    emu.Console
+	running    bool // a run has the console
+	problem    error
+	played     *lobby.Start // the last start that was played, or tried
+	opening    opening      // of that start
+	lineage    lineage
+	sittingOut error // why this machine cannot follow the running game, though nothing is wrong with it
+	said       said
+	starting   *starting
+	own        *Game // this player's cartridge for linking to the host's with hash ownFor
+	ownFor     string
+	mail       []node.Message // about a start that has not been played yet
 
 	mu     sync.Mutex
 	status Status
@@ -191,7 +192,9 @@ func (s *Session) follow(ctx context.Context, state *lobby.State) {
 	if s.said.settings != nil && state.Host == s.room.Self() && !bytes.Equal(s.said.settings, state.Settings.Game) {
 		return // our own choice is still on its way
 	}
-	s.said.settings = nil
+	if s.said.settings = nil; s.sittingOut != nil && !state.Running {
+		s.rejoin()
+	}
 	s.load(ctx, state.Settings.Game)
 	s.announce(state)
 	next := runOf(state) + 1
@@ -203,6 +206,12 @@ func (s *Session) follow(ctx context.Context, state *lobby.State) {
 		s.starting = &starting{}
 	}
 	s.startIfDue(state)
+}
+
+// rejoin ends the sitting out of a game that is over.
+func (s *Session) rejoin() {
+	s.sittingOut = nil
+	s.setProblem(nil)
 }
 
 func runOf(state *lobby.State) int {
