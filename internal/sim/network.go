@@ -17,6 +17,8 @@ type Path struct {
 	Loss, Echo float64
 	// Cut loses every packet.
 	Cut bool
+	// Largest, if not zero, loses every packet of more bytes.
+	Largest int
 }
 
 const maxEcho = 3 * time.Second
@@ -81,7 +83,7 @@ func (p *process) send(person string, data []byte) {
 		leaves = n.busyUntil
 	}
 	path := &n.paths[i]
-	if path.Cut || w.chance(path.Loss) {
+	if path.Cut || path.Largest > 0 && len(data) > path.Largest || w.chance(path.Loss) {
 		return
 	}
 	author := p.place()

@@ -63,6 +63,18 @@ func TestAPlayerThatAcknowledgesNothingIsSilentThoughItIsHeard(t *testing.T) {
 	s.expectRoom(n[0], "A B C(away)")
 }
 
+func TestAPlayerThatAnswersAndTakesNoEntriesIsLeftOutUntilItDoes(t *testing.T) {
+	s, n := meet(t, Setup{}, 3, 0)
+	n[0].Path(n[2]).Largest, n[1].Path(n[2]).Largest = 1200, 1200
+	for range 15 { // more than the sequencer runs ahead of a player
+		s.must(n[0].Say("", 200<<10))
+		s.within(30*time.Second, "the log moves", n[0].hasHeardItself)
+	}
+	s.expectRoom(n[0], "A B C(away)")
+	s.Mend()
+	s.within(20*time.Second, "C is back", func() bool { return n[2].sees() == " A B C" && n[2].view() == n[0].view() })
+}
+
 func TestAPlayerThatAcknowledgesByAnyPathIsNotSilent(t *testing.T) {
 	s, n := meet(t, Setup{}, 3, 0)
 	views := listen(n[1], ordering.NewView)
