@@ -23,7 +23,7 @@ func TestFaults(t *testing.T) {
 }
 
 // trio starts a match of three that lasts some frames, and waits until it runs.
-func trio(t *testing.T, wan *testnet.Net, frames string, hostFlags ...string) []*testnet.Process {
+func trio(wan *testnet.Net, frames string, hostFlags ...string) []*testnet.Process {
 	wan.SetRoundTrip(30 * time.Millisecond)
 	players := []*testnet.Process{wan.Host(0).Nullmodem(append([]string{
 		"host", "--room", "den", "--players", "3", "--timeout", "2s", "--bot", "1", "--frames", frames,
@@ -40,7 +40,7 @@ func trio(t *testing.T, wan *testnet.Net, frames string, hostFlags ...string) []
 
 func hostDiesAndReturns(t *testing.T) {
 	wan := testnet.New(t, 3)
-	players := trio(t, wan, "900")
+	players := trio(wan, "900")
 	dead := players[0].Wait("ready").Text("id")
 	players[0].Kill()
 	players[1].WaitFor("seat", seatEvent(0, false))
@@ -63,7 +63,7 @@ func hostDiesAndReturns(t *testing.T) {
 func hostLeaves(t *testing.T) {
 	wan := testnet.New(t, 3)
 	// Only a polite hand-over can end this match: nobody would wait out the timeout.
-	players := trio(t, wan, "480", "--timeout", "1h")
+	players := trio(wan, "480", "--timeout", "1h")
 	players[0].Signal(syscall.SIGTERM)
 	if status := players[0].ExitStatus(); status != 0 {
 		t.Errorf("a player that was stopped exited with %d", status)
@@ -77,7 +77,7 @@ func hostLeaves(t *testing.T) {
 
 func outageSplitsTheRoom(t *testing.T) {
 	wan := testnet.New(t, 3)
-	players := trio(t, wan, "900")
+	players := trio(wan, "900")
 	wan.Cut(0)
 	players[0].WaitFor("seat", seatEvent(1, false))
 	players[1].WaitFor("seat", seatEvent(0, false))
@@ -88,7 +88,7 @@ func outageSplitsTheRoom(t *testing.T) {
 
 func latecomerAndWatcher(t *testing.T) {
 	wan := testnet.New(t, 5)
-	players := trio(t, wan, "720", "--seats", "4")
+	players := trio(wan, "720", "--seats", "4")
 	late := wan.Host(3).Nullmodem("join", "den", "--bot", "4", "--frames", "720")
 	players[0].WaitFor("seat", seatEvent(3, true))
 	fails(t, wan.Host(4).Nullmodem("join", "den"), 1, "full", "4 seats", "--watch")

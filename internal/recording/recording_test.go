@@ -75,7 +75,7 @@ func TestEveryTruncationGivesAPrefixAndSaysSo(t *testing.T) {
 
 func TestATailOfZerosIsACut(t *testing.T) {
 	for lost := 1; lost < 25; lost++ {
-		data := append(sample()[:len(sample())-lost], make([]byte, 4096)...)
+		data := slices.Concat(sample()[:len(sample())-lost], make([]byte, 4096))
 		if _, parts, err := readAll(data); !errors.Is(err, ErrCutShort) || len(parts) < 3 {
 			t.Fatalf("with %d bytes lost there were %d parts and %v", lost, len(parts), err)
 		}
