@@ -6,7 +6,7 @@
 // relay or two, through which others reach it for long enough to punch a hole.
 //
 // The DHT is IPFS's public one, unless the node is given bootstrap nodes or relays.
-// Then it is theirs, and no public address is dialled.
+// Then it is theirs, and the node joins no other.
 package internet
 
 import (
@@ -61,6 +61,7 @@ type Net struct {
 	app       string
 	bootstrap []peer.AddrInfo
 	relays    []peer.AddrInfo
+	public    bool // the DHT is IPFS's
 
 	host    host.Host
 	dht     *dht.IpfsDHT
@@ -104,7 +105,7 @@ func New(config Config) (*Net, error) {
 	if n.relays, err = ParsePeers(config.Relays); err != nil {
 		return nil, err
 	}
-	if len(n.bootstrap) == 0 {
+	if n.public = len(n.bootstrap) == 0; n.public {
 		n.bootstrap = dht.GetDefaultBootstrapPeerAddrInfos()
 	}
 	n.outside.Store(new([]ma.Multiaddr))
@@ -138,7 +139,8 @@ var hush = sync.OnceFunc(func() {
 func (n *Net) Start(h host.Host) (err error) {
 	hush()
 	n.host = h
-	if n.dht, err = dht.New(h, dht.Mode(dht.ModeClient), dht.DisableAutoRefresh(), dht.AddressFilter(worthAnnouncing)); err != nil {
+	n.dht, err = dht.New(h, dht.Mode(dht.ModeClient), dht.DisableAutoRefresh(), dht.AddressFilter(worthAnnouncing), dht.RoutingTableFilter(n.belongs))
+	if err != nil {
 		return fmt.Errorf("cannot start the DHT: %w", err)
 	}
 	if err := n.watchObservers(); err != nil {
@@ -152,6 +154,14 @@ func (n *Net) Start(h host.Host) (err error) {
 	n.workers.Go(func() { n.every(tick, n.publish) })
 	n.workers.Go(func() { n.every(idleAfter, n.hangUp) })
 	return nil
+}
+
+// belongs keeps a group's node out of the public DHT, which has the same protocol.
+// The library would adopt any server that is connected, such as a friend's public
+// relay. Those that a lookup leads to enter the table without being asked about.
+func (n *Net) belongs(d any, id peer.ID) bool {
+	return n.public || slices.ContainsFunc(n.bootstrap, func(p peer.AddrInfo) bool { return p.ID == id }) ||
+		d.(*dht.IpfsDHT).RoutingTable().Find(id) != ""
 }
 
 // Close stops all that Start began. Call it before closing the host.

@@ -1,11 +1,16 @@
 package internet
 
 import (
+	"context"
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
+	"github.com/libp2p/go-libp2p/core/host"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
 )
 
 const someID = "/p2p/12D3KooWMTcGfdbiMGhtwZ1TzHdL9GZoVR3PCLAtgSgBECWGuya8"
@@ -25,6 +30,46 @@ func TestGivenServersReplaceThePublicOnes(t *testing.T) {
 		if _, err := New(Config{Relays: []string{text}}); err == nil {
 			t.Errorf("%q was taken for a relay", text)
 		}
+	}
+}
+
+func TestAGroupsNodeJoinsNoOtherDHT(t *testing.T) {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	loopback := []string{"/ip4/127.0.0.1/udp/0/quic-v1"}
+	whole := func(h host.Host) []string { return []string{h.Addrs()[0].String() + "/p2p/" + h.ID().String()} }
+	serve := func(bootstrap ...string) host.Host {
+		s, err := Serve(ServerConfig{Listen: loopback, Bootstrap: bootstrap})
+		must(err)
+		t.Cleanup(func() { must(s.Close()) })
+		return s.Mesh().Host()
+	}
+	foreign, second := serve(), serve()
+	named := serve(whole(second)...)
+
+	m, err := mesh.Start(mesh.Config{Listen: loopback})
+	must(err)
+	defer m.Close()
+	n, err := New(Config{Relays: whole(named)})
+	must(err)
+	must(n.Start(m.Host()))
+	defer n.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	must(m.Host().Connect(ctx, *host.InfoFromHost(foreign)))
+	m.Learn(*host.InfoFromHost(second)) // a lookup passes over loopback addresses
+	for n.dht.RoutingTable().Find(second.ID()) == "" {
+		if !sleep(ctx, tick/5) {
+			t.Fatal("the group's second server was never adopted")
+		}
+		n.find(ctx, OfCode(1), nil)
+	}
+	if n.dht.RoutingTable().Find(foreign.ID()) != "" {
+		t.Error("a server of another DHT was adopted, and will be sent announcements")
 	}
 }
 
