@@ -34,13 +34,12 @@ type party struct{ share, data []byte }
 
 // channel is the draft's CI. With the peer IDs that libp2p authenticated in it,
 // a go-between cannot pass a visitor's proof on to a real room.
-func channel(visitor, member peer.ID, room uint64, name string) []byte {
+func channel(visitor, member peer.ID, room uint64) []byte {
 	var w wire.Writer
 	w.Text(string(ProtocolID))
 	w.Bytes([]byte(visitor))
 	w.Bytes([]byte(member))
 	w.Fixed(room)
-	w.Text(name)
 	return w
 }
 

@@ -8,7 +8,7 @@
 //	                                      ←   status
 //	                                      ←   details
 //
-//	prove, room, name, session, share     →
+//	prove, room, session, share           →
 //	                                      ←   status
 //	                                      ←   share
 //	confirmation                          →
@@ -16,9 +16,9 @@
 //	                                      ←   the room's key, sealed
 //
 // Any status but granted ends the exchange. The shares are CPace's, bound to
-// both peer IDs, the room and the secret's name, and the seal is the member's
-// confirmation. So either end can test one guess per exchange, and none
-// afterwards. Without a share, prove asks for the key of an open room.
+// both peer IDs and the room, and the seal is the member's confirmation. So
+// either end can test one guess per exchange, and none afterwards. Without a
+// share, prove asks for the key of an open room.
 package door
 
 import (
@@ -40,7 +40,6 @@ const ProtocolID protocol.ID = "/nullmodem/door/1"
 const (
 	MaxDetails = 256 << 10
 	MaxKey     = 1 << 10
-	MaxName    = 64
 )
 
 // timeout bounds a whole exchange.
@@ -67,11 +66,7 @@ type Room struct {
 	Details []byte
 	// Verifier stands for the password, and is empty in an open room.
 	Verifier []byte
-	// Others are the verifiers of further secrets, such as spoken invites. The
-	// visitor names one in the clear, since trying all would give a fake room as
-	// many guesses.
-	Others map[string][]byte
-	// Key is given to whoever proves a secret, or to anybody in an open room.
+	// Key is given to whoever proves the password, or to anybody in an open room.
 	Key []byte
 }
 

@@ -33,7 +33,6 @@ var rooms = map[uint64]Room{
 	locked: {
 		Details:  bytes.Repeat([]byte("d"), MaxDetails),
 		Verifier: Verifier(locked, "café 7"),
-		Others:   map[string][]byte{"invite": Verifier(locked, "red fox")},
 		Key:      []byte("locked key"),
 	},
 	open:      {Key: []byte("open key")},
@@ -82,23 +81,19 @@ func TestAsk(t *testing.T) {
 func TestProve(t *testing.T) {
 	guest, member := startPair(t)
 	for _, c := range []struct {
-		room              uint64
-		name, secret, key string
-		err               error
+		room        uint64
+		secret, key string
+		err         error
 	}{
-		{locked, "", "café 7", "locked key", nil},
-		{locked, "", " cafe\u0301\u00a0７\r\n", "locked key", nil},
-		{locked, "invite", "red fox", "locked key", nil},
-		{locked, "", "Café 7", "", ErrWrongPassword},
-		{locked, "", "red fox", "", ErrWrongPassword},
-		{locked, "", "", "", ErrWrongPassword},
-		{locked, "unknown", "", "", ErrWrongPassword},
-		{locked, "unknown", "café 7", "", ErrWrongPassword},
-		{open, "", "", "open key", nil},
-		{open, "", "café 7", "", ErrOpen},
-		{missing, "", "café 7", "", ErrNoRoom},
+		{locked, "café 7", "locked key", nil},
+		{locked, " cafe\u0301\u00a0７\r\n", "locked key", nil},
+		{locked, "Café 7", "", ErrWrongPassword},
+		{locked, "", "", ErrWrongPassword},
+		{open, "", "open key", nil},
+		{open, "café 7", "", ErrOpen},
+		{missing, "café 7", "", ErrNoRoom},
 	} {
-		key, err := ProveOther(t.Context(), guest, member.ID(), c.room, c.name, c.secret)
+		key, err := Prove(t.Context(), guest, member.ID(), c.room, c.secret)
 		if string(key) != c.key || !errors.Is(err, c.err) {
 			t.Errorf("%+v: got %q, %v", c, key, err)
 		}
@@ -260,7 +255,7 @@ func FuzzMember(f *testing.F) {
 	e := newExchange(nil, nil, random(sessionSize), randomScalar())
 	f.Add(lvCat(request{kind: ask, room: locked}.encode()))
 	f.Add(lvCat(request{kind: prove, room: locked}.encode()))
-	f.Add(lvCat(request{prove, locked, "invite", e.session, e.share}.encode(), random(32)))
+	f.Add(lvCat(request{prove, locked, e.session, e.share}.encode(), random(32)))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		var said bytes.Buffer
 		s := server{lookup: lookup, limits: newLimits()}

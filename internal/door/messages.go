@@ -24,7 +24,6 @@ var statuses = []error{nil, ErrNoRoom, ErrWrongPassword, ErrTooManyAttempts, Err
 type request struct {
 	kind           byte
 	room           uint64
-	name           string
 	session, share []byte
 }
 
@@ -33,7 +32,6 @@ func (q request) encode() []byte {
 	w.Byte(q.kind)
 	w.Fixed(q.room)
 	if q.kind == prove {
-		w.Text(q.name)
 		w.Bytes(q.session)
 		w.Bytes(q.share)
 	}
@@ -44,7 +42,7 @@ func parseRequest(message []byte) (request, error) {
 	r := wire.NewReader(message)
 	q := request{kind: r.Byte(), room: r.Fixed()}
 	if q.kind == prove {
-		q.name, q.session, q.share = r.Text(MaxName), r.Bytes(sessionSize), r.Bytes(shareSize)
+		q.session, q.share = r.Bytes(sessionSize), r.Bytes(shareSize)
 	} else if q.kind != ask {
 		r.Fail()
 	}

@@ -52,11 +52,7 @@ func (s *server) answer(l line, v visitor, q request) ([]byte, error) {
 		return nil, ErrTooManyAttempts
 	}
 	room, found := s.lookup(q.room)
-	verifier := room.Verifier
-	if q.name != "" {
-		verifier = room.Others[q.name]
-	}
-	open := q.name == "" && len(verifier) == 0
+	open := len(room.Verifier) == 0
 	switch {
 	case !found:
 		return nil, ErrNoRoom
@@ -71,16 +67,16 @@ func (s *server) answer(l line, v visitor, q request) ([]byte, error) {
 		return room.Key, nil
 	case open:
 		return nil, ErrOpen
-	case len(verifier) == 0 || len(q.share) == 0:
+	case len(q.share) == 0:
 		return nil, ErrWrongPassword
 	}
-	return s.checkProof(l, v, q, verifier, room.Key)
+	return s.checkProof(l, v, q, room.Verifier, room.Key)
 }
 
 // checkProof returns the key, sealed. The member's share says nothing of the
 // password, so a guess is made, and counted, only with the confirmation.
 func (s *server) checkProof(l line, v visitor, q request, verifier, key []byte) ([]byte, error) {
-	e := newExchange(verifier, channel(v.peer, s.self, q.room, q.name), q.session, randomScalar())
+	e := newExchange(verifier, channel(v.peer, s.self, q.room), q.session, randomScalar())
 	p, err := e.finish(q.share, q.share, e.share)
 	if err != nil {
 		return nil, err

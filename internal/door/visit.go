@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/network"
@@ -23,17 +22,9 @@ func Ask(ctx context.Context, h host.Host, member peer.ID, room uint64) (details
 // Prove returns a room's key, once this node and the member have shown each
 // other that they know its password. An open room's password is empty.
 func Prove(ctx context.Context, h host.Host, member peer.ID, room uint64, password string) (key []byte, err error) {
-	return ProveOther(ctx, h, member, room, "", password)
-}
-
-// ProveOther is like Prove, for the secret of that name in Room.Others.
-func ProveOther(ctx context.Context, h host.Host, member peer.ID, room uint64, name, secret string) (key []byte, err error) {
-	if len(name) > MaxName || !utf8.ValidString(name) {
-		return nil, fmt.Errorf("a secret's name must be text of at most %d bytes", MaxName)
-	}
-	verifier := Verifier(room, secret)
+	verifier := Verifier(room, password)
 	return visit(ctx, h, member, func(l line) ([]byte, error) {
-		return offerProof(l, request{kind: prove, room: room, name: name}, verifier, channel(h.ID(), member, room, name))
+		return offerProof(l, request{kind: prove, room: room}, verifier, channel(h.ID(), member, room))
 	})
 }
 
