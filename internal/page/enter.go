@@ -13,12 +13,8 @@ import (
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
-const (
-	// findFor is how long a pasted text gets to lead somewhere, and joinFor how long
-	// a room then gets to let this node in.
-	findFor = 10 * time.Second
-	joinFor = 15 * time.Second
-)
+// findFor is how long a pasted text gets to lead somewhere.
+const findFor = 10 * time.Second
 
 func (s *Server) playAlone(c command) error {
 	game, err := s.library.load(c.Game)
@@ -56,8 +52,6 @@ func (s *Server) join(c command) (any, error) {
 		if listing.Protected && c.Password == "" {
 			return nil, node.ErrLocked
 		}
-		ctx, cancel := context.WithTimeout(ctx, joinFor)
-		defer cancel()
 		return play.Join(ctx, s.config.Node, config, nil, listing, node.Entrance{Password: c.Password, Watch: c.Watch})
 	}}, false)
 	switch {

@@ -292,7 +292,7 @@ function nextStep(room, me) {
       "p.grow",
       { role: "status" },
       alone
-        ? "Start now, or wait for company. Latecomers take a free seat."
+        ? `Start now, or wait for company.${room.rules.link ? "" : " Latecomers take a free seat."}`
         : late.length
           ? `Waiting for ${listOf(names)}.`
           : settled,
