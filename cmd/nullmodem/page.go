@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"html"
 	"io"
 	"regexp"
+	"runtime"
+	"strings"
 
 	"github.com/pkg/browser"
 
@@ -60,10 +63,19 @@ func (a *app) pageConfig(act activity) (page.Config, error) {
 func (a *app) openBrowser(url string) {
 	browser.Stdout, browser.Stderr = nil, nil
 	go func() {
-		if err := browser.OpenURL(url); err != nil {
+		if err := openLink(url); err != nil {
 			a.out.warn("cannot open a browser (" + err.Error() + "): open the page's link yourself, or use --headless")
 		}
 	}()
+}
+
+// openLink keeps a link's ticket from the machine's other users. On Linux the page
+// refuses them itself, and a sandboxed browser could not read a temporary file.
+func openLink(url string) error {
+	if runtime.GOOS == "linux" {
+		return browser.OpenURL(url)
+	}
+	return browser.OpenReader(strings.NewReader(`<meta http-equiv="refresh" content="0; url=` + html.EscapeString(url) + `">`))
 }
 
 // fixedPort matches the port of a multiaddr.

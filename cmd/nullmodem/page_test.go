@@ -41,7 +41,7 @@ func openPage(t *testing.T, page string) *pageSocket {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	conn, _, err := websocket.Dial(ctx, "ws://"+link.Host+"/socket/1?token="+link.Fragment, nil)
+	conn, _, err := websocket.Dial(ctx, "ws://"+link.Host+"/socket/1?token="+link.Fragment, nil) //nolint:bodyclose // Dial closes the body itself
 	if err != nil {
 		t.Fatal(err)
 	}

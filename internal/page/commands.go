@@ -6,11 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
+	"slices"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
 // maxSlowCommands is how many commands may wait for a disk, a core or the network at once.
@@ -124,13 +128,43 @@ func (s *Server) obey(t *tab, c command) {
 	}
 	select {
 	case s.slow <- struct{}{}:
+		await, done := s.takeTurn(c.Do)
 		s.spawn(func() {
+			defer done()
+			await()
 			result, err := do(s, c)
 			<-s.slow
 			answer(result, err)
 		})
 	default:
 		answer(nil, errors.New("too much is going on at once: try again in a moment"))
+	}
+}
+
+// takeTurn keeps changes of the settings in order, since each builds on the last
+// and a start should follow them all.
+func (s *Server) takeTurn(command string) (await, done func()) {
+	if !slices.Contains([]string{"game", "rules", "option", "device", "cartridge", "start"}, command) {
+		return func() {}, func() {}
+	}
+	mine := make(chan struct{})
+	before := s.turn.Swap(&mine)
+	return func() {
+		if before != nil {
+			<-*before
+		}
+	}, func() { close(mine) }
+}
+
+// awaitSettings gives a change a moment to come back through the log.
+func awaitSettings(r *node.Room, before lobby.Settings) {
+	patience := time.After(time.Second) // the change may have been none
+	for changed := r.Changed(); r.Err() == nil && reflect.DeepEqual(r.Lobby().Settings, before); changed = r.Changed() {
+		select {
+		case <-changed:
+		case <-patience:
+			return
+		}
 	}
 }
 
@@ -227,12 +261,15 @@ func (s *Server) choose(c command) error {
 	if view.DelayMin == view.DelayMax {
 		rules.Delay = lockstep.FixedDelay(view.DelayMin)
 	}
-	if console := session.Status(); console.Loaded && console.Setup.Hash == hash {
-		return session.Choose(nil, rules)
+	var game *play.Game
+	var err error
+	if console := session.Status(); !console.Loaded || console.Setup.Hash != hash {
+		if game, err = s.library.load(hash); err != nil {
+			return err
+		}
 	}
-	game, err := s.library.load(hash)
-	if err != nil {
-		return err
+	if err = session.Choose(game, rules); err == nil {
+		awaitSettings(session.Room(), settings)
 	}
-	return session.Choose(game, rules)
+	return err
 }

@@ -22,8 +22,8 @@ type guard struct {
 	tickets []string
 }
 
-// ticket returns a secret that buys the token once. A browser's command line shows
-// in every user's process list, so the token itself never goes there.
+// ticket returns a secret that buys the token once, for this user alone. A browser's
+// command line shows in every user's process list, so the token itself never goes there.
 func (g *guard) ticket() string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -45,7 +45,7 @@ func (g *guard) spend(ticket string) bool {
 // serveToken answers a ticket, or the token, with the token.
 func (g *guard) serveToken(w http.ResponseWriter, r *http.Request) {
 	secret, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxSecret))
-	if err != nil || !same(string(secret), g.token) && !g.spend(string(secret)) {
+	if err != nil || !same(string(secret), g.token) && (!sameUser(r) || !g.spend(string(secret))) {
 		refuseToken(w)
 		return
 	}

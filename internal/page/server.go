@@ -19,6 +19,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
@@ -59,8 +60,9 @@ type Server struct {
 	guard    guard
 	tabs     tabs
 	library  library
-	stale    chan struct{} // asks for a refresh
-	slow     chan struct{} // holds one for each slow command under way
+	stale    chan struct{}                 // asks for a refresh
+	slow     chan struct{}                 // holds one for each slow command under way
+	turn     atomic.Pointer[chan struct{}] // closed once the last change of the settings is done
 
 	// Set by Run.
 	ctx   context.Context

@@ -246,8 +246,9 @@ func TestAnEveningInALockedRoom(t *testing.T) {
 	if refusal := guest.ask("rules", object{"rules": rules}); !strings.Contains(refusal, "only the host") {
 		t.Errorf("a guest changing the rules: %q", refusal)
 	}
-	host.do("rules", object{"rules": rules})
-	host.until("the rules", func() bool { return host.State.Room.Rules == rules })
+	host.until("the core's options", func() bool { return len(host.State.Options) > 0 })
+	// The next change follows at once, and must not undo this one.
+	must(t, wsjson.Write(t.Context(), host.conn, object{"do": "rules", "rules": rules}))
 	last := len(host.State.Options) - 1
 	port, option := host.State.Options[0], host.State.Options[last]
 	value := option.Values[(slices.Index(option.Values, option.Value)+1)%len(option.Values)]
@@ -302,6 +303,7 @@ func TestLinkedHandheldsTakeEachPlayersCartridge(t *testing.T) {
 	if guest.State.Game == nil || guest.State.Game.Joining {
 		t.Errorf("the game is shown as %+v", guest.State.Game)
 	}
+	guest.until("its own cartridge", func() bool { return guest.State.Room.Cartridge == guest.State.Library.Games[0].Hash })
 }
 
 func TestRoomsOfOtherProgramsAreToldApart(t *testing.T) {

@@ -196,7 +196,8 @@ func (s *Server) describeRoom(sections map[string]any, a *activity, session *pla
 	view := roomView{
 		Name: room.Name(), Invite: room.Invite(), Locked: status.Protected, Running: state.Running,
 		Members: members(&state, &status, room.Self(), setup), Game: setup.Title, Hash: setup.Hash,
-		Rules: rulesOf(state.Settings, setup), Obstacle: status.Obstacle, Stuck: status.Waiting, Awaited: awaited(&state, &status),
+		Cartridge: console.Cartridge,
+		Rules:     rulesOf(state.Settings, setup), Obstacle: status.Obstacle, Stuck: status.Waiting, Awaited: awaited(&state, &status),
 	}
 	view.Automatic = a.first && s.config.Play.StartAt > 0 && state.Host == room.Self()
 	if setup.Hash != play.Paddles {

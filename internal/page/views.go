@@ -54,6 +54,7 @@ type (
 		Members   []memberView `json:"members"`
 		Game      string       `json:"game"`
 		Hash      string       `json:"hash"`
+		Cartridge string       `json:"cartridge"`
 		Core      string       `json:"core"`
 		Problem   string       `json:"problem"`
 		Obstacle  string       `json:"obstacle"`

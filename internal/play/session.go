@@ -74,6 +74,8 @@ type Status struct {
 	Frame, Rollbacks, Depth int
 	// Link is how this machine's handheld is joined to another now, if it is.
 	Link Link
+	// Cartridge is the hash of the game that is loaded here. In a linked room it may not be the host's.
+	Cartridge string
 }
 
 func newSession(n *node.Node, config Config, game *Game) *Session {
@@ -284,6 +286,9 @@ func (s *Session) setProblem(err error) {
 	}
 	s.update(func(status *Status) {
 		*status = Status{Setup: s.setup, Loaded: s.console != nil, Problem: err}
+		if s.console != nil {
+			status.Cartridge = s.game.Hash
+		}
 		if core, ok := s.console.(*libretro.Console); ok {
 			status.Options, status.Devices = core.Options(), core.Devices()
 		}

@@ -47,6 +47,7 @@
  * @property {Member[]} members players in the order of their seats, then watchers
  * @property {string} game
  * @property {string} hash
+ * @property {string} cartridge the hash of what this machine has loaded
  * @property {string} core
  * @property {string} problem why this machine cannot run the game
  * @property {string} obstacle why no game can start

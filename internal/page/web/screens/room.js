@@ -119,7 +119,7 @@ export function roomScreen(room) {
 function cartridge(room) {
   const own = state.library.games.filter((game) => ["NGP", "NGC", "NGPC", "NPC"].includes(game.kind) && game.hash !== room.hash);
   const onchange = changed((game) => tell("cartridge", { game }));
-  const choice = select({ value: room.hash, "aria-label": "Your cartridge", onchange }, [
+  const choice = select({ value: room.cartridge || room.hash, "aria-label": "Your cartridge", onchange }, [
     [room.hash, room.game],
     ...own.map((game) => /** @type {[string, string]} */ ([game.hash, game.name])),
   ]);
