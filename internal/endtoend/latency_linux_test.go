@@ -96,7 +96,7 @@ func ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond)
 
 var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
-// BenchmarkPressToPeer plays for 105 s, a thousand presses for two players, at
+// BenchmarkPressToPeer plays for 105 s, some 950 presses for two players, at
 // 100 ms round trip with 5% loss and no input delay.
 func BenchmarkPressToPeer(b *testing.B) {
 	const frames = 105 * 60
