@@ -154,6 +154,9 @@ func (c *cable) open() (err error) {
 	return err
 }
 
+// joinFor is how long a cable's room gets to let this node in, and its far end to be met.
+const joinFor = 15 * time.Second
+
 var errNoAnswer = errors.New("the room does not answer")
 
 // join moves to a listed room.

@@ -18,9 +18,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
-// joinFor is the least time that a room which has been found gets to let a node in.
-const joinFor = 15 * time.Second
-
 func (a *app) hostCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "host [GAME]", Short: "Open a room and play", Args: cobra.MaximumNArgs(1),

@@ -209,8 +209,6 @@ func (r *Room) reviewStatus() {
 		if m.fetch != nil {
 			s.StateHave, s.StateSize = m.fetch.progress()
 		}
-	} else if r.err != nil {
-		s.Closed = true
 	}
 	if s.Closed = s.Closed || r.err != nil && !r.leaving; s != r.status {
 		r.status = s
