@@ -3,7 +3,7 @@ package link
 import (
 	"fmt"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // MaxState is the size of a port's largest state, in bytes.

@@ -12,7 +12,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // The first byte of a room's own messages in the log.

@@ -8,7 +8,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // Nobody hands out seats. A node keeps a claim in the log for each of its frontends,

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // steadyDuel returns a function that plays one step on two machines, with the lane

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // One player runs a counting game on a log of its own. Package node does the

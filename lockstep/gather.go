@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 const (

@@ -3,7 +3,7 @@ package lockstep
 import (
 	"bytes"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // Limits on a run.

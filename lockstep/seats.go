@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 )
 
 // claimLead is how many steps after the first that names it a claim starts: time

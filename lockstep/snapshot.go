@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // Snapshot returns what a latecomer needs to follow the run from the last entry

@@ -3,7 +3,7 @@ package lockstep
 import (
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 )
 
 // staleSteps is the age past which a state is taken afresh for the next who asks.

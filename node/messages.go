@@ -3,8 +3,8 @@ package node
 import (
 	"slices"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // MaxMessage is the size of a game's largest message, in bytes.

@@ -12,7 +12,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc/internal/k2ge"
 	"github.com/nullmodem-net/nullmodem/link"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // View is which of a pair's consoles are seen and heard.

@@ -10,7 +10,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/emu/ngpc/internal/k2ge"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc/internal/sound"
 	"github.com/nullmodem-net/nullmodem/link"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // A state is its version, the cartridge's hash, the fields that visit lists, the

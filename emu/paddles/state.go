@@ -3,7 +3,7 @@ package paddles
 import (
 	"fmt"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // farthest bounds every coordinate.

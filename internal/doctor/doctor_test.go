@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/internal/discovery"
 )
 
 func atHome() Facts {

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/discovery"
 )
 
 // leastMTU is IPv6's minimum, and the least on which QUIC is known to work.

@@ -10,7 +10,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"golang.org/x/crypto/chacha20poly1305"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // This is CPACE-RISTR255-SHA512 of draft-irtf-cfrg-cpace, with an initiator and

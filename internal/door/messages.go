@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 const (

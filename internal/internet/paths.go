@@ -3,8 +3,8 @@ package internet
 import (
 	"slices"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 const maxPersonBytes = 128

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/node"
 )

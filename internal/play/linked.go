@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // Link is a way to join two handhelds over the network.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // Each branch's sequencer hails the members that it lacks. When two sequencers

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/node/lobby"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 const (

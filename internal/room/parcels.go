@@ -6,9 +6,9 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/ordering"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // A parcel is a welcome or a state. Whoever wants one asks for it a chunk at a

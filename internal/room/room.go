@@ -21,9 +21,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // tick is the longest that a room goes without looking at its timers.

@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // expectWinners waits for one branch, which the losers and nobody else have had to join.

@@ -3,7 +3,7 @@ package sim
 import (
 	"slices"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 )
 
 // Everything that anybody has heard forms a tree, whose paths are the logs.

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // logRules is what the checks of the log know of the whole world.

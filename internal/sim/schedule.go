@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 const ms = time.Millisecond

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 var story = flag.Bool("story", false, "print everything that happens")

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 const timeout = ordering.DefaultTimeout

@@ -17,8 +17,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // Setup is what is fixed about a world.

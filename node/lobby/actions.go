@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // ErrNotHost refuses something that only the host may do.

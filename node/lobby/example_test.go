@@ -3,8 +3,8 @@ package lobby_test
 import (
 	"fmt"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // A host picks a fighter and starts a game. Package node does the wiring for a

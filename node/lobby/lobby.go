@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/ordering"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // Config joins one member's [Lobby] to its room.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 func TestPickAndReadinessCountOnceHeard(t *testing.T) {

@@ -3,7 +3,7 @@ package lobby
 import (
 	"slices"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 )
 
 // fits reports whether the given persons can all play at once.

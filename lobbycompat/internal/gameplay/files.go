@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // Limits on what player 1 shares: saves, settings and custom slots.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // spelled is a stream whose inputs are letters: the buttons, and a ! for a change of pak.

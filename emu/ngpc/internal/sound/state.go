@@ -3,7 +3,7 @@ package sound
 import (
 	"fmt"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // MaxState is the most that Save appends, in bytes.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // machine has 4 KiB of RAM. Its bus reads an address's high byte, and logs writes.

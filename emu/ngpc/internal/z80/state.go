@@ -1,6 +1,6 @@
 package z80
 
-import "github.com/nullmodem-net/nullmodem/ordering/wire"
+import "github.com/nullmodem-net/nullmodem/wire"
 
 // Save writes the CPU's state.
 func (c *CPU) Save(w *wire.Writer) {

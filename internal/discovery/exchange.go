@@ -14,8 +14,8 @@ import (
 	"github.com/multiformats/go-multistream"
 	"golang.org/x/time/rate"
 
-	"github.com/nullmodem-net/nullmodem/discovery/internal/lan"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/internal/discovery/internal/lan"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // On every connection between two of an app's nodes, each opens one stream and

@@ -6,7 +6,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 func TestEachKindHasItsLayout(t *testing.T) {

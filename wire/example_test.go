@@ -3,7 +3,7 @@ package wire_test
 import (
 	"fmt"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 func Example() {

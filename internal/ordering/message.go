@@ -3,7 +3,7 @@ package ordering
 import (
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // stampUnit is the resolution of the clocks in a header.

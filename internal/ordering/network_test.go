@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 )
 
 // hop is the virtual time between ticks, and what a message takes to arrive.

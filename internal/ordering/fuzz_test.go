@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 )
 
 // frugal fails the test if f allocates out of proportion to an input's size.

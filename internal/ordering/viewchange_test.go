@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 )
 
 func TestLongestStandingPlayerLeadsAfterThreeSecondsOfSilence(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // stagger is how much longer each player waits than the one of longer standing,

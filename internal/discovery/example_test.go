@@ -6,7 +6,7 @@ import (
 
 	"github.com/libp2p/go-libp2p"
 
-	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/discovery"
 )
 
 // Ann opens a room and sends Bob her contact. With Config.MDNS, nodes on one

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 )
 
 // Two members speak at once, and both hear the same order.

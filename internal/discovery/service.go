@@ -19,7 +19,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	"golang.org/x/time/rate"
 
-	"github.com/nullmodem-net/nullmodem/discovery/internal/lan"
+	"github.com/nullmodem-net/nullmodem/internal/discovery/internal/lan"
 )
 
 const (

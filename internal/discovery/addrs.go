@@ -11,8 +11,8 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 
-	"github.com/nullmodem-net/nullmodem/discovery/internal/lan"
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/internal/discovery/internal/lan"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // DefaultPort is the port, for QUIC and TCP alike, of an address that names none.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 )
 
 func TestSenderHearsItsOwnMessage(t *testing.T) {

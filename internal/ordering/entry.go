@@ -1,6 +1,6 @@
 package ordering
 
-import "github.com/nullmodem-net/nullmodem/ordering/wire"
+import "github.com/nullmodem-net/nullmodem/wire"
 
 // Limits on entries, in bytes.
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 
-	"github.com/nullmodem-net/nullmodem/ordering/wire"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 func sealAs(t testing.TB, key crypto.PrivKey, n notice) []byte {
