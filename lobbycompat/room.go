@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -211,7 +212,7 @@ func (r *room) add(q *request, p *player) error {
 	if r.guesses.Tokens() < 1 {
 		return errAttempts
 	}
-	if !r.Opens(q.Room.Password) {
+	if !nodeparts.OfRoom(r.Room).Opens(q.Room.Password) {
 		r.guesses.Allow()
 		return errPassword
 	}

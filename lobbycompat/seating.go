@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -58,7 +60,7 @@ func (s *seating) start() node.StartConfig {
 }
 
 func seatingOf(start *lobby.Start) (s seating, ok bool) {
-	if len(start.Seats) != seats || !start.Settings.Run.Final() {
+	if len(start.Seats) != seats || !netcode.Final(start.Settings.Run) {
 		return s, false
 	}
 	r := wire.NewReader(start.Config)
@@ -139,7 +141,7 @@ func (r *room) reviewSeats(state *lobby.State) {
 	// Listings count the players by this.
 	me, _ := state.Member(r.Self())
 	here := len(slices.DeleteFunc(seated[:], func(c claim) bool { return c.person != r.Self() }))
-	if here > 0 && here != me.Locals && state.HasRoom(r.Self(), here) && r.mayRepeat(&r.countedAt) {
+	if here > 0 && here != me.Locals && lobbylog.HasRoom(state, r.Self(), here) && r.mayRepeat(&r.countedAt) {
 		_ = r.SetLocals(here) // and so is this
 	}
 }

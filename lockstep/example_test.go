@@ -1,50 +1,60 @@
 package lockstep_test
 
 import (
+	"context"
+	"encoding/binary"
 	"fmt"
-	"time"
+	"log"
+	"os"
 
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
-// One player runs a counting game on a log of its own. Package node does the
-// wiring for a room that has other members.
+// Check finds state that Save misses, here the bonus, with nobody else in the room.
 func Example() {
-	var now time.Duration
-	var streams *lockstep.Streams
-	log := ordering.Found(now, ordering.Config{
-		Self: ordering.Member{ID: 1, Person: "ann", Player: true},
-		Hear: func(entry ordering.Entry) { streams.Hear(now, entry) },
-	})
-	streams = lockstep.Begin(now, lockstep.Config{
-		Self: 1, Run: 1, Send: log.Send, Members: log.Members,
-		Host: func() ordering.ID { return 1 },
-	}, []string{"ann", ""})
-
-	score := 0
-	loop := lockstep.NewLoop(lockstep.Game{
-		Steps:  3,
-		Sample: func(step, _ int) []byte { return []byte{byte(10 * step)} },
+	var score, bonus uint64
+	game := lockstep.Game{
+		Check:  true,
+		Sample: func(step, _ int) []byte { return []byte{byte(step)} },
 		Step: func(step lockstep.Step) error {
-			score += int(step.Inputs[0][0])
-			fmt.Printf("step %d: score %d, the game plays seat 1: %t\n", step.Number, score, step.Inputs[1] == nil)
+			if step.Number == 2 {
+				bonus++
+			}
+			score += uint64(step.Inputs[0][0]) + bonus
 			return nil
 		},
-	})
-	for {
-		progress, err := loop.Advance(now, streams, 1)
-		if err != nil || progress.Done {
-			fmt.Println("done:", progress.Done, err)
-			return
-		}
-		now += time.Second / 60
-		streams.Tick(now, log.Status().Settled)
-		log.Tick(now)
+		Save: func(buf []byte) ([]byte, error) { return binary.Append(buf, binary.BigEndian, score) },
+		Restore: func(state []byte) error {
+			_, err := binary.Decode(state, binary.BigEndian, &score)
+			return err
+		},
+		Fingerprint: func() (uint64, error) { return score, nil },
 	}
-	// Output:
-	// step 0: score 0, the game plays seat 1: true
-	// step 1: score 10, the game plays seat 1: true
-	// step 2: score 30, the game plays seat 1: true
-	// done: true <nil>
+
+	home, _ := os.MkdirTemp("", "example")
+	defer os.RemoveAll(home)
+	n := must(node.Start(node.Config{
+		App: "example.com/sum", Home: home, NoMDNS: true, Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"},
+	}))
+	defer n.Close()
+	room := must(n.Host(node.RoomConfig{}, node.Entrance{}))
+	_ = room.Start(node.StartConfig{})
+	for changed := room.Changed(); !room.Lobby().Running; changed = room.Changed() {
+		<-changed
+	}
+	for run := room.Play(room.Lobby().Start, game); ; _ = run.Wait(context.Background()) {
+		if _, err := run.Advance(); err != nil {
+			fmt.Println(err)
+			break
+		}
+	}
+	// Output: the game is not deterministic: step 2 gave fingerprint 0000000000000004, then 0000000000000005 from the same state and inputs
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return v
 }

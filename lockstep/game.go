@@ -1,6 +1,6 @@
 package lockstep
 
-// Game is what a [Loop] runs. Only Step is required, and Sample for a player.
+// Game is what a room runs. Only Step is required, and Sample for a player.
 // The game must compute the same on every machine from the same inputs.
 type Game struct {
 	// Sample returns the input of one of this machine's players, counted from 0,
@@ -18,7 +18,8 @@ type Game struct {
 	// Fingerprint digests the game, so that a desync is found.
 	Fingerprint func() (uint64, error)
 	// Predict guesses a seat's next input from its last known one. Without it
-	// the guess is that same input, which suits inputs that say what is held.
+	// the guess is that same input, which suits inputs that say what is held. Unlike
+	// the other functions, it must be brief and must not call the room.
 	Predict func(last []byte, seat int) []byte
 
 	// Confirm is called in order for each step that has run and can never change:
@@ -38,52 +39,14 @@ type Game struct {
 
 // Step is one step of a run. Its inputs are valid only during the call.
 type Step struct {
+	// Number counts the run's steps from 0.
 	Number int
 	// Inputs has one for each seat, or nil for a seat that is handed to the game.
 	// An input that is there is never nil, though it may be empty.
 	Inputs [][]byte
-	// Again says that the step has run before, on a guess: what it played and
-	// showed then has been.
+	// Again says that the step has run before, on a guess. Its sounds were played
+	// then, and should not be again.
 	Again bool
 	// Shown says that no other step follows in this advance, so it is the one to draw.
 	Shown bool
-}
-
-// EventKind says what an [Event] is.
-type EventKind uint8
-
-// What can happen to a run.
-const (
-	// Started: the game is in step with the run, and Step is its next. State is the
-	// one that it loaded, if any; Seat is its lowest, or -1. It is said again
-	// whenever the game has had to load another member's state.
-	Started EventKind = iota + 1
-	// SeatTaken: from Step on, a player has Seat.
-	SeatTaken
-	// SeatDropped: from Step on, the game plays Seat.
-	SeatDropped
-	// DelayChanged: inputs are now read Delay steps ahead. It is also said at the start.
-	DelayChanged
-	// Desync: games differed after Step. Seat is one that lost, or -1 if this
-	// member's game differs from all the seats'.
-	Desync
-	// Repaired: a game that lost a desync has the winners' state from Step on. If
-	// it is this member's, Seat is -1, State is theirs and Wrong is its own at Step.
-	Repaired
-)
-
-// Event is something that happened to a run.
-type Event struct {
-	Kind         EventKind
-	Step         int
-	Seat         int
-	Delay        int
-	State, Wrong []byte
-}
-
-func (s *Streams) notify(e Event) {
-	const maxEvents = 64 // with no loop, nobody takes them
-	if len(s.events) < maxEvents {
-		s.events = append(s.events, e)
-	}
 }

@@ -1,12 +1,6 @@
 package lockstep
 
-import (
-	"cmp"
-	"fmt"
-	"time"
-
-	"github.com/nullmodem-net/nullmodem/wire"
-)
+import "time"
 
 // Limits on a run.
 const (
@@ -17,8 +11,6 @@ const (
 	// MaxDelay and MaxRollback are in steps.
 	MaxDelay    = 60
 	MaxRollback = 30
-
-	maxStep = 1<<31 - 1
 )
 
 // Delay bounds the steps between reading an input and running it. Within them
@@ -50,58 +42,4 @@ type Options struct {
 	StepTime time.Duration
 	// FingerprintEvery is the steps between comparisons of games. Zero means 60.
 	FingerprintEvery int
-}
-
-func (o Options) withDefaults() Options {
-	if o.Delay == (Delay{}) {
-		o.Delay = Delay{Min: 2, Max: 20}
-	}
-	o.Delay.Start = cmp.Or(o.Delay.Start, 6)
-	o.StepTime = cmp.Or(o.StepTime, time.Second/60)
-	o.FingerprintEvery = cmp.Or(o.FingerprintEvery, 60)
-	return o
-}
-
-// Final reports whether a dropped seat stays dropped.
-func (o Options) Final() bool { return o.NoStates && o.Lane }
-
-// Check returns an error that names the first option which is out of range.
-func (o Options) Check() error {
-	o = o.withDefaults()
-	switch d := o.Delay; {
-	case d.Min < 0 || d.Min > d.Max || d.Max > MaxDelay || d.Start < 0 || d.Start > MaxDelay:
-		return fmt.Errorf("a delay of %d-%d frames is not within 0-%d", d.Min, d.Max, MaxDelay)
-	case o.Rollback < 0 || o.Rollback > MaxRollback:
-		return fmt.Errorf("a rollback of %d frames is not within 0-%d", o.Rollback, MaxRollback)
-	case o.StepTime < time.Millisecond || o.StepTime > time.Second:
-		return fmt.Errorf("a step of %v is not within 1ms-1s", o.StepTime)
-	case o.FingerprintEvery < 0 || o.FingerprintEvery > maxStep:
-		return fmt.Errorf("fingerprints cannot be taken every %d steps", o.FingerprintEvery)
-	case o.FromHost && o.NoStates:
-		return fmt.Errorf("a run cannot start from the host's state if no state may be loaded")
-	}
-	return nil
-}
-
-// Write appends o to a message.
-func (o Options) Write(w *wire.Writer) {
-	for _, n := range []int{o.Delay.Min, o.Delay.Max, o.Delay.Start, o.Rollback, int(o.StepTime), o.FingerprintEvery} {
-		w.Count(n)
-	}
-	w.Bool(o.Lane)
-	w.Bool(o.NoStates)
-	w.Bool(o.FromHost)
-}
-
-// ReadOptions reads what [Options.Write] wrote, and fails r if it is out of range.
-func ReadOptions(r *wire.Reader) Options {
-	o := Options{
-		Delay:    Delay{Min: r.Count(maxStep), Max: r.Count(maxStep), Start: r.Count(maxStep)},
-		Rollback: r.Count(maxStep), StepTime: time.Duration(r.Count(maxStep)), FingerprintEvery: r.Count(maxStep),
-		Lane: r.Bool(), NoStates: r.Bool(), FromHost: r.Bool(),
-	}
-	if o.Check() != nil {
-		r.Fail()
-	}
-	return o
 }

@@ -14,6 +14,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -70,7 +71,7 @@ func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
 		return nil, err
 	}
 	config.Settings.Seats = cmp.Or(config.Settings.Seats, max(2, entrance.Locals))
-	if err := config.Settings.Check(); err != nil {
+	if err := lobbylog.CheckSettings(config.Settings); err != nil {
 		return nil, err
 	}
 	if t := config.Timeout; t != 0 && (t < 500*time.Millisecond || t > room.MaxTimeout) {
@@ -139,7 +140,7 @@ func persons(peers []peer.AddrInfo) []string {
 
 // enter adds a room to the node, and starts to keep its time.
 func (n *Node) enter(id uint64, label Label, entrance Entrance, open func(room.Config) *room.Room) (*Room, error) {
-	profile := lobby.Profile{Name: n.Name(), Locals: cmp.Or(entrance.Locals, 1), Reach: n.reach()}
+	profile := lobbylog.Profile{Name: n.Name(), Locals: cmp.Or(entrance.Locals, 1), Reach: n.reach()}
 	if entrance.Watch {
 		profile.Locals = 0
 	}

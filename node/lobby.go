@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
@@ -12,42 +13,42 @@ import (
 func (r *Room) Lobby() lobby.State {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.core.Lobby().State().Clone()
+	return r.core.Lobby().Copy()
 }
 
-func (r *Room) say(say func(*lobby.Lobby) error) error {
+func (r *Room) say(say func(*lobbylog.Lobby) error) error {
 	return r.do(func() error { return say(r.core.Lobby()) })
 }
 
 // Pick says what this member has picked: a character, say.
 func (r *Room) Pick(pick []byte) error {
-	return r.say(func(l *lobby.Lobby) error { return l.Pick(pick) })
+	return r.say(func(l *lobbylog.Lobby) error { return l.Pick(pick) })
 }
 
 // Ready says whether this member is ready. Each start resets it.
 func (r *Room) Ready(ready bool) error {
-	return r.say(func(l *lobby.Lobby) error { return l.Ready(ready) })
+	return r.say(func(l *lobbylog.Lobby) error { return l.Ready(ready) })
 }
 
 // SetLocals says how many want to play on this machine; none, to watch.
 func (r *Room) SetLocals(locals int) error {
-	return r.say(func(l *lobby.Lobby) error { return l.Play(locals) })
+	return r.say(func(l *lobbylog.Lobby) error { return l.Play(locals) })
 }
 
 // SetIdle says whether nobody is at this machine. An idle host counts as away.
 func (r *Room) SetIdle(idle bool) error {
-	return r.say(func(l *lobby.Lobby) error { return l.Idle(idle) })
+	return r.say(func(l *lobbylog.Lobby) error { return l.Idle(idle) })
 }
 
 // Say adds a line to the chat.
 func (r *Room) Say(text string) error {
-	return r.say(func(l *lobby.Lobby) error { return l.Say(text) })
+	return r.say(func(l *lobbylog.Lobby) error { return l.Say(text) })
 }
 
 // Configure changes the settings. This and the methods below it are the host's:
 // for anybody else they return [lobby.ErrNotHost].
 func (r *Room) Configure(settings lobby.Settings) error {
-	return r.say(func(l *lobby.Lobby) error { return l.Configure(settings) })
+	return r.say(func(l *lobbylog.Lobby) error { return l.Configure(settings) })
 }
 
 // StartConfig is what the host adds to a start.
@@ -76,20 +77,20 @@ func (r *Room) Start(config StartConfig) error {
 }
 
 // End ends the game that is running. Only the host may.
-func (r *Room) End() error { return r.say((*lobby.Lobby).End) }
+func (r *Room) End() error { return r.say((*lobbylog.Lobby).End) }
 
 // Arrange makes exactly these persons the players, in this order from the next
 // start, and the other members watchers. Only the host may.
 func (r *Room) Arrange(players []string) error {
-	return r.say(func(l *lobby.Lobby) error { return l.Arrange(players) })
+	return r.say(func(l *lobbylog.Lobby) error { return l.Arrange(players) })
 }
 
 // PassHost makes another member the host. Only the host may.
 func (r *Room) PassHost(person string) error {
-	return r.say(func(l *lobby.Lobby) error { return l.PassHost(person) })
+	return r.say(func(l *lobbylog.Lobby) error { return l.PassHost(person) })
 }
 
 // Remove puts a member out of the room, and keeps it out. Only the host may.
 func (r *Room) Remove(person string) error {
-	return r.say(func(l *lobby.Lobby) error { return l.Remove(person) })
+	return r.say(func(l *lobbylog.Lobby) error { return l.Remove(person) })
 }

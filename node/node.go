@@ -37,11 +37,11 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
+	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/internal/shortcode"
-	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
 // MaxRooms is how many rooms one node may be in at once.
@@ -279,7 +279,7 @@ func cleanName(what, name string) (string, error) {
 	if name = strings.Join(strings.Fields(name), " "); name == "" {
 		return "", fmt.Errorf("%s is empty", what)
 	}
-	if err := (lobby.Profile{Name: name}).Check(); err != nil {
+	if err := (lobbylog.Profile{Name: name}).Check(); err != nil {
 		return "", fmt.Errorf("%s: %w", what, err)
 	}
 	return name, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
 // leaveFor is how long a polite leave may take before the node just goes.
@@ -165,9 +166,12 @@ type Status struct {
 	// Obstacle says why no game can start, and what would help: see [ErrLimitedRelay].
 	Obstacle string
 
-	// The rest describes the game that is running, if any.
-	Seats     []lockstep.Seat
-	Delay     int
+	// Start is that of the game that is running, or nil. The rest describes that game.
+	Start *lobby.Start
+	Seats []lockstep.Seat
+	// Delay is the steps between reading an input and running it.
+	Delay int
+	// RoundTrip is the trip that this node's inputs make, or zero until timed.
 	RoundTrip time.Duration
 	// Paused is the person that has paused it.
 	Paused string
@@ -205,7 +209,8 @@ func (r *Room) Status() Status {
 	if r.detours.told {
 		s.Obstacle = r.detours.obstacle.Error()
 	}
-	if run := r.core.Streams(); run != nil {
+	if run := r.core.Streams(); run != nil && r.err == nil {
+		s.Start = r.core.Lobby().State().Start
 		s.Seats, s.Delay, s.RoundTrip, s.Paused = run.Seats(nil), run.Delay(), run.RoundTrip(), run.Paused()
 	}
 	return s

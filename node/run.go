@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -17,7 +18,7 @@ var ErrEnded = errors.New("the game has ended")
 type Run struct {
 	room  *Room
 	start *lobby.Start
-	loop  *lockstep.Loop
+	loop  *netcode.Loop
 	timer *time.Timer
 	err   error
 
@@ -28,11 +29,11 @@ type Run struct {
 // Play runs a game that was built from a start of the room's lobby. If the run is
 // under way, the game is first given another member's state.
 func (r *Room) Play(start *lobby.Start, game lockstep.Game) *Run {
-	return &Run{room: r, start: start, loop: lockstep.NewLoop(r.unlocked(game)), timer: time.NewTimer(0)}
+	return &Run{room: r, start: start, loop: netcode.NewLoop(r.unlocked(game)), timer: time.NewTimer(0)}
 }
 
 // streams returns those of a start, if its run is still on. The lock is held.
-func (r *Room) streams(start *lobby.Start) (*lockstep.Streams, error) {
+func (r *Room) streams(start *lobby.Start) (*netcode.Streams, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -115,23 +116,6 @@ func (r *Room) Pause(paused bool) error {
 		return ErrEnded
 	})
 }
-
-// UseStreams calls use with the inputs of a start's run, for a game that keeps its
-// own clock and so has no [Run]. The room is locked meanwhile: use must be brief,
-// must not call the room, and must not keep the streams.
-func (r *Room) UseStreams(start *lobby.Start, use func(*lockstep.Streams)) error {
-	return r.do(func() error {
-		s, err := r.streams(start)
-		if err == nil {
-			s.Tick(r.node.now(), r.core.Log().Status().Settled)
-			use(s)
-		}
-		return err
-	})
-}
-
-// Arrived is like [Room.Changed], for inputs: it goes with [Room.UseStreams].
-func (r *Room) Arrived() <-chan struct{} { return r.await(&r.arrived) }
 
 // unlocked wraps a game so that the room goes on while any of its functions runs.
 // An input thus leaves before the step that it is for is run. Predict, which only

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
@@ -161,7 +162,7 @@ func (d *delayFlag) Set(text string) error {
 	if d.Delay = (lockstep.Delay{Min: least, Max: most}); least == most {
 		d.Delay = lockstep.FixedDelay(least)
 	}
-	return lockstep.Options{Delay: d.Delay}.Check()
+	return netcode.CheckOptions(lockstep.Options{Delay: d.Delay})
 }
 
 type optionsFlag map[string]string

@@ -26,12 +26,12 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/internal/testnet"
 	"github.com/nullmodem-net/nullmodem/node"
-	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
@@ -184,7 +184,7 @@ func (s *stranger) knock(m *mesh.Mesh, victim peer.ID) {
 	for locals := range 2 {
 		room.Join(0, room.Config{
 			Person: m.Host().ID().String(), ID: ordering.ID(time.Now().UnixNano()), App: appID,
-			Profile: lobby.Profile{Name: "stranger", Locals: locals},
+			Profile: lobbylog.Profile{Name: "stranger", Locals: locals},
 			Send: func(_ string, packet []byte) {
 				m.Send(victim, packet)
 				s.joins.Add(1)

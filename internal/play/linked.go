@@ -156,10 +156,11 @@ func (l *linkedRun) warnUnplugged(cause error) {
 // once the run is over.
 func (l *linkedRun) look() error {
 	l.attend()
-	err := l.room.UseStreams(l.start, func(s *lockstep.Streams) { l.seats, l.paused = s.Seats(l.seats[:0]), s.Paused() != "" })
-	if err != nil {
+	status := l.room.Status()
+	if status.Start == nil || status.Start.Seq != l.start.Seq || status.Start.Seed != l.start.Seed {
 		return node.ErrEnded
 	}
+	l.seats, l.paused = status.Seats, status.Paused != ""
 	return nil
 }
 

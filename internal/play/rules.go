@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -51,7 +52,7 @@ func (r Rules) settings(setup Setup, info emu.Info) (lobby.Settings, error) {
 	}
 	game, err := json.Marshal(setup)
 	settings := lobby.Settings{Seats: r.seats(), Run: run, Game: game}
-	return settings, cmp.Or(err, settings.Check())
+	return settings, cmp.Or(err, lobbylog.CheckSettings(settings))
 }
 
 // ParseSetup reads the Game of a lobby's settings.

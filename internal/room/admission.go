@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
-	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
 const (
@@ -178,7 +178,7 @@ func (r *Room) takeWelcome(from sender, p *reply) error {
 // that is on its way out of this branch does not answer at all: so two branches
 // can never each leave for the other.
 func (m *membership) takeKnock(from sender, q *request, answer *reply) (welcome *parcel, heard bool) {
-	profile, err := lobby.ParseProfile(q.info)
+	profile, err := lobbylog.ParseProfile(q.info)
 	if err != nil || from.id == 0 || from.person == m.config.Person || m.leaving || m.knock != nil || m.now < m.yielded {
 		return nil, false
 	}
@@ -206,7 +206,7 @@ func (m *membership) takeKnock(from sender, q *request, answer *reply) (welcome 
 		answer.outcome, answer.number = refusedStale, uint64(known.ID)
 	case present >= ordering.MaxMembers:
 		answer.outcome = refusedFull
-	case profile.Locals > 0 && !q.again && known.ID == 0 && !state.HasRoom(from.person, profile.Locals):
+	case profile.Locals > 0 && !q.again && known.ID == 0 && !lobbylog.HasRoom(state, from.person, profile.Locals):
 		answer.outcome, answer.number = refusedFull, uint64(state.Settings.Seats)
 	default:
 		m.admit(ordering.Member{ID: from.id, Person: from.person, Info: q.info})

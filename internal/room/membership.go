@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
-	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
@@ -31,8 +32,8 @@ type membership struct {
 	*Room
 	id      ordering.ID
 	log     *ordering.Log
-	lobby   *lobby.Lobby
-	streams *lockstep.Streams
+	lobby   *lobbylog.Lobby
+	streams *netcode.Streams
 	run     int // whose streams they are
 
 	roleAsked bool
@@ -52,7 +53,7 @@ func (m *membership) logConfig() ordering.Config {
 	return ordering.Config{
 		Self:    ordering.Member{ID: m.id, Person: m.config.Person, Info: m.config.Profile.Info(), Player: m.config.Profile.Locals > 0},
 		Timeout: m.charter.Timeout, PlayOn: m.config.PlayOn, Unanimous: m.charter.Unanimous,
-		Hear: m.hear, Gather: lockstep.Gather,
+		Hear: m.hear, Gather: netcode.Gather,
 		Note: func() []byte {
 			if m.streams == nil {
 				return nil
@@ -62,12 +63,12 @@ func (m *membership) logConfig() ordering.Config {
 	}
 }
 
-func (m *membership) lobbyConfig() lobby.Config {
-	return lobby.Config{Person: m.config.Person, Members: m.log.Members, Send: m.sender(lobbyTag)}
+func (m *membership) lobbyConfig() lobbylog.Config {
+	return lobbylog.Config{Person: m.config.Person, Members: m.log.Members, Send: m.sender(lobbyTag)}
 }
 
-func (m *membership) runConfig(start *lobby.Start) lockstep.Config {
-	return lockstep.Config{
+func (m *membership) runConfig(start *lobby.Start) netcode.Config {
+	return netcode.Config{
 		Self: m.id, Run: start.Run, Options: start.Settings.Run, Timeout: m.charter.Timeout, Retiring: m.retiring,
 		Send: m.sender(runTag), Members: m.log.Members,
 		Host: func() ordering.ID {
@@ -91,7 +92,7 @@ func (m *membership) sender(tag byte) func([]byte) error {
 func (r *Room) found(settings lobby.Settings) *membership {
 	m := &membership{Room: r, id: r.config.ID}
 	m.log = ordering.Found(r.now, m.logConfig())
-	m.lobby = lobby.Found(r.now, m.lobbyConfig(), settings)
+	m.lobby = lobbylog.Found(r.now, m.lobbyConfig(), settings)
 	return m
 }
 
@@ -127,11 +128,11 @@ func (r *Room) enter(id ordering.ID, welcome []byte) (err error) {
 	if m.log, err = ordering.Resume(r.now, m.logConfig(), log); err != nil {
 		return err
 	}
-	if m.lobby, err = lobby.Resume(r.now, m.lobbyConfig(), lob, r.Lobby()); err != nil {
+	if m.lobby, err = lobbylog.Resume(r.now, m.lobbyConfig(), lob, r.Lobby()); err != nil {
 		return err
 	}
 	if state := m.lobby.State(); state.Running {
-		if m.streams, err = lockstep.Resume(r.now, m.runConfig(state.Start), reader.Rest()); err != nil {
+		if m.streams, err = netcode.Resume(r.now, m.runConfig(state.Start), reader.Rest()); err != nil {
 			return err
 		}
 		m.run = state.Start.Run
@@ -146,7 +147,7 @@ func (r *Room) enter(id ordering.ID, welcome []byte) (err error) {
 }
 
 func (r *Room) learn(person string, info []byte) {
-	if profile, err := lobby.ParseProfile(info); err == nil && r.config.Learn != nil && person != r.config.Person {
+	if profile, err := lobbylog.ParseProfile(info); err == nil && r.config.Learn != nil && person != r.config.Person {
 		r.config.Learn(person, profile.Reach)
 	}
 }
@@ -217,7 +218,7 @@ func (m *membership) followLobby() {
 	case !state.Running:
 		m.streams, m.fetch = nil, nil
 	case state.Start.Run != m.run:
-		m.streams, m.run, m.fetch = lockstep.Begin(m.now, m.runConfig(state.Start), state.Start.Seats), state.Start.Run, nil
+		m.streams, m.run, m.fetch = netcode.Begin(m.now, m.runConfig(state.Start), state.Start.Seats), state.Start.Run, nil
 	}
 	for _, member := range m.log.Members() {
 		if !m.lobby.Removed(member.Person) {

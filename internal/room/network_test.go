@@ -11,6 +11,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/lockstep"
@@ -52,7 +54,7 @@ type node struct {
 	hung   bool // its game gets no frames
 
 	run      int
-	loop     *lockstep.Loop
+	loop     *netcode.Loop
 	progress lockstep.Progress
 	err      error
 	state    uint64
@@ -74,7 +76,7 @@ func (n *network) add(person string) (*node, room.Config) {
 	n.nodes = append(n.nodes, c)
 	n.lastID += 1000
 	return c, room.Config{
-		Person: person, ID: n.lastID, App: "paddles", Profile: lobby.Profile{Name: person, Locals: 1},
+		Person: person, ID: n.lastID, App: "paddles", Profile: lobbylog.Profile{Name: person, Locals: 1},
 		Send: func(to string, data []byte) {
 			if len(data) > room.MaxPacket {
 				n.Fatalf("%s sent a packet of %d bytes", person, len(data))
@@ -151,7 +153,7 @@ func (c *node) play(now time.Duration) {
 		return
 	}
 	if start := c.Lobby().State().Start; start.Run != c.run {
-		c.run, c.state, c.err, c.loop = start.Run, start.Seed, nil, lockstep.NewLoop(c.game())
+		c.run, c.state, c.err, c.loop = start.Run, start.Seed, nil, netcode.NewLoop(c.game())
 	}
 	if c.err == nil {
 		c.progress, c.err = c.loop.Advance(now, c.Streams(), c.Seats())

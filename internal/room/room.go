@@ -21,8 +21,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
-	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
@@ -38,7 +39,7 @@ type Config struct {
 	// incarnation. A later incarnation should have a greater ID.
 	Person  string
 	ID      ordering.ID
-	Profile lobby.Profile
+	Profile lobbylog.Profile
 	// App is the game ID. A room admits only nodes with its own.
 	App string
 	// PlayOn goes on without a majority, without being told to.
@@ -94,7 +95,7 @@ func (r *Room) Charter() Charter { return r.charter }
 
 // Lobby returns the lobby, or nil before admission. It is another one each time
 // that this node is admitted afresh.
-func (r *Room) Lobby() *lobby.Lobby {
+func (r *Room) Lobby() *lobbylog.Lobby {
 	if r.m == nil {
 		return nil
 	}
@@ -110,7 +111,7 @@ func (r *Room) Log() *ordering.Log {
 }
 
 // Streams returns those of the game that is running, or nil.
-func (r *Room) Streams() *lockstep.Streams {
+func (r *Room) Streams() *netcode.Streams {
 	if r.m == nil {
 		return nil
 	}

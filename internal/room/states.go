@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
@@ -27,8 +28,8 @@ type stateFetch struct {
 	tried  []attempt
 	hopeAt time.Duration // when somebody last might have had one
 
-	state *lockstep.State // whole, and waiting for our log to reach its step
-	view  ordering.View   // in which it was given
+	state *netcode.State // whole, and waiting for our log to reach its step
+	view  ordering.View  // in which it was given
 }
 
 type attempt struct {
@@ -150,7 +151,7 @@ func (m *membership) takeState(from sender, p *reply) error {
 	f.hopeAt = m.now
 	whole, err := f.take(m.now, p, MaxState)
 	if whole {
-		f.state, f.view = &lockstep.State{Step: f.step, Data: f.data()}, p.view
+		f.state, f.view = &netcode.State{Step: f.step, Data: f.data()}, p.view
 	}
 	if whole || err != nil {
 		f.giveUp(m.now, false)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -48,10 +49,10 @@ type Game struct {
 
 	p       *process
 	member  *incarnation // on whose streams it is advancing
-	streams *lockstep.Streams
+	streams *netcode.Streams
 	start   *lobby.Start
 	rules   *runRules
-	loop    *lockstep.Loop
+	loop    *netcode.Loop
 	ballast []byte
 
 	ran       map[int]outcome // by step, until confirmed
@@ -77,7 +78,7 @@ func (p *process) newGame(start *lobby.Start) *Game {
 	if g.ballast = make([]byte, p.w.setup.StateSize); len(g.ballast) > 0 {
 		_, _ = rand.NewChaCha8([32]byte{}).Read(g.ballast) // never fails
 	}
-	g.loop = lockstep.NewLoop(lockstep.Game{
+	g.loop = netcode.NewLoop(lockstep.Game{
 		Sample: g.sample, Step: g.step, Save: g.save, Restore: g.restore, Fingerprint: g.fingerprint,
 		Confirm: g.confirm, Notify: g.notify, Steps: p.w.setup.Steps,
 	})
@@ -96,7 +97,7 @@ func (g *Game) Told(kind lockstep.EventKind) []lockstep.Event {
 }
 
 // advance returns how soon it should be called again.
-func (g *Game) advance(s *lockstep.Streams) time.Duration {
+func (g *Game) advance(s *netcode.Streams) time.Duration {
 	p := g.p
 	if g.Err != nil {
 		_ = s.ReleaseAll() // if the log is busy, the next call tries again

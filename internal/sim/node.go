@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -122,7 +123,7 @@ func (n *Node) launch(wallClock time.Duration) (*process, room.Config) {
 	w.After(advertEvery, p.readAdverts)
 	return p, room.Config{
 		Person: n.person, ID: ordering.ID((wallClock+time.Hour)/time.Millisecond)<<24 | ordering.ID(n.index)<<16 | ordering.ID(w.rand.IntN(1<<15)),
-		Profile: lobby.Profile{Name: n.person, Locals: n.Locals}, App: "sim", PlayOn: n.PlayOn,
+		Profile: lobbylog.Profile{Name: n.person, Locals: n.Locals}, App: "sim", PlayOn: n.PlayOn,
 		Send: p.send, Trace: p.trace,
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
@@ -139,7 +140,7 @@ func (n *Node) inTheGame() bool {
 		return true // too early to tell
 	}
 	held := len(slices.DeleteFunc(n.room.Streams().Seats(nil), func(seat lockstep.Seat) bool { return !seat.Mine }))
-	return n.game.Err == nil && (held >= n.room.Seats() || !n.room.Streams().Options().Final())
+	return n.game.Err == nil && (held >= n.room.Seats() || !netcode.Final(n.room.Streams().Options()))
 }
 
 // apart says why the nodes are not all present in one view, if they are not.

@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -29,7 +30,7 @@ func (w *World) rulesOf(start *lobby.Start) *runRules {
 // known is the steps that a member's streams have called known while it has had a
 // seat, and have not confirmed yet.
 type known struct {
-	streams *lockstep.Streams
+	streams *netcode.Streams
 	changes uint64
 	first   int
 	digests []uint64
@@ -126,7 +127,7 @@ func (g *Game) checkEvent(e lockstep.Event) {
 	switch {
 	case e.Kind == lockstep.Desync && !g.rules.flawed:
 		w.failf("%s was told of a desync at step %d between honest games", n, e.Step)
-	case e.Kind == lockstep.SeatTaken && options.Final():
+	case e.Kind == lockstep.SeatTaken && netcode.Final(options):
 		w.failf("run rule 5: %s was told that seat %d was taken again, where a drop is final", n, e.Seat)
 	case e.State != nil && options.NoStates:
 		w.failf("run rule 5: %s loaded a state where none may be loaded", n)

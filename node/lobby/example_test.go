@@ -2,37 +2,44 @@ package lobby_test
 
 import (
 	"fmt"
+	"log"
+	"os"
 
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
-// A host picks a fighter and starts a game. Package node does the wiring for a
-// room that has other members.
+// A host picks a fighter and starts a game.
 func Example() {
-	var l *lobby.Lobby
-	log := ordering.Found(0, ordering.Config{
-		Self: ordering.Member{ID: 1, Person: "ann", Player: true, Info: lobby.Profile{Name: "Ann", Locals: 1}.Info()},
-		Hear: func(entry ordering.Entry) { l.Hear(entry) },
+	home, _ := os.MkdirTemp("", "example")
+	defer os.RemoveAll(home)
+	n, err := node.Start(node.Config{
+		App: "example.com/duel", Home: home, NoMDNS: true, Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"},
 	})
-	l = lobby.Found(0, lobby.Config{Person: "ann", Send: log.Send, Members: log.Members}, lobby.Settings{Seats: 2})
+	if err != nil {
+		log.Panic(err)
+	}
+	defer n.Close()
+	room, err := n.Host(node.RoomConfig{Settings: lobby.Settings{Seats: 2}}, node.Entrance{})
+	if err != nil {
+		log.Panic(err)
+	}
 	// Nothing that a member says counts until the log has given it back.
-	say := func(err error) {
-		if err != nil {
-			panic(err)
+	await := func(done func(lobby.State) bool) lobby.State {
+		for changed := room.Changed(); !done(room.Lobby()); changed = room.Changed() {
+			<-changed
 		}
-		log.Tick(0)
+		return room.Lobby()
 	}
 
-	say(l.Pick([]byte("monk")))
-	fmt.Println("waiting for", l.State().Waiting())
-	say(l.Ready(true))
-	fmt.Println("waiting for", l.State().Waiting())
-	say(l.Start(42, nil))
-	start := l.State().Start
-	fmt.Printf("run %d, seed %d, seats %q, picks %q\n", start.Run, start.Seed, start.Seats, start.Picks)
+	_ = room.Pick([]byte("monk"))
+	fmt.Println("waiting for", len(room.Lobby().Waiting()))
+	_ = room.Ready(true)
+	await(func(l lobby.State) bool { return len(l.Waiting()) == 0 })
+	_ = room.Start(node.StartConfig{Seed: 42})
+	start := await(func(l lobby.State) bool { return l.Running }).Start
+	fmt.Printf("run %d, seed %d, picks %q\n", start.Run, start.Seed, start.Picks)
 	// Output:
-	// waiting for [ann]
-	// waiting for []
-	// run 1, seed 42, seats ["ann" ""], picks ["monk" ""]
+	// waiting for 1
+	// run 1, seed 42, picks ["monk" ""]
 }

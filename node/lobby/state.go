@@ -3,8 +3,8 @@
 // of each game.
 //
 // All of it is folded from the room's log, so members that have heard the same
-// entries have the same [State]. A [Lobby] is a plain value with no goroutine,
-// clock or socket. A game gets one, already joined to a room, from package node.
+// entries have the same [State]. A game reads it from a room of package node, and
+// changes it through that room's methods.
 //
 // # Invariants
 //
@@ -18,6 +18,7 @@
 package lobby
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -36,11 +37,8 @@ const (
 	MaxConfig = 64 << 10
 )
 
-const (
-	chatLines  = 200
-	maxRemoved = 256
-	maxPerson  = 128
-)
+// ErrNotHost refuses something that only the host may do.
+var ErrNotHost = errors.New("only the host can do that")
 
 // Member is one person in a room.
 type Member struct {
@@ -55,8 +53,9 @@ type Member struct {
 	Ready bool
 	// Away says that its connection is down, and Idle that nobody is at its machine.
 	Away, Idle bool
-
-	voting bool // it is a present player of the log, and so can be given a seat
+	// Seatable says that a start would give it its seats. That follows Player by a
+	// round trip or so.
+	Seatable bool
 }
 
 // Settings are the host's choices.
@@ -107,26 +106,19 @@ type State struct {
 }
 
 // Member returns a person's entry, if it is a member.
-func (s *State) Member(person string) (Member, bool) {
-	if m := s.find(person); m != nil {
-		return *m, true
+func (s State) Member(person string) (Member, bool) {
+	if i := slices.IndexFunc(s.Members, func(m Member) bool { return m.Person == person }); i >= 0 {
+		return s.Members[i], true
 	}
 	return Member{}, false
 }
 
-func (s *State) find(person string) *Member {
-	if i := slices.IndexFunc(s.Members, func(m Member) bool { return m.Person == person }); i >= 0 {
-		return &s.Members[i]
-	}
-	return nil
-}
-
 // Waiting returns the players that a start should wait for: those that are present
 // and not ready. One that is away is seated anyway, and the game plays for it.
-func (s *State) Waiting() []string {
+func (s State) Waiting() []string {
 	var waiting []string
 	for _, m := range s.Members {
-		if m.Player && !m.Away && (!m.Ready || !m.voting) {
+		if m.Player && !m.Away && (!m.Ready || !m.Seatable) {
 			waiting = append(waiting, m.Person)
 		}
 	}
@@ -134,7 +126,7 @@ func (s *State) Waiting() []string {
 }
 
 // Seated counts the players that are present, each on a shared machine.
-func (s *State) Seated() int {
+func (s State) Seated() int {
 	n := 0
 	for _, m := range s.Members {
 		if m.Player && !m.Away {
@@ -144,9 +136,3 @@ func (s *State) Seated() int {
 	return n
 }
 
-func (s *State) run() int {
-	if s.Start == nil {
-		return 0
-	}
-	return s.Start.Run
-}

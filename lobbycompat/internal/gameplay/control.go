@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
-	"github.com/nullmodem-net/nullmodem/lockstep"
 )
 
 const (
@@ -105,7 +105,7 @@ func (m *Match) control(conn net.Conn, host netip.Addr) {
 		}
 	}
 	if own != nil {
-		_ = m.use(func(*lockstep.Streams) { // a run that is over has no seat to give up
+		_ = m.use(func(*netcode.Streams) { // a run that is over has no seat to give up
 			if own.gone = true; errors.Is(err, errTooLarge) {
 				m.report.Failure = errTooLarge
 			}
@@ -147,7 +147,7 @@ func (m *Match) register(c command, host netip.Addr, own *core) (seated *core) {
 		}
 		return nil
 	}
-	_ = m.use(func(s *lockstep.Streams) { // a run that is over seats nobody
+	_ = m.use(func(s *netcode.Streams) { // a run that is over seats nobody
 		taken := slices.ContainsFunc(m.cores[:], func(other *core) bool { return other != nil && other.id == id })
 		if id == 0 || taken || c.seat >= Seats {
 			return

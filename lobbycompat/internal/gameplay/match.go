@@ -15,6 +15,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
+	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -151,7 +153,7 @@ func (m *Match) Seal() {
 
 // Abandon gives up one of this node's seats, whose core will never come.
 func (m *Match) Abandon(seat int) {
-	_ = m.use(func(*lockstep.Streams) { m.cores[seat].gone = true }) // a run that is over has none
+	_ = m.use(func(*netcode.Streams) { m.cores[seat].gone = true }) // a run that is over has none
 }
 
 // Delay returns the polls by which inputs are read ahead, in a game that polls once a frame.
@@ -192,8 +194,8 @@ func (m *Match) follow() {
 	watch := time.NewTicker(watchEvery)
 	defer watch.Stop()
 	for {
-		arrived := m.config.Room.Arrived()
-		if m.use(func(*lockstep.Streams) {}) != nil {
+		arrived := nodeparts.OfRoom(m.config.Room).Arrived()
+		if m.use(func(*netcode.Streams) {}) != nil {
 			return
 		}
 		select {
@@ -206,11 +208,11 @@ func (m *Match) follow() {
 }
 
 // use calls f with the match and its streams locked, then does all that has come due.
-func (m *Match) use(f func(*lockstep.Streams)) error {
+func (m *Match) use(f func(*netcode.Streams)) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	before := m.report
-	err := m.config.Room.UseStreams(m.config.Start, func(s *lockstep.Streams) {
+	err := nodeparts.OfRoom(m.config.Room).UseStreams(m.config.Start, func(s *netcode.Streams) {
 		f(s)
 		m.review(s, time.Now())
 	})
@@ -223,11 +225,11 @@ func (m *Match) use(f func(*lockstep.Streams)) error {
 	return err
 }
 
-func (m *Match) review(s *lockstep.Streams, now time.Time) {
+func (m *Match) review(s *netcode.Streams, now time.Time) {
 	m.seats = s.Seats(m.seats[:0])
 	for m.registered < Seats {
 		data, presence := s.Input(m.registered, 0)
-		if presence == lockstep.Missing {
+		if presence == netcode.Missing {
 			break
 		}
 		copy(m.registrations[m.registered][:], data)

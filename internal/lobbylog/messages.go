@@ -1,0 +1,138 @@
+package lobbylog
+
+import (
+	"bytes"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+	"github.com/nullmodem-net/nullmodem/wire"
+)
+
+// The first byte of a lobby's message. From settingsMessage on they are the host's.
+const (
+	pickMessage    byte = iota // the run after which it was said, readiness, the pick
+	localsMessage              // how many play here
+	idleMessage                // whether nobody is here
+	chatMessage                // text
+	seizeMessage               // the host is absent, and the author takes over
+	abandonMessage             // the run of which no member has a state
+
+	settingsMessage // Settings
+	startMessage    // seed, seats with their picks, config
+	endMessage      // nothing
+	hostMessage     // the next host
+	arrangeMessage  // the players in order
+	removeMessage   // who must go
+)
+
+// Profile is how a member introduces itself: the Info of its [ordering.Member].
+type Profile struct {
+	Name   string
+	Locals int
+	// Reach says how to reach the member, in the transport's own terms.
+	Reach []byte
+}
+
+const maxReach = ordering.MaxInfo - lobby.MaxName - 16
+
+// Check returns an error if the profile is past a limit.
+func (p Profile) Check() error {
+	switch {
+	case len(p.Name) > lobby.MaxName || !utf8.ValidString(p.Name):
+		return fmt.Errorf("a name must be text of at most %d bytes", lobby.MaxName)
+	case p.Locals < 0 || p.Locals > lockstep.MaxSeats:
+		return fmt.Errorf("%d players on one machine are not within 0-%d", p.Locals, lockstep.MaxSeats)
+	case len(p.Reach) > maxReach:
+		return fmt.Errorf("a member's addresses are over the limit of %d bytes", maxReach)
+	}
+	return nil
+}
+
+// Info returns the profile as bytes.
+func (p Profile) Info() []byte {
+	var w wire.Writer
+	w.Text(p.Name)
+	w.Count(p.Locals)
+	w.Bytes(p.Reach)
+	return w
+}
+
+// ParseProfile reads what [Profile.Info] wrote.
+func ParseProfile(info []byte) (Profile, error) {
+	r := wire.NewReader(info)
+	p := Profile{Name: r.Text(lobby.MaxName), Locals: r.Count(lockstep.MaxSeats), Reach: r.Bytes(maxReach)}
+	if err := r.End(); err != nil {
+		return Profile{}, fmt.Errorf("a member's profile: %w", err)
+	}
+	return p, nil
+}
+
+// CheckSettings returns an error that names the first setting which is out of range.
+func CheckSettings(s lobby.Settings) error {
+	switch {
+	case s.Seats < 1 || s.Seats > lockstep.MaxSeats:
+		return fmt.Errorf("%d seats are not within 1-%d", s.Seats, lockstep.MaxSeats)
+	case len(s.Game) > lobby.MaxGame:
+		return fmt.Errorf("a game's settings of %d bytes are over the limit of %d", len(s.Game), lobby.MaxGame)
+	}
+	return netcode.CheckOptions(s.Run)
+}
+
+func sameSettings(s, o lobby.Settings) bool {
+	return s.Seats == o.Seats && s.Run == o.Run && bytes.Equal(s.Game, o.Game)
+}
+
+func writeSettings(w *wire.Writer, s lobby.Settings) {
+	w.Count(s.Seats)
+	netcode.WriteOptions(w, s.Run)
+	w.Bytes(s.Game)
+}
+
+func readSettings(r *wire.Reader) lobby.Settings {
+	s := lobby.Settings{Seats: r.Count(lockstep.MaxSeats), Run: netcode.ReadOptions(r), Game: r.Bytes(lobby.MaxGame)}
+	if CheckSettings(s) != nil {
+		r.Fail()
+	}
+	return s
+}
+
+func writeStart(w *wire.Writer, s *lobby.Start) {
+	w.Fixed(s.Seed)
+	writePersons(w, s.Seats)
+	for _, pick := range s.Picks {
+		w.Bytes(pick)
+	}
+	w.Bytes(s.Config)
+}
+
+func readStart(r *wire.Reader) *lobby.Start {
+	s := &lobby.Start{Seed: r.Fixed(), Seats: readPersons(r, lockstep.MaxSeats)}
+	for range s.Seats {
+		s.Picks = append(s.Picks, r.Bytes(lobby.MaxPick))
+	}
+	if s.Config = r.Bytes(lobby.MaxConfig); len(s.Seats) == 0 {
+		r.Fail()
+	}
+	return s
+}
+
+func writePersons(w *wire.Writer, persons []string) {
+	w.Count(len(persons))
+	for _, person := range persons {
+		w.Bytes([]byte(person))
+	}
+}
+
+func readPerson(r *wire.Reader) string { return string(r.Bytes(maxPerson)) }
+
+func readPersons(r *wire.Reader, limit int) []string {
+	var persons []string
+	for range r.Count(limit) {
+		persons = append(persons, readPerson(r))
+	}
+	return persons
+}

@@ -1,0 +1,115 @@
+package lobbylog
+
+import (
+	"slices"
+
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
+)
+
+// fits reports whether the given persons can all play at once.
+func (s *state) fits(players []string) bool {
+	seats := 0
+	for _, person := range players {
+		seats += max(s.find(person).Locals, 1)
+	}
+	return seats <= s.Settings.Seats && len(players) <= ordering.MaxPlayers
+}
+
+// HasRoom reports whether a person with so many local players would get a place.
+func HasRoom(s *lobby.State, person string, locals int) bool {
+	players := 1
+	for _, m := range s.Members {
+		if m.Player && !m.Away && m.Person != person {
+			locals, players = locals+m.Locals, players+1
+		}
+	}
+	return locals <= s.Settings.Seats && players <= ordering.MaxPlayers
+}
+
+// place gives places to those who want one, by standing. A player that is away
+// keeps its own until somebody present needs it.
+func (s *state) place() {
+	s.Players = slices.DeleteFunc(s.Players, func(person string) bool {
+		m := s.find(person)
+		return m == nil || m.Locals == 0
+	})
+	s.squeeze()
+	for i := range s.Members {
+		s.Members[i].Player = slices.Contains(s.Players, s.Members[i].Person)
+	}
+	for i := range s.Members {
+		if m := &s.Members[i]; !m.Player && !m.Away && m.Locals > 0 && HasRoom(&s.State, m.Person, m.Locals) {
+			m.Player, s.Players = true, append(s.Players, m.Person)
+			s.squeeze()
+		}
+	}
+}
+
+// squeeze takes places away until the rest fit: from those away first, then from the last.
+func (s *state) squeeze() {
+	for !s.fits(s.Players) {
+		i := slices.IndexFunc(s.Players, func(person string) bool { return s.find(person).Away })
+		if i < 0 {
+			i = len(s.Players) - 1
+		}
+		s.find(s.Players[i]).Player = false
+		s.Players = slices.Delete(s.Players, i, i+1)
+	}
+}
+
+// arrange makes exactly these persons the players, in this order.
+func (s *state) arrange(players []string) {
+	if !s.canArrange(players) {
+		return
+	}
+	for i := range s.Members {
+		if m := &s.Members[i]; slices.Contains(players, m.Person) {
+			m.Locals = max(m.Locals, 1)
+		} else {
+			m.Locals = 0
+		}
+	}
+	s.Players = players
+}
+
+func (s *state) canArrange(players []string) bool {
+	for i, person := range players {
+		if s.find(person) == nil || slices.Contains(players[:i], person) {
+			return false
+		}
+	}
+	return s.fits(players)
+}
+
+// seats returns the seating that a start has unless the host gives another.
+func (s *state) seats() []string {
+	seats := make([]string, 0, s.Settings.Seats)
+	for _, person := range s.Players {
+		seats = append(seats, slices.Repeat([]string{person}, s.find(person).Locals)...)
+	}
+	return seats[:s.Settings.Seats]
+}
+
+// heir returns who should be host in place of the present one: the player of
+// longest standing that is there, else such a watcher, else "".
+func (s *state) heir() string {
+	heir := ""
+	for _, m := range s.Members {
+		if m.Away || m.Idle || m.Person == s.Host {
+			continue
+		}
+		if m.Player {
+			return m.Person
+		}
+		if heir == "" {
+			heir = m.Person
+		}
+	}
+	return heir
+}
+
+func (s *state) hostAbsent() bool {
+	host := s.find(s.Host)
+	return host == nil || host.Away || host.Idle
+}

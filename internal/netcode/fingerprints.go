@@ -1,0 +1,186 @@
+package netcode
+
+import (
+	"slices"
+
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/wire"
+)
+
+const (
+	// maxTallies is how many steps' fingerprints may wait for a seat's.
+	maxTallies = 16
+	// remembered is how many own fingerprints and verdicts wait for each other.
+	remembered = 64
+)
+
+// fingerprint digests a game as it was after a step.
+type fingerprint struct {
+	step int
+	sum  uint64
+}
+
+// tally collects the seats' fingerprints of one step.
+type tally struct {
+	step  int
+	votes []vote
+}
+
+type vote struct {
+	voter ordering.ID
+	sum   uint64
+}
+
+// verdict is the fingerprint that counts for a step, and who has it.
+type verdict struct {
+	fingerprint
+	winners []ordering.ID
+	split   bool // and so every member has said so
+}
+
+// votes reports whether t's owner is expected to give a fingerprint of a step.
+func (t *tenure) votes(step int) bool {
+	return !t.wrong && t.start[confirmed] >= 0 && t.start[confirmed] <= step
+}
+
+// addPrint notes this member's fingerprint of a known step.
+func (s *Streams) addPrint(own fingerprint) {
+	if len(s.prints) == remembered {
+		s.prints = slices.Delete(s.prints, 0, 1)
+	}
+	s.prints = append(s.prints, own)
+	s.compare()
+}
+
+// unsent yields the own fingerprints that the log has confirmed and not been offered.
+func (s *Streams) unsent(yield func(fingerprint) bool) {
+	for t := range s.mine {
+		for _, p := range s.prints {
+			if p.step >= s.printed && p.step < s.step[confirmed] && t.votes(p.step) && !yield(p) {
+				return
+			}
+		}
+		return
+	}
+}
+
+func (s *Streams) printDue() bool {
+	for range s.unsent {
+		return true
+	}
+	return false
+}
+
+func (s *Streams) writePrints(w *wire.Writer) (printed int) {
+	printed = s.printed
+	for p := range s.unsent {
+		printed = p.step + 1
+		w.Count(printed)
+		w.Fixed(p.sum)
+	}
+	w.Count(0)
+	return printed
+}
+
+func (s *Streams) readPrints(r *wire.Reader, author ordering.ID) {
+	for next := r.Count(maxStep); next > 0; next = r.Count(maxStep) {
+		step, sum := next-1, r.Fixed()
+		seat := s.firstSeat(author)
+		if r.Err() != nil || seat < 0 || step >= s.step[confirmed] || step < s.judged || !s.seats[seat].holder().votes(step) {
+			continue
+		}
+		i, found := slices.BinarySearchFunc(s.tallies, step, func(t tally, step int) int { return t.step - step })
+		if !found {
+			s.tallies = slices.Insert(s.tallies, i, tally{step: step})
+		}
+		if t := &s.tallies[i]; t.find(author) == nil {
+			t.votes = append(t.votes, vote{author, sum})
+		}
+		s.judge()
+	}
+}
+
+func (t *tally) find(voter ordering.ID) *vote {
+	if i := slices.IndexFunc(t.votes, func(v vote) bool { return v.voter == voter }); i >= 0 {
+		return &t.votes[i]
+	}
+	return nil
+}
+
+// judge closes the tallies that every seat has voted in.
+func (s *Streams) judge() {
+	for len(s.tallies) > 0 {
+		first := &s.tallies[0]
+		var votes []vote // of those still seated, the lowest seat first
+		for t := range s.holders {
+			if !t.votes(first.step) || t.seat != s.firstSeat(t.owner) {
+				continue
+			}
+			if v := first.find(t.owner); v != nil {
+				votes = append(votes, *v)
+			} else if len(s.tallies) <= maxTallies {
+				return
+			}
+		}
+		if len(votes) > 0 {
+			s.decide(first.step, votes)
+		}
+		s.judged = first.step + 1
+		s.tallies = slices.Delete(s.tallies, 0, 1)
+	}
+}
+
+// decide gives a step to the majority; in a tie to the host, else the lowest seat.
+func (s *Streams) decide(step int, votes []vote) {
+	v := verdict{fingerprint: fingerprint{step: step}}
+	best := 0
+	for _, candidate := range votes {
+		score := 0
+		for _, other := range votes {
+			if other.sum == candidate.sum {
+				if score += 2; other.voter == s.config.Host() {
+					score++
+				}
+			}
+		}
+		if score > best {
+			best, v.sum = score, candidate.sum
+		}
+	}
+	for _, cast := range votes {
+		if cast.sum == v.sum {
+			v.winners = append(v.winners, cast.voter)
+			continue
+		}
+		if !v.split {
+			s.notify(lockstep.Event{Kind: lockstep.Desync, Step: step, Seat: s.firstSeat(cast.voter)})
+		}
+		v.split = true
+		for t := range s.holders {
+			if t.owner == cast.voter {
+				t.wrong, s.seats[t.seat].mending = true, true
+			}
+		}
+	}
+	if len(s.verdicts) == remembered {
+		s.verdicts = slices.Delete(s.verdicts, 0, 1)
+	}
+	s.verdicts = append(s.verdicts, v)
+	s.compare()
+}
+
+// compare looks for a verdict against this member's game.
+func (s *Streams) compare() {
+	for _, v := range s.verdicts {
+		i := slices.IndexFunc(s.prints, func(p fingerprint) bool { return p.step == v.step })
+		if i < 0 || s.prints[i].sum == v.sum || s.states.desynced || s.takenBack <= v.step {
+			continue
+		}
+		if !v.split {
+			s.notify(lockstep.Event{Kind: lockstep.Desync, Step: v.step, Seat: -1})
+		}
+		s.states.desynced, s.states.shared = true, nil
+		s.changes++
+	}
+}

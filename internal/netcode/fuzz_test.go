@@ -1,0 +1,166 @@
+package netcode_test
+
+import (
+	"runtime/metrics"
+	"testing"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/wire"
+)
+
+// modes are the options that a fuzzer's first argument chooses from.
+var modes = []lockstep.Options{
+	{Lane: true, Rollback: 8, FingerprintEvery: 4},
+	{FingerprintEvery: 4},
+	{Lane: true, NoStates: true, FingerprintEvery: 4},
+}
+
+// frugal fails the test if f allocates out of proportion to an input's size.
+func frugal(t *testing.T, input []byte, f func()) {
+	t.Helper()
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	before := sample[0].Value.Uint64()
+	f()
+	metrics.Read(sample)
+	if spent := sample[0].Value.Uint64() - before; spent > 16<<20+1024*uint64(len(input)) {
+		t.Fatalf("%d bytes of input cost %d of memory", len(input), spent)
+	}
+}
+
+func playing(t testing.TB, mode uint8) (m *match, ann, bob *machine) {
+	m = newMatch(t, modes[int(mode)%len(modes)], 20*ms, "ann", "bob", "bob", "")
+	m.run(200 * ms)
+	return m, m.machines[0], m.machines[1]
+}
+
+// playOn fails if what the members go on to send, packets and snapshots, cannot be read.
+func (m *match) playOn() {
+	m.run(300 * ms)
+	m.join("cat", 1)
+	m.run(100 * ms)
+	m.changeView()
+	m.run(100 * ms)
+}
+
+func FuzzLanePacket(f *testing.F) {
+	m, _, bob := playing(f, 0)
+	m.lose = func(p lanePacket) bool {
+		if p.from == bob {
+			f.Add(uint8(0), p.data)
+			f.Add(uint8(2), p.data)
+		}
+		return false
+	}
+	m.run(50 * ms)
+	f.Fuzz(func(t *testing.T, mode uint8, packet []byte) {
+		m, ann, bob := playing(t, mode)
+		frugal(t, packet, func() {
+			confirmed, own := ann.Confirmed(), ann.Seats(nil)[0]
+			_ = ann.Receive(m.now, bob.id, packet)
+			if ann.Confirmed() != confirmed || ann.Seats(nil)[0].Next != own.Next {
+				t.Fatal("bob's lane confirmed a step, or filled ann's seat")
+			}
+			m.playOn()
+		})
+	})
+}
+
+func FuzzEntry(f *testing.F) {
+	for mode := range uint8(len(modes)) {
+		m, _, bob := playing(f, mode)
+		first := len(m.log)
+		m.run(50 * ms)
+		m.must(bob.Pause(false))
+		m.must(bob.Release(2))
+		m.must(bob.ReleaseAll())
+		m.run(100 * ms)
+		for _, entry := range m.log[first:] {
+			if entry.Member.ID == bob.id {
+				f.Add(mode, entry.Data)
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, mode uint8, entry []byte) {
+		m, ann, bob := playing(t, mode)
+		frugal(t, entry, func() {
+			m.write(ordering.Entry{Kind: ordering.Message, Member: m.members[1], Data: entry})
+			m.playOn()
+		})
+		m.hear(ann, time.Hour)
+		if m.hear(bob, time.Hour); ann.Confirmed() != bob.Confirmed() {
+			t.Fatalf("from one log ann confirmed %d steps, and bob %d", ann.Confirmed(), bob.Confirmed())
+		}
+	})
+}
+
+func FuzzNote(f *testing.F) {
+	for mode := range uint8(len(modes)) {
+		_, ann, bob := playing(f, mode)
+		f.Add(mode, true, bob.Note())
+		f.Add(mode, false, netcode.Gather([][]byte{ann.Note(), bob.Note()}))
+	}
+	f.Fuzz(func(t *testing.T, mode uint8, gather bool, note []byte) {
+		m, ann, _ := playing(t, mode)
+		frugal(t, note, func() {
+			if gather {
+				note = netcode.Gather([][]byte{ann.Note(), note})
+			}
+			m.write(ordering.Entry{Kind: ordering.NewView, Data: note})
+			m.playOn()
+		})
+	})
+}
+
+func FuzzSnapshot(f *testing.F) {
+	for mode := range uint8(len(modes)) {
+		m, ann, bob := playing(f, mode)
+		f.Add(mode, ann.Snapshot())
+		m.must(bob.ReleaseAll())
+		m.run(150 * ms)
+		f.Add(mode, ann.Snapshot())
+	}
+	f.Fuzz(func(t *testing.T, mode uint8, snapshot []byte) {
+		m, _, _ := playing(t, mode)
+		cat := m.join("cat", 1)
+		frugal(t, snapshot, func() {
+			streams, err := netcode.Resume(m.now, m.config(cat), snapshot)
+			if err != nil {
+				return
+			}
+			cat.Streams = streams
+			before := cat.Confirmed()
+			m.run(300 * ms)
+			m.changeView()
+			if cat.Snapshot(); cat.Confirmed() < before || cat.Confirmed() > cat.Known() {
+				t.Fatalf("from %d, %d steps are confirmed and %d known", before, cat.Confirmed(), cat.Known())
+			}
+		})
+	})
+}
+
+func FuzzOptions(f *testing.F) {
+	for _, options := range append(modes, lockstep.Options{Delay: lockstep.FixedDelay(0), StepTime: time.Second, FromHost: true}) {
+		var w wire.Writer
+		netcode.WriteOptions(&w, options)
+		f.Add([]byte(w))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		r := wire.NewReader(data)
+		options := netcode.ReadOptions(r)
+		if r.End() != nil {
+			return
+		}
+		var w wire.Writer
+		if netcode.WriteOptions(&w, options); netcode.ReadOptions(wire.NewReader(w)) != options {
+			t.Fatalf("%+v did not read back", options)
+		}
+		m, ann, bob := duel(t, options, 20*ms)
+		if m.run(300 * ms); ann.err != nil || bob.err != nil || ann.Confirmed() == 0 && options.StepTime <= frame {
+			t.Fatalf("%+v: %d steps, %v, %v", options, ann.Confirmed(), ann.err, bob.err)
+		}
+	})
+}

@@ -1,0 +1,66 @@
+package netcode
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/wire"
+)
+
+const maxStep = 1<<31 - 1
+
+func withDefaults(o lockstep.Options) lockstep.Options {
+	if o.Delay == (lockstep.Delay{}) {
+		o.Delay = lockstep.Delay{Min: 2, Max: 20}
+	}
+	o.Delay.Start = cmp.Or(o.Delay.Start, 6)
+	o.StepTime = cmp.Or(o.StepTime, time.Second/60)
+	o.FingerprintEvery = cmp.Or(o.FingerprintEvery, 60)
+	return o
+}
+
+// Final reports whether a dropped seat stays dropped.
+func Final(o lockstep.Options) bool { return o.NoStates && o.Lane }
+
+// CheckOptions returns an error that names the first option which is out of range.
+func CheckOptions(o lockstep.Options) error {
+	o = withDefaults(o)
+	switch d := o.Delay; {
+	case d.Min < 0 || d.Min > d.Max || d.Max > lockstep.MaxDelay || d.Start < 0 || d.Start > lockstep.MaxDelay:
+		return fmt.Errorf("a delay of %d-%d frames is not within 0-%d", d.Min, d.Max, lockstep.MaxDelay)
+	case o.Rollback < 0 || o.Rollback > lockstep.MaxRollback:
+		return fmt.Errorf("a rollback of %d frames is not within 0-%d", o.Rollback, lockstep.MaxRollback)
+	case o.StepTime < time.Millisecond || o.StepTime > time.Second:
+		return fmt.Errorf("a step of %v is not within 1ms-1s", o.StepTime)
+	case o.FingerprintEvery < 0 || o.FingerprintEvery > maxStep:
+		return fmt.Errorf("fingerprints cannot be taken every %d steps", o.FingerprintEvery)
+	case o.FromHost && o.NoStates:
+		return fmt.Errorf("a run cannot start from the host's state if no state may be loaded")
+	}
+	return nil
+}
+
+// WriteOptions appends o to a message.
+func WriteOptions(w *wire.Writer, o lockstep.Options) {
+	for _, n := range []int{o.Delay.Min, o.Delay.Max, o.Delay.Start, o.Rollback, int(o.StepTime), o.FingerprintEvery} {
+		w.Count(n)
+	}
+	w.Bool(o.Lane)
+	w.Bool(o.NoStates)
+	w.Bool(o.FromHost)
+}
+
+// ReadOptions reads what [WriteOptions] wrote, and fails r if it is out of range.
+func ReadOptions(r *wire.Reader) lockstep.Options {
+	o := lockstep.Options{
+		Delay:    lockstep.Delay{Min: r.Count(maxStep), Max: r.Count(maxStep), Start: r.Count(maxStep)},
+		Rollback: r.Count(maxStep), StepTime: time.Duration(r.Count(maxStep)), FingerprintEvery: r.Count(maxStep),
+		Lane: r.Bool(), NoStates: r.Bool(), FromHost: r.Bool(),
+	}
+	if CheckOptions(o) != nil {
+		r.Fail()
+	}
+	return o
+}

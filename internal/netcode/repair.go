@@ -1,0 +1,127 @@
+package netcode
+
+import (
+	"fmt"
+
+	"github.com/nullmodem-net/nullmodem/lockstep"
+)
+
+// checkSound notices when the game no longer follows from the log.
+func (l *Loop) checkSound() {
+	s := l.s
+	stale := s.takenBack < l.verified || l.reported < s.floor
+	s.takenBack = maxStep
+	switch {
+	case stale && (l.sound || l.repairing):
+		l.unsound(false)
+	case l.sound && s.states.desynced && l.canLoad():
+		l.unsound(true)
+	}
+}
+
+func (l *Loop) canLoad() bool { return l.canSave() && !l.s.options.NoStates }
+
+// unsound stops the game until it has another member's state.
+func (l *Loop) unsound(desynced bool) {
+	s := l.s
+	l.sound, l.repairing, l.restored = false, desynced, false
+	s.states = states{attached: true, desynced: s.states.desynced, needed: l.canLoad()}
+	if desynced {
+		for l.verified < l.tick && !l.frameOf(l.verified).saved {
+			l.verified++ // it ran as known, and there is no going back over it
+		}
+		s.states.needFrom = l.verified
+	}
+	s.prints, s.pace.ticking = nil, false
+	s.stopWaiting()
+}
+
+// recover loads the state that the game needs, once it is here.
+func (l *Loop) recover() error {
+	s := l.s
+	if !l.canLoad() {
+		return lockstep.ErrLost
+	}
+	// A seat that has not begun is kept: the run waits for it, at the start.
+	for t := range s.mine {
+		if t.claim != 0 || t.inputs.end > 0 {
+			_ = s.ReleaseAll() // if the log is busy, the next advance tries again
+		}
+	}
+	state := s.states.supplied
+	if state == nil || state.Step > s.step[confirmed] {
+		return nil
+	}
+	if state.Step < max(s.floor, s.states.needFrom) {
+		s.states.supplied = nil
+		return nil
+	}
+	if l.game.Steps > 0 && state.Step > l.game.Steps {
+		return fmt.Errorf("the game is at frame %d already, past the %d that were to be played", state.Step, l.game.Steps)
+	}
+	var wrong []byte
+	if l.repairing {
+		var err error
+		if wrong, err = l.wrongState(state.Step); wrong == nil || err != nil {
+			return err
+		}
+	}
+	if err := l.game.Restore(state.Data); err != nil {
+		return fmt.Errorf("loading another player's state: %w", err)
+	}
+	desynced := s.states.desynced
+	s.states = states{attached: true, sound: true}
+	l.sound, l.repairing, l.tick = true, false, state.Step
+	if desynced {
+		l.notify(lockstep.Event{Kind: lockstep.Repaired, Step: state.Step, Seat: -1, State: state.Data, Wrong: wrong})
+	}
+	l.start(state.Data)
+	return nil
+}
+
+// wrongState runs a desynced game on to a step, unseen, and saves it there. Two
+// states of one step show what went wrong. It returns nil until it gets there.
+func (l *Loop) wrongState(step int) ([]byte, error) {
+	if f := l.frameOf(l.verified); l.tick > l.verified && f.saved {
+		if err := l.game.Restore(f.state); err != nil {
+			return nil, fmt.Errorf("going back to step %d: %w", l.verified, err)
+		}
+		l.tick = l.verified
+	}
+	for end := min(step, l.tick+l.game.CatchUp); l.tick < end; l.tick++ {
+		l.fill(&l.probe, l.tick)
+		if err := l.game.Step(lockstep.Step{Number: l.tick, Inputs: l.probe.inputs[:len(l.s.seats)], Again: true}); err != nil {
+			return nil, err
+		}
+	}
+	if l.verified = l.tick; l.tick < step {
+		return nil, nil
+	}
+	return l.game.Save([]byte{})
+}
+
+// share takes the state that another member has asked for, at a known step.
+func (l *Loop) share() error {
+	m := &l.s.states
+	if !m.asked || l.verified < m.askFrom {
+		return nil
+	}
+	if !l.canSave() {
+		m.sound = false
+		return nil
+	}
+	state := &State{Step: l.verified}
+	if f := l.frameOf(l.verified); l.tick > l.verified {
+		if !f.saved {
+			return nil
+		}
+		state.Data = append([]byte{}, f.state...)
+	} else {
+		var err error
+		if state.Data, err = l.game.Save(nil); err != nil {
+			return fmt.Errorf("saving the state for another member: %w", err)
+		}
+	}
+	m.shared, m.asked, m.given = state, false, false
+	return nil
+}

@@ -1,0 +1,34 @@
+package lockstep
+
+// EventKind says what an [Event] is.
+type EventKind uint8
+
+// What can happen to a run.
+const (
+	// Started: the game is in step with the run, and Step is its next. State is the
+	// one that it loaded, if any; Seat is its lowest, or -1. It is said again
+	// whenever the game has had to load another member's state.
+	Started EventKind = iota + 1
+	// SeatTaken: from Step on, a player has Seat.
+	SeatTaken
+	// SeatDropped: from Step on, the game plays Seat.
+	SeatDropped
+	// DelayChanged: inputs are now read Delay steps ahead. It is also said at the start.
+	DelayChanged
+	// Desync: games differed after Step. Seat is one that lost, or -1 if this
+	// member's game differs from all the seats'.
+	Desync
+	// Repaired: a game that lost a desync has the winners' state from Step on. If
+	// it is this member's, Seat is -1, State is theirs and Wrong is its own at Step.
+	Repaired
+)
+
+// Event is something that happened to a run. Its kind says which fields count.
+// Later releases may add kinds.
+type Event struct {
+	Kind         EventKind
+	Step         int
+	Seat         int
+	Delay        int
+	State, Wrong []byte
+}
