@@ -2,6 +2,7 @@ package netcode_test
 
 import (
 	"encoding/binary"
+	"runtime"
 	"testing"
 	"time"
 
@@ -86,9 +87,14 @@ func BenchmarkSteadyStep(b *testing.B) {
 	step, progress := steadyDuel(b)
 	before := progress[0]
 	b.ReportAllocs()
+	var first, last runtime.MemStats
+	runtime.ReadMemStats(&first)
 	for b.Loop() {
 		step()
 	}
+	runtime.ReadMemStats(&last)
+	// allocs/op is rounded down, which would hide what only some steps do.
+	b.ReportMetric(float64(last.Mallocs-first.Mallocs), "allocs-in-all")
 	b.ReportMetric(float64(progress[0].Step-before.Step)/float64(b.N), "steps/op")
 	b.ReportMetric(float64(progress[0].Rollbacks-before.Rollbacks)/float64(b.N), "rollbacks/op")
 }

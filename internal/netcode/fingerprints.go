@@ -32,11 +32,10 @@ type vote struct {
 	sum   uint64
 }
 
-// verdict is the fingerprint that counts for a step, and who has it.
+// verdict is the fingerprint that counts for a step.
 type verdict struct {
 	fingerprint
-	winners []ordering.ID
-	split   bool // and so every member has said so
+	split bool // and so every member has said so
 }
 
 // votes reports whether t's owner is expected to give a fingerprint of a step.
@@ -92,7 +91,8 @@ func (s *Streams) readPrints(r *wire.Reader, author ordering.ID) {
 		}
 		i, found := slices.BinarySearchFunc(s.tallies, step, func(t tally, step int) int { return t.step - step })
 		if !found {
-			s.tallies = slices.Insert(s.tallies, i, tally{step: step})
+			s.tallies = slices.Insert(s.tallies, i, tally{step: step, votes: s.spare})
+			s.spare = nil
 		}
 		if t := &s.tallies[i]; t.find(author) == nil {
 			t.votes = append(t.votes, vote{author, sum})
@@ -112,7 +112,7 @@ func (t *tally) find(voter ordering.ID) *vote {
 func (s *Streams) judge() {
 	for len(s.tallies) > 0 {
 		first := &s.tallies[0]
-		var votes []vote // of those still seated, the lowest seat first
+		votes := make([]vote, 0, lockstep.MaxSeats) // of those still seated, the lowest seat first
 		for t := range s.holders {
 			if !t.votes(first.step) || t.seat != s.firstSeat(t.owner) {
 				continue
@@ -126,7 +126,7 @@ func (s *Streams) judge() {
 		if len(votes) > 0 {
 			s.decide(first.step, votes)
 		}
-		s.judged = first.step + 1
+		s.judged, s.spare = first.step+1, first.votes[:0]
 		s.tallies = slices.Delete(s.tallies, 0, 1)
 	}
 }
@@ -148,9 +148,10 @@ func (s *Streams) decide(step int, votes []vote) {
 			best, v.sum = score, candidate.sum
 		}
 	}
+	s.winners = s.winners[:0]
 	for _, cast := range votes {
 		if cast.sum == v.sum {
-			v.winners = append(v.winners, cast.voter)
+			s.winners = append(s.winners, cast.voter)
 			continue
 		}
 		if !v.split {

@@ -267,7 +267,7 @@ func (m *match) carryState(c *machine) {
 		}
 		if state, coming := donor.Share(from); coming {
 			if state != nil {
-				c.Supply(*state)
+				c.Supply(donor.id, *state)
 			}
 			return
 		}

@@ -67,6 +67,11 @@ func (l *Loop) recover() error {
 		}
 	}
 	if err := l.game.Restore(state.Data); err != nil {
+		// The fault may be the donor's, as when its core is of another version.
+		if m := &s.states; !s.Refused(m.donor) && len(m.refused)+1 < maxDonors {
+			m.refused, m.supplied, l.repairing = append(m.refused, m.donor), nil, false
+			return nil
+		}
 		return fmt.Errorf("loading another player's state: %w", err)
 	}
 	desynced := s.states.desynced

@@ -1,13 +1,18 @@
 package netcode
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
 )
 
-// staleSteps is the age past which a state is taken afresh for the next who asks.
-const staleSteps = 120
+const (
+	// staleSteps is the age past which a state is taken afresh for the next who asks.
+	staleSteps = 120
+	// maxDonors is how many members' states a game may refuse before it gives up.
+	maxDonors = 3
+)
 
 // State is a game's whole state before a step.
 type State struct {
@@ -26,6 +31,8 @@ type states struct {
 	needed   bool
 	needFrom int
 	supplied *State
+	donor    ordering.ID
+	refused  []ordering.ID
 
 	asked   bool
 	askFrom int
@@ -40,17 +47,17 @@ func (s *Streams) Need() (from int, prefer []ordering.ID, needed bool) {
 	if !s.states.needed || s.states.supplied != nil {
 		return 0, nil, false
 	}
-	if n := len(s.verdicts); n > 0 {
-		prefer = s.verdicts[n-1].winners
-	}
-	return max(s.states.needFrom, s.floor), prefer, true
+	return max(s.states.needFrom, s.floor), s.winners, true
 }
 
-// Supply gives the game the state that it needs. It must be one that a member in
+// Refused reports whether the game, in its present need, could not load a member's state.
+func (s *Streams) Refused(donor ordering.ID) bool { return slices.Contains(s.states.refused, donor) }
+
+// Supply gives the game the state that it needs. It must be one that a donor in
 // the same view got from [Streams.Share].
-func (s *Streams) Supply(state State) {
+func (s *Streams) Supply(donor ordering.ID, state State) {
 	if s.states.needed {
-		s.states.supplied = &state
+		s.states.supplied, s.states.donor = &state, donor
 		s.changes++
 	}
 }

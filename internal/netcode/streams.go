@@ -62,6 +62,8 @@ type Streams struct {
 	prints   []fingerprint // own, oldest first
 	printed  int           // the step after the last own fingerprint that was offered
 	verdicts []verdict
+	winners  []ordering.ID // of the latest verdict
+	spare    []vote        // a closed tally's memory
 	states   states
 	events   []lockstep.Event
 	scratch  []byte

@@ -58,6 +58,7 @@ type node struct {
 	progress lockstep.Progress
 	err      error
 	state    uint64
+	padding  int // bytes after its saved state, which a game without as many refuses
 	events   []lockstep.EventKind
 }
 
@@ -169,9 +170,11 @@ func (c *node) game() lockstep.Game {
 			}
 			return nil
 		},
-		Save: func(buf []byte) ([]byte, error) { return binary.LittleEndian.AppendUint64(buf, c.state), nil },
+		Save: func(buf []byte) ([]byte, error) {
+			return append(binary.LittleEndian.AppendUint64(buf, c.state), make([]byte, c.padding)...), nil
+		},
 		Restore: func(state []byte) error {
-			if len(state) != 8 {
+			if len(state) != 8+c.padding {
 				return errors.New("not a state")
 			}
 			c.state = binary.LittleEndian.Uint64(state)

@@ -30,6 +30,7 @@ type stateFetch struct {
 
 	state *netcode.State // whole, and waiting for our log to reach its step
 	view  ordering.View  // in which it was given
+	donor ordering.ID
 }
 
 type attempt struct {
@@ -79,7 +80,7 @@ func (m *membership) fetchState() {
 	// Only within one view is the donor's log sure to be ours.
 	if f.state != nil && f.view == status.View {
 		if f.state.Step <= m.streams.Confirmed() {
-			m.streams.Supply(*f.state)
+			m.streams.Supply(f.donor, *f.state)
 			m.fetch = nil
 		}
 		return
@@ -106,7 +107,9 @@ func (m *membership) chooseDonor(prefer []ordering.ID) {
 	unlikely := func(member ordering.Member) int {
 		rank := 0
 		seated := slices.ContainsFunc(seats, func(s lockstep.Seat) bool { return s.Held && s.Person == member.Person })
-		for _, likely := range []bool{seated, slices.Contains(prefer, member.ID), member.Person == host, member.Player} {
+		for _, likely := range []bool{
+			!m.streams.Refused(member.ID), seated, slices.Contains(prefer, member.ID), member.Person == host, member.Player,
+		} {
 			if rank *= 2; !likely {
 				rank++
 			}
@@ -151,7 +154,7 @@ func (m *membership) takeState(from sender, p *reply) error {
 	f.hopeAt = m.now
 	whole, err := f.take(m.now, p, MaxState)
 	if whole {
-		f.state, f.view = &netcode.State{Step: f.step, Data: f.data()}, p.view
+		f.state, f.view, f.donor = &netcode.State{Step: f.step, Data: f.data()}, p.view, from.id
 	}
 	if whole || err != nil {
 		f.giveUp(m.now, false)
