@@ -1,0 +1,45 @@
+package room_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+)
+
+func TestStateThatTheGameRefusesIsFetchedFromAnotherMember(t *testing.T) {
+	n, ann, bob, _ := playing(t, room.Charter{}, lockstep.Options{Lane: true})
+	ann.padding, bob.padding = 1, 2
+	n.run(3 * time.Second)
+	n.join("dan", "ann")
+	n.until("dan has a seat", 2*time.Second, func() bool { return ann.seated() == "ann bob cat dan" })
+	n.inStep(n.nodes...)
+}
+
+func TestGameThatRefusesEveryStateEndsWithItsError(t *testing.T) {
+	for _, gone := range []int{0, 2} {
+		n, _, _, _ := playing(t, room.Charter{}, lockstep.Options{Lane: true})
+		for _, c := range n.nodes[3-gone:] {
+			c.Leave()
+		}
+		n.run(3 * time.Second)
+		dan := n.knock("dan", "ann")
+		dan.padding = 1
+		n.until("dan gives up", 3*time.Second, func() bool { return dan.err != nil })
+		if !strings.Contains(dan.err.Error(), "another player's state: not a state") {
+			t.Errorf("with %d donors: %v", 3-gone, dan.err)
+		}
+	}
+}
+
+func TestStateOverTheLimitIsRefusedAndThePlayersGoOn(t *testing.T) {
+	n, ann, bob, cat := playing(t, room.Charter{}, lockstep.Options{Lane: true})
+	ann.padding = room.MaxState - 7
+	n.run(3 * time.Second)
+	dan := n.knock("dan", "ann")
+	n.until("dan is out", 3*time.Second, func() bool { return dan.Status().Closed })
+	n.refused(dan, nil, "128 MiB")
+	n.inStep(ann, bob, cat)
+}
