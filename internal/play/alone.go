@@ -30,7 +30,7 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 		if err != nil {
 			return err
 		}
-		return m.playAlone(ctx, 2, 2)
+		return m.playAlone(ctx, game.Title+" and "+solo.Second.Title, 2, 2)
 	}
 	locals := max(solo.Locals, 1)
 	on := power{seats: max(solo.Seats, locals, 2), seed: config.seed(), clock: config.clock()}
@@ -53,7 +53,7 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 			return err
 		}
 	}
-	return m.playAlone(ctx, locals, on.seats)
+	return m.playAlone(ctx, game.Title, locals, on.seats)
 }
 
 func (c *Config) seed() uint64 {
@@ -70,11 +70,11 @@ func header(setup Setup, on power, players []string) recording.Header {
 	}
 }
 
-func (m *match) playAlone(ctx context.Context, locals, seats int) error {
+func (m *match) playAlone(ctx context.Context, title string, locals, seats int) error {
 	alone := stint{seats: seats, locals: locals, pace: m.pacer(), between: m.between}
 	rollbacks, err := 0, m.begin(0, nil)
 	if err == nil {
-		m.config.report(Event{Kind: Started})
+		m.config.report(Event{Kind: Started, Text: title})
 		rollbacks, err = m.runAlone(ctx, alone)
 	}
 	if err = errors.Join(err, m.store()); err != nil {

@@ -70,7 +70,7 @@ type EventKind string
 
 // The kinds of event, and the fields that each has.
 const (
-	Started  EventKind = "start"    // Seat, Frame
+	Started  EventKind = "start"    // Seat, Frame; Text is the title of a game with no room
 	Seat     EventKind = "seat"     // Seat, Playing, Frame
 	Delay    EventKind = "delay"    // Frames
 	Desync   EventKind = "desync"   // Frame

@@ -34,7 +34,7 @@ func Replay(ctx context.Context, config Config, path string, game *Game, more ..
 	}
 	defer console.Close()
 	config.warnAbout(console, setup)
-	p := replay{match: newMatch(&config, console), wrongAt: -1}
+	p := replay{match: newMatch(&config, console), title: h.Title, wrongAt: -1}
 	p.pace = p.pacer()
 	if err := p.play(ctx, r); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -72,6 +72,7 @@ func (c *Config) openRecorded(ctx context.Context, h recording.Header, setup Set
 
 type replay struct {
 	*match
+	title   string
 	pace    *pacer
 	frame   int
 	started bool
@@ -123,7 +124,7 @@ func (p *replay) load(part recording.Part) error {
 func (p *replay) start() {
 	if !p.started {
 		p.started = true
-		p.config.report(Event{Kind: Started, Seat: -1, Frame: p.frame})
+		p.config.report(Event{Kind: Started, Seat: -1, Frame: p.frame, Text: p.title})
 	}
 }
 
