@@ -11,10 +11,12 @@
 package shortcode
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -48,6 +50,9 @@ var (
 // words leaves out the seven with which the list ends, which are there for padding.
 var words = mnemonicode.WordList[:1626]
 
+// command is what comes before an invite as it is printed. Its last word is on the list.
+var command = regexp.MustCompile(`nullmodem(\.exe)?\s+join`)
+
 // Code is a short invite or contact.
 type Code struct{ words []string }
 
@@ -68,13 +73,71 @@ func Derive(kind Kind, secret []byte) Code {
 func (c Code) checks() bool { return sha256.Sum256([]byte(domain + c.String()))[0]%oneIn == 0 }
 
 // Parse reads a code, in any letter case and with anything but letters around and
-// between its words. Text that is a word away from one gives ErrMistyped, though
-// it may be meant as something else.
+// between its words. Other words may stand around it, if they leave no doubt. Text
+// that is a word away from a code gives ErrMistyped, though it may be meant as
+// something else.
 func Parse(text string) (Code, error) {
 	if len(text) > maxText {
 		return Code{}, ErrNoCode
 	}
-	c := Code{strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })}
+	text = command.ReplaceAllString(strings.ToLower(text), "nullmodem")
+	code, failure := exactly(text)
+	if failure == nil {
+		return code, nil
+	}
+	var found []Code
+	try := func(pieces []string) (slip error) {
+		for _, piece := range pieces {
+			if code, err := exactly(piece); err == nil {
+				found = append(found, code)
+			} else if errors.Is(err, ErrMistyped) {
+				slip = err
+			}
+		}
+		return slip
+	}
+	// One sequence of words in sixteen passes for a code. So what hyphens join is
+	// taken whole, and marks around some words count for more than the words beside.
+	slip := try(strings.Fields(text))
+	if len(found) == 0 && slip != nil {
+		return Code{}, slip
+	}
+	if slip = try(strings.FieldsFunc(text, setsOff)); len(found) == 0 {
+		failure = cmp.Or(slip, try(runs(split(text))), failure)
+	}
+	if len(found) == 0 {
+		return Code{}, failure
+	}
+	if slices.ContainsFunc(found, func(c Code) bool { return !slices.Equal(c.words, found[0].words) }) {
+		return Code{}, fmt.Errorf("%w: the text holds more than one; paste one alone", ErrMistyped)
+	}
+	return found[0], nil
+}
+
+func setsOff(r rune) bool {
+	return unicode.Is(unicode.Quotation_Mark, r) || strings.ContainsRune("`*:;!?()[]", r)
+}
+
+func split(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// runs returns the stretches of a text that have only the list's words.
+func runs(text []string) []string {
+	runs := []string{""}
+	for _, word := range text {
+		if slices.Contains(words, word) {
+			runs[len(runs)-1] += " " + word
+		} else {
+			runs = append(runs, "")
+		}
+	}
+	return runs
+}
+
+// exactly reads a text in lower case that has no words but a code's.
+func exactly(text string) (Code, error) {
+	c := Code{split(text)}
 	unknown := slices.DeleteFunc(slices.Clone(c.words), func(word string) bool { return slices.Contains(words, word) })
 	switch n := c.Kind(); {
 	case n < Invite-1 || n > Contact+1 || len(unknown) > 1:

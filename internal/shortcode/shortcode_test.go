@@ -74,3 +74,45 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestCodeIsFoundInALineOfChat(t *testing.T) {
+	for i := range 200 {
+		code := Derive(Invite+Kind(i%2), fmt.Append(nil, i))
+		spaced := strings.Join(code.words, " ")
+		for _, text := range []string{
+			`nullmodem join --internet "` + spaced + `"`,
+			"nullmodem join --internet " + code.String() + " GAME",
+			"hello " + code.String() + " pizza later?",
+			"[12:01] ann: come play: " + spaced + " !",
+			"nullmodem join " + spaced,
+			spaced + " please",
+			"the code is " + spaced + " and I am waiting",
+			"hello, “" + spaced + "”, pizza",
+			code.String() + " I said, " + spaced,
+		} {
+			if got, err := Parse(text); err != nil || got.String() != code.String() {
+				t.Fatalf("%q gave %v, %v", text, got, err)
+			}
+		}
+	}
+}
+
+func TestDoubtfulLinesAreRefused(t *testing.T) {
+	a, b := Derive(Invite, []byte("a")), Derive(Contact, []byte("b"))
+	for text, want := range map[string]string{
+		"room " + a.String() + " or me: " + b.String():                  "more than one",
+		"nullmodem join " + strings.Join(a.words[:4], "-") + " GAME":    "4 words",
+		"nullmodem join " + strings.Join(a.words[:4], "-") + "-zebar x": `"zebar"`,
+	} {
+		if _, err := Parse(text); !errors.Is(err, ErrMistyped) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v, want a word of %s", text, err, want)
+		}
+	}
+	// Now and then the first five words of a contact are an invite.
+	for i := range 200 {
+		text := "add me: " + strings.Join(append(Derive(Contact, fmt.Append(nil, i)).words[:5], "zebar"), "-")
+		if code, err := Parse(text); !errors.Is(err, ErrMistyped) {
+			t.Fatalf("%q gave %v, %v", text, code, err)
+		}
+	}
+}
