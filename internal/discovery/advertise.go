@@ -20,14 +20,23 @@ func lifetimeFor(interval time.Duration) time.Duration { return 3*interval + tim
 // offer is an advert of this node's.
 type offer struct {
 	Advert
+	quiet     bool // another player gossips the room
 	sealed    []byte
 	gossipDue time.Time
 }
 
+func (o *offer) gossiped() bool { return o.Public && !o.quiet }
+
 // Advertise shows a room, or replaces what this node shows of it, until
 // [Service.Withdraw]. It never waits for the network, and an unchanged advert
 // costs nothing. A node may advertise 16 rooms.
-func (s *Service) Advertise(a Advert) error {
+func (s *Service) Advertise(a Advert) error { return s.advertise(a, false) }
+
+// AdvertiseQuietly is [Service.Advertise] for a room that another player gossips.
+// The advert goes only to the nodes that this one is connected to.
+func (s *Service) AdvertiseQuietly(a Advert) error { return s.advertise(a, true) }
+
+func (s *Service) advertise(a Advert, quiet bool) error {
 	a, err := a.cleaned()
 	if err != nil {
 		return err
@@ -40,14 +49,18 @@ func (s *Service) Advertise(a Advert) error {
 		return errClosed
 	case old == nil && len(s.offers) >= maxRoomsPerPeer:
 		return fmt.Errorf("this node already advertises %d rooms, which is the most; leave one first", maxRoomsPerPeer)
-	case old != nil && old.Advert == a:
+	case old != nil && old.Advert == a && old.quiet == quiet:
 		return nil
 	case old != nil && old.Public && !a.Public:
 		s.withdraw(old)
 	}
-	o := &offer{Advert: a}
+	o := &offer{Advert: a, quiet: quiet}
 	if err := s.announce(o, true); err != nil {
 		return err
+	}
+	if old != nil && old.gossiped() && o.Public && quiet {
+		// What was gossiped may live for minutes. This lasts until the next player's is out.
+		s.gossip.publish(o.sealed)
 	}
 	s.offers[a.Room] = o
 	return nil
@@ -70,14 +83,14 @@ func (s *Service) withdraw(o *offer) {
 		return // the advert will expire
 	}
 	s.spread(sealed, o.Public, true)
-	if o.Public {
+	if o.gossiped() {
 		s.gossip.publish(sealed)
 	}
 }
 
 func (s *Service) announce(o *offer, news bool) error {
 	interval := repeatInterval
-	if o.Public {
+	if o.gossiped() {
 		crowd := time.Duration(len(s.listing.entries)/gossipRate) * time.Second
 		interval = min(max(interval, crowd), maxGossipInterval)
 	}
@@ -86,8 +99,8 @@ func (s *Service) announce(o *offer, news bool) error {
 		return err
 	}
 	o.sealed = sealed
-	s.spread(sealed, o.Public, news)
-	if now := time.Now(); o.Public && !now.Before(o.gossipDue) {
+	s.spread(sealed, o.Public, news || o.quiet)
+	if now := time.Now(); o.gossiped() && !now.Before(o.gossipDue) {
 		// The next repeat is the last one that falls within the interval.
 		o.gossipDue = now.Add(interval - repeatInterval + tickInterval/2)
 		s.gossip.publish(sealed)

@@ -7,7 +7,8 @@
 //
 // # Who sees a room
 //
-// A public room spreads by gossipsub to every node of the app. Any other goes
+// A public room spreads by gossipsub to every node of the app, from one of its
+// players; the rest tell only the nodes that they are connected to. Any other goes
 // from its players straight to these peers, who never pass it on:
 //
 //   - the LAN: peers connected, with no relay, from a private, link-local or

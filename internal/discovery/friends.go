@@ -180,6 +180,13 @@ func (s *Service) befriend(ctx context.Context, c Contact, patient bool) error {
 	return errors.Join(err, s.saveFriends())
 }
 
+// IsFriend reports whether this node counts a peer as a friend.
+func (s *Service) IsFriend(id peer.ID) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.friends.byID[id] != nil
+}
+
 // addFriend returns nil if the list is full.
 func (s *Service) addFriend(p peer.AddrInfo) *friend {
 	f := s.friends.byID[p.ID]

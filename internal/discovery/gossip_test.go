@@ -150,3 +150,34 @@ func TestGossipSlowsInACrowdAndRoomsStayListed(t *testing.T) {
 }
 
 func discard(stream network.Stream) { _, _ = io.Copy(io.Discard, stream) }
+
+func TestQuietPlayerReachesItsNeighboursAndCanTakeOverTheGossip(t *testing.T) {
+	simulate(t, func(w *world) {
+		first, second, middle, far := w.node(faraway), w.node(faraway), w.node(faraway), w.node(faraway)
+		for _, s := range []*Service{first, second, far} {
+			w.join(s.host, middle.host)
+		}
+		time.Sleep(2 * time.Second)
+		check(w, first.Advertise(plaza))
+		check(w, second.AdvertiseQuietly(plaza))
+		stayListed := func(gossiper *Service) {
+			w.Helper()
+			for range 300 {
+				time.Sleep(100 * time.Millisecond)
+				lists(w, far, "plaza")
+			}
+			if peers := far.Rooms()[0].Peers; len(peers) != 1 || peers[0].ID != gossiper.host.ID() {
+				w.Fatalf("gossip names %v, want %v alone", peers, gossiper.host.ID())
+			}
+			if peers := middle.Rooms()[0].Peers; len(peers) != 2 {
+				w.Fatalf("the players' neighbour knows of %v, want both", peers)
+			}
+		}
+		comesToList(w, far, "plaza")
+		stayListed(first)
+		check(w, first.AdvertiseQuietly(plaza))
+		time.Sleep(time.Second)
+		check(w, second.Advertise(plaza))
+		stayListed(second)
+	})
+}

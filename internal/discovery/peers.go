@@ -97,8 +97,11 @@ func protocolID(app, part string, version int) protocol.ID {
 }
 
 // versionOf returns Version if a peer speaks it, else the highest that it
-// speaks, or zero if it is no node of this app.
+// speaks, or zero if it is no node of this app. The caller holds Service.mu.
 func (s *Service) versionOf(id peer.ID) (highest int) {
+	if k := s.kept[id]; k != nil && k.unidentified {
+		return Version // opening the stream will tell
+	}
 	protocols, _ := s.host.Peerstore().GetProtocols(id) // none, for an unknown peer
 	for _, p := range protocols {
 		if p == s.protocol {
@@ -126,11 +129,22 @@ func (s *Service) meetAll() {
 	}
 }
 
+// identified notes whether libp2p has learnt what a peer speaks. It asks once on
+// each connection, and gives a busy machine five seconds to answer.
+func (s *Service) identified(id peer.ID, ok bool) {
+	s.mu.Lock()
+	if k := s.kept[id]; k != nil {
+		k.unidentified = !ok
+	}
+	s.mu.Unlock()
+	s.review(id)
+}
+
 // review matches a peer's exchanges to its connections.
 func (s *Service) review(id peer.ID) {
-	version := s.versionOf(id)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	version := s.versionOf(id)
 	for conn, x := range s.exchanges {
 		if conn.RemotePeer() == id && conn.IsClosed() {
 			s.part(x)

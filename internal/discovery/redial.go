@@ -2,10 +2,13 @@ package discovery
 
 import (
 	"context"
+	"errors"
+	"net/netip"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/sec"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	ma "github.com/multiformats/go-multiaddr"
 )
@@ -33,6 +36,9 @@ type keptPeer struct {
 	fails   int       // dials that have failed, ever
 	wake    chan struct{}
 	stop    context.CancelFunc
+
+	announcer    netip.Addr // whose mDNS packet first named it
+	unidentified bool       // libp2p has given up asking what it speaks
 }
 
 func (k *keptPeer) poke() {
@@ -68,28 +74,44 @@ func (s *Service) forget(id peer.ID) {
 	}
 }
 
-func (s *Service) foundOnLAN(p peer.AddrInfo) {
+func (s *Service) foundOnLAN(p peer.AddrInfo, from netip.Addr) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.kept[p.ID] == nil && len(s.kept) >= maxLANPeers+len(s.friends.byID) && !s.forgetUnreachable() {
+	if s.kept[p.ID] == nil && len(s.kept) >= maxLANPeers+len(s.friends.byID) && !s.makePlace(from) {
 		return
 	}
 	var delay time.Duration
 	if s.host.ID() > p.ID {
 		delay = giveWay
 	}
-	s.keep(p, delay).seen = time.Now()
+	k := s.keep(p, delay)
+	if k.seen = time.Now(); !k.announcer.IsValid() {
+		k.announcer = from
+	}
 }
 
-// forgetUnreachable makes space, so that made-up peers cannot keep real ones out.
-func (s *Service) forgetUnreachable() bool {
+// makePlace forgets a peer of the machine that has announced the most. IDs cost
+// nothing, so made-up peers push out only each other. Where no machine has more
+// than the newcomer's, only a peer that does not answer gives way.
+func (s *Service) makePlace(newcomer netip.Addr) bool {
+	shares, most := map[netip.Addr]int{}, 0
 	for id, k := range s.kept {
-		if k.failure != nil && !s.chosen(id) {
-			s.forget(id)
-			return true
+		if !s.chosen(id) {
+			shares[k.announcer]++
+			most = max(most, shares[k.announcer])
 		}
 	}
-	return false
+	var victim peer.ID
+	for id, k := range s.kept {
+		if s.chosen(id) || shares[k.announcer] < most {
+			continue
+		}
+		if k.failure != nil || victim == "" && most > shares[newcomer]+1 {
+			victim = id
+		}
+	}
+	s.forget(victim)
+	return victim != ""
 }
 
 func (s *Service) redial(ctx context.Context, id peer.ID, k *keptPeer, delay time.Duration) {
@@ -118,7 +140,7 @@ func (s *Service) redial(ctx context.Context, id peer.ID, k *keptPeer, delay tim
 			pause, due = min(2*pause, longest), time.After(pause)
 			if k.fails++; s.chosen(id) {
 				s.notify()
-			} else if ctx.Err() == nil && time.Since(k.seen) > forgetAfter {
+			} else if ctx.Err() == nil && (time.Since(k.seen) > forgetAfter || s.succeeded(err)) {
 				s.forget(id)
 			}
 		}
@@ -130,6 +152,14 @@ func (s *Service) redial(ctx context.Context, id peer.ID, k *keptPeer, delay tim
 		case <-time.After(firstRedial - time.Since(started)):
 		}
 	}
+}
+
+// succeeded reports whether a dial found another node at the peer's address. Each
+// further dial would cost that one a handshake. This node's own answer says nothing,
+// since containers' bridges have the same address on every machine.
+func (s *Service) succeeded(dial error) bool {
+	mismatch, ok := errors.AsType[sec.ErrPeerIDMismatch](dial)
+	return ok && mismatch.Actual != s.host.ID()
 }
 
 func (s *Service) dial(ctx context.Context, p peer.AddrInfo) error {

@@ -110,7 +110,8 @@ func Start(h host.Host, config Config) (*Service, error) {
 		return nil, err
 	}
 	events, err := h.EventBus().Subscribe([]any{
-		new(event.EvtPeerIdentificationCompleted), new(event.EvtPeerProtocolsUpdated), new(event.EvtPeerConnectednessChanged),
+		new(event.EvtPeerIdentificationCompleted), new(event.EvtPeerIdentificationFailed),
+		new(event.EvtPeerProtocolsUpdated), new(event.EvtPeerConnectednessChanged),
 	}, eventbus.BufSize(256))
 	if err != nil {
 		return nil, fmt.Errorf("watch connections: %w", err)
@@ -246,7 +247,9 @@ func (s *Service) watch(events event.Subscription) {
 		case e := <-events.Out():
 			switch e := e.(type) {
 			case event.EvtPeerIdentificationCompleted:
-				s.review(e.Peer)
+				s.identified(e.Peer, true)
+			case event.EvtPeerIdentificationFailed:
+				s.identified(e.Peer, false)
 			case event.EvtPeerProtocolsUpdated:
 				s.review(e.Peer)
 			case event.EvtPeerConnectednessChanged:

@@ -38,7 +38,7 @@ type MDNS struct {
 	Listeners func() []ma.Multiaddr
 	Links     func() Links
 	// Found is called for every announcement, repeats included, and must not block.
-	Found func(peer.AddrInfo)
+	Found func(node peer.AddrInfo, from netip.Addr)
 
 	service dnsmessage.Name
 	sockets []*socket
@@ -235,6 +235,6 @@ func (m *MDNS) hear(packet []byte, from netip.Addr) {
 		return !links.Near(ip) || ip.IsLoopback() && !links.own(from)
 	})
 	if node.ID != "" && node.ID != m.ID && len(node.Addrs) > 0 {
-		m.Found(node)
+		m.Found(node, from)
 	}
 }

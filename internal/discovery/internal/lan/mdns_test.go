@@ -56,7 +56,7 @@ func TestOnlyTheLANIsBelievedAndOnlyAboutTheLAN(t *testing.T) {
 		{"another game", "192.168.1.7", nil},
 	} {
 		var got []ma.Multiaddr
-		m := MDNS{service: serviceName("game"), Links: func() Links { return laptop }, Found: func(p peer.AddrInfo) { got = p.Addrs }}
+		m := MDNS{service: serviceName("game"), Links: func() Links { return laptop }, Found: func(p peer.AddrInfo, _ netip.Addr) { got = p.Addrs }}
 		packet, err := announcement(serviceName(c.app), peer.AddrInfo{ID: ann, Addrs: addrs})
 		if err != nil {
 			t.Fatal(err)
