@@ -259,3 +259,18 @@ func TestALatecomerJoinsAfterAReset(t *testing.T) {
 	all[0].plays(2, 0, 30)
 	arrive(t, all[0].dir, game, nil, node.Entrance{}).plays(1, 2, 30)
 }
+
+func TestWhatAGameSavedJustBeforeItsPlayerQuitIsKept(t *testing.T) {
+	testgames.Core(t, "nestopia")
+	game, all := evening(t, 2, testgames.NES(t), play.Rules{})
+	ann := all[0]
+	before := ann.playsAlone(game)
+	ann.held.Store(0)
+	ann.starts()
+	ann.plays(1, 0, 65)
+	ann.held.Store(uint32(emu.A | emu.Right))
+	ann.plays(1, 0, ann.Status().Frame+25) // past the longest delay
+	if ann.leave(); ann.save("")[0] == before[0] {
+		t.Errorf("the save still begins with %#x", before[0])
+	}
+}

@@ -1,6 +1,7 @@
 package play
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,6 +13,9 @@ import (
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
+
+// awaitSaveFor is how long a player who quits may wait for its save to be confirmed.
+const awaitSaveFor = 3 * time.Second
 
 // play plays one run of the room, and reports whether config.Frames have been played.
 func (s *Session) play(ctx context.Context, state *lobby.State) (done bool) {
@@ -161,7 +165,26 @@ func (s *Session) advance(ctx context.Context, run *node.Run, r *roomMatch) (las
 		})
 		s.attend()
 		if err := run.Wait(ctx); err != nil {
+			r.awaitSave(run)
 			return last, err
+		}
+	}
+}
+
+// awaitSave plays on until a checkpoint is confirmed that has what the game has
+// saved since the last. People do quit the moment that a game says "saved".
+func (r *roomMatch) awaitSave(run *node.Run) {
+	if !r.started || len(r.savers) == 0 {
+		return
+	}
+	if battery, err := r.savers[0].read(); err != nil || battery != nil && bytes.Equal(battery, r.confirmed.batteries[0]) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), awaitSaveFor)
+	defer cancel()
+	for saved := r.next; r.confirmed.frames < saved && r.err == nil && run.Wait(ctx) == nil; {
+		if _, err := run.Advance(); err != nil {
+			return
 		}
 	}
 }
