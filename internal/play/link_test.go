@@ -173,6 +173,27 @@ func TestADesyncUnplugsTheMirrorAndTheHostCanStartAgain(t *testing.T) {
 	}
 }
 
+func TestEachKeepsItsCartridgeWhenANewHostChangesARule(t *testing.T) {
+	t.Parallel()
+	games := [2]*Game{cartridgeGame(t, testcarts.Exchange(testcarts.BIOS, 1)), cartridgeGame(t, testcarts.Exchange(testcarts.BIOS, 2))}
+	e := newLinkedEvening(t, games)
+	e.until("the mirror", func(s *Session) bool { return s.Status().Link == Mirror })
+	heir := e.sessions[1]
+	if err := e.sessions[0].Room().PassHost(heir.Room().Self()); err != nil {
+		t.Fatal(err)
+	}
+	e.until("the new host", func(s *Session) bool { return s.Room().Lobby().Host == heir.Room().Self() })
+	if err := errors.Join(heir.Choose(nil, Rules{Link: Cable}), heir.Start()); err != nil {
+		t.Fatal(err)
+	}
+	e.until("the cable", func(s *Session) bool { return s.Status().Link == Cable })
+	for i, s := range e.sessions {
+		if s.Status().Cartridge != games[i].Hash {
+			t.Errorf("machine %d plays the other's cartridge", i)
+		}
+	}
+}
+
 func TestTheOtherConsolesCrashLeavesOursRunning(t *testing.T) {
 	both := [2]handheld{{game: cartridgeGame(t, testcarts.Trader(0))}, {game: cartridgeGame(t, testcarts.Assemble("CRASH", "db 0x1F"))}}
 	for own := range both {

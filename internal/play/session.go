@@ -311,6 +311,10 @@ func (s *Session) choose(game *Game, rules Rules) (lobby.Settings, error) {
 	}
 	setup, info := describeConsole(game, console, rules.Devices), console.Info()
 	setup.Link, setup.StartAt = link, s.config.StartAt
+	if link != "" && game == s.own && s.ownFor == s.setup.Hash {
+		// The host's role has passed here, and the former host keeps its own cartridge.
+		setup.Title, setup.Hash = s.setup.Title, s.setup.Hash
+	}
 	settings, err := rules.settings(setup, info)
 	if err != nil {
 		console.Close()
