@@ -98,37 +98,3 @@ func latecomerAndWatcher(t *testing.T) {
 		t.Errorf("the watcher started with %v", start.Fields)
 	}
 }
-
-// BenchmarkStoppedWatchers gives the speed of two players whose twelve watchers are all stopped.
-func BenchmarkStoppedWatchers(b *testing.B) {
-	const watchers, frames = 12, 1200
-	for b.Loop() {
-		lan := testnet.New(b, 2+watchers)
-		host := lan.Host(0).Nullmodem("host", "--room", "den", "--bot", "1", "--frames", strconv.Itoa(frames))
-		var stopped []*testnet.Process
-		for i := range watchers {
-			stopped = append(stopped, lan.Host(2+i).Nullmodem("join", "den", "--watch"))
-			stopped[i].Wait("joined")
-		}
-		friend := lan.Host(1).Nullmodem("join", "den", "--bot", "2", "--frames", strconv.Itoa(frames))
-		for _, watcher := range stopped {
-			watcher.Wait("start")
-			watcher.Signal(syscall.SIGSTOP)
-		}
-		b.ReportMetric(frames/60/max(host.Wait("done").Float("seconds"), friend.Wait("done").Float("seconds")), "speed")
-	}
-}
-
-// BenchmarkRooms gives the time from starting `rooms` to its listing an open room.
-func BenchmarkRooms(b *testing.B) {
-	lan := testnet.New(b, 2)
-	lan.Host(0).Nullmodem("host").Wait("joined")
-	var worst time.Duration
-	for b.Loop() {
-		began := time.Now()
-		rooms := lan.Host(1).Nullmodem("rooms")
-		worst = max(worst, rooms.Wait("room").At.Sub(began))
-		rooms.Kill()
-	}
-	b.ReportMetric(float64(worst.Milliseconds()), "worst-ms")
-}

@@ -1,0 +1,75 @@
+package measure
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// now reads the clock that the stopwatch core reads.
+func now() time.Duration {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t) // every Linux has this clock
+	return time.Duration(t.Nano())
+}
+
+// family is a process and its children. Nullmodem runs its core in one.
+type family []int
+
+func familyOf(parent int) family {
+	f := family{parent}
+	folders, _ := filepath.Glob("/proc/[0-9]*") // the pattern is well formed
+	for _, folder := range folders {
+		pid, _ := strconv.Atoi(filepath.Base(folder))
+		if ppid, ok := status(pid, parentLine); ok && ppid == parent {
+			f = append(f, pid)
+		}
+	}
+	return f
+}
+
+var (
+	parentLine = regexp.MustCompile(`\nPPid:\s*(\d+)`)
+	peakLine   = regexp.MustCompile(`\nVmHWM:\s*(\d+) kB`)
+)
+
+// status reads a number from a process's status, unless the process has ended.
+func status(pid int, line *regexp.Regexp) (int, bool) {
+	text, _ := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), "status"))
+	match := line.FindSubmatch(text)
+	if match == nil {
+		return 0, false
+	}
+	n, err := strconv.Atoi(string(match[1]))
+	return n, err == nil
+}
+
+// cpu returns the time that the family has run so far, in the kernel too.
+func (f family) cpu(b testing.TB) (total time.Duration) {
+	for _, pid := range f {
+		// This is clock_getcpuclockid(3). /proc counts only in ticks of 10 ms.
+		var t unix.Timespec
+		if err := unix.ClockGettime(int32(^pid<<3|2), &t); err != nil {
+			b.Fatalf("the CPU time of process %d: %v", pid, err)
+		}
+		total += time.Duration(t.Nano())
+	}
+	return total
+}
+
+// megabytes adds up the family's peaks of resident memory.
+func (f family) megabytes(b testing.TB) (total float64) {
+	for _, pid := range f {
+		peak, ok := status(pid, peakLine)
+		if !ok {
+			b.Fatalf("process %d has ended", pid)
+		}
+		total += float64(peak) * 1024 / 1e6
+	}
+	return total
+}
