@@ -1,6 +1,6 @@
 package lockstep
 
-// Game is what a room runs. Only Step is required, and Sample for a player.
+// Game is what a room runs. Only Step is required; without Sample, inputs are empty.
 // The game must compute the same on every machine from the same inputs.
 type Game struct {
 	// Sample returns the input of one of this machine's players, counted from 0,

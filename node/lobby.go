@@ -45,8 +45,8 @@ func (r *Room) Say(text string) error {
 	return r.say(func(l *lobbylog.Lobby) error { return l.Say(text) })
 }
 
-// Configure changes the settings. This and the methods below it are the host's:
-// for anybody else they return [lobby.ErrNotHost].
+// Configure changes the settings. A game that is running keeps its own. Only the
+// host may: anybody else gets [lobby.ErrNotHost], here and from the host's other methods.
 func (r *Room) Configure(settings lobby.Settings) error {
 	return r.say(func(l *lobbylog.Lobby) error { return l.Configure(settings) })
 }

@@ -1,14 +1,23 @@
 package node
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 )
 
-// MaxMessage is the size of a game's largest message, in bytes.
+// MaxMessage is the size of a game's largest message, in bytes: nearly 256 KiB.
 const MaxMessage = room.MaxMessage
+
+// ErrBusy refuses a message while thousands, or megabytes, of this node's still wait
+// for the log. Try again later.
+var ErrBusy = ordering.ErrBusy
+
+// ownKeys begins the keys that a game never sees, so that a later release can add some.
+const ownKeys = "nullmodem/"
 
 // How much waits for [Room.Messages] before the oldest is let go.
 const (
@@ -30,15 +39,20 @@ type Message struct {
 func messageOf(e ordering.Entry) Message { return Message{e.Seq, e.Member.Person, e.Key, e.Data} }
 
 // Send adds a message to the log. Every member, this one included, gets it once,
-// and all get the room's messages in one order.
+// and all get the room's messages in one order. It fails with [ErrBusy] while too
+// many wait for the log.
 func (r *Room) Send(data []byte) error {
 	return r.do(func() error { return r.core.Send(data) })
 }
 
 // Keep is like Send, and also keeps the message for latecomers, in place of the
-// last that this person kept under key. Empty data clears the key. Keys that
-// begin with "nullmodem/" are the node's own.
+// last that this person kept under key. Empty data clears the key. A person may keep
+// 320 KiB under 16 keys of 32 bytes, some of which the node uses: keys that begin
+// with "nullmodem/" are its own, and are refused.
 func (r *Room) Keep(key string, data []byte) error {
+	if strings.HasPrefix(key, ownKeys) {
+		return fmt.Errorf("the key %q begins with %q, which is the node's own", key, ownKeys)
+	}
 	return r.do(func() error { return r.core.Keep(key, data) })
 }
 
@@ -57,7 +71,7 @@ func (r *Room) Kept() []Message {
 	defer r.mu.Unlock()
 	var messages []Message
 	for _, e := range r.core.Log().Kept() {
-		if e.Key != pathsKey {
+		if !strings.HasPrefix(e.Key, ownKeys) {
 			messages = append(messages, messageOf(e))
 		}
 	}
@@ -65,7 +79,7 @@ func (r *Room) Kept() []Message {
 }
 
 func (r *Room) hear(e ordering.Entry) {
-	if e.Key == pathsKey {
+	if strings.HasPrefix(e.Key, ownKeys) {
 		return
 	}
 	r.inbox, r.unread = append(r.inbox, messageOf(e)), r.unread+len(e.Data)

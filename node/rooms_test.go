@@ -127,6 +127,9 @@ func TestMessagesComeInOneOrderAndKeptOnesReachALatecomer(t *testing.T) {
 	if err := rooms[0].Send(append(large, 0)); err == nil {
 		t.Error("a message over the limit was taken")
 	}
+	if err := rooms[0].Keep("nullmodem/paths/1", []byte{1}); err == nil {
+		t.Error("a game kept a message under one of the node's own keys")
+	}
 	var heard [2][]node.Message
 	for i, r := range rooms {
 		until(ctx, t, r.Changed, func() bool {

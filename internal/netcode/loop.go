@@ -2,6 +2,7 @@ package netcode
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"time"
 
@@ -51,11 +52,17 @@ func (l *Loop) canSave() bool { return l.game.Save != nil && l.game.Restore != n
 
 // Advance runs every step that is due and ready, first putting right any that ran
 // on a wrong guess. seats is how many this member should have: it claims them
-// once it has caught up, and gives up any past that number. s may be another than last time, if the member has been
-// admitted afresh to the same run. After an error the loop must not be used.
+// once it has caught up, and gives up any past that number. s may be another than
+// last time, if the member has been admitted afresh to the same run. After an error
+// the loop must not be used.
 func (l *Loop) Advance(now time.Duration, s *Streams, seats int) (lockstep.Progress, error) {
 	s.now = max(s.now, now)
-	if s != l.s {
+	switch {
+	case l.game.Step == nil:
+		return lockstep.Progress{}, errors.New("the game has no Step")
+	case s.options.FromHost && !l.canSave():
+		return lockstep.Progress{}, errors.New("a run that starts from the host's state needs the game's Save and Restore")
+	case s != l.s:
 		l.attach(now, s)
 	}
 	before := l.newest

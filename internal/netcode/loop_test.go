@@ -209,6 +209,19 @@ func TestWatcherCannotPause(t *testing.T) {
 	}
 }
 
+func TestGameThatLacksWhatItsRunNeedsIsToldWhat(t *testing.T) {
+	for want, spoil := range map[string]func(*lockstep.Game){
+		"no Step":          func(g *lockstep.Game) { g.Step = nil },
+		"Save and Restore": func(g *lockstep.Game) { g.Restore = nil },
+	} {
+		m, ann, _ := duel(t, lockstep.Options{FromHost: true}, 20*ms)
+		spoil(&ann.game)
+		if m.run(100 * ms); ann.err == nil || !strings.Contains(ann.err.Error(), want) {
+			t.Errorf("got %v, want %q", ann.err, want)
+		}
+	}
+}
+
 func TestGamesErrorEndsTheLoop(t *testing.T) {
 	broken := errors.New("broken")
 	for name, spoil := range map[string]func(*lockstep.Game){

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -228,7 +227,7 @@ func (l *linkedRun) shakeHands(ctx context.Context, version string) error {
 				l.outbox = l.outbox[1:]
 			}
 		}
-		if errors.Is(err, ordering.ErrBusy) {
+		if errors.Is(err, node.ErrBusy) {
 			err = nil
 		}
 		if time.Since(heardAt) > handshakeFor {

@@ -135,4 +135,3 @@ func (s State) Seated() int {
 	}
 	return n
 }
-
