@@ -2,7 +2,6 @@ package node
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -16,8 +15,8 @@ import (
 // game's own goroutine, and a packet is taken in on the one that read it.
 
 const (
-	// doorsEvery is how often a room is told who else advertises it.
-	doorsEvery = time.Second
+	// pathsEvery is how often a room looks at its paths to the other members.
+	pathsEvery = time.Second
 	// maxKnown bounds the tables between persons and peer IDs, which strangers can fill.
 	maxKnown = 1024
 )
@@ -42,22 +41,15 @@ func (s *signal) fire() {
 func (r *Room) keepTime() {
 	defer r.finish()
 	defer r.stop()
-	doors := time.NewTicker(doorsEvery)
-	defer doors.Stop()
+	paths := time.NewTicker(pathsEvery)
+	defer paths.Stop()
 	for {
 		select {
 		case <-r.timer.C:
 			r.mu.Lock()
 			r.due = 0
-		case <-doors.C:
-			listed := r.node.Rooms()
+		case <-paths.C:
 			r.mu.Lock()
-			if i := slices.IndexFunc(listed, func(l Listing) bool { return l.ID == r.id }); i >= 0 {
-				for _, p := range listed[i].peers {
-					r.node.parts.Mesh.Learn(p)
-				}
-				r.core.AddDoors(persons(listed[i].peers))
-			}
 			r.reviewPaths()
 		case <-r.quit:
 			return
@@ -141,7 +133,12 @@ func (r *Room) advertise() {
 		r.node.parts.Discovery.Withdraw(r.id)
 		return
 	}
-	err := r.node.parts.Discovery.Advertise(discovery.Advert{
+	// Gossip costs every node, so one member speaks for the room: any, while it has no sequencer.
+	show := r.node.parts.Discovery.AdvertiseQuietly
+	if status := r.core.Status(); status.Sequencer == self || status.Waiting {
+		show = r.node.parts.Discovery.Advertise
+	}
+	err := show(discovery.Advert{
 		Room: r.id, Name: charter.Name, Game: r.label.Game, Hash: r.label.Hash, Kind: r.label.Kind,
 		Players: state.Seated(), Seats: state.Settings.Seats,
 		Protected: charter.Locked, Running: state.Running, Public: charter.Public,

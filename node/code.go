@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,10 +25,13 @@ import (
 const (
 	// codeOnLANFor is how long a node without the internet waits for its LAN to answer.
 	codeOnLANFor = 5 * time.Second
-	// Codes can share a place, so a refusal is final only after codeRivalsFor.
-	codeRivalsFor = 5 * time.Second
-	// maxCodeTries bounds the guesses that made-up holders get at a code.
-	maxCodeTries = 8
+	// Anybody can answer for a place, so a refusal is never final. The DHT gets
+	// codeRivalsFor after one to name the true holder.
+	codeRivalsFor = 30 * time.Second
+	// The guesses at a code that one node, one origin and all together get. An origin
+	// has more than the nodes of one lookup, which may all be behind one relay.
+	peerCodeGuesses, originCodeGuesses, codeGuesses = 3, 24, 256
+
 	askCodeEvery = time.Second
 )
 
@@ -78,6 +82,17 @@ func (v *verifiers) of(code shortcode.Code) []byte {
 	return v.byCode[code.String()]
 }
 
+// places returns those of the codes that this node holds.
+func (n *Node) places() []uint64 {
+	places := []uint64{n.code().Place()}
+	for _, r := range n.Joined() {
+		if code, open := r.code(); open {
+			places = append(places, code.Place())
+		}
+	}
+	return places
+}
+
 func (n *Node) codeDoor(place uint64) (door.Room, bool) {
 	if code := n.code(); code.Place() == place {
 		return door.Room{Verifier: n.verifiers.of(code), Key: []byte(n.Contact())}, true
@@ -93,7 +108,7 @@ func (n *Node) codeDoor(place uint64) (door.Room, bool) {
 }
 
 // redeem returns the long invite or contact that a code stands for. It asks the
-// nodes that are connected, and those that the DHT names.
+// nodes that are connected, and those that the DHT names, all at once.
 func (n *Node) redeem(ctx context.Context, code shortcode.Code) (string, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	holders := n.look(ctx, internet.OfCode(code.Place()))
@@ -123,8 +138,10 @@ func (n *Node) redeem(ctx context.Context, code shortcode.Code) (string, error) 
 				return a.text, nil
 			case !a.refused():
 				r.asked[a.from] = time.Now().Add(askCodeEvery)
-			case refusal == nil:
+			case giveUp == nil:
 				refusal, giveUp = a.err, time.After(codeRivalsFor)
+			case refusal == nil || errors.Is(a.err, errImpostors):
+				refusal = a.err
 			}
 		case <-changed:
 		case <-holders.news:
@@ -137,15 +154,38 @@ func (n *Node) redeem(ctx context.Context, code shortcode.Code) (string, error) 
 	}
 }
 
+var errImpostors = errors.New("too many nodes pose as that code's holder; ask for the long invite or contact")
+
 type redemption struct {
 	node    *Node
 	code    shortcode.Code
 	asked   map[peer.ID]time.Time // when each may be asked again; zero for not at all
 	answers chan codeAnswer
 	group   sync.WaitGroup
+	guesses guesses
+}
 
-	proving sync.Mutex // one at a time, since each takes 8 MiB
-	tries   int
+// guesses counts those that the nodes which answer for a code have had at it.
+type guesses struct {
+	mu       sync.Mutex
+	all      int
+	byPeer   map[peer.ID]int
+	byOrigin map[door.Origin]int
+}
+
+func (g *guesses) allow(id peer.ID, from door.Origin) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.all == 0 {
+		g.byPeer, g.byOrigin = map[peer.ID]int{}, map[door.Origin]int{}
+	}
+	if g.byPeer[id] == peerCodeGuesses || g.byOrigin[from] == originCodeGuesses || g.all == codeGuesses {
+		return false
+	}
+	g.byPeer[id]++
+	g.byOrigin[from]++
+	g.all++
+	return true
 }
 
 type codeAnswer struct {
@@ -155,7 +195,8 @@ type codeAnswer struct {
 }
 
 func (a codeAnswer) refused() bool {
-	return errors.Is(a.err, door.ErrWrongPassword) || errors.Is(a.err, door.ErrImpostor) || errors.Is(a.err, door.ErrTooManyAttempts)
+	return slices.ContainsFunc([]error{door.ErrWrongPassword, door.ErrImpostor, door.ErrTooManyAttempts, errImpostors},
+		func(refusal error) bool { return errors.Is(a.err, refusal) })
 }
 
 func (r *redemption) ask(ctx context.Context, id peer.ID) {
@@ -177,14 +218,10 @@ func (r *redemption) prove(ctx context.Context, id peer.ID) (string, error) {
 	if _, err := door.Ask(ctx, host, id, r.code.Place()); err != nil {
 		return "", err
 	}
-	r.proving.Lock()
-	defer r.proving.Unlock()
-	if r.tries++; r.tries > maxCodeTries {
-		return "", door.ErrWrongPassword
+	if !r.guesses.allow(id, door.Trace(ctx, host, id)) {
+		return "", errImpostors
 	}
-	ctx, cancel := context.WithTimeout(ctx, askFor)
-	defer cancel()
-	key, err := door.Prove(ctx, host, id, r.code.Place(), r.code.String())
+	key, err := door.Prove(ctx, host, id, r.code.Place(), r.node.verifiers.of(r.code))
 	if form := discovery.Classify(string(key)); err == nil && form != discovery.FormInvite && form != discovery.FormContact {
 		err = door.ErrImpostor
 	}
@@ -193,10 +230,10 @@ func (r *redemption) prove(ctx context.Context, id peer.ID) (string, error) {
 
 func (n *Node) notRedeemed(refusal error) error {
 	switch {
-	case errors.Is(refusal, door.ErrTooManyAttempts):
+	case errors.Is(refusal, door.ErrTooManyAttempts), errors.Is(refusal, errImpostors):
 		return refusal
 	case refusal != nil:
-		return fmt.Errorf("%w: its first two words were found, but the rest are wrong; ask for it again", shortcode.ErrMistyped)
+		return fmt.Errorf("%w: its first two words were found, but the rest are wrong, or its maker is out of reach; ask for it again", shortcode.ErrMistyped)
 	case !n.Internet():
 		return ErrNoInternet
 	}

@@ -87,7 +87,7 @@ func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
 	rand.Read(charter.Key)
 	charter.Verifier = door.Verifier(charter.ID, entrance.Password)
 	charter.Locked = charter.Verifier != nil
-	return n.enter(charter.ID, config.Label, entrance, func(c room.Config) *room.Room {
+	return n.enter(charter.ID, config.Label, entrance, nil, func(c room.Config) *room.Room {
 		return room.Found(n.now(), c, charter, config.Settings)
 	})
 }
@@ -98,23 +98,11 @@ func (n *Node) Join(ctx context.Context, l Listing, entrance Entrance) (*Room, e
 	if l.Protected && strings.TrimSpace(entrance.Password) == "" {
 		return nil, ErrLocked
 	}
-	if !l.answered {
-		if _, err := n.ask(ctx, &l); err != nil {
-			return nil, err
-		}
-	}
-	first := l.peers[0].ID
-	if err := n.parts.Mesh.Speaks(ctx, first); err != nil {
+	if err := n.approach(ctx, &l, entrance.Password); err != nil {
 		return nil, err
 	}
-	if l.Protected {
-		var err error
-		if l.key, err = door.Prove(ctx, n.parts.Mesh.Host(), first, l.ID, entrance.Password); err != nil {
-			return nil, err
-		}
-	}
-	r, err := n.enter(l.ID, l.Label, entrance, func(c room.Config) *room.Room {
-		return room.Join(n.now(), c, l.ID, l.key, persons(l.peers))
+	r, err := n.enter(l.ID, l.Label, entrance, l.peers[1:], func(c room.Config) *room.Room {
+		return room.Join(n.now(), c, l.ID, l.key, []string{l.peers[0].ID.String()})
 	})
 	if err != nil {
 		return nil, err
@@ -130,16 +118,8 @@ func (n *Node) Join(ctx context.Context, l Listing, entrance Entrance) (*Room, e
 	}
 }
 
-func persons(peers []peer.AddrInfo) []string {
-	var persons []string
-	for _, p := range peers {
-		persons = append(persons, p.ID.String())
-	}
-	return persons
-}
-
-// enter adds a room to the node, and starts to keep its time.
-func (n *Node) enter(id uint64, label Label, entrance Entrance, open func(room.Config) *room.Room) (*Room, error) {
+// enter adds a room to the node, and starts to keep its time. doors may be members.
+func (n *Node) enter(id uint64, label Label, entrance Entrance, doors []peer.AddrInfo, open func(room.Config) *room.Room) (*Room, error) {
 	profile := lobbylog.Profile{Name: n.Name(), Locals: cmp.Or(entrance.Locals, 1), Reach: n.reach()}
 	if entrance.Watch {
 		profile.Locals = 0
@@ -165,6 +145,7 @@ func (n *Node) enter(id uint64, label Label, entrance Entrance, open func(room.C
 	}
 	n.rooms[id] = r
 	n.group.Go(r.keepTime)
+	n.group.Go(func() { r.watchDoors(doors) })
 	return r, nil
 }
 

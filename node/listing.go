@@ -22,6 +22,9 @@ import (
 const (
 	// askFor is how long a room's members get to say that it is still open.
 	askFor = 4 * time.Second
+	// The DHT is asked for a public room's members after askOthersAfter, for askOthersFor.
+	askOthersAfter = 500 * time.Millisecond
+	askOthersFor   = 10 * time.Second
 	// askRivalsFor is how long other rooms of a name get once one has answered.
 	askRivalsFor = 500 * time.Millisecond
 	findAgain    = 250 * time.Millisecond
@@ -93,10 +96,11 @@ func (n *Node) Changed() <-chan struct{} { return n.parts.Discovery.Changed() }
 func (n *Node) Details(ctx context.Context, l Listing) ([]byte, error) { return n.ask(ctx, &l) }
 
 // ask turns to all of a room's peers at once, since any may have died, and puts
-// the first that answers first.
+// the first that answers first. Gossip names only one member of a public room, so
+// if that one is slow the DHT is asked for the others.
 func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 	type answer struct {
-		index   int
+		from    peer.AddrInfo
 		details []byte
 		err     error
 	}
@@ -104,26 +108,64 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 	var group sync.WaitGroup
 	defer group.Wait()
 	defer cancel()
-	answers := make(chan answer, len(l.peers))
-	for i, p := range l.peers {
+	answers, pending, number, key := make(chan answer), 0, l.ID, l.key
+	turnTo := func(p peer.AddrInfo) {
+		pending++
 		group.Go(func() {
 			n.parts.Mesh.Learn(p)
-			details, err := door.Ask(ctx, n.parts.Mesh.Host(), p.ID, l.ID)
-			answers <- answer{i, details, err}
+			a, host := answer{from: p}, n.parts.Mesh.Host()
+			if key != nil {
+				a.err = door.Check(ctx, host, p.ID, number, key)
+			}
+			if a.err == nil {
+				a.details, a.err = door.Ask(ctx, host, p.ID, number)
+			}
+			select {
+			case answers <- a:
+			case <-ctx.Done():
+			}
 		})
 	}
+	for _, p := range l.peers {
+		turnTo(p)
+	}
+	var widen, enough <-chan time.Time
+	if l.Public && n.Internet() {
+		widen = time.After(askOthersAfter)
+	}
+	others := new(sighting)
 	failure := errors.New("none of the room's members answers: they may have left, or a firewall may be in the way")
-	for range l.peers {
-		switch a := <-answers; {
-		case a.err == nil:
-			l.peers = slices.Clone(l.peers)
-			l.peers[0], l.peers[a.index], l.answered = l.peers[a.index], l.peers[0], true
-			return a.details, nil
-		case errors.Is(a.err, mesh.ErrVersion), errors.Is(a.err, door.ErrNoRoom):
-			failure = a.err
+	for pending > 0 || widen != nil || enough != nil {
+		select {
+		case a := <-answers:
+			switch pending--; {
+			case a.err == nil:
+				l.peers, l.answered = append([]peer.AddrInfo{a.from}, without(l.peers, a.from.ID)...), true
+				return a.details, nil
+			case errors.Is(a.err, mesh.ErrVersion), errors.Is(a.err, door.ErrNoRoom):
+				failure = a.err
+			}
+		case <-widen:
+			others, widen, enough = n.look(ctx, internet.OfRoom(number)), nil, time.After(askOthersFor)
+			defer others.stop()
+		case <-others.news:
+			for _, p := range others.found() {
+				if !l.has(p.ID) {
+					l.peers = append(slices.Clip(l.peers), p)
+					turnTo(p)
+				}
+			}
+		case <-enough:
+			enough = nil
+		case <-ctx.Done():
+			return nil, failure
 		}
 	}
 	return nil, failure
+}
+
+func without(peers []peer.AddrInfo, id peer.ID) []peer.AddrInfo {
+	return slices.DeleteFunc(slices.Clone(peers), func(p peer.AddrInfo) bool { return p.ID == id })
 }
 
 // Find returns the room that a user named: by its name or [Listing.Tag] in any

@@ -34,7 +34,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/internal/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
@@ -97,6 +96,7 @@ type Node struct {
 	group  sync.WaitGroup
 
 	verifiers verifiers
+	crowds    crowds
 
 	mu     sync.RWMutex
 	name   string
@@ -150,7 +150,7 @@ func Start(config Config) (_ *Node, err error) {
 	if err != nil {
 		return nil, err
 	}
-	door.Serve(host, n.door)
+	n.serveDoor()
 	if n.Internet() {
 		if err := p.Internet.Start(host); err != nil {
 			return nil, err
@@ -334,7 +334,7 @@ func (n *Node) room(id uint64) *Room {
 }
 
 func (n *Node) receive(from peer.ID, packet []byte) {
-	if r := n.room(room.PacketRoom(packet)); r != nil {
+	if r := n.room(room.PacketRoom(packet)); r != nil && r.heeds(from) {
 		r.receive(from, packet)
 	}
 }
@@ -348,11 +348,4 @@ func (n *Node) trusts(id peer.ID) bool {
 		}
 	}
 	return false
-}
-
-func (n *Node) door(id uint64) (door.Room, bool) {
-	if r := n.room(id); r != nil {
-		return r.door()
-	}
-	return n.codeDoor(id)
 }

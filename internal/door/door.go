@@ -4,21 +4,22 @@
 // its length as a varint, and its fields are those of package wire.
 //
 //	visitor                                   member
-//	ask, room                             →
-//	                                      ←   status
-//	                                      ←   details
+//	request, mark of the room, fields     →
+//	                                      ←   status, mark of the room
+//	                                      ←   status, answer
 //
-//	prove, room, session, share           →
-//	                                      ←   status
-//	                                      ←   share
-//	confirmation                          →
-//	                                      ←   status
-//	                                      ←   the room's key, sealed
+// A room's number opens it if it has no password, so it never travels. Each end
+// sends a mark instead, which only one that knows the number can make or check.
 //
-// Any status but granted ends the exchange. The shares are CPace's, bound to
-// both peer IDs and the room, and the seal is the member's confirmation. So
-// either end can test one guess per exchange, and none afterwards. Without a
-// share, prove asks for the key of an open room.
+//	request   fields                   answer
+//	ask                                the room's details
+//	check     mark of the key, if any  mark of the key
+//	prove     session, share           share
+//
+// After prove, the visitor sends its confirmation and is answered with the room's
+// key, sealed. The shares are CPace's, bound to both peer IDs and the room, and the
+// seal is the member's confirmation. So either end can test one guess per exchange,
+// and none afterwards. Any status but granted ends an exchange.
 package door
 
 import (
@@ -51,22 +52,24 @@ var (
 	ErrWrongPassword   = errors.New("wrong password")
 	ErrTooManyAttempts = errors.New("too many attempts; try again in half a minute")
 	// ErrOpen answers a password given to a room that claims to have none, and
-	// so has proved nothing. Prove with the empty password lets one in.
+	// so has proved nothing.
 	ErrOpen = errors.New("the room has no password")
-	// ErrImpostor means that the other end accepted a password which it does not know.
-	ErrImpostor = errors.New("the room could not prove that it knows the password")
+	// ErrImpostor means that the other end accepted a secret which it does not know.
+	ErrImpostor = errors.New("the node that answered could not prove that it is in the room")
+	// ErrCrowded keeps one address from taking all of an open room's places.
+	ErrCrowded = errors.New("the room has enough members from your address; ask its host to add you as a friend, or to use a password")
 
 	errOversized = errors.New("the room's details or key are past their limit")
 )
 
 // Room is what a member's door knows of a room. The door only reads it, maybe
-// after lookup has returned.
+// after Lookup has returned.
 type Room struct {
 	// Details are given to anybody who asks.
 	Details []byte
 	// Verifier stands for the password, and is empty in an open room.
 	Verifier []byte
-	// Key is given to whoever proves the password, or to anybody in an open room.
+	// Key is given to whoever proves the password.
 	Key []byte
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/netip"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -44,6 +43,10 @@ func lookup(id uint64) (Room, bool) {
 	return room, ok
 }
 
+var keeper = Keeper{Rooms: func() []uint64 { return []uint64{locked, open, oversized} }, Lookup: lookup}
+
+var right, wrong = rooms[locked].Verifier, []byte("a guess")
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -64,7 +67,7 @@ func startHost(t *testing.T, others ...host.Host) host.Host {
 
 func startPair(t *testing.T) (guest, member host.Host) {
 	member = startHost(t)
-	Serve(member, lookup)
+	Serve(member, keeper)
 	return startHost(t, member), member
 }
 
@@ -89,13 +92,21 @@ func TestProve(t *testing.T) {
 		{locked, " cafe\u0301\u00a0７\r\n", "locked key", nil},
 		{locked, "Café 7", "", ErrWrongPassword},
 		{locked, "", "", ErrWrongPassword},
-		{open, "", "open key", nil},
 		{open, "café 7", "", ErrOpen},
 		{missing, "café 7", "", ErrNoRoom},
 	} {
-		key, err := Prove(t.Context(), guest, member.ID(), c.room, c.secret)
+		key, err := Prove(t.Context(), guest, member.ID(), c.room, Verifier(c.room, c.secret))
 		if string(key) != c.key || !errors.Is(err, c.err) {
 			t.Errorf("%+v: got %q, %v", c, key, err)
+		}
+	}
+}
+
+func TestCheck(t *testing.T) {
+	guest, member := startPair(t)
+	for key, want := range map[string]error{"": nil, "locked key": nil, "open key": ErrWrongPassword} {
+		if err := Check(t.Context(), guest, member.ID(), locked, []byte(key)); !errors.Is(err, want) {
+			t.Errorf("the key %q gave %v, want %v", key, err, want)
 		}
 	}
 }
@@ -110,27 +121,35 @@ func TestGuesserIsStoppedAndAFriendIsNot(t *testing.T) {
 	guesser, member := startPair(t)
 	var err error
 	for i := 0; i < 2*peerGuesses && !errors.Is(err, ErrTooManyAttempts); i++ {
-		_, err = Prove(t.Context(), guesser, member.ID(), locked, "guess")
+		_, err = Prove(t.Context(), guesser, member.ID(), locked, wrong)
 	}
 	if !errors.Is(err, ErrTooManyAttempts) {
 		t.Errorf("the guesser got %v", err)
 	}
-	_, err = Prove(t.Context(), startHost(t, member), member.ID(), locked, "café 7")
+	_, err = Prove(t.Context(), startHost(t, member), member.ID(), locked, right)
 	must(t, err)
 }
 
 func TestGuessingLimits(t *testing.T) {
 	at := func(id, ip int) visitor {
-		return visitor{peer.ID(fmt.Sprint(id)), netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, byte(ip >> 8), byte(ip)}), 32)}
+		return visitor{peer: peer.ID(fmt.Sprint(id)), origin: OriginOf(ma.StringCast(fmt.Sprintf("/ip4/10.0.%d.%d/tcp/1", ip>>8, ip&255)))}
 	}
+	relayed := func(id, beyond int) visitor {
+		v := at(id, 0)
+		v.origin.relayed, v.origin.beyond = true, fmt.Sprint(beyond)
+		return v
+	}
+	friend := func(i int) visitor { return visitor{peer: peer.ID(fmt.Sprint("friend", i)), friend: true} }
 	const seconds = 300
 	for name, c := range map[string]struct {
 		guesser, newFriend func(i int) visitor
 		guesses            int
 	}{
-		"one peer":       {func(int) visitor { return at(0, 0) }, func(i int) visitor { return at(-2-i, 0) }, peerGuesses + seconds/20},
-		"one address":    {func(i int) visitor { return at(i, 0) }, func(i int) visitor { return at(-2-i, 1) }, originGuesses + seconds/8},
-		"many addresses": {func(i int) visitor { return at(i, i) }, nil, roomGuesses + seconds/2},
+		"one peer":                   {func(int) visitor { return at(0, 0) }, func(i int) visitor { return at(-2-i, 0) }, peerGuesses + seconds/20},
+		"one address":                {func(i int) visitor { return at(i, 0) }, func(i int) visitor { return at(-2-i, 1) }, originGuesses + seconds/8},
+		"many addresses":             {func(i int) visitor { return at(i, i) }, friend, roomGuesses + seconds/2},
+		"one address behind a relay": {func(i int) visitor { return relayed(i, 0) }, func(i int) visitor { return relayed(-2-i, 1) }, originGuesses + seconds/8},
+		"a relay that lies":          {func(i int) visitor { return relayed(i, i) }, func(i int) visitor { return at(-2-i, 1) }, relayGuesses + seconds/4},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			l, oldFriend, guesses := newLimits(), at(-1, 0), 0
@@ -142,7 +161,7 @@ func TestGuessingLimits(t *testing.T) {
 					t.Fatalf("%s: a guess past the limit got its verdict", name)
 				}
 				must(t, l.judge(oldFriend, locked, true))
-				if c.newFriend != nil && i%10 == 0 {
+				if i%10 == 0 {
 					must(t, l.judge(c.newFriend(i), locked, true))
 				}
 				time.Sleep(time.Second / 10)
@@ -159,7 +178,7 @@ func TestGuessingLimits(t *testing.T) {
 
 func TestAnswersAreRationedByOrigin(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		from := func(ip string) visitor { return visitor{origin: origin(ma.StringCast("/ip6/" + ip + "/tcp/1"))} }
+		from := func(ip string) visitor { return visitor{origin: OriginOf(ma.StringCast("/ip6/" + ip + "/tcp/1"))} }
 		l := newLimits()
 		if !l.spend(from("2600::1"), originBytes) || l.spend(from("2600::2"), 1) || !l.spend(from("2601::1"), 1) {
 			t.Error("one subscriber's addresses must share an allowance, and no others")
@@ -180,7 +199,7 @@ func TestGoBetweenLearnsNothing(t *testing.T) {
 		go func() { _, _ = io.Copy(out, in) }()
 		_, _ = io.Copy(in, out)
 	})
-	if _, err := Prove(t.Context(), startHost(t, middle), middle.ID(), locked, "café 7"); !errors.Is(err, ErrWrongPassword) {
+	if _, err := Prove(t.Context(), startHost(t, middle), middle.ID(), locked, right); !errors.Is(err, ErrNoRoom) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -190,13 +209,16 @@ func TestRoomThatAcceptsAnythingIsFoundOut(t *testing.T) {
 	fake.SetStreamHandler(ProtocolID, func(stream network.Stream) {
 		defer stream.Close()
 		l := newLine(stream)
-		for _, answer := range [][]byte{newExchange(nil, nil, nil, randomScalar()).share, random(48)} {
-			if _, err := l.receive(maxMessage); err != nil || l.grant(answer) != nil {
-				return
-			}
+		mark := ends{stream.Conn().RemotePeer(), fake.ID()}.mark(byMember, locked, nil)
+		for _, answer := range [][]byte{mark, newExchange(nil, nil, nil, randomScalar()).share, random(48)} {
+			_ = l.grant(answer) // the visitor may have hung up
 		}
+		_, _ = io.Copy(io.Discard, stream)
 	})
-	if _, err := Prove(t.Context(), startHost(t, fake), fake.ID(), locked, "café 7"); !errors.Is(err, ErrImpostor) {
+	if _, err := Ask(t.Context(), startHost(t, fake), fake.ID(), open); !errors.Is(err, ErrImpostor) {
+		t.Errorf("for a room whose number it does not know: %v", err)
+	}
+	if _, err := Prove(t.Context(), startHost(t, fake), fake.ID(), locked, right); !errors.Is(err, ErrImpostor) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -253,12 +275,14 @@ type script struct {
 
 func FuzzMember(f *testing.F) {
 	e := newExchange(nil, nil, random(sessionSize), randomScalar())
-	f.Add(lvCat(request{kind: ask, room: locked}.encode()))
-	f.Add(lvCat(request{kind: prove, room: locked}.encode()))
-	f.Add(lvCat(request{prove, locked, e.session, e.share}.encode(), random(32)))
+	mark := ends{}.mark(byVisitor, locked, nil)
+	f.Add(lvCat(request{kind: ask, room: mark}.encode()))
+	f.Add(lvCat(request{kind: check, room: mark, key: mark}.encode()))
+	f.Add(lvCat(request{kind: prove, room: mark}.encode()))
+	f.Add(lvCat(request{prove, mark, nil, e.session, e.share}.encode(), random(32)))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		var said bytes.Buffer
-		s := server{lookup: lookup, limits: newLimits()}
+		s := server{Keeper: keeper, limits: newLimits()}
 		_ = s.serve(newLine(script{bytes.NewReader(input), &said}), visitor{}) // most inputs are refused
 		if s.limits.proved.Len() > 0 || bytes.Contains(said.Bytes(), rooms[locked].Key) {
 			t.Fatal("let in without the password")
@@ -267,12 +291,17 @@ func FuzzMember(f *testing.F) {
 }
 
 func FuzzVisitor(f *testing.F) {
-	f.Add(lvCat(nil, newExchange(nil, nil, nil, randomScalar()).share, nil, random(48)))
+	mark := ends{}.mark(byMember, locked, nil)
+	f.Add(lvCat(nil, mark, nil, mark))
+	f.Add(lvCat(nil, mark, nil, newExchange(nil, nil, nil, randomScalar()).share, nil, random(48)))
 	f.Add([]byte{0, 255, 255, 255, 255, 15})
 	f.Add([]byte{200})
 	f.Fuzz(func(t *testing.T, input []byte) {
-		l := newLine(script{bytes.NewReader(input), io.Discard})
-		if key, err := offerProof(l, request{kind: prove}, rooms[locked].Verifier, nil); err == nil {
+		start := func() *call { return &call{line: newLine(script{bytes.NewReader(input), io.Discard}), room: locked} }
+		if start().check(rooms[locked].Key) == nil {
+			t.Fatal("believed a room without the key")
+		}
+		if key, err := start().prove(right); err == nil {
 			t.Fatalf("took the key %x from a room without the password", key)
 		}
 	})

@@ -1,22 +1,22 @@
 package door
 
 import (
-	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/libp2p/go-libp2p/core/peer"
-	ma "github.com/multiformats/go-multiaddr"
-	manet "github.com/multiformats/go-multiaddr/net"
 	"golang.org/x/time/rate"
 )
 
 // Only wrong guesses count. Each allowance refills faster than the one before,
-// so one peer cannot use up its address's, nor one address the room's.
+// so one peer cannot use up its origin's, nor one origin its relay's, nor one machine,
+// even as a relay that makes origins up, the room's.
 const (
 	peerGuesses, peerGuessEvery     = 5, 20 * time.Second
 	originGuesses, originGuessEvery = 15, 8 * time.Second
+	relayGuesses, relayGuessEvery   = 20, 4 * time.Second
 	roomGuesses, roomGuessEvery     = 40, 2 * time.Second
 )
 
@@ -31,27 +31,20 @@ const (
 // maxTracked bounds each table of allowances.
 const maxTracked = 2048
 
-// A visitor can change its peer ID for nothing, but not its origin.
 type visitor struct {
 	peer   peer.ID
-	origin netip.Prefix
+	origin Origin
+	friend bool
 }
 
-// origin is the address, or on the IPv6 internet the block that one subscriber gets.
-func origin(addr ma.Multiaddr) netip.Prefix {
-	raw, _ := manet.ToIP(addr) // relays known only by name share the zero Prefix
-	ip, _ := netip.AddrFromSlice(raw)
-	if ip = ip.Unmap(); ip.Is6() && manet.IsPublicAddr(addr) {
-		return netip.PrefixFrom(ip, 56).Masked()
-	}
-	return netip.PrefixFrom(ip, ip.BitLen())
-}
+// relay is the origin that a visitor shares with all who come through its relay.
+func (v visitor) relay() Origin { return Origin{block: v.origin.block, relayed: true} }
 
 // An account names an allowance, by the fields that its table tells apart.
 type account struct {
 	room   uint64
 	peer   peer.ID
-	origin netip.Prefix
+	origin Origin
 }
 
 type limits struct {
@@ -59,6 +52,8 @@ type limits struct {
 	bytes   allowances
 	peers   allowances
 	origins allowances
+	relays  allowances
+	relayed allowances // bytes
 	rooms   allowances
 	proved  *simplelru.LRU[account, struct{}]
 }
@@ -82,6 +77,8 @@ func newLimits() *limits {
 		bytes:   each(originBytesPerSecond, originBytes),
 		peers:   each(rate.Every(peerGuessEvery), peerGuesses),
 		origins: each(rate.Every(originGuessEvery), originGuesses),
+		relays:  each(rate.Every(relayGuessEvery), relayGuesses),
+		relayed: each(2*originBytesPerSecond, 2*originBytes),
 		rooms:   each(rate.Every(roomGuessEvery), roomGuesses),
 		proved:  newTable[struct{}](),
 	}
@@ -99,26 +96,46 @@ func (a allowances) of(who account) *rate.Limiter {
 func (l *limits) spend(v visitor, bytes int) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.bytes.of(account{origin: v.origin}).AllowN(time.Now(), bytes)
+	now := time.Now()
+	if v.friend {
+		return l.bytes.of(account{peer: v.peer}).AllowN(now, bytes)
+	}
+	return l.bytes.of(account{origin: v.origin}).AllowN(now, bytes) &&
+		(!v.origin.relayed || l.relayed.of(account{origin: v.relay()}).AllowN(now, bytes))
 }
 
-// judge gives the verdict on a guess, or withholds it from a visitor that has
-// none left. A peer that has been let in before answers only for itself.
+// charged returns the allowances that a visitor's guesses come out of. A friend, or
+// a peer that has been let in before, answers only for itself.
+func (l *limits) charged(v visitor, room uint64) []*rate.Limiter {
+	self := account{room: room, peer: v.peer}
+	charged := []*rate.Limiter{l.peers.of(self)}
+	if v.friend || l.proved.Contains(self) {
+		return charged
+	}
+	if v.origin.relayed {
+		charged = append(charged, l.relays.of(account{room: room, origin: v.relay()}))
+	}
+	return append(charged, l.origins.of(account{room: room, origin: v.origin}), l.rooms.of(account{room: room}))
+}
+
+func spent(allowance *rate.Limiter) bool { return allowance.Tokens() < 1 }
+
+func (l *limits) mayGuess(v visitor, room uint64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return !slices.ContainsFunc(l.charged(v, room), spent)
+}
+
+// judge gives the verdict on a guess, or withholds it from a visitor that has none left.
 func (l *limits) judge(v visitor, room uint64, right bool) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	self := account{room: room, peer: v.peer}
-	charged := []*rate.Limiter{l.peers.of(self)}
-	if !l.proved.Contains(self) {
-		charged = append(charged, l.origins.of(account{room: room, origin: v.origin}), l.rooms.of(account{room: room}))
-	}
-	for _, allowance := range charged {
-		if allowance.Tokens() < 1 {
-			return ErrTooManyAttempts
-		}
+	charged := l.charged(v, room)
+	if slices.ContainsFunc(charged, spent) {
+		return ErrTooManyAttempts
 	}
 	if right {
-		l.proved.Add(self, struct{}{})
+		l.proved.Add(account{room: room, peer: v.peer}, struct{}{})
 		return nil
 	}
 	for _, allowance := range charged {

@@ -13,37 +13,45 @@ import (
 const (
 	ask byte = iota + 1
 	prove
+	check
 )
 
 // maxMessage bounds every message but the details.
 const maxMessage = 2 * MaxKey
 
 // statuses gives each status byte its meaning. The first is granted.
-var statuses = []error{nil, ErrNoRoom, ErrWrongPassword, ErrTooManyAttempts, ErrOpen, errOversized}
+var statuses = []error{nil, ErrNoRoom, ErrWrongPassword, ErrTooManyAttempts, ErrOpen, errOversized, ErrCrowded}
 
 type request struct {
 	kind           byte
-	room           uint64
+	room, key      []byte // marks
 	session, share []byte
 }
 
 func (q request) encode() []byte {
 	var w wire.Writer
 	w.Byte(q.kind)
-	w.Fixed(q.room)
-	if q.kind == prove {
+	w.Bytes(q.room)
+	switch q.kind {
+	case prove:
 		w.Bytes(q.session)
 		w.Bytes(q.share)
+	case check:
+		w.Bytes(q.key)
 	}
 	return w
 }
 
 func parseRequest(message []byte) (request, error) {
 	r := wire.NewReader(message)
-	q := request{kind: r.Byte(), room: r.Fixed()}
-	if q.kind == prove {
+	q := request{kind: r.Byte(), room: r.Bytes(markSize)}
+	switch q.kind {
+	case ask:
+	case check:
+		q.key = r.Bytes(markSize)
+	case prove:
 		q.session, q.share = r.Bytes(sessionSize), r.Bytes(shareSize)
-	} else if q.kind != ask {
+	default:
 		r.Fail()
 	}
 	return q, r.End()
@@ -100,6 +108,10 @@ func (l line) call(message []byte, limit int) ([]byte, error) {
 	if err := l.send(message); err != nil {
 		return nil, err
 	}
+	return l.answer(limit)
+}
+
+func (l line) answer(limit int) ([]byte, error) {
 	switch status, err := l.in.ReadByte(); {
 	case err != nil:
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
 	"golang.org/x/time/rate"
 
+	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
 )
 
@@ -67,6 +68,7 @@ func Serve(config ServerConfig) (_ *Server, err error) {
 		return nil, err
 	}
 	h := s.mesh.Host()
+	door.ServeOrigins(h)
 	// A node that has restarted or moved leaves a dead connection, to which its circuits would go.
 	h.Network().Notify(&network.NotifyBundle{ConnectedF: func(n network.Network, conn network.Conn) {
 		if len(n.ConnsToPeer(conn.RemotePeer())) > 1 {
