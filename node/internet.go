@@ -6,8 +6,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
+	manet "github.com/multiformats/go-multiaddr/net"
 
+	"github.com/nullmodem-net/nullmodem/internal/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
@@ -26,16 +29,31 @@ const (
 )
 
 // Internet reports whether the node reaches beyond its LAN and its friends.
-func (n *Node) Internet() bool { return n.parts.Internet != nil }
+func (n *Node) Internet() bool { return n.parts.Internet.On() }
 
-// SetInternet remembers whether nodes with this home folder use the internet
-// without being told to by [Config]. It holds from the next start.
+// SetInternet switches the internet on or off at once, and remembers the choice for
+// nodes with this home folder that are not told otherwise by [Config]. Off leaves
+// the DHT and the relays, hangs up on strangers, and waits for the router to give
+// up the ports that it mapped. The node stays in its rooms. If the choice cannot be
+// stored, that is the error, and the switch holds until the node is closed.
 func (n *Node) SetInternet(on bool) error {
+	n.switching.Lock()
+	defer n.switching.Unlock()
+	if err := n.parts.Internet.Set(on); err != nil {
+		return err
+	}
 	return n.parts.Home.Update(func(s *home.Settings) { s.Internet = on })
 }
 
+// keeps reports whether a node without the internet has a use for a connection.
+func (n *Node) keeps(conn network.Conn) bool {
+	id := conn.RemotePeer()
+	return !manet.IsPublicAddr(conn.RemoteMultiaddr()) || n.trusts(id) ||
+		slices.ContainsFunc(n.parts.Discovery.Peers(), func(p discovery.Peer) bool { return p.ID == id && p.Friend })
+}
+
 // stayFound announces what this node can be found by, and seeks those that it misses.
-func (n *Node) stayFound() {
+func (n *Node) stayFound(ctx context.Context) {
 	net := n.parts.Internet
 	for {
 		var topics []internet.Topic
@@ -53,7 +71,7 @@ func (n *Node) stayFound() {
 				net.Seek(p.ID, seekFriendEvery)
 			}
 		}
-		if !sleep(n.ctx, reviewEvery) {
+		if !sleep(ctx, reviewEvery) {
 			return
 		}
 	}
@@ -72,7 +90,7 @@ func (r *Room) missed() (ids []peer.ID) {
 }
 
 // mingle keeps the node connected to a few others of its game.
-func (n *Node) mingle() {
+func (n *Node) mingle(ctx context.Context) {
 	for pause := time.Second; ; pause = min(2*pause, mingleEvery) {
 		neighbours := 0
 		for _, p := range n.parts.Discovery.Peers() {
@@ -81,11 +99,11 @@ func (n *Node) mingle() {
 			}
 		}
 		if neighbours < wantedNeighbours {
-			n.parts.Internet.Mingle(n.ctx, 2*wantedNeighbours)
+			n.parts.Internet.Mingle(ctx, 2*wantedNeighbours)
 		} else {
 			pause = time.Minute
 		}
-		if !sleep(n.ctx, pause) {
+		if !sleep(ctx, pause) {
 			return
 		}
 	}
@@ -109,14 +127,12 @@ type sighting struct {
 	peers []peer.AddrInfo
 }
 
-// look searches until stop is called. With the internet off, it finds nobody.
+// look searches until stop is called. While the internet is off, it finds nobody.
 func (n *Node) look(ctx context.Context, topic internet.Topic) *sighting {
 	ctx, cancel := context.WithCancel(ctx)
 	var group sync.WaitGroup
 	s := &sighting{news: make(chan struct{}, 1), stop: func() { cancel(); group.Wait() }}
-	if n.Internet() {
-		group.Go(func() { n.parts.Internet.Search(ctx, topic, s.add) })
-	}
+	group.Go(func() { n.parts.Internet.Search(ctx, topic, s.add) })
 	return s
 }
 

@@ -12,7 +12,7 @@
 //   - The game runs only inside Advance, on the caller's goroutine, with no lock
 //     held. A slow or hung game never silences its node.
 //   - The methods of Node and Room may be called from any goroutine. Only those
-//     that take a context, and Close, wait for the network.
+//     that take a context, SetInternet and Close wait for the network.
 //   - A node talks only to its LAN, its friends and the peers that it is given,
 //     unless [Config.Internet] or the player says otherwise.
 package node
@@ -97,6 +97,7 @@ type Node struct {
 
 	verifiers verifiers
 	crowds    crowds
+	switching sync.Mutex // keeps the internet's switch and its setting alike
 
 	mu     sync.RWMutex
 	name   string
@@ -128,19 +129,20 @@ func Start(config Config) (_ *Node, err error) {
 	if n.name = cmp.Or(p.Home.Settings().Name, loginName()); n.Guest() {
 		n.name = fmt.Sprintf("%.24s %d", n.name, p.Home.Guest()+1)
 	}
-	network := mesh.Config{Key: p.Home.Key(), Listen: config.Listen, Receive: n.receive}
-	if config.Internet || len(config.Bootstrap)+len(config.Relays) > 0 || p.Home.Settings().Internet {
-		if p.Internet, err = internet.New(internet.Config{App: config.App, Bootstrap: config.Bootstrap, Relays: config.Relays}); err != nil {
-			return nil, err
-		}
-		network.Options = p.Internet.Options()
+	p.Internet, err = internet.New(internet.Config{App: config.App, Bootstrap: config.Bootstrap, Relays: config.Relays, Keep: n.keeps})
+	if err != nil {
+		return nil, err
 	}
-	if p.Mesh, err = mesh.Start(network); err != nil {
+	p.Mesh, err = mesh.Start(mesh.Config{Key: p.Home.Key(), Listen: config.Listen, Receive: n.receive, Options: p.Internet.Options()})
+	if err != nil {
 		return nil, err
 	}
 	host := p.Mesh.Host()
 	n.id = host.ID().String()
 	p.Mesh.Trust(n.trusts)
+	if err := p.Internet.Attach(host); err != nil {
+		return nil, err
+	}
 	if err := p.Home.Announce(peer.AddrInfo{ID: host.ID(), Addrs: host.Addrs()}); err != nil {
 		return nil, err
 	}
@@ -151,13 +153,11 @@ func Start(config Config) (_ *Node, err error) {
 		return nil, err
 	}
 	n.serveDoor()
-	if n.Internet() {
-		if err := p.Internet.Start(host); err != nil {
-			return nil, err
-		}
-		n.group.Go(n.stayFound)
-		n.group.Go(n.mingle)
+	if err := p.Internet.Set(config.Internet || len(config.Bootstrap)+len(config.Relays) > 0 || p.Home.Settings().Internet); err != nil {
+		return nil, err
 	}
+	n.group.Go(func() { p.Internet.WhileOn(n.ctx, n.stayFound) })
+	n.group.Go(func() { p.Internet.WhileOn(n.ctx, n.mingle) })
 	if config.Name != "" {
 		if err := n.SetName(config.Name); err != nil {
 			return nil, err
@@ -215,11 +215,11 @@ func (n *Node) Close() error {
 	n.cancel()
 	n.group.Wait()
 	var errs []error
-	if n.Internet() {
-		errs = append(errs, n.parts.Internet.Close())
-	}
 	if n.parts.Discovery != nil {
 		errs = append(errs, n.parts.Discovery.Close())
+	}
+	if n.parts.Internet != nil {
+		errs = append(errs, n.parts.Internet.Close())
 	}
 	if n.parts.Mesh != nil {
 		errs = append(errs, n.parts.Mesh.Close())

@@ -56,13 +56,17 @@ func (f *internetFlags) invitationFromAfar(n *node.Node, r *node.Room, game *pla
 	return []string{"or, from anywhere:", command + " " + f.sameInternet()}
 }
 
-// watchPaths says how each other member is reached, whenever that changes.
+// watchPaths says how each other member is reached, whenever that changes while the
+// internet is on.
 func (a *app) watchPaths(ctx context.Context, n *node.Node) {
 	type route struct{ path, via string }
 	was := map[string]route{}
 	for {
 		now := map[string]route{}
 		for _, r := range n.Joined() {
+			if !n.Internet() {
+				break
+			}
 			for _, link := range r.Status().Links {
 				// A member that leaves or stalls has other events.
 				if link.Path == mesh.None.String() && link.Via == "" || link.Silence > time.Second {

@@ -20,7 +20,7 @@ import (
 const networkRole = "NULLMODEM_TEST_NETWORK_ROLE"
 
 func init() {
-	roles := map[string]func(args []string) error{"stranger": runStranger, "onlooker": runOnlooker, "opener": runOpener}
+	roles := map[string]func(args []string) error{"stranger": runStranger, "onlooker": runOnlooker, "opener": runOpener, "puppet": runPuppet}
 	if role := roles[os.Getenv(networkRole)]; role != nil {
 		fmt.Fprintln(os.Stderr, role(os.Args[1:]))
 		os.Exit(1)
@@ -29,13 +29,18 @@ func init() {
 
 func startRole(t testing.TB, h *testnet.Host, role string, args ...string) *testnet.Process {
 	t.Helper()
+	return testnet.Start(t, roleCommand(t, h, role, args...))
+}
+
+func roleCommand(t testing.TB, h *testnet.Host, role string, args ...string) *exec.Cmd {
+	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
 	cmd := h.Command(self, args...)
 	cmd.Env = append(cmd.Environ(), networkRole+"="+role)
-	return testnet.Start(t, cmd)
+	return cmd
 }
 
 func loadRules(t testing.TB, h *testnet.Host, ruleset string) {

@@ -75,7 +75,7 @@ func Examine(ctx context.Context, n *node.Node, config Config) Facts {
 			f.Versions = append(f.Versions, p.Version)
 		}
 	}
-	if parts.Internet != nil {
+	if n.Internet() {
 		status := parts.Internet.Status()
 		f.Internet = &Internet{
 			Peers: status.Servers, Relays: len(status.Relays), Named: config.NamedRelays,

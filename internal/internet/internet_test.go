@@ -56,19 +56,21 @@ func TestAGroupsNodeJoinsNoOtherDHT(t *testing.T) {
 	defer m.Close()
 	n, err := New(Config{Relays: whole(named)})
 	must(err)
-	must(n.Start(m.Host()))
+	must(n.Attach(m.Host()))
 	defer n.Close()
+	must(n.Set(true))
+	v := n.visit.Load()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	must(m.Host().Connect(ctx, *host.InfoFromHost(foreign)))
 	m.Learn(*host.InfoFromHost(second)) // a lookup passes over loopback addresses
-	for n.dht.RoutingTable().Find(second.ID()) == "" {
+	for v.dht.RoutingTable().Find(second.ID()) == "" {
 		if !sleep(ctx, tick/5) {
 			t.Fatal("the group's second server was never adopted")
 		}
-		n.find(ctx, OfCode(1), nil)
+		v.find(ctx, OfCode(1), nil)
 	}
-	if n.dht.RoutingTable().Find(foreign.ID()) != "" {
+	if v.dht.RoutingTable().Find(foreign.ID()) != "" {
 		t.Error("a server of another DHT was adopted, and will be sent announcements")
 	}
 }

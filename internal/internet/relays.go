@@ -2,19 +2,15 @@ package internet
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
-	"github.com/libp2p/go-libp2p/core/event"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
-	"github.com/libp2p/go-libp2p/p2p/host/eventbus"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
 	ma "github.com/multiformats/go-multiaddr"
-	manet "github.com/multiformats/go-multiaddr/net"
 )
 
 // This file stands in for libp2p's AutoRelay, which waits for AutoNAT's verdict
@@ -30,77 +26,108 @@ const (
 	// A place is renewed this often at the least, which also shows that the relay lives.
 	renewEvery = 10 * time.Minute
 
-	relayTag  = "nullmodem relay"
-	seenAtKey = "nullmodem seen at" // in the peerstore
+	relayTag = "nullmodem relay"
 )
 
-// A place is a reservation on a relay. It ends with its connection.
+// A place is a reservation on a relay. It ends with the last connection to that.
 type place struct {
-	conn    network.Conn
-	addrs   []ma.Multiaddr // this node's, through the relay
-	limited bool
-	renew   time.Time
+	relay          peer.ID
+	conn           network.Conn   // the newest when it was granted
+	addrs          []ma.Multiaddr // this node's, through the relay
+	limited        bool
+	renew, expires time.Time
 }
 
 type relayKeeper struct {
-	*Net
+	*visit
 	held    []place
-	refused *simplelru.LRU[peer.ID, *retry]
+	guarded map[peer.ID]bool // from the trimming of connections
+	tried   *simplelru.LRU[peer.ID, *retry]
 }
 
-func (n *Net) newRelayKeeper() *relayKeeper {
-	refused, _ := simplelru.NewLRU[peer.ID, *retry](maxCandidates, nil) // fails only for a size under 1
-	return &relayKeeper{Net: n, refused: refused}
+func (v *visit) keepRelays() {
+	tried, _ := simplelru.NewLRU[peer.ID, *retry](maxCandidates, nil) // fails only for a size under 1
+	k := &relayKeeper{visit: v, guarded: map[peer.ID]bool{}, tried: tried}
+	v.every(tick, k.review)
+	for id := range k.guarded {
+		v.host.ConnManager().Unprotect(id, relayTag)
+	}
 }
 
+// review closes no connection. A relay that is slow to renew a place, or refuses
+// to, still carries the circuits that it has.
 func (k *relayKeeper) review() {
-	k.held = slices.DeleteFunc(k.held, func(p place) bool {
-		over := p.conn.IsClosed() || time.Now().After(p.renew)
-		if over {
-			k.host.ConnManager().Unprotect(p.conn.RemotePeer(), relayTag)
+	k.held = slices.DeleteFunc(k.held, func(p place) bool { return !k.connected(p.relay) || time.Now().After(p.expires) })
+	k.show()
+	for i, p := range k.held {
+		// Another connection may be to a relay that has restarted.
+		if p.conn.IsClosed() || time.Now().After(p.renew) {
+			if renewed, ok := k.try(p.relay); ok {
+				k.held[i] = renewed
+			}
 		}
-		return over
-	})
+	}
 	for _, id := range k.candidates() {
-		if len(k.held) >= max(wantedRelays, len(k.relays)) {
-			break
+		if k.hasRoomFor(id) {
+			if p, ok := k.try(id); ok {
+				k.held = append(k.held, p)
+				k.show()
+			}
 		}
-		again, _ := k.refused.Get(id)
-		if again == nil {
-			again = new(retry)
-		}
-		if !again.ready() || slices.ContainsFunc(k.held, func(p place) bool { return p.conn.RemotePeer() == id }) {
-			continue
-		}
-		if p, err := k.reserve(id); err == nil {
-			k.host.ConnManager().Protect(id, relayTag)
-			k.held = append(k.held, p)
-			k.show()
-			*again = retry{}
-		}
-		again.postpone(time.Minute)
-		k.refused.Add(id, again)
 	}
 	k.show()
+	for id := range k.guarded {
+		if !k.holds(id) && !slices.ContainsFunc(k.host.Network().ConnsToPeer(id), carriesCircuit) {
+			k.host.ConnManager().Unprotect(id, relayTag)
+			delete(k.guarded, id)
+		}
+	}
 }
 
-// candidates puts the relays in use first, so that renewing changes no address.
+// named reports whether the user gave a relay's address. Of any other, nothing that
+// it says of itself is believed.
+func (k *relayKeeper) named(id peer.ID) bool { return !k.public && among(k.bootstrap, id) }
+
+func (k *relayKeeper) hasRoomFor(id peer.ID) bool {
+	return !k.holds(id) && (k.named(id) || len(k.held) < wantedRelays)
+}
+
+// candidates are the relays that were named, or else servers of the DHT that this
+// node chose to call. Anybody can call it, and claim to be a relay.
 func (k *relayKeeper) candidates() (ids []peer.ID) {
 	for _, p := range k.relays {
 		ids = append(ids, p.ID)
 	}
-	if len(ids) > 0 || len(k.held) >= wantedRelays {
+	if len(ids) > 0 {
 		return ids
 	}
-	for _, r := range k.Status().Relays {
-		ids = append(ids, r.ID)
-	}
-	for _, id := range k.host.Network().Peers() {
-		if k.speaks(id, proto.ProtoIDv2Hop) {
+	for _, c := range k.host.Network().Conns() {
+		id := c.RemotePeer()
+		called := c.Stat().Direction == network.DirOutbound && !isCircuit(c.RemoteMultiaddr())
+		if k.hasRoomFor(id) && k.speaks(id, proto.ProtoIDv2Hop) && (k.named(id) || called && k.dht.RoutingTable().Find(id) != "") {
 			ids = append(ids, id)
 		}
 	}
 	return ids
+}
+
+// try asks a relay for a place, unless it was asked too lately.
+func (k *relayKeeper) try(id peer.ID) (_ place, ok bool) {
+	again, _ := k.tried.Get(id)
+	if again == nil {
+		again = new(retry)
+	}
+	if !again.ready() {
+		return place{}, false
+	}
+	p, err := k.reserve(id)
+	if err == nil {
+		k.host.ConnManager().Protect(id, relayTag)
+		k.guarded[id], *again = true, retry{}
+	}
+	again.postpone(time.Minute)
+	k.tried.Add(id, again)
+	return p, err == nil
 }
 
 func (k *relayKeeper) reserve(id peer.ID) (place, error) {
@@ -109,10 +136,7 @@ func (k *relayKeeper) reserve(id peer.ID) (place, error) {
 	if err := k.connect(ctx, id); err != nil {
 		return place{}, err
 	}
-	// Reserve would wait a minute for an answer, whatever ctx says.
-	abandon := context.AfterFunc(ctx, func() { _ = k.host.Network().ClosePeer(id) })
-	granted, err := client.Reserve(ctx, k.host, peer.AddrInfo{ID: id})
-	abandon()
+	granted, err := client.Reserve(ctx, impatientHost{k.host}, peer.AddrInfo{ID: id})
 	if err != nil {
 		return place{}, err
 	}
@@ -121,8 +145,8 @@ func (k *relayKeeper) reserve(id peer.ID) (place, error) {
 		return place{}, network.ErrNoConn
 	}
 	p := place{
-		conn: conns[len(conns)-1], limited: granted.LimitDuration > 0 || granted.LimitData > 0,
-		renew: time.Now().Add(min(time.Until(granted.Expiration)/2, renewEvery)),
+		relay: id, conn: conns[len(conns)-1], limited: granted.LimitDuration > 0 || granted.LimitData > 0,
+		renew: time.Now().Add(min(time.Until(granted.Expiration)/2, renewEvery)), expires: granted.Expiration,
 	}
 	circuit := ma.StringCast("/p2p/" + id.String() + "/p2p-circuit")
 	for _, addr := range slices.Concat([]ma.Multiaddr{p.conn.RemoteMultiaddr()}, granted.Addrs) {
@@ -137,55 +161,35 @@ func (k *relayKeeper) reserve(id peer.ID) (place, error) {
 func isQUIC(addr ma.Multiaddr) bool { return len(addr) == 3 && addr[2].Code() == ma.P_QUIC_V1 }
 func isTCP(addr ma.Multiaddr) bool  { return len(addr) == 2 && addr[1].Code() == ma.P_TCP }
 
+func isCircuit(addr ma.Multiaddr) bool {
+	return slices.ContainsFunc(addr, func(c ma.Component) bool { return c.Code() == ma.P_CIRCUIT })
+}
+
 // show adds to the host's addresses those through its relays, and those at which
 // the relays see it. libp2p believes four observers, which a group does not have.
 // Once each player knows the other's, their dials cross and open both NATs, at
 // any time and not only when they first meet.
 func (k *relayKeeper) show() {
 	var addrs []ma.Multiaddr
-	unlimited := slices.ContainsFunc(k.held, func(p place) bool { return !p.limited })
+	fit := slices.ContainsFunc(k.held, func(p place) bool { return !p.limited && k.named(p.relay) })
 	for _, p := range k.held {
-		if !p.limited || !unlimited {
+		if !p.limited || !fit {
 			addrs = append(addrs, p.addrs...)
 		}
-		if seen := k.seenBy(p.conn.RemotePeer()); seen != nil {
+		if seen := k.outside.seenBy(p.relay); seen != nil {
 			addrs = append(addrs, seen)
 		}
 	}
-	k.outside.Store(&addrs)
+	k.outside.set(byRelays, addrs)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.places = slices.Clone(k.held)
 }
 
-func (n *Net) seenBy(id peer.ID) ma.Multiaddr {
-	value, _ := n.host.Peerstore().Get(id, seenAtKey) // nil if it has not said
-	addr, _ := value.(ma.Multiaddr)
-	return addr
-}
-
-// watchObservers notes where each relay sees this node's QUIC port. A TCP
-// connection leaves from a port of its own, which tells nothing.
-func (n *Net) watchObservers() error {
-	events, err := n.host.EventBus().Subscribe(new(event.EvtPeerIdentificationCompleted), eventbus.BufSize(256))
-	if err != nil {
-		return fmt.Errorf("watch connections: %w", err)
-	}
-	n.workers.Go(func() {
-		defer events.Close()
-		for {
-			select {
-			case <-n.ctx.Done():
-				return
-			case e := <-events.Out():
-				met := e.(event.EvtPeerIdentificationCompleted)
-				if isQUIC(met.ObservedAddr) && manet.IsPublicAddr(met.ObservedAddr) && slices.Contains(met.Protocols, proto.ProtoIDv2Hop) {
-					_ = n.host.Peerstore().Put(met.Peer, seenAtKey, met.ObservedAddr) // the store in memory cannot fail
-				}
-			}
-		}
-	})
-	return nil
+func (v *visit) holds(relay peer.ID) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return slices.ContainsFunc(v.places, func(p place) bool { return p.relay == relay })
 }
 
 // carriesCircuit reports whether closing a connection would cut another that is relayed over it.

@@ -1,9 +1,10 @@
 package internet
 
 import (
+	"slices"
+
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
-	manet "github.com/multiformats/go-multiaddr/net"
 )
 
 // Status is how a node stands on the internet at one moment.
@@ -17,8 +18,8 @@ type Status struct {
 	SeenAt []ma.Multiaddr
 	// Mapped are the addresses that the router forwards to it, by UPnP or NAT-PMP.
 	Mapped []ma.Multiaddr
-	// Reachable and Unreachable are AutoNAT's verdicts, which take several servers.
-	Reachable, Unreachable []ma.Multiaddr
+	// Reachable are those at which an AutoNAT server has called it.
+	Reachable []ma.Multiaddr
 }
 
 // Relay is a relay that a node can be reached through.
@@ -28,27 +29,20 @@ type Relay struct {
 	Limited bool
 }
 
-// Status returns how things stand now.
+// Status returns how things stand now, which is all zero while the internet is off.
 func (n *Net) Status() Status {
-	s := Status{Servers: n.dht.RoutingTable().Size()}
-	n.mu.Lock()
-	places := n.places
-	n.mu.Unlock()
-	for _, p := range places {
-		s.Relays = append(s.Relays, Relay{p.conn.RemotePeer(), p.limited})
-		if seen := n.seenBy(p.conn.RemotePeer()); seen != nil && !ma.Contains(s.SeenAt, seen) {
+	v := n.visit.Load()
+	if v == nil {
+		return Status{}
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	s := Status{Servers: v.dht.RoutingTable().Size(), Mapped: n.outside.get(byRouter), Reachable: slices.Clone(v.reachable)}
+	for _, p := range v.places {
+		s.Relays = append(s.Relays, Relay{p.relay, p.limited})
+		if seen := n.outside.seenBy(p.relay); seen != nil && !ma.Contains(s.SeenAt, seen) {
 			s.SeenAt = append(s.SeenAt, seen)
 		}
-	}
-	for _, addr := range n.host.Network().ListenAddresses() {
-		if mapped := n.mapper.GetMapping(addr); mapped != nil && !manet.IsIPUnspecified(mapped) && !ma.Contains(s.Mapped, mapped) {
-			s.Mapped = append(s.Mapped, mapped)
-		}
-	}
-	if tested, ok := n.host.(interface {
-		ConfirmedAddrs() (reachable, unreachable, unknown []ma.Multiaddr)
-	}); ok {
-		s.Reachable, s.Unreachable, _ = tested.ConfirmedAddrs()
 	}
 	return s
 }

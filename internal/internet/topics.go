@@ -66,17 +66,21 @@ type announcement struct {
 // Announce replaces the topics under which this node can be found, the most urgent
 // first. It does not wait. Each is announced again when the node's addresses change.
 func (n *Net) Announce(topics []Topic) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.topics = topics
-	for t := range n.announced {
+	v := n.visit.Load()
+	if v == nil {
+		return
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.topics = topics
+	for t := range v.announced {
 		if !slices.Contains(topics, t) {
-			delete(n.announced, t)
+			delete(v.announced, t)
 		}
 	}
 	for _, t := range topics {
-		if n.announced[t] == nil {
-			n.announced[t] = new(announcement)
+		if v.announced[t] == nil {
+			v.announced[t] = new(announcement)
 		}
 	}
 }
@@ -88,30 +92,30 @@ func worthAnnouncing(addrs []ma.Multiaddr) []ma.Multiaddr {
 	})
 }
 
-func (n *Net) publish() {
-	addrs := worthAnnouncing(n.host.Addrs())
-	if len(addrs) == 0 || n.dht.RoutingTable().Size() == 0 {
+func (v *visit) publish() {
+	addrs := worthAnnouncing(v.host.Addrs())
+	if len(addrs) == 0 || v.dht.RoutingTable().Size() == 0 {
 		return
 	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	pending := 0
-	for _, a := range n.announced {
+	for _, a := range v.announced {
 		if a.pending {
 			pending++
 		}
 	}
-	for _, t := range n.topics {
-		a := n.announced[t]
+	for _, t := range v.topics {
+		a := v.announced[t]
 		gained := slices.ContainsFunc(addrs, func(addr ma.Multiaddr) bool { return !ma.Contains(a.addrs, addr) })
 		if pending == maxLookups || a.pending || !a.ready() || !gained && time.Since(a.at) < announceEvery {
 			continue
 		}
 		pending, a.pending = pending+1, true
-		n.workers.Go(func() {
-			err := n.provide(t)
-			n.mu.Lock()
-			defer n.mu.Unlock()
+		v.workers.Go(func() {
+			err := v.provide(t)
+			v.mu.Lock()
+			defer v.mu.Unlock()
 			if time.Since(a.due) > time.Minute {
 				a.retry = retry{} // only addresses that keep changing are held back
 			}
@@ -124,54 +128,58 @@ func (n *Net) publish() {
 }
 
 // renew has everything announced again, to a DHT that may have forgotten it.
-func (n *Net) renew() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, a := range n.announced {
+func (v *visit) renew() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, a := range v.announced {
 		a.at = time.Time{}
 	}
 }
 
-func (n *Net) provide(t Topic) error {
-	ctx, cancel := context.WithTimeout(n.ctx, lookupTimeout)
+func (v *visit) provide(t Topic) error {
+	ctx, cancel := context.WithTimeout(v.ctx, lookupTimeout)
 	defer cancel()
-	done, err := n.useDHT(ctx)
+	done, err := v.useDHT(ctx)
 	if err != nil {
 		return err
 	}
 	defer done()
-	return n.dht.Provide(ctx, n.key(t), true)
+	return v.dht.Provide(ctx, v.key(t), true)
 }
 
 // Mingle looks once for nodes that run now, and dials some that it is not connected to.
 func (n *Net) Mingle(ctx context.Context, most int) {
+	n.during(ctx, func(ctx context.Context, v *visit) { v.mingle(ctx, most) })
+}
+
+func (v *visit) mingle(ctx context.Context, most int) {
 	var dials sync.WaitGroup
 	defer dials.Wait()
 	now := time.Now()
 	dialled := map[peer.ID]bool{}
 	for _, t := range []Topic{OfHour(now), OfHour(now.Add(-time.Hour))} {
-		n.find(ctx, t, func(id peer.ID) {
-			if len(dialled) < most && !dialled[id] && !n.connected(id) {
+		v.find(ctx, t, func(id peer.ID) {
+			if len(dialled) < most && !dialled[id] && !v.connected(id) {
 				dialled[id] = true
-				dials.Go(func() { _ = n.connect(ctx, id) }) // many have gone
+				dials.Go(func() { _ = v.connect(ctx, id) }) // many have gone
 			}
 		})
 	}
 }
 
 // find looks a topic up once, and puts the addresses that it learns in the peerstore.
-func (n *Net) find(ctx context.Context, t Topic, found func(peer.ID)) {
+func (v *visit) find(ctx context.Context, t Topic, found func(peer.ID)) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	done, err := n.useDHT(ctx)
+	done, err := v.useDHT(ctx)
 	if err != nil {
 		return
 	}
 	defer done()
-	for p := range n.dht.FindProvidersAsync(ctx, n.key(t), maxFound) {
-		if p.ID != n.host.ID() {
+	for p := range v.dht.FindProvidersAsync(ctx, v.key(t), maxFound) {
+		if p.ID != v.host.ID() {
 			addrs := worthAnnouncing(p.Addrs)
-			n.host.Peerstore().AddAddrs(p.ID, addrs[:min(len(addrs), maxFoundAddrs)], foundAddrTTL)
+			v.host.Peerstore().AddAddrs(p.ID, addrs[:min(len(addrs), maxFoundAddrs)], foundAddrTTL)
 			found(p.ID)
 		}
 	}
@@ -180,17 +188,23 @@ func (n *Net) find(ctx context.Context, t Topic, found func(peer.ID)) {
 // Search looks a topic up again and again until ctx ends, since its announcement
 // may be on its way, and dials whom it finds. Each that answers is passed to met,
 // from a goroutine of its own and maybe more than once. Anybody can announce
-// anything, so being found proves nothing.
+// anything, so being found proves nothing. While the internet is off, it waits.
 func (n *Net) Search(ctx context.Context, t Topic, met func(peer.ID)) {
+	for ok := true; ok; ok = sleep(ctx, tick) {
+		n.during(ctx, func(ctx context.Context, v *visit) { v.search(ctx, t, met) })
+	}
+}
+
+func (v *visit) search(ctx context.Context, t Topic, met func(peer.ID)) {
 	var dials sync.WaitGroup
 	defer dials.Wait()
 	var dialling sync.Map
 	for pause := tick; ; pause = min(2*pause, searchEvery) {
-		n.find(ctx, t, func(id peer.ID) {
+		v.find(ctx, t, func(id peer.ID) {
 			if _, busy := dialling.LoadOrStore(id, true); !busy {
 				dials.Go(func() {
 					defer dialling.Delete(id)
-					if n.connect(ctx, id) == nil {
+					if v.connect(ctx, id) == nil {
 						met(id)
 					}
 				})
@@ -205,33 +219,37 @@ func (n *Net) Search(ctx context.Context, t Topic, met func(peer.ID)) {
 // Seek looks for a peer's present addresses and dials it, without waiting. Call it
 // for as long as the peer is missed: it acts at doubling intervals, up to longest.
 func (n *Net) Seek(id peer.ID, longest time.Duration) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	again, _ := n.sought.Get(id)
+	v := n.visit.Load()
+	if v == nil {
+		return
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	again, _ := v.sought.Get(id)
 	if again == nil || time.Since(again.due) > time.Minute { // it has not been missed meanwhile
 		again = new(retry)
 	}
-	if !again.ready() && again.pause <= longest || n.seeking == maxLookups || n.ctx.Err() != nil || n.dht.RoutingTable().Size() == 0 {
+	if !again.ready() && again.pause <= longest || v.seeking == maxLookups || v.ctx.Err() != nil || v.dht.RoutingTable().Size() == 0 {
 		return
 	}
-	n.seeking++
+	v.seeking++
 	again.postpone(longest)
-	n.sought.Add(id, again)
-	n.workers.Go(func() {
-		ctx, cancel := context.WithCancel(n.ctx)
+	v.sought.Add(id, again)
+	v.workers.Go(func() {
+		ctx, cancel := context.WithCancel(v.ctx)
 		defer cancel()
 		found := false
-		n.find(ctx, OfPeer(id), func(other peer.ID) {
+		v.find(ctx, OfPeer(id), func(other peer.ID) {
 			if other == id {
 				found = true
 				cancel()
 			}
 		})
-		n.mu.Lock()
-		n.seeking--
-		n.mu.Unlock()
+		v.mu.Lock()
+		v.seeking--
+		v.mu.Unlock()
 		if found {
-			_ = n.connect(n.ctx, id) // it is sought again
+			_ = v.connect(v.ctx, id) // it is sought again
 		}
 	})
 }

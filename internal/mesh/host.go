@@ -59,6 +59,9 @@ func newHost(config Config) (host.Host, error) {
 		libp2p.UserAgent("nullmodem"),
 		libp2p.EnableRelay(),
 		libp2p.NoListenAddrs,
+		// Otherwise AutoNAT's first version asks any server that is connected, such
+		// as a friend's relay, to call this node.
+		libp2p.ForceReachabilityPrivate(),
 		libp2p.Transport(quictransport.NewTransport),
 		// With SO_REUSEPORT two nodes would share a port unawares, and a redial
 		// would collide with the silent connection that it is to replace.

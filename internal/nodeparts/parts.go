@@ -14,8 +14,7 @@ type Parts struct {
 	Home      *home.Home
 	Mesh      *mesh.Mesh
 	Discovery *discovery.Service
-	// Internet is nil unless the node uses it.
-	Internet *internet.Net
+	Internet  *internet.Net
 }
 
 // Of returns the parts of a *node.Node. Package node sets it.

@@ -1,0 +1,213 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	dht "github.com/libp2p/go-libp2p-kad-dht"
+	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
+	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/node"
+)
+
+// runPuppet is a node that obeys its standard input, and says how it stands. Its
+// arguments are its home and the addresses that stand in for the public DHT's.
+func runPuppet(args []string) error {
+	dht.DefaultBootstrapPeers = nil
+	for _, addr := range args[1:] {
+		dht.DefaultBootstrapPeers = append(dht.DefaultBootstrapPeers, ma.StringCast(addr))
+	}
+	n, err := node.Start(node.Config{App: appID, Home: args[0]})
+	if err != nil {
+		return err
+	}
+	orders := make(chan string)
+	go func() {
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+			orders <- lines.Text()
+		}
+	}()
+	out := json.NewEncoder(os.Stdout)
+	var was fields
+	for err == nil {
+		status, paths := nodeparts.Of(n).Internet.Status(), []string{}
+		for _, r := range n.Joined() {
+			for _, link := range r.Status().Links {
+				paths = append(paths, link.Path)
+			}
+		}
+		now := fields{
+			"event": "state", "internet": n.Internet(), "relays": len(status.Relays), "mapped": len(status.Mapped), "reachable": len(status.Reachable),
+			"paths": paths, "addrs": n.Addrs(), "contact": n.Contact(), "rooms": len(n.Rooms()),
+		}
+		if !reflect.DeepEqual(now, was) {
+			was, err = now, out.Encode(now)
+		}
+		select {
+		case order := <-orders:
+			text, failure := obey(n, order)
+			was, err = nil, out.Encode(fields{"event": "obeyed", "text": text, "ok": failure == nil, "error": fmt.Sprint(failure)})
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	return err
+}
+
+func obey(n *node.Node, order string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	switch verb, text, _ := strings.Cut(order, " "); verb {
+	case "on", "off":
+		return "", n.SetInternet(verb == "on")
+	case "host":
+		r, err := n.Host(node.RoomConfig{Label: node.Label{Game: "paddles"}}, node.Entrance{})
+		if err != nil {
+			return "", err
+		}
+		return r.Code(), nil
+	case "join":
+		l, err := n.Find(ctx, text)
+		if err == nil {
+			_, err = n.Join(ctx, l, node.Entrance{})
+		}
+		return "", err
+	}
+	return "", errors.ErrUnsupported
+}
+
+type puppet struct {
+	*testnet.Process
+	t      *testing.T
+	orders io.Writer
+	since  time.Time // when it last obeyed
+}
+
+// puppet starts a node with the internet off.
+func (in *sealedInternet) puppet(h *testnet.Host) *puppet {
+	in.t.Helper()
+	cmd := roleCommand(in.t, h, "puppet", append([]string{h.Home()}, slices.DeleteFunc(slices.Clone(in.flags), func(flag string) bool { return flag[0] == '-' })...)...)
+	orders, err := cmd.StdinPipe()
+	if err != nil {
+		in.t.Fatal(err)
+	}
+	return &puppet{Process: testnet.Start(in.t, cmd), t: in.t, orders: orders}
+}
+
+func (p *puppet) try(order string) testnet.Event {
+	p.t.Helper()
+	if _, err := fmt.Fprintln(p.orders, order); err != nil {
+		p.t.Fatal(err)
+	}
+	done := p.WaitFor("obeyed", func(e testnet.Event) bool { return e.At.After(p.since) })
+	p.since = done.At
+	return done
+}
+
+func (p *puppet) do(order string) string {
+	p.t.Helper()
+	done := p.try(order)
+	if !done.Bool("ok") {
+		p.t.Fatalf("%s: %s", order, done.Text("error"))
+	}
+	return done.Text("text")
+}
+
+// until waits for a state since the last order.
+func (p *puppet) until(is func(testnet.Event) bool) testnet.Event {
+	p.t.Helper()
+	return p.WaitFor("state", func(e testnet.Event) bool { return e.At.After(p.since) && is(e) })
+}
+
+func has(key string, count int) func(testnet.Event) bool {
+	return func(e testnet.Event) bool { return e.Int(key) == count }
+}
+
+func isDirect(e testnet.Event) bool { return slices.Equal(e.Texts("paths"), []string{"QUIC"}) }
+
+// quietFor is longer than the pauses between a node's first tries at anything.
+const quietFor = 4 * time.Second
+
+// wantQuiet has no event to wait for, and cannot fail for being slow.
+func wantQuiet(t *testing.T, when string, departures func() []string) {
+	t.Helper()
+	time.Sleep(quietFor)
+	if left := departures(); len(left) > 0 {
+		t.Errorf("%s, packets left the LAN for %q", when, left)
+	}
+}
+
+func TestInternetIsSwitchedBehindNATs(t *testing.T) {
+	t.Parallel()
+	t.Run("on and off", func(t *testing.T) {
+		t.Parallel()
+		in := withPublicServer(t)
+		annsMachine, annsRouter := in.Behind(testnet.HomeNAT)
+		bobsMachine, bobsRouter := in.Behind(testnet.HomeNAT)
+		departures := bobsRouter.Departures()
+		ann, bob := in.puppet(annsMachine), in.puppet(bobsMachine)
+		code := ann.do("host")
+		if failure := bob.try("join " + code).Text("error"); failure != node.ErrNoInternet.Error() {
+			t.Fatalf("without the internet, joining gave %q", failure)
+		}
+		if left := departures(); len(left) > 0 {
+			t.Errorf("before the switch, packets left the LAN for %q", left)
+		}
+		ann.do("on")
+		bob.do("on")
+		bob.do("join " + code)
+		bob.until(isDirect)
+		if len(departures()) < 2 {
+			t.Errorf("the router has seen only %q", departures())
+		}
+
+		bob.do("off")
+		state := bob.until(has("relays", 0))
+		if addrs := strings.Join(state.Texts("addrs"), " "); state.Bool("internet") || strings.Contains(addrs, "/11.77.") {
+			t.Errorf("switched off, the node stands so: %v", state.Fields)
+		}
+		time.Sleep(time.Second) // a closed connection answers what was on its way
+		wantQuiet(t, "switched off", bobsRouter.Departures(annsRouter.Addr()))
+		if states := bob.Events("state"); !isDirect(states[len(states)-1]) {
+			t.Errorf("switching off cost the room its path: %v", states[len(states)-1].Fields)
+		}
+		bob.do("on")
+		bob.until(has("relays", 1))
+		bob.Kill()
+		in.puppet(bobsMachine).until(has("relays", 1))
+	})
+	natCase(t, "with a router that maps ports", false, func(t *testing.T) {
+		t.Parallel()
+		in := withPublicServer(t)
+		machine, router := in.Behind(testnet.MappingNAT)
+		forwarded := func() int { return strings.Count(router.Run("", "nft", "list", "table", "inet", "filter"), " dnat ") }
+		ann := in.puppet(machine)
+		for range 2 {
+			ann.do("on")
+			if ann.until(has("mapped", 2)); forwarded() != 2 {
+				t.Errorf("the router forwards %d ports, want UDP and TCP", forwarded())
+			}
+			if ann.do("off"); forwarded() != 0 {
+				t.Errorf("switched off, the router still forwards %d ports", forwarded())
+			}
+		}
+	})
+	t.Run("has AutoNAT call a public address", func(t *testing.T) {
+		t.Parallel()
+		in := withPublicServer(t)
+		ann := in.puppet(in.Server())
+		ann.do("on")
+		ann.until(has("reachable", 1))
+	})
+}

@@ -1,0 +1,66 @@
+package internet
+
+import (
+	"slices"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/host"
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/protocol"
+	"github.com/libp2p/go-libp2p/p2p/protocol/autonatv2"
+	ma "github.com/multiformats/go-multiaddr"
+)
+
+// retestEvery is how long AutoNAT's verdict on an address stands.
+const retestEvery = time.Hour
+
+// autoNATClient hides a host from the half of AutoNAT that calls strangers back.
+type autoNATClient struct{ impatientHost }
+
+func (h autoNATClient) SetStreamHandler(id protocol.ID, handle network.StreamHandler) {
+	if id != autonatv2.DialProtocol {
+		h.Host.SetStreamHandler(id, handle)
+	}
+}
+
+func (autoNATClient) Close() error { return nil }
+
+func startAutoNAT(h host.Host) (*autonatv2.AutoNAT, error) {
+	client := autoNATClient{impatientHost{h}}
+	tester, err := autonatv2.New(client)
+	if err != nil {
+		return nil, err
+	}
+	return tester, tester.Start(client)
+}
+
+// testAddrs has each public address called. A server is asked once in two minutes,
+// and calls the first that it can, so the likeliest go first.
+func (v *visit) testAddrs(tester *autonatv2.AutoNAT) {
+	defer tester.Close()
+	var tested, reachable []ma.Multiaddr
+	since := time.Now()
+	v.every(time.Second, func() {
+		if time.Since(since) > retestEvery {
+			tested, since = nil, time.Now()
+		}
+		addrs := v.publicAddrs()
+		var untested []autonatv2.Request
+		for _, addr := range slices.Concat(v.outside.get(byRouter), ma.FilterAddrs(addrs, isQUIC), addrs) {
+			if !ma.Contains(tested, addr) && ma.Contains(addrs, addr) {
+				untested = append(untested, autonatv2.Request{Addr: addr, SendDialData: true})
+			}
+		}
+		// With no address or no server, it fails at once.
+		if result, err := tester.GetReachability(v.ctx, untested); err == nil && !result.AllAddrsRefused {
+			tested, reachable = append(tested, result.Addr), slices.DeleteFunc(reachable, result.Addr.Equal)
+			if result.Reachability == network.ReachabilityPublic {
+				reachable = append(reachable, result.Addr)
+			}
+		}
+		reachable = slices.DeleteFunc(reachable, func(addr ma.Multiaddr) bool { return !ma.Contains(addrs, addr) })
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.reachable = slices.Clone(reachable)
+	})
+}

@@ -1,0 +1,102 @@
+package internet
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/libp2p/go-libp2p/core/event"
+	"github.com/libp2p/go-libp2p/core/host"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/p2p/host/eventbus"
+	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
+	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
+)
+
+const seenAtKey = "nullmodem seen at" // in the peerstore
+
+// Who gives a node addresses.
+const (
+	byRelays = iota
+	byRouter
+	givers
+)
+
+// outside holds the addresses that the internet adds to the host's own.
+type outside struct {
+	host     host.Host
+	changes  event.Emitter
+	meetings event.Subscription
+	watcher  sync.WaitGroup
+
+	mu    sync.Mutex
+	addrs [givers][]ma.Multiaddr
+}
+
+// attach notes from now on where each relay sees this node's QUIC port: a relay says
+// so once, which may be before the internet is on. A TCP connection leaves from a
+// port of its own, which tells nothing.
+func (o *outside) attach(h host.Host) error {
+	changes, err := h.EventBus().Emitter(new(event.EvtAutoRelayAddrsUpdated))
+	if err != nil {
+		return fmt.Errorf("tell of addresses: %w", err)
+	}
+	meetings, err := h.EventBus().Subscribe(new(event.EvtPeerIdentificationCompleted), eventbus.BufSize(256))
+	if err != nil {
+		return errors.Join(fmt.Errorf("watch connections: %w", err), changes.Close())
+	}
+	o.host, o.changes, o.meetings = h, changes, meetings
+	o.watcher.Go(func() {
+		for e := range meetings.Out() {
+			met := e.(event.EvtPeerIdentificationCompleted)
+			if isQUIC(met.ObservedAddr) && manet.IsPublicAddr(met.ObservedAddr) && slices.Contains(met.Protocols, proto.ProtoIDv2Hop) {
+				_ = h.Peerstore().Put(met.Peer, seenAtKey, met.ObservedAddr) // the store in memory cannot fail
+			}
+		}
+	})
+	return nil
+}
+
+func (o *outside) close() error {
+	if o.host == nil {
+		return nil
+	}
+	defer o.watcher.Wait()
+	return errors.Join(o.meetings.Close(), o.changes.Close())
+}
+
+func (o *outside) seenBy(relay peer.ID) ma.Multiaddr {
+	value, _ := o.host.Peerstore().Get(relay, seenAtKey) // nil if it has not said
+	addr, _ := value.(ma.Multiaddr)
+	return addr
+}
+
+func (o *outside) addTo(own []ma.Multiaddr) []ma.Multiaddr {
+	return slices.Concat(own, o.get(byRelays), o.get(byRouter))
+}
+
+func (o *outside) get(giver int) []ma.Multiaddr {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Clone(o.addrs[giver])
+}
+
+func (o *outside) set(giver int, addrs []ma.Multiaddr) {
+	o.mu.Lock()
+	same := slices.EqualFunc(addrs, o.addrs[giver], ma.Multiaddr.Equal)
+	o.addrs[giver] = addrs
+	o.mu.Unlock()
+	if !same {
+		// Without an event, the host takes up to five seconds to tell its peers.
+		_ = o.changes.Emit(event.EvtAutoRelayAddrsUpdated{}) // fails only once closed
+	}
+}
+
+// publicAddrs are those at which a stranger might reach this node with no relay.
+func (v *visit) publicAddrs() []ma.Multiaddr {
+	return ma.FilterAddrs(ma.Unique(v.outside.addTo(v.host.(basicHost).AllAddrs())), func(addr ma.Multiaddr) bool {
+		return manet.IsPublicAddr(addr) && !isCircuit(addr)
+	})
+}
