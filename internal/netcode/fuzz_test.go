@@ -1,12 +1,12 @@
 package netcode_test
 
 import (
-	"runtime/metrics"
 	"testing"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/internal/testfuzz"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
@@ -18,18 +18,7 @@ var modes = []lockstep.Options{
 	{Lane: true, NoStates: true, FingerprintEvery: 4},
 }
 
-// frugal fails the test if f allocates out of proportion to an input's size.
-func frugal(t *testing.T, input []byte, f func()) {
-	t.Helper()
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(sample)
-	before := sample[0].Value.Uint64()
-	f()
-	metrics.Read(sample)
-	if spent := sample[0].Value.Uint64() - before; spent > 16<<20+1024*uint64(len(input)) {
-		t.Fatalf("%d bytes of input cost %d of memory", len(input), spent)
-	}
-}
+var budget = testfuzz.Budget{Fixed: 16 << 20, PerByte: 1024}
 
 func playing(t testing.TB, mode uint8) (m *match, ann, bob *machine) {
 	m = newMatch(t, modes[int(mode)%len(modes)], 20*ms, "ann", "bob", "bob", "")
@@ -58,7 +47,7 @@ func FuzzLanePacket(f *testing.F) {
 	m.run(50 * ms)
 	f.Fuzz(func(t *testing.T, mode uint8, packet []byte) {
 		m, ann, bob := playing(t, mode)
-		frugal(t, packet, func() {
+		budget.Spend(t, packet, func() {
 			confirmed, own := ann.Confirmed(), ann.Seats(nil)[0]
 			_ = ann.Receive(m.now, bob.id, packet)
 			if ann.Confirmed() != confirmed || ann.Seats(nil)[0].Next != own.Next {
@@ -86,7 +75,7 @@ func FuzzEntry(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, mode uint8, entry []byte) {
 		m, ann, bob := playing(t, mode)
-		frugal(t, entry, func() {
+		budget.Spend(t, entry, func() {
 			m.write(ordering.Entry{Kind: ordering.Message, Member: m.members[1], Data: entry})
 			m.playOn()
 		})
@@ -105,7 +94,7 @@ func FuzzNote(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, mode uint8, gather bool, note []byte) {
 		m, ann, _ := playing(t, mode)
-		frugal(t, note, func() {
+		budget.Spend(t, note, func() {
 			if gather {
 				note = netcode.Gather([][]byte{ann.Note(), note})
 			}
@@ -126,7 +115,7 @@ func FuzzSnapshot(f *testing.F) {
 	f.Fuzz(func(t *testing.T, mode uint8, snapshot []byte) {
 		m, _, _ := playing(t, mode)
 		cat := m.join("cat", 1)
-		frugal(t, snapshot, func() {
+		budget.Spend(t, snapshot, func() {
 			streams, err := netcode.Resume(m.now, m.config(cat), snapshot)
 			if err != nil {
 				return

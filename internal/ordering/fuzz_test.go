@@ -2,25 +2,14 @@ package ordering_test
 
 import (
 	"bytes"
-	"runtime/metrics"
 	"testing"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/internal/testfuzz"
 )
 
-// frugal fails the test if f allocates out of proportion to an input's size.
-func frugal(t *testing.T, input []byte, f func()) {
-	t.Helper()
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(sample)
-	before := sample[0].Value.Uint64()
-	f()
-	metrics.Read(sample)
-	if spent := sample[0].Value.Uint64() - before; spent > 8<<20+256*uint64(len(input)) {
-		t.Fatalf("%d bytes of input cost %d of memory", len(input), spent)
-	}
-}
+var budget = testfuzz.Budget{Fixed: 8 << 20, PerByte: 256}
 
 // busyRoom returns a room that is about to pass every kind of message: offers and
 // entries, then a view change's invitations and answers.
@@ -63,7 +52,7 @@ func FuzzMessage(f *testing.F) {
 		if int(from) < len(n.members) {
 			sender = n.members[from].Peer
 		}
-		frugal(t, data, func() {
+		budget.Spend(t, data, func() {
 			before := receiver.Snapshot()
 			err := receiver.Receive(n.now, sender, data)
 			if (err != nil || sender.Person == "eve") && !bytes.Equal(before, receiver.Snapshot()) {
@@ -89,7 +78,7 @@ func FuzzSnapshot(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, snapshot []byte) {
 		config := ordering.Config{Self: ordering.Member{ID: 50, Person: "dan"}, PlayOn: true, Hear: func(ordering.Entry) {}}
-		frugal(t, snapshot, func() {
+		budget.Spend(t, snapshot, func() {
 			log, err := ordering.Resume(0, config, snapshot)
 			if err != nil {
 				return

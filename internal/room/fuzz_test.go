@@ -1,29 +1,18 @@
 package room_test
 
 import (
-	"runtime/metrics"
 	"testing"
 	"time"
 
 	"github.com/klauspost/compress/snappy"
 
 	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/internal/testfuzz"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
-// frugal fails the test if f allocates out of proportion to an input's size.
-func frugal(t *testing.T, input []byte, f func()) {
-	t.Helper()
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(sample)
-	before := sample[0].Value.Uint64()
-	f()
-	metrics.Read(sample)
-	if spent := sample[0].Value.Uint64() - before; spent > 16<<20+1024*uint64(len(input)) {
-		t.Fatalf("%d bytes of input cost %d of memory", len(input), spent)
-	}
-}
+var budget = testfuzz.Budget{Fixed: 16 << 20, PerByte: 1024}
 
 // busyTicks is how long the traffic of busyRoom lasts.
 const busyTicks = 24
@@ -62,7 +51,7 @@ func FuzzPacketFromMember(f *testing.F) {
 		n := busyRoom(t)
 		n.run(time.Duration(tick%busyTicks) * hop)
 		n.garbled = true
-		frugal(t, data, func() {
+		budget.Spend(t, data, func() {
 			_ = n.nodes[to%3].Receive(n.now, n.nodes[from%3].person, data)
 			n.run(500 * time.Millisecond)
 		})
@@ -77,7 +66,7 @@ func FuzzPacketFromStranger(f *testing.F) {
 	f.Fuzz(func(t *testing.T, tick, to uint8, data []byte) {
 		n := busyRoom(t)
 		n.run(time.Duration(tick%busyTicks) * hop)
-		frugal(t, data, func() {
+		budget.Spend(t, data, func() {
 			_ = n.nodes[to%3].Receive(n.now, "eve", data)
 			n.run(time.Second)
 		})
@@ -136,7 +125,7 @@ func FuzzWelcome(f *testing.F) {
 		dan := n.nodes[2]
 		n.tick()
 		n.garbled = true
-		frugal(t, welcome, func() {
+		budget.Spend(t, welcome, func() {
 			err := dan.Receive(n.now, "bob", welcomeReply(id, welcome))
 			if admitted := dan.Lobby() != nil; admitted != (err == nil) && len(welcome) <= 16<<10 || string(welcome) == string(genuine) && !admitted {
 				t.Fatalf("admitted: %t, with the error %v", admitted, err)
