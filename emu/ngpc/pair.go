@@ -124,8 +124,11 @@ func (p *Pair) sideBySide(left, right emu.Frame) (both emu.Frame) {
 // Save appends the state of both consoles, and whether the cable is in, to buf.
 func (p *Pair) Save(buf []byte) ([]byte, error) { return p.save(buf), nil }
 
-// pairVersion is unlike any stateVersion, so that neither is taken for the other.
-const pairVersion = 0x80 | stateVersion
+const (
+	// pairMark makes a pair's version unlike any stateVersion, so that neither is taken for the other.
+	pairMark    = 0x80
+	pairVersion = pairMark | stateVersion
+)
 
 func (p *Pair) save(buf []byte) []byte {
 	w := wire.Writer(append(buf, pairVersion))
@@ -146,6 +149,9 @@ func (p *Pair) load(state []byte) error {
 	r := wire.NewReader(state)
 	version, plugged := r.Byte(), r.Bool()
 	states := [2][]byte{r.Bytes(emu.MaxState), r.Bytes(emu.MaxState)}
+	if version > pairVersion {
+		return fmt.Errorf("the state of the linked Neo Geo Pockets has version %d, and this release reads version %d", version&^pairMark, stateVersion)
+	}
 	if r.End() != nil || version != pairVersion {
 		return fmt.Errorf("the state is not that of two linked Neo Geo Pockets: %w", wire.ErrMalformed)
 	}

@@ -68,6 +68,9 @@ func loadFriends(path string) (friends, error) {
 	if err == nil {
 		list, err = parseFriends(data)
 	}
+	if errors.Is(err, ErrNewer) {
+		return list, fmt.Errorf("cannot read the friends in %s: %w; update the program", path, err)
+	}
 	if err != nil {
 		return list, fmt.Errorf("cannot read the friends in %s: %w; move the file away to start without them", path, err)
 	}

@@ -16,7 +16,7 @@ const cacheVersion = 1
 
 // Cache names a file that remembers hashes, so that a game is read again only
 // when its size or its time of change differs. The file is made when needed,
-// and made anew if it is damaged or of another version.
+// and made anew if it is damaged. One of a later version is neither used nor replaced.
 type Cache string
 
 type index struct {
@@ -108,7 +108,7 @@ func (c Cache) read() *index {
 	var x index
 	data, err := os.ReadFile(string(c))
 	if err != nil || json.Unmarshal(data, &x) != nil || x.Version != cacheVersion || x.Games == nil {
-		return &index{Version: cacheVersion, Games: map[string]*entry{}}
+		return &index{Version: max(x.Version, cacheVersion), Games: map[string]*entry{}}
 	}
 	return &x
 }
@@ -116,6 +116,10 @@ func (c Cache) read() *index {
 func (c Cache) write(x *index) error {
 	if c == "" || !x.changed {
 		return nil
+	}
+	if x.Version > cacheVersion {
+		return fmt.Errorf("cannot remember the games' hashes: %s is version %d, from a newer nullmodem, and this one reads version %d; update, or delete the file",
+			c, x.Version, cacheVersion)
 	}
 	data, err := json.Marshal(x)
 	if err == nil {

@@ -2,12 +2,14 @@ package home
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"github.com/natefinch/atomic"
 	"golang.org/x/text/encoding/unicode"
@@ -22,7 +24,19 @@ const (
 	fileVersion = 1
 )
 
-var errTooLarge = fmt.Errorf("it is larger than %d bytes", MaxFileSize)
+var (
+	errTooLarge = fmt.Errorf("it is larger than %d bytes", MaxFileSize)
+	errNewer    = errors.New("from a newer nullmodem")
+)
+
+// advice says what to do about a file that cannot be read. One from a later
+// release is not damaged, and must not be thrown away.
+func advice(err error, ifDamaged string) string {
+	if errors.Is(err, errNewer) {
+		return "update nullmodem, or name another folder with --home"
+	}
+	return ifDamaged
+}
 
 // WriteFile replaces the file at path, so that a crash leaves either the old
 // content or the new. A new file, and any folder made for it, is private to the user.
@@ -64,10 +78,12 @@ func readText(path string) ([]byte, error) {
 
 // decode reads a versioned JSON object into value.
 func decode(text []byte, value any) error {
-	var header struct{ Version int }
+	var header struct {
+		Version int `json:"version"`
+	}
 	err := json.Unmarshal(text, &header)
 	if header.Version > fileVersion {
-		return fmt.Errorf("it is version %d, from a newer nullmodem, and this one reads version %d", header.Version, fileVersion)
+		return fmt.Errorf("it is version %d, %w, and this one reads version %d", header.Version, errNewer, fileVersion)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
@@ -79,7 +95,8 @@ func decode(text []byte, value any) error {
 		if wrong.Field == "" {
 			return fmt.Errorf("it holds a JSON %s in place of an object", wrong.Value)
 		}
-		return fmt.Errorf("%q holds a %s in place of a %s", wrong.Field, wrong.Value, wrong.Type)
+		wanted := map[reflect.Kind]string{reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Slice: "a list"}
+		return fmt.Errorf("%q holds a %s in place of %s", wrong.Field, wrong.Value, cmp.Or(wanted[wrong.Type.Kind()], "a string"))
 	}
 	return err
 }

@@ -76,7 +76,8 @@ func TestDamagedFileIsNamedAndKept(t *testing.T) {
 		{identityFile, strings.Replace(firstIdentity, "nWGx", "nWGy", 1), "does not belong"},
 		{identityFile, `{"version":2,"secret":7}`, "version 2"},
 		{"settings.json", "{\r\n\"name\": \"Ann\",\r\n}", "line 3"},
-		{"settings.json", `{"internet":"yes"}`, `"internet" holds a string`},
+		{"settings.json", `{"internet":"yes"}`, `"internet" holds a string in place of true or false`},
+		{"settings.json", `{"version":"1"}`, `"version" holds a string in place of a whole number`},
 		{"settings.json", `[]`, "in place of an object"},
 		{"settings.json", strings.Repeat(" ", MaxFileSize+1), "larger than"},
 	} {

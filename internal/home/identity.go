@@ -31,7 +31,8 @@ func loadIdentity(path string) (crypto.PrivKey, error) {
 		key, err = parseIdentity(text)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the identity %s: %w; restore it from a backup, or delete it to become a new person to your friends", path, err)
+		return nil, fmt.Errorf("cannot read the identity %s: %w; %s", path, err,
+			advice(err, "restore it from a backup, or delete it to become a new person to your friends"))
 	}
 	return key, nil
 }

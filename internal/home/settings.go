@@ -71,7 +71,8 @@ func loadSettings(path string) (settings Settings, stored fields, err error) {
 		settings, stored, err = parseSettings(text)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Settings{}, nil, fmt.Errorf("cannot read the settings %s: %w; correct the file, or delete it to start afresh", path, err)
+		return Settings{}, nil, fmt.Errorf("cannot read the settings %s: %w; %s", path, err,
+			advice(err, "correct the file, or delete it to start afresh"))
 	}
 	return settings, stored, nil
 }

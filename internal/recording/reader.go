@@ -20,6 +20,7 @@ import (
 // Why a recording cannot be read, or read on.
 var (
 	ErrNotRecording = errors.New("not a nullmodem recording")
+	ErrNewer        = errors.New("it is from a newer nullmodem")
 	ErrCutShort     = errors.New("the recording is cut short")
 	ErrDamaged      = errors.New("the recording is damaged")
 )
@@ -40,7 +41,7 @@ func NewReader(from io.Reader) (*Reader, error) {
 		return nil, ErrNotRecording
 	}
 	if version > Version {
-		return nil, fmt.Errorf("the recording has format %d, and this nullmodem reads up to %d: update it", version, Version)
+		return nil, fmt.Errorf("%w: it has format %d, and this one reads up to %d; update nullmodem to play it", ErrNewer, version, Version)
 	}
 	kind, body, err := r.record(maxHeader)
 	if err != nil {

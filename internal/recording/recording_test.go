@@ -56,6 +56,34 @@ func readAll(data []byte) (Header, []Part, error) {
 	}
 }
 
+func TestALaterFormatIsNeitherReplacedNorPruned(t *testing.T) {
+	dir := t.TempDir()
+	for age, c := range []struct {
+		content string
+		refusal error
+		stays   bool
+	}{
+		{string(sample()), nil, true}, // the newest
+		{string(sample()), nil, false},
+		{string(sample()[:30]), nil, false},
+		{magic + "2\n", ErrNewer, true},
+	} {
+		path, changed := filepath.Join(dir, string(rune('a'+age))+Ext), time.Now().Add(-time.Duration(age)*time.Hour)
+		if err := errors.Join(os.WriteFile(path, []byte(c.content), 0o600), os.Chtimes(path, changed, changed)); err != nil {
+			t.Fatal(err)
+		}
+		if err := CheckReplaceable(path); !errors.Is(err, c.refusal) {
+			t.Errorf("recording over file %d: %v, want %v", age, err, c.refusal)
+		}
+		if err := Prune(dir, 0); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := os.Stat(path); (err == nil) != c.stays {
+			t.Errorf("file %d after pruning: %v", age, err)
+		}
+	}
+}
+
 func TestWhatWasFingerprintedReadsBack(t *testing.T) {
 	header, parts, err := readAll(sample())
 	if !errors.Is(err, io.EOF) || header.Seed != 1<<64-1 || !reflect.DeepEqual(parts, sampleParts) {
