@@ -6,6 +6,7 @@ package gamefile
 
 import (
 	"archive/zip"
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -60,6 +61,9 @@ func Load(path string) (*File, error) {
 	}
 	if f.Data, err = c.Bytes(); err != nil {
 		return nil, err
+	}
+	if cartridges[c.Ext] && !c.Zipped() && bytes.HasPrefix(f.Data, []byte("PK\x03\x04")) {
+		return nil, fmt.Errorf("%s is a zip under another name; rename it to end in .zip", path)
 	}
 	sum := sha256.Sum256(f.Data)
 	f.Hash = hex.EncodeToString(sum[:])

@@ -102,6 +102,10 @@ func TestBadFiles(t *testing.T) {
 		folder(t, "a.zip", pack("b.zip", "1")):              "another archive",
 		folder(t, "a.7z", "7z"):                             "unpack it",
 		folder(t, "a.cue", "FILE gone.bin BINARY"):          `"gone.bin", which is missing`,
+		folder(t, "a.nes", pack("a.nes", "1")):              "a zip under another name",
+		folder(t, "a.m3u", "a.cue\rb.cue\r"):                "carriage returns alone",
+		folder(t, "a.m3u", "\xff\xfea\x00.\x00"):            "UTF-16",
+		folder(t, "a.m3u", "caf\xe9.cue"):                   "old encoding",
 		folder(t, "a.m3u", "a.m3u"):                         "is a list",
 	} {
 		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), want) {

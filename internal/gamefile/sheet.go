@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 // maxSheet is the size of the largest cue sheet or playlist. Ninety-nine
@@ -31,6 +32,13 @@ func (c *Content) follow(list part, find func(string) (part, error)) error {
 	if err := c.copy(context.Background(), &text, list); err != nil {
 		return err
 	}
+	// The core reads the sheet too, so to make sense of these here would not help.
+	if strings.Contains(strings.TrimRight(text.String(), "\x00"), "\x00") {
+		return fmt.Errorf("%q is not plain text; if it is UTF-16, save it as UTF-8", list.name)
+	}
+	if body := strings.TrimSpace(text.String()); strings.Contains(body, "\r") && !strings.Contains(body, "\n") {
+		return fmt.Errorf("the lines of %q end in carriage returns alone; save it with ordinary line ends", list.name)
+	}
 	ext := extension(list.name)
 	names, layout := parseSheet(ext, text.String())
 	if len(names) == 0 {
@@ -42,6 +50,9 @@ func (c *Content) follow(list part, find func(string) (part, error)) error {
 			name = path.Join(path.Dir(list.name), name)
 		}
 		p, err := find(name)
+		if errors.Is(err, fs.ErrNotExist) && !utf8.ValidString(name) {
+			return fmt.Errorf("%q names %q in an old encoding; save it as UTF-8", list.name, name)
+		}
 		if errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%q names %q, which is missing; check its name, letter case included", list.name, name)
 		}
