@@ -57,10 +57,10 @@ func (a *app) cableCommand() *cobra.Command {
 	}
 	set := command.Flags()
 	set.StringVar(&config.Addr, "port", "tcp://127.0.0.1:7788", "the `address` to which the emulator connects: tcp:// for raw bytes, ws:// for tagged messages")
-	set.StringArrayVar(&config.Origins, "origin", nil, "a web `page` that may use a ws:// port, such as https://example.com")
-	set.StringVar(&a.password, "password", "", "the room's password (or set NULLMODEM_PASSWORD)")
+	set.StringArrayVar(&config.Origins, "origin", nil, "a web `page` that may use a ws:// port, such as https://example.com; repeatable")
+	set.StringVar(&a.password, "password", "", passwordUsage)
 	set.BoolVar(&a.public, "public", false, "show the room to everybody, not only to the LAN and friends")
-	set.DurationVar(&a.timeout, "timeout", 3*time.Second, "silence before the cable is unplugged")
+	set.DurationVar(&a.timeout, "timeout", 3*time.Second, "silence before the cable is unplugged; 0 for never")
 	set.DurationVar(&a.wait, "wait", 30*time.Second, "how long to wait for a room that is named by an invite or address")
 	return command
 }
@@ -145,7 +145,7 @@ func (c *cable) entrance() node.Entrance {
 
 func (c *cable) open() (err error) {
 	c.room, err = c.node.Host(node.RoomConfig{
-		Name: c.name, Label: node.Label{Game: "link cable", Kind: cableKind}, Public: c.public, Timeout: c.timeout,
+		Name: c.name, Label: node.Label{Game: "link cable", Kind: cableKind}, Public: c.public, Timeout: c.timeout, Patient: c.timeout == 0,
 		Settings: lobby.Settings{Seats: 2, Game: []byte(cableKind)},
 	}, c.entrance())
 	if err == nil {

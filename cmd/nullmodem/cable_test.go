@@ -134,6 +134,24 @@ func TestCablePortsCarryAGame(t *testing.T) {
 	}
 }
 
+func TestACableWithAPasswordLeadsToNoStranger(t *testing.T) {
+	t.Parallel()
+	stranger := startCable(testnet.Loopback(t), "tcp")
+	stranger.Wait("joined")
+	flags := []string{"--password", "swordfish", "--peer", stranger.Wait("ready").Text("contact")}
+	hosts := [2]*testnet.Host{testnet.Loopback(t), testnet.Loopback(t)}
+	first := startCable(hosts[0], "tcp", flags...)
+	stranger.WaitFor("warning", func(e testnet.Event) bool { return strings.Contains(e.Text("text"), "--password") })
+	second := startCable(hosts[1], "tcp", append(flags, "--peer", first.Wait("ready").Text("contact"))...)
+	if got, want := first.Wait("cable").Text("id"), second.Wait("ready").Text("id"); got != want {
+		t.Fatalf("the cable leads to %s, and the friend is %s", got, want)
+	}
+	exchangeThroughPorts(t, hosts, [2]*testnet.Process{first, second})
+	if plugged := stranger.Events("cable"); len(plugged) > 0 {
+		t.Errorf("the stranger reports %v", plugged[0].Fields)
+	}
+}
+
 func TestTwoCablesThatStartTogetherMeet(t *testing.T) {
 	t.Parallel()
 	lan := testnet.New(t, 2)

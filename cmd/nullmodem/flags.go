@@ -49,53 +49,54 @@ type flags struct {
 	link, language   string
 }
 
+const passwordUsage = "the room's `password`, which an invite does without (or set NULLMODEM_PASSWORD)"
+
 func (f *flags) addNodeFlags(set *pflag.FlagSet) {
 	set.StringVar(&f.home, "home", "", "the `folder` of your identity, settings, saves and recordings (default: nullmodem in your config folder)")
-	set.StringVar(&f.name, "name", "", "your name, as others see it (default: the last one used, else your login name)")
-	set.StringArrayVar(&f.listen, "listen", nil, "a `multiaddr` to listen on (default: QUIC and TCP on every interface, on port 44900 if it is free)")
-	set.StringArrayVar(&f.peers, "peer", nil, "another node's contact, multiaddr or bare `address`: connect and share rooms")
+	set.StringVar(&f.name, "name", "", "your `name`, as others see it (default: the last one used, else your login name)")
+	set.StringArrayVar(&f.listen, "listen", nil, "a `multiaddr` to listen on; repeatable (default: QUIC and TCP on every interface, on port 44900 if it is free)")
+	set.StringArrayVar(&f.peers, "peer", nil, "another node's contact, multiaddr or bare `address`: connect and share rooms; repeatable")
 	set.BoolVar(&f.noMDNS, "no-mdns", false, "do not look for nodes on the LAN")
-	set.StringVar(&f.lobby, "lobby", "127.0.0.1:45000", "the `address` of the lobby for N64 frontends, or off; only the bare command serves it")
-	set.StringVar(&f.motd, "motd", "", "that lobby's greeting")
-	set.StringArrayVar(&f.auth, "auth", nil, "`EMULATOR=SECRET`: turns that lobby's authentication on")
+	set.StringVar(&f.lobby, "lobby", "127.0.0.1:45000", "the `address` of the lobby for N64 frontends, or off")
+	set.StringVar(&f.motd, "motd", "", "the `text` that greets a frontend")
+	set.StringArrayVar(&f.auth, "auth", nil, "admit only frontends that know a secret, given as `EMULATOR=SECRET`; repeatable")
 	set.StringVar(&f.page, "page", "", "the `address` of the page (default: a port on 127.0.0.1)")
 	set.BoolVar(&f.noBrowser, "no-browser", false, "do not open the page in a browser")
-	set.BoolVar(&f.headless, "headless", false, "no page: always ready, and plays on without a majority")
+	set.BoolVar(&f.headless, "headless", false, "serve no page; be always ready, and play on without a majority")
 	set.BoolVar(&f.json, "json", false, "print events as JSON, one a line, and nothing else")
 }
 
 // addLibraryFlags adds those that say where games and cores are.
 func (f *flags) addLibraryFlags(set *pflag.FlagSet) {
 	set.StringVar(&f.core, "core", "", "the libretro core's `file` or name (default: an installed one that takes the game)")
-	set.StringArrayVar(&f.games, "games", nil, "a `folder` of games")
+	set.StringArrayVar(&f.games, "games", nil, "a `folder` of games; repeatable")
 	set.StringVar(&f.system, "system", "", "the `folder` of BIOS files")
 }
 
-// addGameFlags adds those of every command that plays. One that is the host's is
-// taken by the others too, so that a script can give all its nodes the same.
+// addGameFlags adds those of every command that plays.
 func (f *flags) addGameFlags(set *pflag.FlagSet) {
 	f.addLibraryFlags(set)
-	set.Var(&f.options, "option", "a core's option; the host's hold for all")
-	set.Var(&f.devices, "device", "the controller type in a port, counted from 1; the host's hold for all")
-	set.StringVar(&f.room, "room", "", "the new room's `name`")
-	set.StringVar(&f.password, "password", "", "the room's password (or set NULLMODEM_PASSWORD)")
+	set.Var(&f.options, "option", "set one of the core's options; repeatable")
+	set.Var(&f.devices, "device", "the type of controller in a port, such as 2=multitap; repeatable")
+	set.StringVar(&f.room, "room", "", "the room's `name`, which friends type")
+	set.StringVar(&f.password, "password", "", passwordUsage)
 	set.BoolVar(&f.public, "public", false, "show the room to everybody, not only to the LAN and friends")
-	set.IntVar(&f.players, "players", 0, "start once so many players are ready (default 2 when headless)")
-	set.IntVar(&f.seats, "seats", 0, "the most players (default: --players, at least 2)")
-	set.IntVar(&f.locals, "locals", 1, "players on this machine")
-	set.BoolVar(&f.watch, "watch", false, "only watch")
-	set.Var(&f.delay, "delay", "input delay in frames, fixed or adaptive; the host's holds for all (default 1-20 with rollback, else 2-20)")
-	set.IntVar(&f.rollback, "rollback", play.DefaultRollback, "frames of guessing; 0 for none")
+	set.IntVar(&f.players, "players", 0, "start once `N` players are ready (default: 2 when headless, else start from the page)")
+	set.IntVar(&f.seats, "seats", 0, "have room for `N` players (default: --players, at least 2)")
+	set.IntVar(&f.locals, "locals", 1, "have `N` players on this machine")
+	set.BoolVar(&f.watch, "watch", false, "watch, and take no seat")
+	set.Var(&f.delay, "delay", "input delay in frames, fixed or adaptive (default: 1-20 with rollback, else 2-20)")
+	set.IntVar(&f.rollback, "rollback", play.DefaultRollback, "guess the others' inputs for up to `N` frames; 0 for none")
 	set.DurationVar(&f.timeout, "timeout", 3*time.Second, "silence before a seat is handed to the game; 0 waits until a player says to play on")
-	set.StringVar(&f.link, "link", "", "how two handhelds are joined: `mirror|cable` (default: mirror when both have the cartridges)")
-	set.StringVar(&f.language, "language", "", "your handheld's setting: `english|japanese` (default english)")
-	set.IntVar(&f.frames, "frames", 0, "end after so many frames; consoles then start from a fixed clock and seed")
+	set.StringVar(&f.link, "link", "", "how two Neo Geo Pockets are joined: the `mode` mirror or cable (default: mirror, if both players have both cartridges)")
+	set.StringVar(&f.language, "language", "", "your Neo Geo Pocket's `language`, english or japanese (default english)")
+	set.IntVar(&f.frames, "frames", 0, "end after `N` frames; consoles then start from a fixed clock and seed")
 	set.Int64Var(&f.bot, "bot", 0, "play at random, from this `seed`")
-	set.StringArrayVar(&f.inputs, "inputs", nil, "a `file` of lines FIRST LAST BUTTON…, one file for each player on this machine")
+	set.StringArrayVar(&f.inputs, "inputs", nil, "press buttons as a `file` says, in lines such as \"60 65 a left\"; one for each local player")
 	set.StringVar(&f.screenshot, "screenshot", "", "write the last frame to this PNG `file`")
 	set.StringVar(&f.ram, "dump-ram", "", "write the work RAM after the last frame to this `file`")
 	set.StringVar(&f.record, "record", "", "write the recording to this `file`")
-	set.BoolVar(&f.checkDeterminism, "check", false, "roll back every frame, to expose a core that is not deterministic")
+	set.BoolVar(&f.checkDeterminism, "check-determinism", false, "roll back every frame, and fail if that changes the game")
 }
 
 // check refuses values that parse but make no sense.

@@ -16,12 +16,16 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/internal/recording"
 )
+
+const gameUsage = "GAME is a file, which may be zipped, or paddles, the built-in game and the default."
 
 func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "run [GAME [GAME2]]", Short: "Play offline", Args: cobra.MaximumNArgs(2),
-		Long:    "Plays a game on this machine alone. When headless, it runs as fast as it can.\nTwo Neo Geo Pocket cartridges make two consoles, side by side and joined by a cable.",
+		Use: "run [GAME [GAME2]]", Short: "Play offline", Args: cobra.MaximumNArgs(2), ValidArgsFunction: inTurn(aGame, aGame),
+		Long: "Plays a game on this machine alone. When headless, it runs as fast as it can.\n" + gameUsage + "\n" +
+			"Two Neo Geo Pocket cartridges make two consoles, side by side and joined by a cable.",
 		Example: "  nullmodem run paddles\n  nullmodem run first.ngc second.ngc\n  nullmodem run game.nes --headless --bot 1 --frames 600 --screenshot last.png",
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			game, err := play.LoadGame(append(args, "")[0])
@@ -50,9 +54,13 @@ func (a *app) runCommand() *cobra.Command {
 func (a *app) replayCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "replay FILE [GAME [GAME2]]", Short: "Play a recording and check it", Args: cobra.RangeArgs(1, 3),
-		Long:    "Plays a recording and checks its fingerprints. When headless, it runs as fast as it can.\nWithout GAME, the game is found by its hash under --games.",
-		Example: "  nullmodem replay match.nmrec game.nes",
+		ValidArgsFunction: inTurn(aRecording, aGame, aGame),
+		Long:              "Plays a recording and checks its fingerprints. When headless, it runs as fast as it can.\nWithout GAME, the game is found by its hash under --games. GAME2 is a linked pair's other cartridge.",
+		Example:           "  nullmodem replay match.nmrec game.nes\n  nullmodem replay match.nmrec --games ~/roms --headless --frames 600 --screenshot then.png",
 		RunE: a.action(func(ctx context.Context, args []string) error {
+			if a.record != "" {
+				return usagef("a replay makes no recording, so it takes no --record")
+			}
 			game, err := namedGame(args[1:])
 			if err != nil {
 				return err
@@ -124,7 +132,7 @@ func (a *app) playConfig(act activity) (play.Config, error) {
 	if h.Guest() > 0 && !a.json {
 		a.out.event("", nil, "While another nullmodem is running, this one keeps its saves apart, in "+h.Dir())
 	}
-	return config, play.CheckRecordPath(a.record)
+	return config, recording.CheckReplaceable(a.record)
 }
 
 func (a *app) writeLast(picture *image.RGBA, ram []byte) error {

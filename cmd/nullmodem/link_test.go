@@ -163,6 +163,7 @@ func TestLinkedHandhelds(t *testing.T) {
 func TestLinkedSaves(t *testing.T) {
 	t.Parallel()
 	runAtOnce(t, map[string]func(*testing.T){
+		"AMirrorStoppedAfterATradeKeepsIt":               aMirrorStoppedAfterATradeKeepsIt,
 		"ATradeOutlastsARestart":                         aTradeOutlastsARestart,
 		"MirrorStartsFromEachOwnersLargeSaveAndLanguage": mirrorStartsFromEachOwnersLargeSaveAndLanguage,
 		"AKillOrPartitionLeavesEachAWholeSave":           aKillOrPartitionLeavesEachAWholeSave,
@@ -298,6 +299,20 @@ func aTradeOutlastsARestart(t *testing.T) {
 		local.cart = mirror[edition].cart
 		wantTraded(t, "run", edition, local.restart())
 	}
+}
+
+func aMirrorStoppedAfterATradeKeepsIt(t *testing.T) {
+	// The flash is still busy at the checkpoint of frame 60, and the next is at 120.
+	// The friend's leaving tells when the host is between the two.
+	both := newTraders(t, nil)
+	both[0].start(1<<20, append(both.shelves(), "host", both[0].cart, "--timeout", "1m")...)
+	both[1].start(80, append(both.shelves(), "join", both[0].Wait("joined").Text("invite"), both[1].cart)...)
+	both[0].awaitWarning("the cable is unplugged")
+	both[0].Signal(os.Interrupt)
+	if status := both[0].ExitStatus(); status != 0 {
+		t.Fatalf("exit status %d: %s", status, both[0].Stderr())
+	}
+	wantTraded(t, "stopped", 0, both[0].restart())
 }
 
 func mirrorStartsFromEachOwnersLargeSaveAndLanguage(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -48,8 +49,6 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{out: &printer{stdout: stdout, stderr: stderr}}
 	root := a.rootCommand()
 	root.SetArgs(args)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil || ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return 0
@@ -66,20 +65,37 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "nullmodem",
 		Short: "Netplay with no server",
-		Long: "Nullmodem is netplay with no server. With no command it runs a node until stopped,\n" +
-			"which finds rooms on your LAN and among your friends.",
-		Example: "  nullmodem host game.nes --room den\n  nullmodem join den game.nes\n  nullmodem run paddles",
-		Version: version(), Args: cobra.NoArgs, SilenceErrors: true, SilenceUsage: true,
+		Long: "Nullmodem is netplay with no server. With no command it opens a page in your browser, from which\n" +
+			"you host and join rooms, and serves a lobby for N64 frontends, until you press Ctrl-C.",
+		Example: `  nullmodem                            # open the page
+  nullmodem host game.nes --room den   # you
+  nullmodem join den game.nes          # a friend on your LAN
+  nullmodem run paddles                # the built-in game, alone`,
+		Version: version(), Args: noCommand, SuggestionsMinimumDistance: 2, SilenceErrors: true, SilenceUsage: true,
 		RunE: a.action(a.serve),
 	}
-	a.addNodeFlags(root.PersistentFlags())
-	a.addInternetFlags(root.PersistentFlags())
+	root.SetUsageFunc(printUsage)
+	root.SetOut(a.out.stdout)
+	root.SetErr(a.out.stderr)
+	root.Flags().Bool("version", false, "print the version, and the system that it was built for")
 	a.addLibraryFlags(root.Flags())
 	root.AddCommand(a.hostCommand(), a.joinCommand(), a.roomsCommand(), a.runCommand(), a.replayCommand(), a.relayCommand())
 	for _, command := range moreCommands {
 		root.AddCommand(command(a))
 	}
+	// Each has flags of its own rather than the root's, since each hides different ones.
+	for _, command := range append([]*cobra.Command{root}, root.Commands()...) {
+		a.addNodeFlags(command.Flags())
+		a.addInternetFlags(command.Flags())
+		explain(command)
+	}
+	addCompletionCommand(root)
 	return root
+}
+
+func init() {
+	cobra.EnableCommandSorting = false
+	cobra.MousetrapHelpText = "" // or cobra refuses a double click on Windows, which should open the page
 }
 
 // moreCommands are added by the files that hold them.
@@ -96,9 +112,11 @@ func (a *app) action(do func(ctx context.Context, args []string) error) func(*co
 	}
 }
 
+// version is the tag or commit that the go command stamped, or "(devel)".
 func version() string {
+	stamp := "unknown"
 	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
+		stamp = info.Main.Version
 	}
-	return "unknown"
+	return fmt.Sprintf("%s %s/%s %s", stamp, runtime.GOOS, runtime.GOARCH, runtime.Version())
 }

@@ -25,13 +25,11 @@ func (a *app) withNode(use func(*node.Node) error) error {
 		return err
 	}
 	defer n.Close()
-	if n.Internet() {
-		ctx, stop := context.WithCancel(context.Background())
-		var watcher sync.WaitGroup
-		defer watcher.Wait()
-		defer stop()
-		watcher.Go(func() { a.watchPaths(ctx, n) })
-	}
+	ctx, stop := context.WithCancel(context.Background())
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer stop()
+	watcher.Go(func() { a.watchPaths(ctx, n) })
 	return use(n)
 }
 
@@ -76,6 +74,8 @@ func (a *app) serve(ctx context.Context, _ []string) error {
 func (a *app) roomsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "rooms", Short: "List the rooms on your LAN and among your friends", Args: cobra.NoArgs,
+		Long: "Listens for a moment, and lists each room with its game and its players. Each name has a tag, as in\n" +
+			"den@3fa2, which join needs only when two rooms have one name.",
 		Example: "  nullmodem rooms\n  nullmodem rooms --peer 192.168.1.20",
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			return a.withNode(func(n *node.Node) error { return a.listRooms(ctx, n) })

@@ -20,9 +20,9 @@ import (
 
 func (a *app) hostCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "host [GAME]", Short: "Open a room and play", Args: cobra.MaximumNArgs(1),
-		Long:    "Opens a room, prints the command that a friend should type, and plays.\nGAME is a file, or paddles, the built-in game and the default.",
-		Example: "  nullmodem host\n  nullmodem host game.nes --room den --seats 4 --password swordfish",
+		Use: "host [GAME]", Short: "Open a room and play", Args: cobra.MaximumNArgs(1), ValidArgsFunction: inTurn(aGame),
+		Long:    "Opens a room, prints the command that a friend should type, and plays. Your choices hold for all.\n" + gameUsage,
+		Example: "  nullmodem host\n  nullmodem host game.nes --room den --seats 4 --password swordfish\n  nullmodem host game.nes --internet",
 		RunE:    a.action(a.host),
 	}
 	a.addGameFlags(command.Flags())
@@ -31,8 +31,8 @@ func (a *app) hostCommand() *cobra.Command {
 
 func (a *app) joinCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "join ROOM [GAME]", Short: "Join a room by its name, an invite or an address", Args: cobra.RangeArgs(1, 2),
-		Long:    "Joins a room by its name, an invite, or the address of a node that is in it.\nWithout GAME, the room's game is found by its hash under --games.",
+		Use: "join ROOM [GAME]", Short: "Join a room and play", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: inTurn(typedByHand, aGame),
+		Long:    "Joins a room. ROOM is its name, its invite, its five words, or the address of a node that is in it.\nWithout GAME, the room's game is found by its hash under --games.",
 		Example: "  nullmodem join den game.nes\n  nullmodem join 192.168.1.20 --games ~/roms\n  nullmodem join den --watch",
 		RunE:    a.action(a.join),
 	}

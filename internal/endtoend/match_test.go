@@ -15,8 +15,9 @@ import (
 )
 
 func TestMatches(t *testing.T) {
-	together(t, map[string]func(*testing.T){
+	matches := map[string]func(*testing.T){
 		"a real game on a LAN":       realGameOnALAN,
+		"bsnes plays a match":        bsnesPlaysAMatch,
 		"scripts reach a game":       scriptsReachAGame,
 		"four play paddles":          func(t *testing.T) { fourPlayPaddles(t) },
 		"four play over TCP alone":   func(t *testing.T) { fourPlayPaddles(t, "--listen", "/ip4/0.0.0.0/tcp/44900") },
@@ -25,7 +26,11 @@ func TestMatches(t *testing.T) {
 		"a zipped game by its hash":  zippedGameByItsHash,
 		"a password or an invite":    passwordOrInvite,
 		"the network changes no end": networkChangesNoEnd,
-	})
+	}
+	if *withARM64 {
+		matches["arm64"] = againstARM64
+	}
+	together(t, matches)
 }
 
 func realGameOnALAN(t *testing.T) {
@@ -41,6 +46,22 @@ func realGameOnALAN(t *testing.T) {
 	}
 	if first, second := agree(t, ends[0]...), agree(t, ends[1]...); first == second {
 		t.Errorf("other seeds gave the same fingerprint, %s", first)
+	}
+}
+
+// bsnes calls back from stacks of its own, and its states differ between processes.
+func bsnesPlaysAMatch(t *testing.T) {
+	core, game := testgames.Core(t, "bsnes_mercury_performance"), testgames.SNES(t)
+	ram, flags := filepath.Join(t.TempDir(), "ram"), []string{game, "--core", core, "--frames", "90", "--timeout", "1m"}
+	host := testnet.Loopback(t).Nullmodem(append([]string{"host", "--inputs", write(t, "1.txt", "20 40 b")}, flags...)...)
+	agree(t, host, testnet.Loopback(t).Nullmodem(append([]string{
+		"join", host.Wait("joined").Text("invite"), "--inputs", write(t, "2.txt", "30 60 up"), "--dump-ram", ram,
+	}, flags...)...))
+	untouched := filepath.Join(t.TempDir(), "ram")
+	agree(t, testnet.Loopback(t).Nullmodem(append([]string{"run", "--dump-ram", untouched}, flags...)...))
+	// The cartridge folds each pad into a sum of its own.
+	if sums, idle := read(t, ram)[2:4], read(t, untouched)[2:4]; sums[0] == idle[0] || sums[1] == idle[1] {
+		t.Errorf("the pads' sums are %x, and %x with nothing pressed", sums, idle)
 	}
 }
 
@@ -171,7 +192,7 @@ func TestForcedRollbackChangesNothing(t *testing.T) {
 		t.Run(core, func(t *testing.T) {
 			args := []string{"run", game(t), "--core", testgames.Core(t, core), "--frames", length(300)}
 			end := func(more ...string) string { return agree(t, testnet.Loopback(t).Nullmodem(append(more, args...)...)) }
-			plain, rolled, other := end("--bot=1"), end("--bot=1", "--check=true"), end("--bot=2")
+			plain, rolled, other := end("--bot=1"), end("--bot=1", "--check-determinism=true"), end("--bot=2")
 			if plain != rolled || plain == other {
 				t.Errorf("fingerprints: %s plain, %s rolled back, %s with other presses", plain, rolled, other)
 			}

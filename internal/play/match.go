@@ -73,7 +73,7 @@ func (m *match) record(header recording.Header) error {
 		ext := filepath.Ext(path)
 		path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, ext), m.config.recorded, ext)
 	}
-	if err := CheckRecordPath(path); err != nil {
+	if err := recording.CheckReplaceable(path); err != nil {
 		return err
 	}
 	if header.Began = time.Now(); path == "" {
@@ -90,21 +90,6 @@ func (m *match) record(header recording.Header) error {
 	}
 	m.recorder = recording.NewWriter(file, header)
 	return nil
-}
-
-// CheckRecordPath refuses a path that holds anything but an earlier recording.
-func CheckRecordPath(path string) error {
-	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
-		return nil
-	}
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		if _, err = recording.NewReader(file); !errors.Is(err, recording.ErrNotRecording) {
-			return nil
-		}
-	}
-	return fmt.Errorf("will not record over %s: %w", path, err)
 }
 
 // RecordingsDir is where a node's matches are recorded.
