@@ -37,6 +37,7 @@ type bridgeData struct {
 	outputs            uint32 // the answer to GET_AUDIO_VIDEO_ENABLE
 
 	// The video callback notes each frame, and copies it to pixels unless that is 0.
+	// It cannot be left for later: the core's buffer lasts only for the call.
 	pixelShift    uint32 // log2 of the bytes in a pixel
 	pixels        uintptr
 	frame         uintptr
@@ -68,11 +69,11 @@ const (
 	logWarning   = 2
 )
 
-var calloc uintptr
+var calloc, srand uintptr
 
 // bindC finds what the callbacks need from the C library.
 func bindC(library uintptr, fdopen string) {
-	calloc = symbol(library, "calloc")
+	calloc, srand = symbol(library, "calloc"), symbol(library, "srand")
 	bridge.memcpy, bridge.fprintf = symbol(library, "memcpy"), symbol(library, "fprintf")
 	const stderr, unbuffered = 2, 0
 	bridge.log, _, _ = purego.SyscallN(symbol(library, fdopen), stderr, cString("w"))
@@ -130,6 +131,12 @@ func cBytes(b []byte) uintptr {
 }
 
 func cString(s string) uintptr { return cBytes([]byte(s)) }
+
+// cPath is followed by zeros up to the longest path, since FBNeo copies that much.
+func cPath(path string) uintptr {
+	const longest = 4096
+	return cBytes(append([]byte(path), make([]byte, longest)...))
+}
 
 func cNew[T any]() *T { return at[T](cBytes(make([]byte, unsafe.Sizeof(*new(T))))) }
 

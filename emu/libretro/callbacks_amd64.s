@@ -92,7 +92,12 @@ yes:
 
 // void video(const void *frame, unsigned width, unsigned height, size_t pitch)
 TEXT video<>(SB), NOSPLIT|NOFRAME, $0
+	// With no frame, or an empty one, the last stands.
 	TESTQ ARG1, ARG1
+	JEQ   done
+	TESTL ARG2, ARG2
+	JEQ   done
+	TESTL ARG3, ARG3
 	JEQ   done
 	LEAQ  ·bridge(SB), R10
 	MOVQ  ARG1, bridgeData_frame(R10)

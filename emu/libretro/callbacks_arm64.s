@@ -83,7 +83,10 @@ yes:
 
 // void video(const void *frame, unsigned width, unsigned height, size_t pitch)
 TEXT video<>(SB), NOSPLIT|NOFRAME, $0
+	// With no frame, or an empty one, the last stands.
 	CBZ  R0, done
+	CBZW R1, done
+	CBZW R2, done
 	MOVD $·bridge(SB), R9
 	MOVD R0, bridgeData_frame(R9)
 	MOVW R1, bridgeData_width(R9)

@@ -95,8 +95,7 @@ func (c *core) do(op op) (outcome byte) {
 	case opFingerprint:
 		c.mem.fingerprint = c.fingerprint()
 	case opReset:
-		c.call(c.api.reset)
-		err = c.settle()
+		err = c.reset()
 	case opRAM:
 		for _, region := range c.workMemory() {
 			result = append(result, region...)

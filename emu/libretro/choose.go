@@ -58,7 +58,7 @@ func Choose(cores []Core, ext string) (Core, error) {
 		if i := slices.IndexFunc(recommended, func(r recommendation) bool { return r.stem == stem(c.Path) && r.takes(ext) }); i >= 0 {
 			return i
 		}
-		if c.GPU {
+		if c.gpu {
 			return len(recommended) + 1
 		}
 		return len(recommended)
@@ -129,7 +129,7 @@ func adviceFor(name string) string {
 // advice says how to install the first recommended core that suits.
 func advice(suits func(recommendation) bool) string {
 	dir := "a folder of cores"
-	if dirs := CoreDirs(); len(dirs) > 0 {
+	if dirs := usualDirs(); len(dirs) > 0 {
 		dir = dirs[0]
 	}
 	i := slices.IndexFunc(recommended, suits)

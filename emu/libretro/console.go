@@ -38,7 +38,9 @@ const (
 	loadPatience = 6
 )
 
-// Config says what to run, and how. Only Game is needed.
+// Config says what to run, and how. Only Game is needed. To follow another
+// player's console, take CoreName from its Info and Options from its
+// OptionValues, give the same Devices, and set FromHost.
 type Config struct {
 	// Game is the path of the game, which may be zipped.
 	Game string
@@ -129,6 +131,9 @@ func Open(config Config) (*Console, error) {
 	if err != nil {
 		if child.mem.askedForGPU {
 			err = needsGPU(id.Name)
+		} else if bios := order.missingBIOS(); child.crashed && bios != "" {
+			// Beetle PSX aborts when it finds none.
+			err = fmt.Errorf("%w\nit may need %s", err, bios)
 		}
 		return nil, errors.Join(err, child.close())
 	}

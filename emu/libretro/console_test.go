@@ -65,7 +65,7 @@ func TestProbe(t *testing.T) {
 	t.Run("pictures", func(t *testing.T) {
 		colours := map[[4]byte]string{{255, 0, 0, 255}: "R", {0, 255, 0, 255}: "G", {0, 0, 255, 255}: "B", {255, 255, 255, 255}: "W", {0, 0, 0, 255}: "."}
 		for words, want := range map[string]string{
-			"1555": "RGB W.. ", "565": "RGB W.. ", "8888": "RGB W.. ", "dupe": "RGB W.. ",
+			"1555": "RGB W.. ", "565": "RGB W.. ", "8888": "RGB W.. ", "dupe": "RGB W.. ", "narrow": "RGB W.. ", "flat": "RGB W.. ",
 			"rotate1": "B. G. RW ", "rotate2 565": "..W BGR ", "rotate3 8888": "WR .G .B ",
 		} {
 			c := open(t, probe(words))
@@ -147,6 +147,7 @@ func TestProbe(t *testing.T) {
 		for want, config := range map[string]libretro.Config{
 			"Probe needs a GPU":               probe("gpu"),
 			"its last words: missing bios 7":  probe("refuse"),
+			`(it says "no disc")`:             probe("explain"),
 			"takes .prb files, not .gb":       {Core: core, Game: file(t, "a.gb", "plain")},
 			"cannot read the core":            {Core: core + "x", Game: game},
 			"is empty":                        {Core: file(t, "c.so", ""), Game: game},
@@ -241,7 +242,7 @@ func TestProbe(t *testing.T) {
 
 func TestChoose(t *testing.T) {
 	cores := []libretro.Core{
-		{Name: "gpu", Extensions: []string{"gb", "x"}, GPU: true},
+		libretro.Core{Name: "gpu", Extensions: []string{"gb", "x"}}.OnGPU(),
 		{Name: "other", Extensions: []string{"gb", "x"}},
 		{Name: "recommended", Path: "gambatte_libretro", Extensions: []string{"gb"}},
 	}
@@ -251,7 +252,7 @@ func TestChoose(t *testing.T) {
 		}
 	}
 	_, err := libretro.Choose(cores, "nes")
-	if says(t, err, "nestopia_libretro", libretro.CoreDirs()[0]); !errors.Is(err, libretro.ErrNoCore) {
+	if says(t, err, "nestopia_libretro", libretro.UsualDirs()[0]); !errors.Is(err, libretro.ErrNoCore) {
 		t.Errorf("%v is not ErrNoCore", err)
 	}
 }

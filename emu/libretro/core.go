@@ -52,8 +52,8 @@ type core struct {
 	// The console's clock, which is part of its state.
 	switchedOn int64 // Unix seconds
 	frames     uint64
-	// unseen is the core's last picture, if nobody wanted it at the time.
-	unseen uintptr
+	// batterySize is the least that the battery memory has, whatever the core says.
+	batterySize uintptr
 	// own is the state that the core last gave or took, and incoming a spare buffer.
 	own, incoming []byte
 	ram           [][]byte
@@ -154,18 +154,15 @@ func (c *core) step() error {
 }
 
 func (c *core) run(want emu.Output) error {
-	// libretro numbers the outputs as emu does.
-	bridge.outputs = uint32(want & (emu.Picture | emu.Sound))
-	bridge.frame, bridge.pixels = 0, 0
-	if want&emu.Picture != 0 {
-		bridge.pixels = addressOf(&c.mem.pixels)
-	}
+	// A picture that nobody wants now is the one to show if the core repeats it.
+	bridge.frame, bridge.pixels = 0, addressOf(&c.mem.pixels)
 	samples := addressOf(&c.mem.samples)
 	bridge.sound, bridge.soundEnd = samples, samples
 	if want&emu.Sound != 0 {
 		bridge.soundEnd += unsafe.Sizeof(c.mem.samples)
 	}
 
+	c.seedRandom()
 	if c.frameTime.callback != 0 {
 		c.call(c.frameTime.callback, uintptr(c.frameTime.microseconds))
 	}
@@ -183,27 +180,31 @@ func (c *core) run(want emu.Output) error {
 	case bridge.frame == onGPU:
 		return refusal{needsGPU(c.id.Name)}
 	}
-	c.publishPicture(want&emu.Picture != 0)
+	c.publishPicture()
 	// Saving a state may run the core a little, which must not disturb this frame.
 	bridge.pixels, bridge.soundEnd = 0, 0
 	return nil
 }
 
-func (c *core) publishPicture(wanted bool) {
+func (c *core) publishPicture() {
 	v := &c.mem.view
 	v.rotation, v.aspect = c.rotation, c.av.aspect
-	switch {
-	case bridge.frame != 0:
+	if bridge.frame != 0 {
 		v.width, v.height, v.pitch, v.format = bridge.width, bridge.height, uint64(bridge.pitch), c.format
-		c.unseen = bridge.frame
-	case wanted && c.unseen != 0 && v.valid():
-		// The core repeats a frame that was not copied. Its buffer still holds
-		// it, as RetroArch too assumes when it redraws a paused game.
-		copy(c.mem.pixels[:], unsafe.Slice(at[byte](c.unseen), v.size()))
 	}
-	if wanted {
-		c.unseen = 0
-	}
+}
+
+func (c *core) reset() error {
+	c.seedRandom()
+	c.call(c.api.reset)
+	return c.settle()
+}
+
+// seedRandom makes C's rand() follow the console's clock, and so its state.
+// Genesis Plus GX draws from it the moment at which a reset strikes.
+func (c *core) seedRandom() {
+	const scatter = 0x9E3779B97F4A7C15 // neighbouring seeds give like numbers on Windows
+	c.call(srand, uintptr((c.frames+1)*scatter>>32))
 }
 
 func (c *core) setClock(switchedOn int64, frames uint64) {

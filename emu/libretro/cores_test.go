@@ -23,6 +23,7 @@ var realCores = []struct {
 	{"gambatte", "gambatte", testgames.GB, 150},
 	{"mgba", "mgba", testgames.GBA, 40},
 	{"mgba-gb", "mgba", testgames.GB, 80},
+	{"beetle-pce", "mednafen_pce_fast", testgames.PCE, 30},
 	{"bsnes-balanced", "bsnes_mercury_balanced", testgames.SNES, 26}, // frames 22 and 23 end with the pads latched
 	{"bsnes-performance", "bsnes_mercury_performance", testgames.SNES, 16},
 }

@@ -9,37 +9,47 @@ import (
 const (
 	envExperimental = 0x10000
 
-	envSetRotation            = 1
-	envGetOverscan            = 2
-	envGetCanDupe             = 3
-	envSetMessage             = 6
-	envShutdown               = 7
-	envGetSystemDirectory     = 9
-	envSetPixelFormat         = 10
-	envSetInputDescriptors    = 11
-	envSetHWRender            = 14
-	envGetVariable            = 15
-	envSetVariables           = 16
-	envGetVariableUpdate      = 17
-	envGetLibretroPath        = 19
-	envSetFrameTimeCallback   = 21
-	envGetInputCapabilities   = 24
-	envGetLogInterface        = 27
-	envGetSaveDirectory       = 31
-	envSetSystemAVInfo        = 32
-	envSetControllerInfo      = 35
-	envSetMemoryMaps          = 36 | envExperimental
-	envSetGeometry            = 37
-	envGetLanguage            = 39
-	envSetSerializationQuirks = 44
-	envGetAudioVideoEnable    = 47 | envExperimental
-	envGetInputBitmasks       = 51 | envExperimental
-	envGetCoreOptionsVersion  = 52
-	envSetCoreOptions         = 53
-	envSetCoreOptionsIntl     = 54
-	envSetCoreOptionsV2       = 67
-	envSetCoreOptionsV2Intl   = 68
-	envGetSavestateContext    = 72 | envExperimental
+	envSetRotation           = 1
+	envGetOverscan           = 2
+	envGetCanDupe            = 3
+	envSetMessage            = 6
+	envShutdown              = 7
+	envGetSystemDirectory    = 9
+	envSetPixelFormat        = 10
+	envSetInputDescriptors   = 11
+	envSetHWRender           = 14
+	envGetVariable           = 15
+	envSetVariables          = 16
+	envGetVariableUpdate     = 17
+	envGetLibretroPath       = 19
+	envSetFrameTimeCallback  = 21
+	envGetInputCapabilities  = 24
+	envGetLogInterface       = 27
+	envGetSaveDirectory      = 31
+	envSetSystemAVInfo       = 32
+	envSetControllerInfo     = 35
+	envSetMemoryMaps         = 36 | envExperimental
+	envSetGeometry           = 37
+	envGetLanguage           = 39
+	envSetStateQuirksOld     = 44
+	envGetAudioVideoEnable   = 47 | envExperimental
+	envGetInputBitmasks      = 51 | envExperimental
+	envGetCoreOptionsVersion = 52
+	envSetCoreOptions        = 53
+	envSetCoreOptionsIntl    = 54
+	envSetMessageExt         = 60
+	envSetCoreOptionsV2      = 67
+	envSetCoreOptionsV2Intl  = 68
+	envGetSavestateContext   = 72 | envExperimental
+	envSetStateQuirks        = 87 // its number in newer headers
+)
+
+// The answer to GET_AUDIO_VIDEO_ENABLE has allOutputs whatever a step wants. A
+// core that skips drawing may play differently: Genesis Plus GX finds its
+// sprite collisions as it draws.
+const (
+	allOutputs = 1<<0 | 1<<1
+	fastStates = 1 << 2
 )
 
 type inputDescriptor struct {
@@ -53,17 +63,20 @@ type inputDescriptor struct {
 func (c *core) environment(command uint32, data uintptr) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if command == envShutdown {
+	switch {
+	case command == envShutdown:
 		c.quit = true
 		return true
-	}
-	if data == 0 {
-		return command == envGetInputBitmasks
+	case command == envGetInputBitmasks: // its data means nothing
+		return true
+	case data == 0:
+		// This asks only whether a command is known.
+		return command == envGetVariable || command == envGetSavestateContext
 	}
 	switch command {
 	case envGetOverscan:
 		*at[bool](data) = false
-	case envGetCanDupe, envGetInputBitmasks:
+	case envGetCanDupe:
 		*at[bool](data) = true
 	case envGetSystemDirectory:
 		*at[uintptr](data) = c.systemDir
@@ -82,7 +95,7 @@ func (c *core) environment(command uint32, data uintptr) bool {
 		const rollbackNetplay = 3
 		*at[uint32](data) = rollbackNetplay
 
-	case envSetMessage:
+	case envSetMessage, envSetMessageExt: // both begin with the text
 		c.message = strings.TrimSpace(goString(*at[*byte](data)))
 	case envSetHWRender:
 		// A core may carry on in software, so this is not yet a failure.
@@ -101,9 +114,9 @@ func (c *core) environment(command uint32, data uintptr) bool {
 		c.av = *at[avInfo](data)
 	case envSetFrameTimeCallback:
 		c.frameTime = *at[frameTime](data)
-	case envSetSerializationQuirks:
+	case envSetStateQuirks, envSetStateQuirksOld:
 		c.stateQuirks = *at[uint64](data)
-		*at[uint64](data) |= stateMayGrow
+		*at[uint64](data) = c.stateQuirks&knownStateQuirks | stateMayGrow
 	case envSetMemoryMaps:
 		c.setRegions(at[memoryMap](data))
 	case envSetControllerInfo:
@@ -117,7 +130,7 @@ func (c *core) environment(command uint32, data uintptr) bool {
 	case envGetCoreOptionsVersion:
 		*at[uint32](data) = 2
 	case envGetVariable:
-		return c.options.answer(at[variable](data))
+		c.options.answer(at[variable](data))
 	case envSetVariables:
 		c.options.declareV0(at[variable](data))
 	case envSetCoreOptions:

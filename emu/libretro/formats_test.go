@@ -37,7 +37,7 @@ func FuzzCoreTexts(f *testing.F) {
 func TestInfoFile(t *testing.T) {
 	var got Core
 	got.readInfo("\uFEFFcorename=\"A B\"\r\n\r\n# hw_render = \"false\"\r\n hw_render = true \r\nsupported_extensions = \"NES|fds\"\r\nfirmware0_path = \"x.rom\"")
-	if want := (Core{Name: "A B", Extensions: []string{"nes", "fds"}, GPU: true, firmware: []string{"x.rom"}}); !reflect.DeepEqual(got, want) {
+	if want := (Core{Name: "A B", Extensions: []string{"nes", "fds"}, gpu: true, firmware: []string{"x.rom"}}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

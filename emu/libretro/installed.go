@@ -19,14 +19,14 @@ type Core struct {
 	Name string
 	// Extensions are those of the games that it takes, in lower case and without dots.
 	Extensions []string
-	// GPU says that it draws with a GPU, at least by default.
-	GPU bool
 
+	gpu      bool     // it draws with one, at least by default
 	firmware []string // the BIOS files that it may need
 }
 
-// Cores lists the cores in dirs and in the folders of CoreDirs, in that order.
-// It reads their .info files, and briefly runs any core that has none.
+// Cores lists the cores in dirs, then those in the folders where this system's
+// packages and RetroArch keep them. It reads their .info files, and briefly runs
+// any core that has none.
 func Cores(dirs ...string) []Core {
 	var cores []Core
 	for _, path := range libraries(dirs) {
@@ -43,9 +43,9 @@ func Cores(dirs ...string) []Core {
 	return cores
 }
 
-// CoreDirs lists where this system's packages and RetroArch keep cores. The
+// usualDirs lists where this system's packages and RetroArch keep cores. The
 // first is the best place for a user to put one. The folders need not exist.
-func CoreDirs() []string {
+func usualDirs() []string {
 	home, _ := os.UserHomeDir()
 	config, _ := os.UserConfigDir()
 	return coreDirs(runtime.GOOS, home, config, os.Getenv)
@@ -93,7 +93,7 @@ func stem(path string) string {
 
 // libraries lists core files. Of two with one name, the first hides the second.
 func libraries(dirs []string) (paths []string) {
-	for _, dir := range slices.Concat(dirs, CoreDirs()) {
+	for _, dir := range slices.Concat(dirs, usualDirs()) {
 		entries, _ := os.ReadDir(dir) // most of the folders do not exist
 		for _, e := range entries {
 			hides := func(path string) bool { return stem(path) == stem(e.Name()) }
@@ -129,7 +129,7 @@ func (c *Core) readInfo(text string) {
 		case key == "supported_extensions":
 			c.Extensions = splitExtensions(value)
 		case key == "hw_render":
-			c.GPU = value == "true"
+			c.gpu = value == "true"
 		case strings.HasPrefix(key, "firmware") && strings.HasSuffix(key, "_path"):
 			c.firmware = append(c.firmware, value)
 		}

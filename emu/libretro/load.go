@@ -41,6 +41,9 @@ func (c *core) load(order loadOrder) (loaded, error) {
 	}
 	c.options.given = order.Options
 	c.setFormat(format0RGB1555)
+	if bridge.outputs = allOutputs; c.quirks.restoringResets {
+		bridge.outputs |= fastStates // or else its sound would click at each restore
+	}
 
 	c.call(c.api.setEnvironment, stubs.environment)
 	c.call(c.api.init)
@@ -71,6 +74,9 @@ func (c *core) load(order loadOrder) (loaded, error) {
 		result.Warnings = append(result.Warnings, "a setting of the host's is ignored: "+m)
 	}
 	c.buttons = c.quirks.buttons(game.Ext, &c.options)
+	if c.quirks.trimsBattery {
+		c.batterySize = c.call(c.api.memorySize, memoryBattery)
+	}
 	c.loadBattery(order.Battery)
 	if err := c.prepareStates(); err != nil {
 		return result, err
@@ -94,7 +100,7 @@ func (c *core) prepareFolders(order loadOrder) error {
 	if info, err := os.Stat(system); order.SystemDir != "" && (err != nil || !info.IsDir()) {
 		return fmt.Errorf("%s is not a folder; name the folder that holds the BIOS files", system)
 	}
-	c.systemDir, c.saveDir, c.corePath = cString(system), cString(saves), cString(c.path)
+	c.systemDir, c.saveDir, c.corePath = cPath(system), cPath(saves), cPath(c.path)
 	return errors.Join(os.MkdirAll(system, 0o700), os.MkdirAll(saves, 0o700), os.MkdirAll(c.workDir(), 0o700), os.Chdir(c.workDir()))
 }
 
@@ -138,15 +144,22 @@ func (c *core) whyNot(game *gamefile.Content, order loadOrder) error {
 	if c.takesOthers(game.Ext) {
 		return fmt.Errorf("%s: it takes .%s files, not .%s; use another core", failure, strings.Join(c.id.Extensions, ", ."), game.Ext)
 	}
-	missing := slices.DeleteFunc(order.Firmware, func(name string) bool {
+	if bios := order.missingBIOS(); bios != "" {
+		return fmt.Errorf("%s; either the file is not a whole game for this console, or it needs %s", failure, bios)
+	}
+	return fmt.Errorf("%s; check that the file is a whole game for this console", failure)
+}
+
+// missingBIOS names the BIOS files that the core may need and lacks, if any.
+func (order loadOrder) missingBIOS() string {
+	missing := slices.DeleteFunc(slices.Clone(order.Firmware), func(name string) bool {
 		_, err := os.Stat(filepath.Join(order.SystemDir, name))
-		return err == nil
+		return order.SystemDir != "" && err == nil
 	})
 	if len(missing) == 0 {
-		return fmt.Errorf("%s; check that the file is a whole game for this console", failure)
+		return ""
 	}
-	return fmt.Errorf("%s; either the file is not a whole game for this console, or it needs a BIOS file (%s) in %s",
-		failure, some(missing), cmp.Or(order.SystemDir, "a system folder"))
+	return fmt.Sprintf("a BIOS file (%s) in %s", some(missing), cmp.Or(order.SystemDir, "a system folder"))
 }
 
 // some lists the first few of a long list.

@@ -35,6 +35,9 @@ type memoryMap struct {
 // memory asks afresh each time, since a core may learn a save's size as the game runs.
 func (c *core) memory(kind uintptr) []byte {
 	size := c.call(c.api.memorySize, kind)
+	if kind == memoryBattery {
+		size = max(size, c.batterySize)
+	}
 	if size == 0 {
 		return nil
 	}

@@ -108,11 +108,11 @@ func (o *options) find(key string) *Option {
 	return nil
 }
 
-func (o *options) answer(v *variable) bool {
+func (o *options) answer(v *variable) {
 	option := o.find(goString(v.key))
 	if option == nil {
 		v.value = nil
-		return false
+		return
 	}
 	if o.texts == nil {
 		o.texts = map[string]uintptr{}
@@ -121,7 +121,6 @@ func (o *options) answer(v *variable) bool {
 		o.texts[option.Value] = cString(option.Value)
 	}
 	v.value = at[byte](o.texts[option.Value])
-	return true
 }
 
 // check describes each given option that the core does not have.

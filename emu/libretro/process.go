@@ -35,6 +35,7 @@ type process struct {
 	lifeline *os.File
 	signal   [1]byte
 	dead     error
+	crashed  bool
 
 	// Shared with the watchdog.
 	progress atomic.Uint64 // odd during a call
@@ -174,6 +175,7 @@ func (p *process) postmortem(op op) error {
 	if p.hung.Load() {
 		return fmt.Errorf("the core %s hung while %s, with no answer for %v; %s", p.name, doing, p.timeout*time.Duration(p.patience.Load()), advice)
 	}
+	p.crashed = true
 	return fmt.Errorf("the core %s crashed while %s (%v); %s%s", p.name, doing, p.cmd.ProcessState, advice, p.output.lastWords())
 }
 

@@ -21,6 +21,12 @@ type quirks struct {
 	// savingRuns: saving runs the console on to a point where it can stop. So
 	// that it makes no difference who saves when, every step ends with a save.
 	savingRuns bool
+	// restoringResets: restoring resets timers that are not in the state. So that it
+	// makes no difference who restores when, every step ends with a save and a restore.
+	restoringResets bool
+	// trimsBattery: once running, the core reports only as much of its battery
+	// memory as has been written. A state needs all of it.
+	trimsBattery bool
 	// mend changes a state just saved that would not restore exactly, and
 	// reports whether it did. The core then goes on from the changed state.
 	mend func(state []byte, batterySize int) bool
@@ -51,11 +57,18 @@ func quirksOf(name string) quirks {
 			// The Advance's two RAMs; the Game Boy's two banks, high RAM and the Color's other banks.
 			workMemory: []uintptr{0x02000000, 0x03000000, 0xC000, 0xD000, 0xFF80, 0x10000},
 		}
+	case strings.HasPrefix(name, "Genesis Plus GX"):
+		return quirks{restoringResets: true, trimsBattery: true}
+	case name == "PicoDrive":
+		return quirks{trimsBattery: true}
 	case strings.HasPrefix(strings.ToLower(name), "bsnes"):
 		return quirks{savingRuns: true, profiles: true, mend: restartPadReading}
 	}
 	return quirks{}
 }
+
+// savesEachStep reports whether core.own is always the present state.
+func (q quirks) savesEachStep() bool { return q.savingRuns || q.restoringResets }
 
 func (q quirks) fullName(name, version string) string {
 	if _, rest, ok := strings.Cut(version, "("); q.profiles && ok {

@@ -19,6 +19,7 @@ const (
 	stateStartsLate    = 1 << 1
 	stateMayGrow       = 1 << 3 // the frontend's promise to allow it
 	stateSingleSession = 1 << 4
+	knownStateQuirks   = 1<<7 - 1
 )
 
 // state is the core's own state with what cores leave out of theirs. It is
@@ -68,6 +69,9 @@ func (c *core) prepareStates() error {
 		}
 	}
 	c.info.CanSave = c.stateQuirks&(stateIncomplete|stateSingleSession) == 0 && c.serialize() == nil
+	if c.quirks.restoringResets {
+		return c.settle()
+	}
 	return nil
 }
 
@@ -86,14 +90,14 @@ func (c *core) serialize() error {
 
 // settle follows everything that moves the console on.
 func (c *core) settle() error {
-	if !c.quirks.savingRuns || !c.info.CanSave {
+	if !c.quirks.savesEachStep() || !c.info.CanSave {
 		return nil
 	}
 	if err := c.serialize(); err != nil {
 		return err
 	}
-	if c.quirks.mend != nil && c.quirks.mend(c.own, len(c.memory(memoryBattery))) &&
-		!c.succeeds(c.api.unserialize, addressOf(&c.own[0]), uintptr(len(c.own))) {
+	mended := c.quirks.mend != nil && c.quirks.mend(c.own, len(c.memory(memoryBattery)))
+	if (mended || c.quirks.restoringResets) && !c.succeeds(c.api.unserialize, addressOf(&c.own[0]), uintptr(len(c.own))) {
 		return fmt.Errorf("the core %s refused its own state", c.id.Name)
 	}
 	return nil
@@ -107,7 +111,7 @@ func (c *core) save(buf []byte) ([]byte, error) {
 	if !c.info.CanSave {
 		return nil, c.cannotSave()
 	}
-	if !c.quirks.savingRuns {
+	if !c.quirks.savesEachStep() {
 		if err := c.serialize(); err != nil {
 			return nil, err
 		}

@@ -19,7 +19,7 @@ func Core(t testing.TB, name string) string {
 			return found[0]
 		}
 	}
-	t.Skipf("needs Debian's libretro-%s", strings.ReplaceAll(name, "_", "-"))
+	t.Skipf("needs Debian's libretro-%s", strings.NewReplacer("_", "-", "mednafen", "beetle").Replace(name))
 	return ""
 }
 

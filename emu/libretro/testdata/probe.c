@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef NAME
+#define NAME "Probe"
+#endif
 #ifndef WHOLE
 #define WHOLE false /* need_fullpath and block_extract */
 #endif
@@ -17,8 +20,8 @@ static size_t (*samples)(const int16_t *, size_t);
 static int16_t (*input)(unsigned, unsigned, unsigned, unsigned);
 static void (*say)(int, const char *, ...);
 
-static char game[512], ram[512];
-static unsigned frame, device, format;
+static char game[512], ram[512], battery[8];
+static unsigned unsaved, frame, device, format;
 static struct av { unsigned w, h, max_w, max_h; float aspect; double fps, rate; } av = {3, 2, 3, 2, 0, 50, 100};
 
 static bool has(const char *word) { return strstr(game, word); }
@@ -49,7 +52,23 @@ bool retro_load_game(const struct { const char *path, *data; size_t size; } *inf
     puts("noise");
     fflush(stdout);
     if (has("gpu")) { char hw[128] = {1}; return env(14, hw); }
+    if (has("abort")) abort();
     if (has("refuse")) { say(3, "missing %s %d\n", "bios", 7); return false; }
+    if (has("explain")) { struct { const char *text; unsigned rest[6]; } message = {"no disc"}; env(60, &message); return false; }
+    if (has("quirks")) {
+        uint64_t quirks = 1 << 4 | 1 << 20; /* states that last one session, and a flag of the future */
+        env(atoi(strstr(game, "quirks") + 6), &quirks);
+        sprintf(ram, "%x", (unsigned)quirks);
+    }
+    if (has("ask")) {
+        struct { const char *key, *value; } absent = {"absent", "stale"};
+        char untouched = 7, *dir;
+        int known = env(15, &absent), masks = env(0x10000 | 51, &untouched), past = 0;
+        env(31, &dir);
+        for (int i = strlen(dir); i < 4096; i++) past |= dir[i];
+        sprintf(ram, "context=%d variables=%d absent=%d,%d masks=%d,%d past=%d", env(0x10000 | 72, NULL), env(15, NULL),
+                known, !absent.value, masks, untouched, past);
+    }
     if (has("rotate")) { unsigned turns = atoi(strstr(game, "rotate") + 6); env(1, &turns); }
     if ((format = has("8888") ? 1 : has("565") ? 2 : 0)) env(10, &format);
     if (has("scores")) {
@@ -80,22 +99,34 @@ void retro_run(void) {
              input(1, 1, 0, 256), input(1, 257, 0, 8), input(1, 1, 0, 0), input(1, 5, 0, 0), input(1, 5, 0, 1),
              input(1, 5, 1, 0), input(1, 5, 1, 1), input(1, 5, 2, 8), input(1, 2, 0, 0) | input(99, 1, 0, 8));
 
-    const void *picture = format == 1 ? (const void *)wide : narrow[format / 2];
-    video(frame++ && has("dupe") ? NULL : picture, 3, 2, format == 1 ? 16 : 8);
+    if (has("outputs")) { int outputs; env(0x10000 | 47, &outputs); memset(ram, 0, sizeof ram), sprintf(ram, "%d", outputs); }
+    if (has("dice")) sprintf(ram, "%d", rand());
+    if (has("timer")) sprintf(ram, "%u", unsaved++);
+    if (input(0, 1, 0, 8)) battery[5]++;
+
+    static char picture[sizeof wide];
+    if (format == 1) memcpy(picture, wide, sizeof wide); else memcpy(picture, narrow[format / 2], sizeof *narrow);
+    video(frame && has("dupe") ? NULL : picture, frame && has("narrow") ? 0 : 3, frame && has("flat") ? 0 : 2, format == 1 ? 16 : 8);
+    memset(picture, 0, sizeof picture);
+    frame++;
     sample(1, -2);
     if (av.rate == 100) samples((int16_t[]){3, -4}, 1);
 }
 
 void retro_get_system_info(struct { const char *name, *version, *exts; bool path, block; } *info) {
-    info->name = "Probe", info->version = "1", info->exts = WHOLE ? "prb|zip" : "prb";
+    info->name = NAME, info->version = "1", info->exts = WHOLE ? "prb|zip" : "prb";
     info->path = info->block = WHOLE;
 }
 void retro_get_system_av_info(struct av *info) { *info = av; }
 size_t retro_serialize_size(void) { return sizeof ram; }
 bool retro_serialize(void *to, size_t size) { return !has("stateless") && memcpy(to, ram, size); }
-bool retro_unserialize(const void *from, size_t size) { return size == sizeof ram && memcpy(ram, from, size); }
-void *retro_get_memory_data(unsigned id) { return id == 2 ? ram : NULL; }
-size_t retro_get_memory_size(unsigned id) { return id == 2 ? sizeof ram : 0; }
+bool retro_unserialize(const void *from, size_t size) { return unsaved = 0, size == sizeof ram && memcpy(ram, from, size); }
+void *retro_get_memory_data(unsigned id) { return id == 2 ? ram : id == 0 ? battery : NULL; }
+size_t retro_get_memory_size(unsigned id) {
+    size_t size = id == 2 ? sizeof ram : id == 0 && has("trim") ? sizeof battery : 0;
+    while (id == 0 && frame && size && !battery[size - 1]) size--;
+    return size;
+}
 void retro_set_controller_port_device(unsigned port, unsigned id) { if (port == 1) device = id; }
 void retro_set_environment(void *f) { env = f; }
 void retro_set_video_refresh(void *f) { video = f; }
@@ -104,7 +135,7 @@ void retro_set_audio_sample_batch(void *f) { samples = f; }
 void retro_set_input_state(void *f) { input = f; }
 void retro_set_input_poll(void *f) {}
 unsigned retro_api_version(void) { return 1; }
-void retro_reset(void) {}
+void retro_reset(void) { if (has("dice")) sprintf(ram, "%d", rand()); }
 void retro_unload_game(void) {}
 void retro_init(void) {}
 void retro_deinit(void) {}
