@@ -21,7 +21,9 @@ func (a *app) presentPage(ctx context.Context, act activity) error {
 	if err != nil {
 		return err
 	}
-	config.Addr, config.Second = a.page, a.secondPlayer
+	config.Addr, config.Second = a.page, func(ctx context.Context, serving func(url string)) error {
+		return a.secondPlayer(ctx, act.node, serving)
+	}
 	config.Follow = func(ctx context.Context, r *node.Room, fromPage bool) {
 		if fromPage {
 			a.joined(r)
@@ -53,6 +55,9 @@ func (a *app) pageConfig(act activity) (page.Config, error) {
 	if act.node != nil {
 		config.Home = nodeparts.Of(act.node).Home
 	}
+	if len(a.bootstrap)+len(a.relays) > 0 {
+		config.Group = a.sameInternet()
+	}
 	var err error
 	config.Play, err = a.playConfig(act)
 	return config, err
@@ -82,11 +87,14 @@ func openLink(url string) error {
 var fixedPort = regexp.MustCompile(`/(tcp|udp)/\d+`)
 
 // secondPlayer runs a guest of this node's home folder, with a page of its own.
-func (a *app) secondPlayer(ctx context.Context, serving func(url string)) error {
+func (a *app) secondPlayer(ctx context.Context, first *node.Node, serving func(url string)) error {
 	guest := &app{out: &printer{stdout: io.Discard, stderr: io.Discard}}
 	guest.given = func(string) bool { return false }
 	guest.home, guest.noMDNS = a.home, a.noMDNS
 	guest.core, guest.system, guest.games = a.core, a.system, a.games
+	if first.Internet() {
+		guest.internetFlags = a.internetFlags // or a group's player would be in the public DHT
+	}
 	for _, addr := range a.listen {
 		guest.listen = append(guest.listen, fixedPort.ReplaceAllString(addr, "/$1/0"))
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
+	"github.com/nullmodem-net/nullmodem/internal/testcarts"
 	"github.com/nullmodem-net/nullmodem/internal/testnet"
 )
 
@@ -25,10 +27,11 @@ type pageSocket struct {
 	conn *websocket.Conn
 
 	State struct {
-		Me    struct{ Name string }
-		Rooms []struct{ Name string }
-		Room  *struct{ Name string }
-		Game  *struct{ Mode, Ended string }
+		Me      struct{ Name string }
+		Rooms   []struct{ Name string }
+		Room    *struct{ Name string }
+		Game    *struct{ Mode, Title, Ended string }
+		Library struct{ Folders, Given []string }
 	}
 	Result string
 }
@@ -105,6 +108,32 @@ func TestRunAndReplayShowTheirGameOnThePage(t *testing.T) {
 	page.send(fields{"id": 1, "do": "leave"})
 	if got, want := replayed.Wait("done").Text("fingerprint"), played.Wait("done").Text("fingerprint"); got != want || replayed.ExitStatus() != 0 {
 		t.Errorf("the replay ended on %s, want %s, with status %d", got, want, replayed.ExitStatus())
+	}
+}
+
+func TestRunAndReplayAreTitledByTheGame(t *testing.T) {
+	dir, machine := t.TempDir(), testnet.Loopback(t)
+	game, recording := filepath.Join(dir, "Swap Meet.ngc"), filepath.Join(dir, "short.nmrec")
+	if err := os.WriteFile(game, testcarts.Trader(0), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	machine.Nullmodem("run", game, "--frames", "5", "--record", recording).ExitStatus()
+	for _, args := range [][]string{{"run", game}, {"replay", recording, game}} {
+		page := openPage(t, machine.Nullmodem(append(args, "--no-browser")...).Wait("ready").Text("page"))
+		if page.until(func() bool { return page.State.Game != nil }); page.State.Game.Title != "Swap Meet" {
+			t.Errorf("the page of %s is titled %q", args[0], page.State.Game.Title)
+		}
+	}
+}
+
+func TestFoldersOfTheCommandLineAreListedAndNotStored(t *testing.T) {
+	given, added := t.TempDir(), t.TempDir()
+	page := openPage(t, testnet.Loopback(t).Nullmodem("--no-browser", "--lobby", "off", "--games", given).Wait("ready").Text("page"))
+	page.send(fields{"id": 1, "do": "folders", "folders": []string{added}})
+	library := &page.State.Library
+	page.until(func() bool { return len(library.Folders) > 0 })
+	if !slices.Equal(library.Given, []string{given}) || !slices.Equal(library.Folders, []string{added}) {
+		t.Errorf("got %+v", *library)
 	}
 }
 

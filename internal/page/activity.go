@@ -1,7 +1,6 @@
 package page
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,8 +19,7 @@ type Activity struct {
 	// Alone plays a game or a recording with no room.
 	Alone func(context.Context, play.Config) error
 
-	// Title names the game of Alone, in place of its console, and Locals counts its players.
-	Title  string
+	// Locals counts the players of Alone.
 	Locals int
 	// Busy says what is going on until it has begun.
 	Busy string
@@ -42,6 +40,7 @@ type activity struct {
 	begun   bool
 	session *play.Session
 	names   map[string]string // of all who have been in the room
+	title   string            // of a game with no room
 	replay  bool
 	paused  bool
 	reset   bool
@@ -181,18 +180,14 @@ func (s *Server) playConfig(a *activity, begin func()) play.Config {
 		return s.tabs.pads.read(local)
 	})
 	var sampleRate float64 // set and read on the console's goroutine
-	config.Opened = func(info emu.Info) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		sampleRate, a.Title = info.SampleRate, cmp.Or(a.Title, info.Name)
-	}
+	config.Opened = func(info emu.Info) { sampleRate = info.SampleRate }
 	config.Screen = func(frame emu.Frame) { s.tabs.show(frame, sampleRate) }
 	config.Report = func(e play.Event) {
 		if s.config.Play.Report != nil {
 			s.config.Play.Report(e)
 		}
 		if e.Kind == play.Started {
-			s.steer(a, func() { a.replay = e.Seat < 0 })
+			s.steer(a, func() { a.replay, a.title = e.Seat < 0, e.Text })
 			begin()
 		}
 		s.tell(a, e)

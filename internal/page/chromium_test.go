@@ -27,6 +27,11 @@ type chromium struct {
 
 func startChromium(t testing.TB) *chromium {
 	t.Helper()
+	return startChromiumOn(t, testnet.Loopback(t))
+}
+
+func startChromiumOn(t testing.TB, host *testnet.Host) *chromium {
+	t.Helper()
 	path, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Skip("needs Chromium: install the package chromium")
@@ -43,7 +48,7 @@ func startChromium(t testing.TB) *chromium {
 	must(t, err)
 	answers, theirOut, err := os.Pipe()
 	must(t, err)
-	cmd := testnet.Loopback(t).Command(path, args...)
+	cmd := host.Command(path, args...)
 	cmd.ExtraFiles = []*os.File{theirIn, theirOut}
 	must(t, cmd.Start())
 	theirIn.Close()
@@ -171,7 +176,7 @@ func (w *window) see(text string) {
 func (w *window) press(label string) {
 	w.t.Helper()
 	w.await(`[...(document.querySelector("dialog") ?? document).querySelectorAll("button:enabled")]
-		.filter((b) => (b.ariaLabel ?? b.textContent) === %s).some((b) => (b.focus(), true))`, encode(label))
+		.filter((b) => (b.ariaLabel ?? (b.labels[0] ?? b).textContent) === %s).some((b) => (b.focus(), true))`, encode(label))
 	w.key("Enter", true)
 	w.key("Enter", false)
 }

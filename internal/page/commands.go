@@ -25,7 +25,7 @@ type command struct {
 	ID int
 	Do string
 
-	Watching, Focused, Watch, Ready, Paused              bool
+	Watching, Focused, Watch, Ready, Paused, On, Public  bool
 	Name, Game, Password, Text, Person, Key, Value, Path string
 	Room                                                 uint64 `json:",string"`
 	Seats, Locals, Port                                  int
@@ -67,6 +67,9 @@ var slowCommands = map[string]handler{
 	"second":     online((*Server).second),
 	"play":       online(plain((*Server).playAlone)),
 	"replay":     online(plain((*Server).replay)),
+	"internet":   online(plain((*Server).setInternet)),
+	"befriend":   online((*Server).befriend),
+	"unfriend":   online(plain((*Server).unfriend)),
 	"leave":      plain((*Server).leave),
 	"reset":      plain((*Server).reset),
 	"recordings": (*Server).recordings,
@@ -108,11 +111,16 @@ func inRoom(do func(*play.Session, command) error) handler {
 func (s *Server) obey(t *tab, c command) {
 	answer := func(result any, err error) {
 		r := reply{Reply: c.ID, Result: result}
+		if err != nil {
+			r.Result = nil
+		}
 		if err != nil && !errors.Is(err, context.Canceled) {
-			r.Result, r.Error = nil, err.Error()
+			r.Error = err.Error()
 		}
 		if errors.Is(err, node.ErrLocked) {
 			r.Need = "password"
+		} else if errors.As(err, new(wantsInternet)) {
+			r.Need = "internet"
 		}
 		s.poke()
 		s.tabs.reply(t, r)
@@ -166,12 +174,6 @@ func awaitSettings(r *node.Room, before lobby.Settings) {
 			return
 		}
 	}
-}
-
-func (s *Server) saveControls(c command) error {
-	err := s.config.Home.Update(func(settings *home.Settings) { settings.Controls = c.Controls })
-	s.publishControls()
-	return err
 }
 
 func (s *Server) saveFolders(c command) error {

@@ -1,20 +1,18 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 	"github.com/nullmodem-net/nullmodem/node"
 )
-
-// findFor is how long a pasted text gets to lead somewhere.
-const findFor = 10 * time.Second
 
 func (s *Server) playAlone(c command) error {
 	game, err := s.library.load(c.Game)
@@ -23,28 +21,39 @@ func (s *Server) playAlone(c command) error {
 	}
 	solo := play.Solo{Locals: min(max(c.Locals, 1), maxLocals)}
 	return s.begin(Activity{
-		Title: game.Title, Locals: solo.Locals, Busy: "Starting " + game.Title + "…",
+		Locals: solo.Locals, Busy: "Starting " + game.Title + "…",
 		Alone: func(ctx context.Context, config play.Config) error { return play.Alone(ctx, config, game, solo) },
 	}, false)
 }
 
 func (s *Server) host(c command) error {
+	if c.Public && !s.config.Node.Internet() {
+		return wantsInternet{errors.New("a public room needs the internet")}
+	}
 	game, err := s.library.load(c.Game)
 	if err != nil {
 		return err
 	}
+	room := node.RoomConfig{Name: c.Name, Public: c.Public}
 	return s.begin(Activity{Busy: "Opening the room…", Enter: func(_ context.Context, config play.Config) (*play.Session, error) {
-		return play.Host(s.config.Node, config, game, play.Rules{Seats: c.Seats}, node.RoomConfig{Name: c.Name}, node.Entrance{Password: c.Password})
+		return play.Host(s.config.Node, config, game, play.Rules{Seats: c.Seats}, room, node.Entrance{Password: c.Password})
 	}}, false)
 }
 
-// errReached ends a join whose text led to a node and not to one room.
-var errReached = errors.New("reached a node")
+// These end a join whose text led to a node and not to one room.
+var (
+	errReached    = errors.New("reached a node")
+	errBefriended = errors.New("made a friend")
+)
 
 // join enters a listed room, or follows a pasted text. Its result is a sentence, if
 // the text led only to a node.
 func (s *Server) join(c command) (any, error) {
-	err := s.begin(Activity{Busy: "Knocking…", Enter: func(ctx context.Context, config play.Config) (*play.Session, error) {
+	busy := "Knocking…"
+	if codeKind(c.Text) != 0 {
+		busy = "Looking for that code…"
+	}
+	err := s.begin(Activity{Busy: busy, Enter: func(ctx context.Context, config play.Config) (*play.Session, error) {
 		listing, err := s.find(ctx, c)
 		if err != nil {
 			return nil, err
@@ -57,6 +66,8 @@ func (s *Server) join(c command) (any, error) {
 	switch {
 	case errors.Is(err, errReached):
 		return "Connected. Rooms on that machine now appear here.", nil
+	case errors.Is(err, errBefriended):
+		return befriended, nil
 	case errors.Is(err, node.ErrFull):
 		return nil, fmt.Errorf("%w; you can still watch", err)
 	}
@@ -73,10 +84,23 @@ func (s *Server) find(ctx context.Context, c command) (node.Listing, error) {
 		}
 		return node.Listing{}, errors.New("that room has closed")
 	}
+	named := slices.ContainsFunc(rooms, func(l node.Listing) bool { return strings.EqualFold(l.Name, text) })
+	form, kind := discovery.Classify(text), codeKind(text)
+	switch {
+	case named:
+	case form == discovery.FormContact || kind == shortcode.Contact:
+		return node.Listing{}, cmp.Or(s.reachFriend(ctx, text), errBefriended)
+	case form == discovery.FormInvite || kind == shortcode.Invite:
+		var listing node.Listing
+		err := s.seek(ctx, form, func(ctx context.Context) (err error) {
+			listing, err = n.Find(ctx, text)
+			return err
+		})
+		return listing, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, findFor)
 	defer cancel()
-	named := slices.ContainsFunc(rooms, func(l node.Listing) bool { return strings.EqualFold(l.Name, text) })
-	if form := discovery.Classify(text); named || form == discovery.FormName || form == discovery.FormInvite {
+	if named || form == discovery.FormName {
 		return n.Find(ctx, text)
 	}
 	if err := n.Reach(ctx, text); err != nil {

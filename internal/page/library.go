@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +22,7 @@ type (
 	}
 	libraryView struct {
 		Folders []string    `json:"folders"`
+		Given   []string    `json:"given"`
 		Games   []titleView `json:"games"`
 		Trouble string      `json:"trouble"`
 	}
@@ -82,6 +84,7 @@ func (s *Server) scan() {
 	}
 	l.cancel = cancel
 	l.view.Folders = append([]string{}, s.config.Home.Settings().GameDirs...)
+	l.view.Given = s.givenFolders(l.view.Folders)
 	l.view.Games = append([]titleView{}, l.view.Games...)
 	s.tabs.publish(map[string]any{"library": l.view})
 	l.mu.Unlock()
@@ -99,6 +102,20 @@ func (s *Server) scan() {
 			_ = session.Retry(nil) // it fails only once the room is over
 		}
 	})
+}
+
+// givenFolders returns the game folders that come from the command line, and so
+// cannot be forgotten.
+func (s *Server) givenFolders(stored []string) []string {
+	var given []string
+	if s.config.Play.GameDirs != nil {
+		for _, dir := range s.config.Play.GameDirs() {
+			if whole, err := filepath.Abs(dir); err == nil && !slices.Contains(stored, dir) && !slices.Contains(stored, whole) {
+				given = append(given, whole)
+			}
+		}
+	}
+	return withoutRepeats(given)
 }
 
 func (s *Server) readFolders(ctx context.Context) {

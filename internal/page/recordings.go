@@ -51,12 +51,8 @@ func readHeader(path string) (recording.Header, error) {
 
 func (s *Server) replay(c command) error {
 	path := filepath.Join(play.RecordingsDir(s.config.Play.Dir), filepath.Base(c.Path))
-	h, err := readHeader(path)
-	if err != nil {
-		return err
-	}
 	return s.begin(Activity{
-		Title: h.Title, Busy: "Opening the recording…",
+		Busy:  "Opening the recording…",
 		Alone: func(ctx context.Context, config play.Config) error { return play.Replay(ctx, config, path, nil) },
 	}, false)
 }

@@ -42,6 +42,9 @@ type Config struct {
 	// Play is how the first activity is played. Those that the page starts leave out
 	// what was meant for one game: Frames, Record, StartAt and Last.
 	Play play.Config
+	// Group, if the node has a DHT other than the public one, is the flag with which
+	// a friend joins it.
+	Group string
 
 	// Follow, if set, runs beside each room until ctx ends. fromPage is false for
 	// the room of the first activity.
@@ -63,6 +66,8 @@ type Server struct {
 	stale    chan struct{}                 // asks for a refresh
 	slow     chan struct{}                 // holds one for each slow command under way
 	turn     atomic.Pointer[chan struct{}] // closed once the last change of the settings is done
+	// befriending ends the last search for a friend.
+	befriending atomic.Pointer[context.CancelFunc]
 
 	// Set by Run.
 	ctx   context.Context
@@ -71,6 +76,7 @@ type Server struct {
 
 	refreshing sync.Mutex // keeps an older state from replacing a newer
 	rollbacks  int        // at the last meter; belongs to keepFresh
+	apartSince time.Time  // when the node, with the internet on, was first seen to have no DHT
 
 	mu         sync.Mutex
 	closed     bool

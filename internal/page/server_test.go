@@ -17,6 +17,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
+	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/testcarts"
@@ -59,6 +60,8 @@ type client struct {
 	conn  *websocket.Conn
 	asked int
 	State struct {
+		Me       meView
+		Friends  []friendView
 		Rooms    []listedView
 		Room     *roomView
 		Game     *gameView
@@ -194,6 +197,8 @@ func TestBadCommandsAreRefusedInWords(t *testing.T) {
 		{"name", object{"name": " "}, "name is empty"},
 		{"host", object{"game": "feed"}, "not in your library"},
 		{"host", object{"game": "paddles", "seats": 5}, "4 seats at most"},
+		{"host", object{"game": "paddles", "public": true}, "needs the internet"},
+		{"unfriend", object{"person": "nobody"}, "no such friend"},
 		{"join", object{"room": "1"}, "has closed"},
 		{"browse", object{"path": filepath.Join(t.TempDir(), "missing")}, "cannot list the folder"},
 	} {
@@ -328,6 +333,17 @@ func TestMemberWithNoPageOpenIsIdle(t *testing.T) {
 	guest.untilMembers("the host to be idle", func(m []memberView) bool { return m[0].Name == "ada" && m[0].Idle })
 	dial(t, hostPage.URL(), nil)
 	guest.untilMembers("the host to be back", func(m []memberView) bool { return !m[0].Idle })
+}
+
+func TestControlsOfALaterReleaseAreLeftAlone(t *testing.T) {
+	const later = `{"version":2}`
+	s := listen(t, "ada")
+	must(t, s.config.Home.Update(func(settings *home.Settings) { settings.Controls = json.RawMessage(later) }))
+	c := dial(t, run(t, s).URL(), nil)
+	refusal := c.ask("controls", object{"controls": object{"version": controlsVersion}})
+	if stored := encode(s.config.Home.Settings().Controls); !strings.Contains(refusal, "newer nullmodem") || string(stored) != later || string(c.State.Controls) != "null" {
+		t.Errorf("the refusal is %q, %s is stored, and the page has %s", refusal, stored, c.State.Controls)
+	}
 }
 
 func TestFolderPickerTakesPathsAsTheyAreTyped(t *testing.T) {

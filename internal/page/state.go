@@ -15,6 +15,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/nullmodem-net/nullmodem/internal/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
@@ -89,7 +90,7 @@ func (s *Server) refresh() {
 	s.refreshing.Lock()
 	defer s.refreshing.Unlock()
 	sections := map[string]any{
-		"me": s.me(), "rooms": []listedView{}, "busy": "", "scan": s.library.progress(),
+		"me": s.me(), "friends": s.friends(), "rooms": []listedView{}, "busy": "", "scan": s.library.progress(),
 		"room": nil, "chat": []lineView{}, "options": []optionView{}, "game": nil,
 	}
 	a, session := s.activity()
@@ -107,7 +108,8 @@ func (s *Server) me() meView {
 	if me.Offline {
 		return me
 	}
-	me.Name = s.config.Node.Name()
+	me.Name, me.Code, me.Contact = s.config.Node.Name(), s.config.Node.Code(), s.config.Node.Contact()
+	me.Internet, me.Group = s.internet(), s.config.Group
 	parts := nodeparts.Of(s.config.Node)
 	if err := parts.Discovery.MDNSErr(); err != nil {
 		me.Trouble = err.Error()
@@ -150,7 +152,7 @@ func (s *Server) listing() []listedView {
 		_, have := s.library.path(l.Hash)
 		rooms = append(rooms, listedView{
 			ID: l.ID, Name: l.Name, Game: l.Game, Players: l.Players, Seats: l.Seats, Ping: millis(l.RoundTrip),
-			Locked: l.Protected, Running: l.Running, Have: have, Outside: outside(l.Label),
+			Locked: l.Protected, Public: l.Public, Running: l.Running, Have: have, Outside: outside(l.Label),
 		})
 	}
 	return rooms
@@ -175,7 +177,7 @@ func (s *Server) describeAlone(sections map[string]any, a *activity) {
 	case !a.begun:
 		sections["busy"] = a.Busy
 	case a.Alone != nil:
-		game := gameView{Mode: "offline", Run: strconv.Itoa(a.number), Title: a.Title, Locals: max(a.Locals, int(a.padsRead.Load())), Paused: a.paused, Ended: a.ended}
+		game := gameView{Mode: "offline", Run: strconv.Itoa(a.number), Title: a.title, Locals: max(a.Locals, int(a.padsRead.Load())), Paused: a.paused, Ended: a.ended}
 		if a.replay {
 			game.Mode, game.Locals = "replay", 0
 		}
@@ -194,10 +196,10 @@ func (s *Server) describeRoom(sections map[string]any, a *activity, session *pla
 	s.mu.Unlock()
 
 	view := roomView{
-		Name: room.Name(), Invite: room.Invite(), Locked: status.Protected, Running: state.Running,
+		Name: room.Name(), Code: room.Code(), Invite: room.Invite(), Locked: status.Protected, Public: status.Public, Running: state.Running,
 		Members: members(&state, &status, room.Self(), setup), Game: setup.Title, Hash: setup.Hash,
-		Cartridge: console.Cartridge,
-		Rules:     rulesOf(state.Settings, setup), Obstacle: status.Obstacle, Stuck: status.Waiting, Awaited: awaited(&state, &status),
+		Cartridge: console.Cartridge, Punching: punching(&state, &status, room.Self()),
+		Rules: rulesOf(state.Settings, setup), Obstacle: status.Obstacle, Stuck: status.Waiting, Awaited: awaited(&state, &status),
 	}
 	view.Automatic = a.first && s.config.Play.StartAt > 0 && state.Host == room.Self()
 	if setup.Hash != play.Paddles {
@@ -285,16 +287,42 @@ func members(state *lobby.State, status *node.Status, self string, setup play.Se
 			}
 		}
 		for _, link := range status.Links {
-			if link.Person == m.Person && link.RoundTrip > 0 {
-				view.Ping, view.Path, view.Silent = millis(link.RoundTrip), link.Path, m.Player && link.Silence > silentAfter
-				if via, ok := state.Member(link.Via); ok {
-					view.Path = "through " + isolate(via.Name)
-				}
+			if link.Person == m.Person {
+				view.Ping, view.Path = millis(link.RoundTrip), path(state, link)
+				view.Silent = m.Player && link.RoundTrip > 0 && link.Silence > silentAfter
 			}
 		}
 		views = append(views, view)
 	}
 	return views
+}
+
+// path puts the way to a member into a player's words.
+func path(state *lobby.State, link node.Link) string {
+	if via, ok := state.Member(link.Via); ok {
+		return "through " + isolate(via.Name)
+	}
+	switch link.Path {
+	case mesh.None.String():
+		return ""
+	case mesh.LimitedRelay.String():
+		return "through a public relay"
+	case mesh.Relayed.String():
+		return "through a relay"
+	case mesh.QUIC.String():
+		return "direct"
+	}
+	return "direct, over " + link.Path
+}
+
+// punching reports whether this player has only a limited relay to another, and the
+// room has not yet given up on a better path. A start waits for that.
+func punching(state *lobby.State, status *node.Status, self string) bool {
+	me, _ := state.Member(self)
+	return me.Player && status.Obstacle == "" && slices.ContainsFunc(status.Links, func(link node.Link) bool {
+		other, _ := state.Member(link.Person)
+		return other.Player && link.Via == "" && link.Path == mesh.LimitedRelay.String()
+	})
 }
 
 // awaited names those for whom the room or its game has stood still long enough to notice.
@@ -329,8 +357,4 @@ func (s *Server) publishMeter(session *play.Session) {
 		}
 	}
 	s.tabs.publish(map[string]any{"meter": meter})
-}
-
-func (s *Server) publishControls() {
-	s.tabs.publish(map[string]any{"controls": s.config.Home.Settings().Controls})
 }

@@ -11,6 +11,16 @@ type (
 		System    string   `json:"system"`
 		Offline   bool     `json:"offline"`
 		Trouble   string   `json:"trouble"`
+		Code      string   `json:"code"`
+		Contact   string   `json:"contact"`
+		Internet  string   `json:"internet"`
+		Group     string   `json:"group"`
+	}
+	friendView struct {
+		ID           string `json:"id"`
+		Name         string `json:"name"`
+		Online       bool   `json:"online"`
+		OtherVersion bool   `json:"otherVersion"`
 	}
 	listedView struct {
 		ID      uint64 `json:"id,string"`
@@ -21,6 +31,7 @@ type (
 		Ping    int    `json:"ping"`
 		Locked  bool   `json:"locked"`
 		Running bool   `json:"running"`
+		Public  bool   `json:"public"`
 		Have    bool   `json:"have"`
 		Outside string `json:"outside"`
 	}
@@ -48,6 +59,8 @@ type (
 	}
 	roomView struct {
 		Name      string       `json:"name"`
+		Code      string       `json:"code"`
+		Public    bool         `json:"public"`
 		Invite    string       `json:"invite"`
 		Locked    bool         `json:"locked"`
 		Running   bool         `json:"running"`
@@ -58,6 +71,7 @@ type (
 		Core      string       `json:"core"`
 		Problem   string       `json:"problem"`
 		Obstacle  string       `json:"obstacle"`
+		Punching  bool         `json:"punching"`
 		Rules     rulesView    `json:"rules"`
 		Automatic bool         `json:"automatic"`
 		Stuck     bool         `json:"stuck"`

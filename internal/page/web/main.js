@@ -4,6 +4,7 @@ import { releaseAll, sendPads } from "./input.js";
 import { confirmFirst, icon, iconButton, socket } from "./parts.js";
 import { blank, draw } from "./picture.js";
 import { controlsScreen } from "./screens/controls.js";
+import { friendsScreen } from "./screens/friends.js";
 import { gameScreen } from "./screens/game.js";
 import { plot } from "./screens/graph.js";
 import { homeScreen } from "./screens/home.js";
@@ -21,6 +22,7 @@ const drawnMessage = Uint16Array.of(1).buffer;
 const screens = {
   play: () => (state.room ? roomScreen(state.room) : !state.me.offline && homeScreen()),
   game: () => state.game && gameScreen(state.game),
+  friends: friendsScreen,
   library: libraryScreen,
   controls: controlsScreen,
   recordings: recordingsScreen,
@@ -66,6 +68,7 @@ function masthead() {
       { "aria-label": "Screens" },
       state.game && tab("game", "Game"),
       online && tab("play", state.room ? "Room" : "Play"),
+      online && tab("friends", "Friends"),
       online && tab("library", "Library"),
       tab("controls", "Controls"),
       online && tab("recordings", "Recordings"),

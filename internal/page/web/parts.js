@@ -8,6 +8,7 @@ import { h } from "./view.js";
 /** Outlines on a 24-unit square. */
 const icons = {
   lock: "M6 11h12v9H6zM8 11V8a4 4 0 0 1 8 0v3",
+  globe: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM3 12h18M12 3c-5 5-5 13 0 18 5-5 5-13 0-18z",
   play: "M7 5l12 7-12 7z",
   pause: "M8 5v14M16 5v14",
   plus: "M12 5v14M5 12h14",
@@ -67,6 +68,10 @@ export function seatColour(seat) {
  */
 export function theirs(text) {
   return h("bdi", {}, text);
+}
+
+export function publicTag() {
+  return h("span.tag.public", { title: "Everybody with the internet on sees this room" }, icon("globe"), "Public");
 }
 
 /** @param {number} millis negative if unknown */
@@ -142,12 +147,11 @@ export function clock(seconds) {
 }
 
 /**
- * Text to pass on, with a button that copies it.
  * @param {string} label
  * @param {string} text
  */
-export function copyable(label, text) {
-  const copy = async () => {
+function copyButton(label, text) {
+  const onclick = async () => {
     try {
       await navigator.clipboard.writeText(text);
       notify(`${label} copied.`);
@@ -155,24 +159,52 @@ export function copyable(label, text) {
       notify("The browser would not copy. Select the text and copy it yourself.", true);
     }
   };
+  return h("button", { onclick, "aria-label": `Copy ${label.toLowerCase()}` }, icon("copy"), "Copy");
+}
+
+/**
+ * A short code, whole and large enough to read aloud, with a button that copies it.
+ * @param {string} label
+ * @param {string} code
+ */
+export function words(label, code) {
+  return h("div.words", { role: "group", "aria-label": label }, h("p", { translate: "no" }, code), copyButton(label, code));
+}
+
+/**
+ * The long form of a code, folded away.
+ * @param {string} label
+ * @param {string} text
+ */
+export function atLength(label, text) {
+  const use = "It holds this machine’s addresses, so it works with the internet off wherever those can be reached, as on a VPN.";
+  return h("details", { key: label }, h("summary", {}, label), h("div.body", {}, h("p", {}, use), copyable(label, text)));
+}
+
+/**
+ * Text to pass on, with a button that copies it.
+ * @param {string} label
+ * @param {string} text
+ */
+export function copyable(label, text) {
   const selectAll = (/** @type {FocusEvent} */ event) => /** @type {HTMLInputElement} */ (event.target).select();
   return h(
     "div.joined",
-    { key: text },
+    {},
     h("input.code", { readonly: true, value: text, "aria-label": label, onfocus: selectAll }),
-    h("button", { onclick: copy, "aria-label": `Copy ${label.toLowerCase()}` }, icon("copy"), "Copy"),
+    copyButton(label, text),
   );
 }
 
 /**
  * @param {string} title
- * @param {...(Child | Child[])} content
+ * @param {...(Child | Child[])} content of which a screen reader says the part with the ID "question" at once
  */
 export function dialog(title, ...content) {
   const drawn = (/** @type {HTMLDialogElement} */ element, /** @type {boolean} */ first) => first && element.showModal();
   return h(
     "dialog",
-    { key: title, drawn, "aria-label": title, onclose: () => openDialog(null) },
+    { key: title, drawn, "aria-label": title, "aria-describedby": "question", onclose: () => openDialog(null) },
     h("h2", {}, title),
     ...content,
     iconButton("close", "Close", { class: "dismiss", onclick: closeDialog }),
@@ -201,5 +233,7 @@ export function confirmFirst(title, text, verb, act) {
     closeDialog();
     act();
   };
-  openDialog(() => dialog(title, h("p", {}, text), dialogButtons(h("button.primary", { onclick, autofocus: true }, verb))));
+  openDialog(() =>
+    dialog(title, h("p", { id: "question" }, text), dialogButtons(h("button.primary", { onclick, autofocus: true }, verb))),
+  );
 }

@@ -8,7 +8,7 @@ const retryMillis = 1000;
 export class Refusal extends Error {
   /**
    * @param {string} message
-   * @param {string} [need] what would help: "password"
+   * @param {string} [need] what would help: "password" or "internet"
    */
   constructor(message, need) {
     super(message);

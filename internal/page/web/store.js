@@ -8,6 +8,16 @@
  * @property {string} system
  * @property {boolean} offline there is no node, only one game
  * @property {string} trouble why the LAN cannot be searched
+ * @property {string} code six words with which a friend adds this node
+ * @property {string} contact the same at length, with addresses
+ * @property {"off" | "connecting" | "on" | "unreachable"} internet
+ * @property {string} group the flag that a friend needs, if the DHT is not the public one
+ *
+ * @typedef {object} Friend
+ * @property {string} id
+ * @property {string} name empty until the two have met
+ * @property {boolean} online
+ * @property {boolean} otherVersion
  *
  * @typedef {object} Listed
  * @property {string} id
@@ -18,6 +28,7 @@
  * @property {number} ping in milliseconds, or -1
  * @property {boolean} locked
  * @property {boolean} running
+ * @property {boolean} public
  * @property {boolean} have
  * @property {"" | "frontend" | "cable"} outside what plays its game, if not nullmodem
  *
@@ -41,7 +52,9 @@
  *
  * @typedef {object} Room
  * @property {string} name
- * @property {string} invite
+ * @property {string} code five words that let a friend in
+ * @property {string} invite the same at length, with addresses
+ * @property {boolean} public
  * @property {boolean} locked
  * @property {boolean} running
  * @property {Member[]} members players in the order of their seats, then watchers
@@ -51,6 +64,7 @@
  * @property {string} core
  * @property {string} problem why this machine cannot run the game
  * @property {string} obstacle why no game can start
+ * @property {boolean} punching a start would wait for a better path than a public relay
  * @property {Rules} rules
  * @property {boolean} automatic it starts by itself once enough players are ready
  * @property {boolean} stuck it stands still until somebody says to play on
@@ -72,12 +86,13 @@
  *
  * @typedef {{frame: number, ping: number, delay: number, rollback: number}} Meter
  * @typedef {{hash: string, name: string, kind: string, path: string, problem: string}} Title
- * @typedef {{folders: string[], games: Title[], trouble: string}} Library
+ * @typedef {{folders: string[], given: string[], games: Title[], trouble: string}} Library
  * @typedef {{done: number, total: number}} Scan
  * @typedef {{id: number, text: string, bad: boolean}} Notice
  *
  * @typedef {object} State
  * @property {Me} me
+ * @property {Friend[]} friends
  * @property {Listed[]} rooms
  * @property {string} busy what the node is doing that can be cancelled
  * @property {Room | null} room
@@ -92,7 +107,19 @@
 
 /** @type {State} */
 export const state = {
-  me: { name: "", addresses: [], port: 0, system: "", offline: false, trouble: "" },
+  me: {
+    name: "",
+    addresses: [],
+    port: 0,
+    system: "",
+    offline: false,
+    trouble: "",
+    code: "",
+    contact: "",
+    internet: "off",
+    group: "",
+  },
+  friends: [],
   rooms: [],
   busy: "",
   room: null,
@@ -100,13 +127,13 @@ export const state = {
   options: [],
   game: null,
   meter: null,
-  library: { folders: [], games: [], trouble: "" },
+  library: { folders: [], given: [], games: [], trouble: "" },
   scan: null,
   controls: null,
 };
 
 /**
- * @typedef {"play" | "game" | "library" | "controls" | "recordings"} Screen
+ * @typedef {"play" | "game" | "friends" | "library" | "controls" | "recordings"} Screen
  * @typedef {(() => import("./view.js").View) | null} Dialog
  */
 

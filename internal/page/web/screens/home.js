@@ -11,13 +11,15 @@ import {
   icon,
   panel,
   ping,
+  publicTag,
   range,
   select,
   theirs,
 } from "../parts.js";
-import { ask, Refusal, sentence, tell } from "../socket.js";
+import { ask, sentence, tell } from "../socket.js";
 import { notify, openDialog, redraw, state } from "../store.js";
-import { h, submitted } from "../view.js";
+import { changed, h, submitted } from "../view.js";
+import { internetOn, internetPanel, offerInternet, revealed } from "./internet.js";
 import { gameChoices } from "./library.js";
 
 export const maxSeats = 8;
@@ -74,7 +76,7 @@ export function homeScreen() {
           h(
             "form.body",
             { onsubmit: join },
-            h("p", {}, "Paste an invite, a contact, or the address of a friend’s machine."),
+            h("p", {}, "Type the five words of a room’s code, or paste an invite or the address of a friend’s machine."),
             h(
               "div.joined",
               {},
@@ -83,13 +85,15 @@ export function homeScreen() {
                 required: true,
                 autocomplete: "off",
                 spellcheck: "false",
-                "aria-label": "Invite, contact or address",
-                placeholder: "192.168.1.20",
+                "aria-label": "Code, invite or address",
+                autocapitalize: "none",
+                placeholder: "Code, invite or address",
               }),
               h("button", { disabled: !!state.busy }, "Go"),
             ),
           ),
         ),
+        internetPanel(),
         panel(
           "On your own?",
           null,
@@ -166,6 +170,7 @@ function listed(room) {
         room.outside
           ? h("span.tag", {}, outsiders[room.outside].tag)
           : h("span.tag", { class: room.have ? "good" : "poor" }, room.have ? "You have it" : "Not in your library"),
+        room.public && publicTag(),
         room.running && h("span.tag", {}, "Playing"),
       ),
     ),
@@ -193,7 +198,9 @@ function noRooms() {
   ];
   return empty(
     "No rooms yet",
-    h("p", {}, "Rooms on your network appear here by themselves."),
+    h("p", {}, internetOn()
+        ? "Rooms on your network, those of your friends and public ones appear here by themselves."
+        : "Rooms on your network, and those of your friends, appear here by themselves."),
     h(
       "div.advice",
       {},
@@ -213,7 +220,7 @@ function noRooms() {
 }
 
 /**
- * Joins a room or reaches a node, asking for a password as often as it takes.
+ * Joins a room or reaches a node, asking for a password or the internet if it takes one.
  * @param {{room?: string, text?: string, watch?: boolean}} target
  */
 async function enter(target, locked = false) {
@@ -222,15 +229,17 @@ async function enter(target, locked = false) {
     const said = await ask("join", target);
     if (said) notify(said);
   } catch (error) {
-    if (error instanceof Refusal && error.need === "password") openPasswordDialog(target);
-    else notify(/** @type {Error} */ (error).message, true);
+    const { need, message } = /** @type {import("../socket.js").Refusal} */ (error);
+    if (need === "password") openPasswordDialog(target);
+    else if (need === "internet") offerInternet(message, () => enter(target));
+    else notify(message, true);
   }
 }
 
 /**
  * Opens a dialog whose form gives one command, and stays open to show a refusal.
  * @param {string} title
- * @param {string} verb
+ * @param {() => string} verb
  * @param {() => import("../view.js").Child[]} fields
  * @param {(values: Record<string, string>) => Promise<unknown>} act
  */
@@ -259,7 +268,7 @@ function openForm(title, verb, fields, act) {
         { onsubmit },
         fields(),
         refusal && h("p.problem", { role: "alert" }, refusal),
-        dialogButtons(h("button.primary", { "aria-busy": waiting }, verb)),
+        dialogButtons(h("button.primary", { "aria-busy": waiting }, verb())),
       ),
     ),
   );
@@ -270,11 +279,17 @@ function openPasswordDialog(target) {
   const fields = () => [
     field("Password", h("input", { name: "password", type: "password", required: true, autofocus: true, autocomplete: "off" })),
   ];
-  openForm("This room is locked", "Enter", fields, ({ password }) => ask("join", { ...target, password }));
+  openForm("This room is locked", () => "Enter", fields, ({ password }) => ask("join", { ...target, password }));
 }
 
 /** @param {string} game a hash, or "paddles" */
 export function openHostDialog(game) {
+  let open = false;
+  const onchange = changed((_, box) => {
+    open = box.checked;
+    redraw();
+  });
+  const needsInternet = () => open && !internetOn();
   const fields = () => [
     field(
       "Room name",
@@ -298,8 +313,24 @@ export function openHostDialog(game) {
       field("Seats", select({ name: "seats", value: 2 }, range(2, maxSeats))),
       field("Password", h("input", { name: "password", type: "password", placeholder: "None", autocomplete: "new-password" })),
     ),
+    h(
+      "div.choice",
+      {},
+      h("input", { id: "public", type: "checkbox", "aria-describedby": "public-means", onchange }),
+      h("label", { for: "public" }, "Public"),
+      h(
+        "div",
+        { id: "public-means", "aria-live": "polite" },
+        h("small", {}, "Strangers on the internet see the room and its players’ addresses, and can join unless it has a password."),
+        needsInternet() && h("p.caution", {}, `A public room needs the internet, which is off. ${revealed}`),
+      ),
+    ),
   ];
-  openForm("Host a room", "Open the room", fields, (values) => ask("host", { ...values, seats: Number(values.seats) }));
+  const verb = () => (needsInternet() ? "Turn it on and open" : "Open the room");
+  openForm("Host a room", verb, fields, async (values) => {
+    if (needsInternet()) await ask("internet", { on: true });
+    await ask("host", { ...values, seats: Number(values.seats), public: open });
+  });
 }
 
 /**

@@ -21,7 +21,7 @@ export function gameChoices() {
 }
 
 export function libraryScreen() {
-  const { folders, games, trouble } = state.library;
+  const { folders, given, games, trouble } = state.library;
   const words = search.toLowerCase().split(/\s+/);
   const found = [paddles, ...games].filter((game) =>
     words.every((word) => `${game.name} ${game.kind}`.toLowerCase().includes(word)),
@@ -41,6 +41,14 @@ export function libraryScreen() {
         onclick: () => tell("folders", { folders: folders.filter((other) => other !== path) }),
       }),
     );
+  const givenFolder = (/** @type {string} */ path) =>
+    h(
+      "li",
+      { key: path },
+      icon("folder"),
+      h("div.grow", {}, h("div.path", {}, path), h("small", {}, "From --games, until you quit")),
+    );
+  const anyFolder = folders.length + given.length > 0;
   return h(
     "main",
     { key: "library" },
@@ -85,20 +93,19 @@ export function libraryScreen() {
         !games.length &&
           !state.scan &&
           empty(
-            folders.length ? "No games in these folders" : "Bring your own games",
+            anyFolder ? "No games in these folders" : "Bring your own games",
             h("p", {}, "Add the folder in which you keep cartridges or discs, zipped or not."),
           ),
       ),
       panel(
         "Folders",
         null,
-        folders.length > 0 && h("ul.list", {}, folders.map(folder)),
+        anyFolder && h("ul.list", {}, given.map(givenFolder), folders.map(folder)),
         h(
           "div.body.row",
           {},
           add,
-          folders.length > 0 &&
-            h("button", { disabled: !!state.scan, onclick: () => tell("folders", { folders }) }, "Scan again"),
+          anyFolder && h("button", { disabled: !!state.scan, onclick: () => tell("folders", { folders }) }, "Scan again"),
         ),
       ),
     ),

@@ -2,9 +2,9 @@
 
 import { maxLocals } from "../bindings.js";
 import {
+  atLength,
   closeDialog,
   confirmFirst,
-  copyable,
   count,
   dialog,
   field,
@@ -13,17 +13,20 @@ import {
   listOf,
   panel,
   ping,
+  publicTag,
   range,
   seatColour,
   select,
   socket,
   theirs,
+  words,
 } from "../parts.js";
 import { sentence, tell } from "../socket.js";
 import { go, openDialog, page, state } from "../store.js";
 import { changed, h } from "../view.js";
 import { chat } from "./chat.js";
 import { maxSeats, secondPlayer } from "./home.js";
+import { internetSwitch, reach } from "./internet.js";
 import { gameChoices } from "./library.js";
 
 /**
@@ -63,7 +66,7 @@ export function roomScreen(room) {
         "div.grow",
         {},
         h("h1", {}, theirs(room.name), room.locked && icon("lock")),
-        h("p", {}, theirs(room.game), room.core && ` · ${room.core}`),
+        h("p", {}, theirs(room.game), room.core && ` · ${room.core}`, " ", room.public && publicTag()),
       ),
       h("button", { onclick: leaveRoom }, "Leave room"),
     ),
@@ -75,7 +78,6 @@ export function roomScreen(room) {
         h("span", {}, waitingFor(room)),
         h("button", { onclick: () => tell("playOn") }, "Play on"),
       ),
-    room.obstacle && h("div.banner.bad", { role: "alert" }, h("span", {}, sentence(room.obstacle))),
     room.problem &&
       h(
         "div.banner.bad",
@@ -87,29 +89,35 @@ export function roomScreen(room) {
     h(
       "div.columns",
       {},
-      h("div.stack", {}, panel("Seats", locals, seats(room, me), nextStep(room, me)), settings(room, me)),
+      h("div.stack", {}, panel("Seats", locals, seats(room, me), obstacle(room), nextStep(room, me)), settings(room, me)),
       h(
         "div.stack",
         {},
-        panel(
-          "Invite",
-          null,
-          h(
-            "div.body",
-            {},
-            h(
-              "p",
-              {},
-              `Friends on your network already see this room. Anyone else needs this${room.locked ? ", and then no password" : ""}:`,
-            ),
-            copyable("Invite", room.invite),
-          ),
-        ),
+        invite(room),
         room.rules.link && me.seat >= 0 && !me.host && cartridge(room),
         panel("Chat", null, chat()),
       ),
     ),
   );
+}
+
+/** @param {Room} room */
+function invite(room) {
+  const password = room.locked ? "Whoever has this needs no password. " : "";
+  return panel(
+    "Invite",
+    null,
+    h("div.body", {}, words("Code", room.code), reach(`${password}The room already shows up on your network.`)),
+    internetSwitch(),
+    atLength("Long invite", room.invite),
+  );
+}
+
+/** @param {Room} room */
+function obstacle(room) {
+  if (!room.obstacle) return null;
+  const text = room.obstacle.replace(/`(nullmodem \w+)`/g, "“$1”");
+  return h("div.obstacle", { role: "alert" }, h("h3", {}, "No game can start"), h("p", {}, `${text}.`));
 }
 
 /**
@@ -273,7 +281,7 @@ function nextStep(room, me) {
       {},
       h("p.grow", {}, me.host ? "A game is running. New settings count from the next." : "A game is running."),
       me.host && h("button", { onclick: endGame }, "End game"),
-      me.host && h("button", { onclick: restart }, "Rematch"),
+      me.host && h("button", { disabled: !!room.obstacle, onclick: restart }, "Rematch"),
       state.game && h("button.primary", { onclick: () => go("game") }, icon("play"), "Back to the game"),
     );
   }
@@ -284,19 +292,17 @@ function nextStep(room, me) {
     late.length
       ? confirmFirst("Start anyway?", `Not ready yet: ${listOf(names)}.`, "Start anyway", () => tell("start"))
       : tell("start");
-  const settled = me.host ? "Everybody is ready." : "Waiting for the host to start.";
+  const status = () => {
+    if (room.obstacle) return "Still looking for a better path.";
+    if (room.punching) return "Looking for a better path than the public relay. A start waits for it.";
+    if (alone) return `Start now, or wait for company.${room.rules.link ? "" : " Latecomers take a free seat."}`;
+    if (late.length) return `Waiting for ${listOf(names)}.`;
+    return me.host ? "Everybody is ready." : "Waiting for the host to start.";
+  };
   return h(
     "footer",
     {},
-    h(
-      "p.grow",
-      { role: "status" },
-      alone
-        ? `Start now, or wait for company.${room.rules.link ? "" : " Latecomers take a free seat."}`
-        : late.length
-          ? `Waiting for ${listOf(names)}.`
-          : settled,
-    ),
+    h("p.grow", { role: "status" }, status()),
     saysReady(me) &&
       h(
         "button.big",
@@ -310,7 +316,12 @@ function nextStep(room, me) {
         "Ready",
       ),
     me.host &&
-      h("button.big", { class: !late.length && "primary", disabled: !!room.problem, onclick: start }, icon("play"), "Start"),
+      h(
+        "button.big",
+        { class: !late.length && "primary", disabled: !!(room.problem || room.obstacle), onclick: start },
+        icon("play"),
+        "Start",
+      ),
   );
 }
 
