@@ -18,8 +18,10 @@ const (
 	// admitAgain is how long a member waits for its own entry that admits a guest
 	// before it offers another.
 	admitAgain = 5 * time.Second
-	// maxGuests is how many latecomers one member lets in within that time.
-	maxGuests = ordering.MaxMembers
+	// maxGuests is how many latecomers one member lets in within that time, and
+	// maxIncarnations how many times each.
+	maxGuests       = ordering.MaxMembers
+	maxIncarnations = 4
 )
 
 // Why a room may not have this node.
@@ -41,8 +43,9 @@ type knock struct {
 
 // guest is a latecomer whose entry this member has offered.
 type guest struct {
-	id ordering.ID
-	at time.Duration
+	person string
+	ids    []ordering.ID
+	at     time.Duration
 }
 
 func (r *Room) startKnocking(doors []string) {
@@ -224,8 +227,14 @@ func (m *membership) admit(latecomer ordering.Member) {
 		m.log.PlayOn()
 	}
 	m.guests = slices.DeleteFunc(m.guests, func(g guest) bool { return m.now-g.at > admitAgain })
-	offered := slices.ContainsFunc(m.guests, func(g guest) bool { return g.id == latecomer.ID })
-	if !offered && len(m.guests) < maxGuests && m.log.Admit(latecomer) == nil {
-		m.guests = append(m.guests, guest{latecomer.ID, m.now})
+	i := slices.IndexFunc(m.guests, func(g guest) bool { return g.person == latecomer.Person })
+	if i < 0 {
+		if i = len(m.guests); i == maxGuests {
+			return
+		}
+		m.guests = append(m.guests, guest{person: latecomer.Person, at: m.now})
+	}
+	if g := &m.guests[i]; !slices.Contains(g.ids, latecomer.ID) && len(g.ids) < maxIncarnations && m.log.Admit(latecomer) == nil {
+		g.ids = append(g.ids, latecomer.ID)
 	}
 }

@@ -186,3 +186,12 @@ func TestPacketForAnotherRoomIsIgnored(t *testing.T) {
 		t.Error("bob is a member")
 	}
 }
+
+func TestOneWhoKnocksAsManyIncarnationsKeepsNobodyElseWaiting(t *testing.T) {
+	n, _ := found(t, room.Charter{}, lobby.Settings{Seats: 2})
+	for range 2 * ordering.MaxMembers {
+		n.knock("eve", "ann", watching)
+		n.tick()
+	}
+	n.join("bob", "ann")
+}
