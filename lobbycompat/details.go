@@ -39,7 +39,7 @@ type details struct {
 // setGame takes over what a frontend may edit.
 func (d *details) setGame(sent *roomSent) error {
 	d.edits++
-	d.game, d.md5, d.features = plain(clip(plain(sent.Game), maxText)), sent.MD5, sent.Features
+	d.game, d.md5, d.features = plain(clip(plain(sent.Game), maxText)), plain(sent.MD5), plainFeatures(sent.Features)
 	if len(d.md5) > maxText || len(d.build) > maxText {
 		return refuse(otherFailure, "The MD5 and client_sha may have %d bytes each.", maxText)
 	}
@@ -72,12 +72,13 @@ func parseDetails(data []byte) (details, error) {
 	}
 	d := details{
 		edits: r.Uint(), name: plain(r.Text(lobby.MaxName)), emulator: r.Text(maxEmulator), build: r.Text(maxText),
-		game: plain(r.Text(maxText)), md5: r.Text(maxText), bufferTarget: r.Count(lockstep.MaxDelay), features: map[string]string{},
+		game: plain(r.Text(maxText)), md5: plain(r.Text(maxText)), bufferTarget: r.Count(lockstep.MaxDelay), features: map[string]string{},
 	}
 	for range r.Count(maxFeatures) {
 		key := r.Text(lobby.MaxGame)
 		d.features[key] = r.Text(lobby.MaxGame)
 	}
+	d.features = plainFeatures(d.features)
 	return d, r.End()
 }
 
@@ -109,7 +110,7 @@ func (d *details) admits(q *request) error {
 		return refuse(mismatch, "The room is for %s.", d.emulator)
 	case q.Build != d.build:
 		return refuse(mismatch, "The room is for version %s of the emulator, and this is %s.", d.build, clip(q.Build, maxText))
-	case q.Room.MD5 != d.md5:
+	case plain(q.Room.MD5) != d.md5:
 		return refuse(mismatch, "This ROM is not the room's, which is %s.", d.game)
 	}
 	return nil

@@ -40,7 +40,7 @@ type directory struct {
 
 // entry is a room that has been listed or entered here.
 type entry struct {
-	// entering is held while a frontend enters, so that the node joins only once.
+	// entering is held while the node joins, so that it does so only once.
 	entering sync.Mutex
 
 	// Guarded by the directory.
@@ -194,20 +194,49 @@ func (d *directory) create(ctx context.Context, details details, password string
 	return nil
 }
 
-// open starts to serve a room with its first player. The lock is held.
-func (d *directory) open(ctx context.Context, e *entry, joined *node.Room, port *gameplay.Port, first *player) {
-	r := newRoom(joined, port, e.port, first)
+// open starts to serve a room. The lock is held.
+func (d *directory) open(ctx context.Context, e *entry, joined *node.Room, port *gameplay.Port, players ...*player) *room {
+	r := newRoom(joined, port, e.port, players)
 	e.room = r
 	d.group.Go(func() { r.run(ctx) })
+	return r
 }
 
-// join puts a player into the room that a request names. The node joins it if need be.
-func (d *directory) join(ctx context.Context, q *request, p *player) error {
+// join puts a player into the room that a request names, unless wanted ends first.
+// The node goes on joining even then, so that the frontend's next try is quick.
+func (d *directory) join(ctx, wanted context.Context, q *request, p *player) error {
+	for {
+		var r *room
+		reached := make(chan error, 1)
+		d.group.Go(func() {
+			var err error
+			r, err = d.reach(ctx, q)
+			reached <- err
+		})
+		select {
+		case err := <-reached:
+			if err != nil {
+				return err
+			}
+		case <-wanted.Done():
+			return errSlow
+		}
+		if err := r.add(q, p); !errors.Is(err, errRoomGone) {
+			return err
+		}
+		<-r.ended // its last frontend here has just gone, but other nodes may be in it
+	}
+}
+
+// reach returns the room that a request names. The node joins it if need be.
+func (d *directory) reach(ctx context.Context, q *request) (*room, error) {
+	limited, cancel := context.WithTimeout(ctx, joinFor)
+	defer cancel()
 	d.mu.Lock()
 	id, e := d.byPort(q.Room.Port)
 	if e == nil {
 		d.mu.Unlock()
-		return errRoomGone
+		return nil, errRoomGone
 	}
 	e.joining++
 	d.mu.Unlock()
@@ -222,27 +251,25 @@ func (d *directory) join(ctx context.Context, q *request, p *player) error {
 		defer d.mu.Unlock()
 		e.joining--
 	}()
-	if r != nil {
-		if err := r.add(q, p); !errors.Is(err, errRoomGone) {
-			return err
-		}
-		<-r.ended
+	if r != nil && !r.hasEnded() {
+		return r, nil
 	}
 
-	joined, err := d.enter(ctx, id, q)
+	joined, err := d.enter(limited, id, q)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	d.mu.Lock()
 	port, err := d.bind(e)
 	if err == nil {
-		d.open(ctx, e, joined, port, p)
+		r = d.open(ctx, e, joined, port)
 	}
 	d.mu.Unlock()
 	if err != nil {
 		joined.Leave()
+		return nil, err
 	}
-	return err
+	return r, nil
 }
 
 // enter makes the node a member of a room that suits a request.
@@ -255,8 +282,6 @@ func (d *directory) enter(ctx context.Context, id uint64, q *request) (*node.Roo
 	if listings[i].Running {
 		return nil, errRunning
 	}
-	ctx, cancel := context.WithTimeout(ctx, joinFor)
-	defer cancel()
 	joined, err := d.node.Join(ctx, listings[i], node.Entrance{Password: q.Room.Password, PlayOn: true})
 	switch {
 	case errors.Is(err, node.ErrPassword), errors.Is(err, node.ErrLocked):

@@ -15,6 +15,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/nullmodem-net/nullmodem/internal/testnet"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
 )
 
@@ -128,7 +129,7 @@ func TestRMG(t *testing.T) {
 
 	// Cheats are edited by sending the reply's room back.
 	room := created["room"].(object)
-	features["cheats"] = "[" + strings.Repeat(`{"name":"<Infinite> \"lives\"","codes":["8033B21D 0064"]},`, 2200) + "{}]"
+	features["cheats"] = "[" + strings.Repeat(`{"name":"Infinite \"lives\"","codes":["8033B21D 0064"]},`, 2200) + "{}]"
 	room["features"] = features
 	ann.send("edit_room", common, object{"player_name": "Ann", "room": room})
 	if edited := ann.await("edit_room", nil); !reflect.DeepEqual(edited["room"], room) {
@@ -240,8 +241,12 @@ func TestGopher64(t *testing.T) {
 			kind, room = "join_room", object{"password": "", "MD5": hash, "port": lister.find(serde(auth), "Smash")["port"]}
 			lister.hangUp()
 		}
-		c.send(kind, serde(auth, object{"player_name": name, "client_sha": "v1.1.22", "room": room}))
-		reply := c.next(kind)
+		// On a busy machine it is told to try again.
+		var reply object
+		for limit := time.Now().Add(patience); reply == nil || reply["accept"] == 12.0 && time.Now().Before(limit); {
+			c.send(kind, serde(auth, object{"player_name": name, "client_sha": "v1.1.22", "room": room}))
+			reply = c.next(kind)
+		}
 		want := object{"room_name": "Smash", "game_name": "", "MD5": hash, "protected": false, "features": object{}, "port": c.entered(reply)["port"]}
 		if !reflect.DeepEqual(reply["room"], want) || reply["player_name"] != name {
 			t.Fatalf("got %v, want the name and the room %v", reply, want)
@@ -291,4 +296,30 @@ func TestGopher64(t *testing.T) {
 			t.Errorf("player %d changed its pak %d times, want once", seat+1, changes)
 		}
 	}
+}
+
+// The test cuts the network until the node has answered, so no answer can be a success in time.
+func TestGopher64IsAnsweredBeforeItStopsListening(t *testing.T) {
+	t.Parallel()
+	lan := testnet.New(t, 2)
+	sites, _ := startApart(t, lan, 2)
+	as := object{"netplay_version": 17, "emulator": "gopher64"}
+	ann, bob := sites[0].connect(t), sites[1].connect(t)
+	ann.entered(ann.ask("create_room", as, object{"player_name": "Ann", "room": object{"room_name": "far"}}))
+	room := object{"room": object{"port": bob.find(as, "far")["port"]}}
+
+	lan.Cut(0)
+	if reply := bob.ask("join_room", as, room, object{"player_name": "Ghost"}); !strings.Contains(fmt.Sprint(reply["message"]), "join again") {
+		t.Fatalf("got %v, want to be told to join again", reply)
+	}
+	// From now on no one try is long enough for the node to join and then find a seat.
+	lan.SetRoundTrip(700 * time.Millisecond)
+	lan.Heal()
+	for limit := time.Now().Add(patience); bob.port == 0; {
+		if reply := bob.ask("join_room", as, room, object{"player_name": "Bob"}); reply["accept"] == 0.0 || time.Now().After(limit) {
+			bob.entered(reply)
+		}
+	}
+	bob.send("players", bob.here())
+	ann.sees("Ann", "Bob")
 }

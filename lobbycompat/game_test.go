@@ -186,8 +186,27 @@ func TestNobodyWaitsForAPlayerOneWhoseSaveIsRefused(t *testing.T) {
 	together(t, cores, (*core).register)
 	wantHungUp(t, cores[0], []byte("\x01eep\x00"), u32(uint32(1<<32-1)))
 	clients[0].hears("over the limit")
-	wantHungUp(t, cores[1], []byte("\x02eep\x00"))
+	wantHungUp(t, cores[1], []byte("\x02unknown\x00"))
 	clients[1].hears("left before sharing")
+}
+
+func TestGopher64StartsWithoutPlayerOnesSaves(t *testing.T) {
+	t.Parallel()
+	cores := coresOf(begin(t, object{"room_name": "room"}, startSites(t, 2, lobbycompat.Config{})...))
+	together(t, cores, func(c *core) error {
+		c.gopher, c.plugin = true, 0
+		return c.boot()
+	})
+	share := func(c *core) error { return c.shareSlot(1, noise(1, 8)) }
+	together(t, cores[:1], share)
+	cores[0].tcp.Close()
+	together(t, cores[1:], func(c *core) error {
+		return inTurn(
+			func() error { return c.shareSlot(0, make([]byte, 8)) },
+			func() error { return c.shareSave("eep", nil) },
+			func() error { return share(c) })
+	})
+	playOnWithout(t, 0, cores[1:])
 }
 
 func TestALobbyOnTheLANServesMachinesWithoutANode(t *testing.T) {

@@ -1,8 +1,12 @@
 package lobbycompat
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -86,6 +90,7 @@ var (
 	errRunning    = refusal{alreadyRunning, "The game has begun already."}
 	errFull       = refusal{roomFull, "The room is full."}
 	errPassword   = refusal{wrongPassword, "The password is wrong."}
+	errSlow       = refusal{otherFailure, "The room is slow to answer. Check the password, and join again in a moment."}
 	errAttempts   = refusal{wrongPassword, "There were too many wrong passwords. Try again in half a minute."}
 )
 
@@ -108,6 +113,23 @@ func plain(text string) string {
 		return r
 	}, text)
 	return unmarked.Replace(strings.Join(strings.Fields(text), " "))
+}
+
+// plainFeatures leaves no markup in a room's features, and changes nothing else: they are
+// compared between frontends. Cheats are JSON, and are looked up by names that may hold
+// "<", so they are escaped to what decodes the same. Frontends show those names as text.
+func plainFeatures(features map[string]string) map[string]string {
+	safe := make(map[string]string, len(features))
+	for _, key := range slices.Sorted(maps.Keys(features)) {
+		value := unmarked.Replace(features[key])
+		if given := []byte(features[key]); value != features[key] && json.Valid(given) {
+			var escaped bytes.Buffer
+			json.HTMLEscape(&escaped, given)
+			value = escaped.String()
+		}
+		safe[unmarked.Replace(key)] = value
+	}
+	return safe
 }
 
 // clip cuts text, between characters, to a number of bytes.

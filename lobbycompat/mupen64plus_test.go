@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/lobbycompat"
 )
 
 // recorderROM returns a game that reads two pads at each VI and appends them to
@@ -90,20 +91,41 @@ func buildPlayer(t *testing.T) string {
 	return player
 }
 
-func TestRealCoresReadTheSamePads(t *testing.T) {
-	t.Parallel()
-	const polls = 150 // past the second sync packet
-	player, rom := buildPlayer(t), filepath.Join(t.TempDir(), "recorder.z64")
+// startPlayer runs a real core in a frontend's seat, which reports after so many polls.
+func startPlayer(t *testing.T, player string, c *client, seat, polls int) *testnet.Process {
+	t.Helper()
+	home := t.TempDir()
+	rom := filepath.Join(home, "recorder.z64")
 	if err := os.WriteFile(rom, recorderROM(), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	command := c.site.host.Command(player, rom, home, fmt.Sprint(c.port), fmt.Sprint(seat), fmt.Sprint(polls))
+	command.Env = []string{"HOME=" + home, "SDL_VIDEODRIVER=dummy", "SDL_AUDIODRIVER=dummy"}
+	return testnet.Start(t, command)
+}
+
+func TestARealCoreStartsWithoutPlayerOnesSaves(t *testing.T) {
+	t.Parallel()
+	const polls = 30
+	player := buildPlayer(t)
+	clients := begin(t, object{"room_name": "room"}, startSites(t, 2, lobbycompat.Config{})...)
+	first := clients[0].core(0)
+	together(t, []*core{first}, (*core).register)
+	first.tcp.Close()
+	if pads := startPlayer(t, player, clients[1], 1, polls).Wait("read").Texts("pads"); pads[2*polls-1] == pads[1] {
+		t.Errorf("the game never read player 2's presses: %v", pads)
+	}
+	clients[1].hears("starts without them")
+}
+
+func TestRealCoresReadTheSamePads(t *testing.T) {
+	t.Parallel()
+	const polls = 150 // past the second sync packet
+	player := buildPlayer(t)
 	sites, _ := startApart(t, testnet.New(t, 2), 2)
 	var programs []*testnet.Process
 	for seat, c := range begin(t, object{"room_name": "room"}, sites...) {
-		home := t.TempDir()
-		command := c.site.host.Command(player, rom, home, fmt.Sprint(c.port), fmt.Sprint(seat), fmt.Sprint(polls))
-		command.Env = []string{"HOME=" + home, "SDL_VIDEODRIVER=dummy", "SDL_AUDIODRIVER=dummy"}
-		programs = append(programs, testnet.Start(t, command))
+		programs = append(programs, startPlayer(t, player, c, seat, polls))
 	}
 	var cores []*core
 	for seat, p := range programs {

@@ -2,6 +2,7 @@ package lobbycompat
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -42,12 +43,22 @@ func FuzzRoomsSurviveTheWire(f *testing.F) {
 }
 
 func FuzzParseDetails(f *testing.F) {
-	f.Add((&details{name: "<b>", game: "<i>", features: map[string]string{"a": "b"}}).encode())
+	f.Add((&details{name: "<b>", game: "<i>", md5: "<a>", features: map[string]string{"<a>": "<b>", "cheats": `["<"]`}}).encode())
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if d, err := parseDetails(data); err == nil && (strings.Contains(d.name+d.game, "<") || d.features == nil) {
+		if d, err := parseDetails(data); err == nil && (strings.Contains(fmt.Sprint(d.name, d.game, d.md5, d.features), "<") || d.features == nil) {
 			t.Errorf("another node's details came through as %+v", d)
 		}
 	})
+}
+
+func TestCheatsKeepTheirMeaning(t *testing.T) {
+	const plugin, cheats = " GLideN64  rev.1", `{"Press < & > &lt;":null}`
+	got := plainFeatures(map[string]string{"gfx_plugin": plugin, "cheats": cheats})
+	var names map[string]any
+	if err := json.Unmarshal([]byte(got["cheats"]), &names); err != nil || got["gfx_plugin"] != plugin ||
+		!reflect.DeepEqual(names, map[string]any{"Press < & > &lt;": nil}) || !reflect.DeepEqual(plainFeatures(got), got) {
+		t.Errorf("got %q, %v", got, err)
+	}
 }
 
 func FuzzSeating(f *testing.F) {

@@ -2,12 +2,18 @@ package lobbycompat
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
+
+// gopher64Waits is a little under the 2 s after which gopher64 stops listening for the
+// reply to a join. It stays connected, so a later success would seat a ghost.
+const gopher64Waits = 1700 * time.Millisecond
 
 // requests has what answers each type of request. An error is sent as its reply.
 var requests = map[string]func(*frontend, *request) error{
@@ -84,7 +90,7 @@ func (f *frontend) create(q *request) error {
 	if err := f.server.directory.create(f.server.ctx, d, strings.TrimSpace(q.Room.Password), p); err != nil {
 		return err
 	}
-	return f.sit(p)
+	return f.sit(f.ctx, p)
 }
 
 func (f *frontend) join(q *request) error {
@@ -100,15 +106,21 @@ func (f *frontend) join(q *request) error {
 	if err != nil {
 		return err
 	}
-	if err := f.server.directory.join(f.server.ctx, q, p); err != nil {
+	wanted := f.ctx
+	if q.Emulator == "gopher64" {
+		var cancel context.CancelFunc
+		wanted, cancel = context.WithTimeout(wanted, gopher64Waits)
+		defer cancel()
+	}
+	if err := f.server.directory.join(f.server.ctx, wanted, q, p); err != nil {
 		return err
 	}
-	return f.sit(p)
+	return f.sit(wanted, p)
 }
 
 // sit waits until the room has found a player a seat, and has told it so.
-func (f *frontend) sit(p *player) error {
-	err := p.room.awaitSeat(f.ctx, p)
+func (f *frontend) sit(ctx context.Context, p *player) error {
+	err := p.room.awaitSeat(ctx, p)
 	if err == nil {
 		f.player = p
 	}

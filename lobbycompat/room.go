@@ -28,6 +28,8 @@ const (
 	// seatFor is how long a claim may take to be heard: the log may stand still
 	// until a member that has died is left out.
 	seatFor = gameplay.Timeout + 3*time.Second
+	// expectFor is how long the node stays in a room for a frontend that could not wait to get in.
+	expectFor = 20 * time.Second
 	// As many wrong passwords as a room's members allow another node.
 	guesses, guessEvery = 5, 20 * time.Second
 )
@@ -41,28 +43,35 @@ type room struct {
 	guesses   *rate.Limiter
 	woken     chan struct{}
 	ended     chan struct{}
+	adding    sync.Mutex // so that guesses cannot overtake their count
 
-	mu         sync.Mutex
-	players    []*player // this node's
-	closing    bool
-	encoded    []byte
-	details    details
-	seating    seating
-	departed   [seats]string // the last name to leave each seat
-	said       [seats]*claim // what this node has asked the log to keep
-	playersDue bool
-	passedAt   time.Time
-	countedAt  time.Time
-	game       *game // from the start on
+	mu            sync.Mutex
+	players       []*player // this node's
+	expectedUntil time.Time // when the node stops waiting for one, with none
+	closing       bool
+	encoded       []byte
+	details       details
+	seating       seating
+	departed      [seats]string // the last name to leave each seat
+	said          [seats]*claim // what this node has asked the log to keep
+	playersDue    bool
+	passedAt      time.Time
+	countedAt     time.Time
+	game          *game // from the start on
 }
 
-func newRoom(joined *node.Room, sockets *gameplay.Port, port int, first *player) *room {
+func newRoom(joined *node.Room, sockets *gameplay.Port, port int, players []*player) *room {
 	r := &room{
 		Room: joined, port: port, sockets: sockets, protected: joined.Status().Protected,
 		guesses: rate.NewLimiter(rate.Every(guessEvery), guesses),
-		woken:   make(chan struct{}, 1), ended: make(chan struct{}), players: []*player{first},
+		woken:   make(chan struct{}, 1), ended: make(chan struct{}), players: players,
 	}
-	first.room = r
+	for _, p := range players {
+		p.room = r
+	}
+	if len(players) == 0 {
+		r.expectedUntil = time.Now().Add(expectFor)
+	}
 	r.reviewDetails(joined.Lobby().Settings.Game)
 	_ = joined.Ready(true) // the log of a new member is not busy
 	return r
@@ -72,6 +81,15 @@ func (r *room) wake() {
 	select {
 	case r.woken <- struct{}{}:
 	default:
+	}
+}
+
+func (r *room) hasEnded() bool {
+	select {
+	case <-r.ended:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -131,7 +149,7 @@ func (r *room) review(ctx context.Context) bool {
 	if r.playersDue {
 		r.tellPlayers()
 	}
-	r.closing = len(r.players) == 0
+	r.closing = len(r.players) == 0 && (state.Start != nil || time.Now().After(r.expectedUntil))
 	return !r.closing
 }
 
@@ -203,9 +221,10 @@ func (r *room) listed(emulator string) (roomShown, bool) {
 	return *r.shown(), r.details.emulator == emulator && r.game == nil && !r.closing
 }
 
-// add lets in a further frontend of this node, on the terms on which another node
-// would get in. Only one call runs at a time.
+// add lets in a frontend of this node, on the terms on which another node would get in.
 func (r *room) add(q *request, p *player) error {
+	r.adding.Lock()
+	defer r.adding.Unlock()
 	if r.Err() != nil {
 		return errRoomGone
 	}
@@ -226,7 +245,7 @@ func (r *room) add(q *request, p *player) error {
 	case r.game != nil:
 		return errRunning
 	}
-	p.room, r.players = r, append(r.players, p)
+	p.room, r.players, r.expectedUntil = r, append(r.players, p), time.Time{}
 	r.wake()
 	return nil
 }
@@ -244,6 +263,7 @@ func (r *room) awaitSeat(ctx context.Context, p *player) error {
 		return <-p.seated
 	}
 	r.remove(p)
+	r.expectedUntil = time.Now().Add(expectFor)
 	r.wake()
 	return refuse(otherFailure, "The room's other players do not answer. Try again in a moment.")
 }

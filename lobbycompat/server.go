@@ -14,7 +14,7 @@
 //   - All players have the same input delay. It follows the longest round trip.
 //   - No node is special. The room and its game outlast any, the creator's included.
 //   - A password is never in an advert or a reply, and does not leave its node.
-//   - No name, chat line or error that a frontend is sent can be taken for markup.
+//   - Nothing that a frontend is sent, but the MOTD, can be taken for markup.
 package lobbycompat
 
 import (

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // The first byte of a command on TCP.
@@ -31,7 +32,16 @@ const (
 	noPak       = 1
 	memoryPak   = 2
 	transferPak = 4
+	rawPak      = 5
 )
+
+// safePlugin keeps a plugin byte within the table that mupen64plus indexes with it, unchecked.
+func safePlugin(plugin byte) byte {
+	if plugin > rawPak {
+		return noPak
+	}
+	return plugin
+}
 
 // registration is a seat's as it is on the wire: ID, plugin, and whether its input
 // plugin is raw. It is all zeros for a seat with no core.
@@ -60,13 +70,13 @@ func readCommand(r *bufio.Reader, mayStore bool) (c command, err error) {
 	case kind == storeSave, kind == fetchSave, kind == fetchSizedSave:
 		c.file, err = readSaveName(r)
 	case kind == storeSettings:
-		c.kind, c.file, c.data = storeSave, "settings", make([]byte, settingsSize)
+		c.kind, c.file, c.data = storeSave, settingsName, make([]byte, settingsSize)
 	case kind == fetchSettings:
-		c.kind, c.file = fetchSave, "settings"
+		c.kind, c.file = fetchSave, settingsName
 	case kind >= storeSlot && kind < storeSlot+slots:
-		c.kind, c.file = storeSave, fmt.Sprint("slot ", kind-storeSlot)
+		c.kind, c.file = storeSave, slotName(kind-storeSlot)
 	case kind >= fetchSlot && kind < fetchSlot+slots:
-		c.kind, c.file = fetchSave, fmt.Sprint("slot ", kind-fetchSlot)
+		c.kind, c.file = fetchSave, slotName(kind-fetchSlot)
 	case kind == register:
 		var b [7]byte
 		_, err = io.ReadFull(r, b[:])
@@ -104,5 +114,5 @@ func readSaveName(r *bufio.Reader) (string, error) {
 	if len(name) > maxSaveName {
 		return "", fmt.Errorf("a save's name is over the limit of %d bytes", maxSaveName)
 	}
-	return "save " + string(name), err
+	return saveName(strings.TrimSuffix(string(name), "\x00")), err
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/netcode"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 	retryEvery = 20 * time.Millisecond
 )
 
-var errNoFile = errors.New("player 1 left before sharing its saves and settings")
+var errNoFile = errors.New("player 1 left before sharing its saves and settings, so the game starts without them")
 
 func (m *Match) accept() {
 	open := make(chan struct{}, maxConnections)
@@ -101,7 +101,7 @@ func (m *Match) control(conn net.Conn, host netip.Addr) {
 		case c.kind == storeSave:
 			err = m.store(c.file, c.data)
 		default:
-			answers <- func() ([]byte, error) { return m.fetch(c) }
+			answers <- func() ([]byte, error) { return m.fetch(c, own) }
 		}
 	}
 	if own != nil {
@@ -174,7 +174,7 @@ func (m *Match) store(name string, data []byte) error {
 	for offset := 0; offset == 0 || offset < len(data); offset += pieceSize {
 		message := piece(name, data, offset)
 		err := m.config.Room.Send(message)
-		for errors.Is(err, ordering.ErrBusy) && m.ctx.Err() == nil {
+		for errors.Is(err, node.ErrBusy) && m.ctx.Err() == nil {
 			m.pause()
 			err = m.config.Room.Send(message)
 		}
@@ -185,22 +185,27 @@ func (m *Match) store(name string, data []byte) error {
 	return nil
 }
 
-func (m *Match) fetch(c command) (answer []byte, err error) {
+func (m *Match) fetch(c command, own *core) (answer []byte, err error) {
 	if c.kind == getRegistrations {
+		own.booted = true
 		if m.registered == Seats {
 			for _, r := range m.registrations {
+				r[4] = safePlugin(r.plugin())
 				answer = append(answer, r[:]...)
 			}
 		}
 		return answer, nil
 	}
 	data, whole := m.files.whole(c.file)
-	switch {
-	case !whole && m.sealed:
+	if !whole && m.sealed {
 		m.report.Failure = errNoFile
 		m.config.Changed()
-		return nil, errNoFile
-	case whole && c.kind == fetchSizedSave:
+		// Only gopher64 registers no plugin at all.
+		if data, whole = standIn(c, own.pad.plugin == 0); !whole {
+			return nil, errNoFile
+		}
+	}
+	if whole && c.kind == fetchSizedSave {
 		return append(order.AppendUint32(nil, uint32(len(data))), data...), nil
 	}
 	return data, nil

@@ -22,6 +22,34 @@ const (
 
 var errTooLarge = fmt.Errorf("a save is over the limit of %d MiB, or all are over %d MiB", MaxFile>>20, MaxShared>>20)
 
+// standIn returns what a core is given for a file that player 1 never shared, since
+// hanging up is no refusal: mupen64plus then reads for ever, and gopher64 crashes.
+// Only player 1's core writes saves to disk, so nobody's are replaced by these.
+func standIn(c command, gopher64 bool) ([]byte, bool) {
+	switch {
+	case c.kind == fetchSizedSave:
+		return nil, true
+	case gopher64 && (c.file == slotName(0) || c.file == slotName(1)): // its clock and its random seed
+		return make([]byte, 8), true
+	case c.file == settingsName:
+		// mupen64plus's own, for a game that it does not know.
+		const cyclesPerOp, siDuration, recompiler = 2, 0x900, 2
+		var settings []byte
+		for _, value := range []uint32{cyclesPerOp, 0, 0, siDuration, recompiler, 0} {
+			settings = order.AppendUint32(settings, value)
+		}
+		return settings, true
+	}
+	// The command has no size, and all zeros mean that there is no save.
+	size, known := map[string]int{saveName("mpk"): 128 << 10, saveName("fla"): 128 << 10, saveName("sra"): 32 << 10, saveName("eep"): 2 << 10}[c.file]
+	return make([]byte, size), known
+}
+
+const settingsName = "settings"
+
+func saveName(extension string) string { return "save " + extension }
+func slotName(slot byte) string        { return fmt.Sprint("slot ", slot) }
+
 // files is what has been heard of player 1's, by name.
 type files map[string]*file
 

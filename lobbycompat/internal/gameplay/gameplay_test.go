@@ -189,3 +189,26 @@ func FuzzPieces(f *testing.F) {
 		}
 	})
 }
+
+func TestPlayerOneCannotHoldBackItsSavesForEver(t *testing.T) {
+	var m Match
+	registered := time.Now()
+	c := &core{id: 1, fedAt: registered}
+	if !m.keeps(nil, c, registered.Add(StartGrace)) || m.keeps(nil, c, registered.Add(StartGrace+time.Second)) {
+		t.Error("its seat was not lost at the end of the grace")
+	}
+	if !m.keeps(nil, &core{id: 1, fedAt: registered, booted: true}, registered.Add(time.Hour)) {
+		t.Error("a game that has started, and does not poll, lost its seat")
+	}
+}
+
+func TestCoresAreSentOnlyPluginsThatTheyKnow(t *testing.T) {
+	for given, want := range map[byte]byte{0: 0, rawPak: rawPak, 6: noPak, 255: noPak} {
+		m := Match{registered: Seats, registrations: [Seats]registration{{4: given}}}
+		seats, _ := m.fetch(command{kind: getRegistrations}, new(core))
+		packet := appendInput(beginInputs(nil, 0, 0), 0, input{4: given})
+		if seats[4] != want || packet[len(packet)-1] != want {
+			t.Errorf("the plugin %d was sent in %x and %x", given, seats, packet)
+		}
+	}
+}

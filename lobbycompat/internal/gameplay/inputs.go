@@ -27,6 +27,8 @@ type core struct {
 	addr netip.AddrPort // of its UDP socket, from its first request on
 	id   uint32         // zero until it has registered
 	gone bool
+	// booted: it has asked for the registrations, which mupen64plus does after its saves.
+	booted bool
 
 	pad     pad
 	pace    pace
@@ -158,6 +160,10 @@ func (m *Match) keeps(s *netcode.Streams, c *core, now time.Time) bool {
 		return false
 	case c.id == 0:
 		c.gone = now.Sub(m.began) > StartGrace
+		return !c.gone
+	case c.seat == 0 && !c.booted && c.heardAt.IsZero():
+		// The other cores wait for its saves, so none of them will begin to poll.
+		c.gone = now.Sub(c.fedAt) > StartGrace
 		return !c.gone
 	case c.heardAt.IsZero():
 		if !m.trails(c) {

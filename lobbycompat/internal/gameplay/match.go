@@ -29,8 +29,8 @@ const (
 	// Timeout is how long a seat may keep the others waiting. A core gives up after
 	// ten seconds, and by then it must have been told.
 	Timeout = 7 * time.Second
-	// StartGrace is how long a core may take to register, and again to begin polling
-	// once another has.
+	// StartGrace is how long a core may take to register, again to get through its
+	// saves if it is player 1's, and again to begin polling once another has.
 	StartGrace = time.Minute
 
 	// watchEvery is how often the timeouts are looked at.
@@ -89,7 +89,7 @@ type Report struct {
 	// Serving marks this node's seats whose core is connected, or may yet be.
 	Serving [Seats]bool
 	Desync  bool
-	// Failure says why one of this node's cores had to be turned away.
+	// Failure says why one of this node's cores did not get what it asked for.
 	Failure error
 }
 
@@ -131,7 +131,7 @@ func (m *Match) Hear(message node.Message) {
 	defer m.mu.Unlock()
 	switch r := wire.NewReader(message.Data); r.Byte() {
 	case pieceMessage:
-		if message.From == m.config.Start.Seats[0] {
+		if message.From == m.config.Start.Seats[0] && !m.sealed {
 			m.files.hear(r)
 			m.announce()
 		}
@@ -143,7 +143,7 @@ func (m *Match) Hear(message node.Message) {
 }
 
 // Seal says that player 1 has left and all its messages have been heard, so that
-// a core which waits for another of its files waits in vain.
+// a core which waits for another of its files gets a stand-in.
 func (m *Match) Seal() {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -70,5 +70,6 @@ func beginInputs(buf []byte, seat int, status byte) []byte {
 
 func appendInput(packet []byte, count int, in input) []byte {
 	packet[4]++
+	in[4] = safePlugin(in[4])
 	return append(order.AppendUint32(packet, uint32(count)), in[:]...)
 }
