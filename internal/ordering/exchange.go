@@ -107,7 +107,7 @@ func (l *Log) Message(now time.Duration, to ID, buf []byte) []byte {
 		from, end = l.feedRange(p, due)
 	case !l.stopped && to == l.view.Leader && l.known.present(l.self()):
 		source = &l.pending
-		if from, end = l.offers.next(l.now, 2*p.patience(), source, source.base.seq, source.end()); from < end {
+		if from, end = l.offers.next(l.now, 2*p.patience(), source, source.base.seq, source.end(), true); from < end {
 			body = offerBody
 		}
 	}

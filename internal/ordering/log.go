@@ -53,6 +53,9 @@ type Config struct {
 	// Gather, if set, makes the data of a view's first entry from the notes of
 	// the players in the view.
 	Gather func(notes [][]byte) []byte
+	// Unhurried, if set, reports whether a lost entry may wait a round trip to be
+	// sent again, as it may while no step of a game waits for the log.
+	Unhurried func() bool
 }
 
 // Log is one member's end of a room's log.

@@ -128,8 +128,9 @@ type flight struct {
 }
 
 // next returns the range to send now, after from and up to and including to,
-// which is empty if there is none.
-func (f *flight) next(now, patience time.Duration, q *queue, acked, end uint64) (from, to uint64) {
+// which is empty if there is none. With repeat, a small range takes in all that
+// is not acknowledged.
+func (f *flight) next(now, patience time.Duration, q *queue, acked, end uint64, repeat bool) (from, to uint64) {
 	if acked != f.acked {
 		f.acked, f.since, f.tries = acked, now, 0
 	}
@@ -153,7 +154,7 @@ func (f *flight) next(now, patience time.Duration, q *queue, acked, end uint64) 
 		f.since = now
 	}
 	from = f.sent
-	if q.size(acked, end) <= smallBody {
+	if repeat && q.size(acked, end) <= smallBody {
 		from = acked
 	}
 	to = q.batchEnd(from, end)

@@ -11,6 +11,9 @@ const (
 	forgetWatcherAfter = time.Minute
 	// nearEnough is how many entries a member may lack and yet count as back.
 	nearEnough = 256
+	// fewPlayers are always sent each entry again and again until they have it. That
+	// costs the square of their number, so more are only when they cannot wait.
+	fewPlayers = 3
 )
 
 // feeding reports whether this member is the sequencer, or has handed over and
@@ -74,8 +77,9 @@ func (l *Log) continues(p *peer) bool {
 
 func (l *Log) feedRange(p *peer, due bool) (from, to uint64) {
 	acked, end, patience := p.said.heard.seq, l.store.end(), p.patience()
+	repeat := l.tail.players() <= fewPlayers || l.config.Unhurried == nil || !l.config.Unhurried()
 	if !l.tail.plays(p.id) {
-		end, patience = l.heard, patience+beat
+		end, patience, repeat = l.heard, patience+beat, true
 		if p.leftAt != 0 && l.tail.find(p.id) == nil {
 			end = min(end, p.leftAt)
 		}
@@ -84,8 +88,8 @@ func (l *Log) feedRange(p *peer, due bool) (from, to uint64) {
 			return acked, acked
 		}
 	}
-	from, to = p.feed.next(l.now, patience, &l.store, acked, end)
-	if from == to && due && acked < end && l.store.size(acked, end) <= smallBody {
+	from, to = p.feed.next(l.now, patience, &l.store, acked, end, repeat)
+	if repeat && from == to && due && acked < end && l.store.size(acked, end) <= smallBody {
 		return acked, end // a message goes anyway
 	}
 	return from, to

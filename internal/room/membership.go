@@ -54,6 +54,7 @@ func (m *membership) logConfig() ordering.Config {
 		Self:    ordering.Member{ID: m.id, Person: m.config.Person, Info: m.config.Profile.Info(), Player: m.config.Profile.Locals > 0},
 		Timeout: m.charter.Timeout, PlayOn: m.config.PlayOn, Unanimous: m.charter.Unanimous,
 		Hear: m.hear, Gather: netcode.Gather,
+		Unhurried: func() bool { return m.streams != nil && m.streams.Options().Lane },
 		Note: func() []byte {
 			if m.streams == nil {
 				return nil
