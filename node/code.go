@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -28,6 +29,8 @@ const (
 	// Anybody can answer for a place, so a refusal is never final. The DHT gets
 	// codeRivalsFor after one to name the true holder.
 	codeRivalsFor = 30 * time.Second
+	// codeOvertime more is given to a holder that has answered, on a slow machine.
+	codeOvertime = 15 * time.Second
 	// The guesses at a code that one node, one origin and all together get. An origin
 	// has more than the nodes of one lookup, which may all be behind one relay.
 	peerCodeGuesses, originCodeGuesses, codeGuesses = 3, 24, 256
@@ -121,6 +124,7 @@ func (n *Node) redeem(ctx context.Context, code shortcode.Code) (string, error) 
 		giveUp = time.After(codeOnLANFor)
 	}
 	var refusal error
+	overtime := codeOvertime
 	for {
 		changed := n.Changed()
 		for _, p := range n.parts.Discovery.Peers() {
@@ -147,7 +151,10 @@ func (n *Node) redeem(ctx context.Context, code shortcode.Code) (string, error) 
 		case <-holders.news:
 		case <-time.After(askCodeEvery):
 		case <-giveUp:
-			return "", n.notRedeemed(refusal)
+			if overtime -= askCodeEvery; overtime < 0 || r.proving.Load() == 0 {
+				return "", n.notRedeemed(refusal)
+			}
+			giveUp = time.After(askCodeEvery)
 		case <-ctx.Done():
 			return "", n.notRedeemed(refusal)
 		}
@@ -163,6 +170,7 @@ type redemption struct {
 	answers chan codeAnswer
 	group   sync.WaitGroup
 	guesses guesses
+	proving atomic.Int32 // exchanges under way with nodes that have answered for the place
 }
 
 // guesses counts those that the nodes which answer for a code have had at it.
@@ -218,6 +226,8 @@ func (r *redemption) prove(ctx context.Context, id peer.ID) (string, error) {
 	if _, err := door.Ask(ctx, host, id, r.code.Place()); err != nil {
 		return "", err
 	}
+	r.proving.Add(1)
+	defer r.proving.Add(-1)
 	if !r.guesses.allow(id, door.Trace(ctx, host, id)) {
 		return "", errImpostors
 	}

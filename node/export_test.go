@@ -7,3 +7,8 @@ func AnsweredBy(l Listing, p peer.AddrInfo) Listing {
 	l.peers, l.answered = append([]peer.AddrInfo{p}, l.peers...), true
 	return l
 }
+
+// Gossiped returns the listing of a public room whose advert came from that node.
+func Gossiped(room uint64, by peer.AddrInfo) Listing {
+	return Listing{ID: room, Public: true, peers: []peer.AddrInfo{by}}
+}
