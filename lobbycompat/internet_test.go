@@ -4,19 +4,27 @@ import (
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testnet/publicserver"
 )
 
 func TestFrontendsBehindNATsPlayAfterOneContact(t *testing.T) {
 	internet := testnet.NewInternet(t)
-	server := internet.Server().Nullmodem("relay").Wait("ready").Texts("addrs")[0]
+	server, addrs := publicserver.Start(t, internet.Server(), true)
+	var nodes []*testnet.Process
 	var sites []site
 	var befriend []string
 	for range 2 {
 		host, _ := internet.Behind(testnet.HomeNAT)
-		ready := host.Nullmodem(append(befriend, "--internet", "--bootstrap", server)...).Wait("ready")
+		node := host.Nullmodem(append(befriend, "--internet", "--bootstrap", addrs[0])...)
+		ready := node.Wait("ready")
+		nodes = append(nodes, node)
 		sites, befriend = append(sites, site{host: host, url: ready.Text("lobby")}), []string{"--peer", ready.Text("code")}
 	}
 	cores := coresOf(begin(t, object{"room_name": "room"}, sites...))
+	for _, node := range nodes {
+		node.WaitFor("path", func(e testnet.Event) bool { return e.Text("path") == "QUIC" })
+	}
+	server.Kill() // so the match goes through the hole
 	together(t, cores, bootAndPlay(300))
 	wantStatus(t, 0, cores...)
 	wantSameInputs(t, cores...)

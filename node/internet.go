@@ -8,9 +8,8 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
-	manet "github.com/multiformats/go-multiaddr/net"
+	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
@@ -45,25 +44,48 @@ func (n *Node) SetInternet(on bool) error {
 	return n.parts.Home.Update(func(s *home.Settings) { s.Internet = on })
 }
 
-// keeps reports whether a node without the internet has a use for a connection.
+// mayCall reports whether a node without the internet may call a peer at an address.
+func (n *Node) mayCall(id peer.ID, addr ma.Multiaddr) bool {
+	select {
+	case <-n.started: // discovery dials while it starts
+	case <-n.ctx.Done():
+		return false
+	}
+	return n.isNear(id, addr) || !n.parts.Discovery.HeardOf(id)
+}
+
 func (n *Node) keeps(conn network.Conn) bool {
-	id := conn.RemotePeer()
-	return !manet.IsPublicAddr(conn.RemoteMultiaddr()) || n.trusts(id) ||
-		slices.ContainsFunc(n.parts.Discovery.Peers(), func(p discovery.Peer) bool { return p.ID == id && p.Friend })
+	return n.isNear(conn.RemotePeer(), conn.RemoteMultiaddr())
+}
+
+func (n *Node) isNear(id peer.ID, addr ma.Multiaddr) bool {
+	_, invited := n.inviters.Load(id)
+	return invited || n.trusts(id) || n.parts.Discovery.Near(id, addr)
+}
+
+// expect lets the node call those that an invite names, as the user has asked it to.
+func (n *Node) expect(peers []peer.AddrInfo) {
+	for _, p := range peers {
+		n.inviters.Store(p.ID, true)
+	}
 }
 
 // stayFound announces what this node can be found by, and seeks those that it misses.
 func (n *Node) stayFound(ctx context.Context) {
 	net := n.parts.Internet
+	var relayed []peer.ID
 	for {
 		var topics []internet.Topic
+		wereRelayed := relayed
+		relayed = nil
 		for _, r := range n.Joined() {
 			if code, open := r.code(); open {
 				topics = append(topics, internet.OfCode(code.Place()), internet.OfRoom(r.id))
 			}
-			for _, id := range r.missed() {
+			for _, id := range r.playersBy(mesh.None) {
 				net.Seek(id, seekMemberEvery)
 			}
+			relayed = append(relayed, r.playersBy(mesh.LimitedRelay, mesh.Relayed)...)
 		}
 		net.Announce(append(topics, internet.OfCode(n.code().Place()), internet.OfPeer(n.parts.Mesh.Host().ID()), internet.OfHour(time.Now())))
 		for _, p := range n.parts.Discovery.Peers() {
@@ -71,18 +93,22 @@ func (n *Node) stayFound(ctx context.Context) {
 				net.Seek(p.ID, seekFriendEvery)
 			}
 		}
+		// A hole is punched only at this node's present address.
+		if slices.ContainsFunc(relayed, func(id peer.ID) bool { return !slices.Contains(wereRelayed, id) }) {
+			net.Locate(ctx)
+		}
 		if !sleep(ctx, reviewEvery) {
 			return
 		}
 	}
 }
 
-// missed returns the players to which this node has no path.
-func (r *Room) missed() (ids []peer.ID) {
+// playersBy returns the other players to which this node has one of these paths.
+func (r *Room) playersBy(paths ...mesh.Path) (ids []peer.ID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, m := range r.core.Log().Members() {
-		if id, ok := r.peerID(m.Person); ok && m.Player && m.Person != r.node.id && r.node.parts.Mesh.Path(id) == mesh.None {
+		if id, ok := r.peerID(m.Person); ok && m.Player && m.Person != r.node.id && slices.Contains(paths, r.node.parts.Mesh.Path(id)) {
 			ids = append(ids, id)
 		}
 	}

@@ -73,6 +73,9 @@ func (l Listing) has(id peer.ID) bool {
 func (n *Node) Rooms() []Listing {
 	var listings []Listing
 	for _, r := range n.parts.Discovery.Rooms() {
+		if !r.Near && !n.Internet() {
+			continue // a neighbour gossips of it, but this node would not call it
+		}
 		l := Listing{
 			ID: r.Room, Name: r.Name, Label: Label{r.Game, r.Hash, r.Kind}, Players: r.Players, Seats: r.Seats,
 			Protected: r.Protected, Running: r.Running, Public: r.Public, peers: r.Peers,
@@ -290,6 +293,7 @@ func (n *Node) findInvited(ctx context.Context, text string) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
+	n.expect(invite.Peers)
 	// The invite's addresses may be old, or from before its maker knew its public ones.
 	members := n.look(ctx, internet.OfRoom(invite.Room))
 	defer members.stop()

@@ -97,7 +97,9 @@ type Node struct {
 
 	verifiers verifiers
 	crowds    crowds
-	switching sync.Mutex // keeps the internet's switch and its setting alike
+	started   chan struct{} // closed once parts is whole
+	inviters  sync.Map      // the IDs of those named by the invites that the user has given
+	switching sync.Mutex    // keeps the internet's switch and its setting alike
 
 	mu     sync.RWMutex
 	name   string
@@ -110,7 +112,7 @@ func Start(config Config) (_ *Node, err error) {
 	if config.App == "" {
 		return nil, errors.New("a node needs its game's ID in Config.App")
 	}
-	n := &Node{config: config, epoch: time.Now(), rooms: map[uint64]*Room{}}
+	n := &Node{config: config, epoch: time.Now(), rooms: map[uint64]*Room{}, started: make(chan struct{})}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	defer func() {
 		if err != nil {
@@ -129,7 +131,9 @@ func Start(config Config) (_ *Node, err error) {
 	if n.name = cmp.Or(p.Home.Settings().Name, loginName()); n.Guest() {
 		n.name = fmt.Sprintf("%.24s %d", n.name, p.Home.Guest()+1)
 	}
-	p.Internet, err = internet.New(internet.Config{App: config.App, Bootstrap: config.Bootstrap, Relays: config.Relays, Keep: n.keeps})
+	p.Internet, err = internet.New(internet.Config{
+		App: config.App, Bootstrap: config.Bootstrap, Relays: config.Relays, Keep: n.keeps, MayCall: n.mayCall,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -152,6 +156,7 @@ func Start(config Config) (_ *Node, err error) {
 	if err != nil {
 		return nil, err
 	}
+	close(n.started)
 	n.serveDoor()
 	if err := p.Internet.Set(config.Internet || len(config.Bootstrap)+len(config.Relays) > 0 || p.Home.Settings().Internet); err != nil {
 		return nil, err

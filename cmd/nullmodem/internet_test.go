@@ -1,62 +1,20 @@
 package main
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/libp2p/go-libp2p"
-	dht "github.com/libp2p/go-libp2p-kad-dht"
-	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
-
-	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testnet/publicserver"
 )
 
 var allNATs = flag.Bool("nats", false, "try every case behind NATs, and play for three minutes; some need miniupnpd-nftables")
-
-const publicServerVariable = "NULLMODEM_TEST_PUBLIC_SERVER"
-
-// The test's program doubles as a node of the public network: a server of the DHT,
-// and a relay with libp2p's stock limits. Its arguments are its IP address, whether
-// it relays, and the addresses of other servers.
-func init() {
-	if os.Getenv(publicServerVariable) == "" {
-		return
-	}
-	ip, relays := os.Args[1], os.Args[2] == "true"
-	others, err := internet.ParsePeers(os.Args[3:])
-	if err != nil {
-		panic(err)
-	}
-	h, err := libp2p.New(libp2p.EnableAutoNATv2(), libp2p.ListenAddrStrings("/ip4/"+ip+"/udp/4001/quic-v1", "/ip6/::/udp/4001/quic-v1"))
-	if err == nil {
-		_, err = dht.New(h, dht.Mode(dht.ModeServer), dht.BootstrapPeers(others...))
-	}
-	if err == nil && relays {
-		_, err = relay.New(h)
-	}
-	if err != nil {
-		panic(err)
-	}
-	var addrs []string
-	for _, addr := range h.Addrs() {
-		if text := addr.String(); !strings.HasPrefix(text, "/ip6/::1/") {
-			addrs = append(addrs, text+"/p2p/"+h.ID().String())
-		}
-	}
-	if err := json.NewEncoder(os.Stdout).Encode(fields{"event": "ready", "addrs": addrs}); err != nil {
-		panic(err)
-	}
-	select {}
-}
 
 // sealedInternet is an internet with one server, and no way to the real one.
 type sealedInternet struct {
@@ -77,17 +35,10 @@ func withPublicServer(t *testing.T) *sealedInternet {
 func withPublicServers(t *testing.T, count int) *sealedInternet {
 	t.Helper()
 	in := &sealedInternet{Internet: testnet.NewInternet(t), t: t, flags: []string{"--internet"}}
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
 	var first []string
 	for i := range count {
-		machine := in.Server()
-		cmd := machine.Command(self, append([]string{machine.Addr().String(), fmt.Sprint(i == count-1)}, first...)...)
-		cmd.Env = append(os.Environ(), publicServerVariable+"=1")
-		in.server = testnet.Start(t, cmd)
-		if addrs := in.server.Wait("ready").Texts("addrs"); i == 0 {
+		var addrs []string
+		if in.server, addrs = publicserver.Start(t, in.Server(), i == count-1, first...); i == 0 {
 			first = addrs
 		}
 	}
@@ -264,10 +215,18 @@ func TestInvitesBehindNATs(t *testing.T) {
 		host := in.play(ann, seconds, "host", "--timeout", "100s")
 		guest := in.play(bob, seconds, "join", host.Wait("joined").Text("code"))
 		guest.Wait("start")
+		awaitPath(guest, "QUIC")
 		for _, router := range []*testnet.Host{annsRouter, bobsRouter} {
 			old := router.Addr()
 			router.IP(fmt.Sprintf("address del %s/24 dev eth0", old), fmt.Sprintf("address add %s/24 dev eth0", old.Next()),
 				"route replace default via "+old.Prev().String())
+		}
+		moved := time.Now()
+		for _, path := range []string{"limited relay", "QUIC"} {
+			e := guest.WaitFor("path", func(e testnet.Event) bool {
+				return e.At.After(moved) && (e.Text("path") == path || e.Text("path") == "QUIC")
+			})
+			t.Logf("the path is %s after %v", e.Text("path"), e.At.Sub(moved))
 		}
 		in.finish(seconds, host, guest)
 	})
@@ -284,9 +243,8 @@ func TestInvitesBehindNATs(t *testing.T) {
 }
 
 func TestPublicRelayAlone(t *testing.T) {
-	if *allNATs {
-		t.Run("is refused until a direct path appears", refusedUntilDirect)
-	}
+	t.Parallel()
+	t.Run("is refused until a direct path appears", refusedUntilDirect)
 	t.Run("is not asked for by half an address", func(t *testing.T) {
 		p := testnet.Offline(t).Nullmodem("host", "--bootstrap", "/ip4/127.0.0.1/tcp/1")
 		if status := p.ExitStatus(); status != exitUsage || !strings.Contains(p.Stderr(), "/p2p/") {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testnet/publicserver"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -71,6 +72,8 @@ func obey(n *node.Node, order string) (string, error) {
 	switch verb, text, _ := strings.Cut(order, " "); verb {
 	case "on", "off":
 		return "", n.SetInternet(verb == "on")
+	case "close":
+		return "", n.Close()
 	case "host":
 		r, err := n.Host(node.RoomConfig{Label: node.Label{Game: "paddles"}}, node.Entrance{})
 		if err != nil {
@@ -210,4 +213,52 @@ func TestInternetIsSwitchedBehindNATs(t *testing.T) {
 		ann.do("on")
 		ann.until(has("reachable", 1))
 	})
+}
+
+// The node has a friend who is reached through a relay, and a neighbour who uses the
+// internet, passes on a stranger's public room, and then leaves. Its N64 lobby asks
+// after every room that it lists.
+func TestNothingLeavesTheLANButToFriends(t *testing.T) {
+	t.Parallel()
+	in := withPublicServer(t)
+	friendsRelay := in.Server()
+	_, relayAddrs := publicserver.Start(t, friendsRelay, true)
+	friendsMachine, friendsRouter := in.Behind(testnet.CarrierNAT)
+	friend := (&sealedInternet{t: t, flags: relayAddrs[:1]}).puppet(friendsMachine)
+	friend.do("on")
+	friend.do("host")
+	contact := friend.until(has("relays", 1)).Text("contact")
+	in.start(in.Server(), "host", "--room", "far", "--public").Wait("joined")
+
+	machine, router := in.Behind(testnet.HomeNAT)
+	neighboursMachine := in.Beside(machine, router)
+	neighbour := in.puppet(neighboursMachine)
+	neighbour.do("on")
+	neighbour.until(has("rooms", 1))
+	neighbour.do("host")
+
+	toFriend := router.Departures(neighboursMachine.Addr(), friendsMachine.Addr(), friendsRouter.Addr(), friendsRelay.Addr())
+	machine.Nullmodem("--lobby", "127.0.0.1:0", "--home", t.TempDir()).Wait("ready")
+	rooms := machine.Nullmodem("rooms", "--wait", "5m", "--peer", contact)
+	rooms.WaitFor("room", func(testnet.Event) bool { return len(rooms.Events("room")) >= 2 })
+	wantQuiet(t, "beside a neighbour with the internet", toFriend)
+	neighbour.do("close")
+	wantQuiet(t, "when the neighbour has left", toFriend)
+	if listed := rooms.Events("room"); len(listed) != 2 {
+		t.Errorf("got %v, want the friend's room and the neighbour's", listed)
+	}
+}
+
+func TestWhatTheUserNamesIsCalledWithoutTheInternet(t *testing.T) {
+	t.Parallel()
+	in := testnet.NewInternet(t)
+	server := in.Server()
+	invite := server.Nullmodem("host", "--players", "3").Wait("joined").Text("invite")
+	byInvite, _ := in.Behind(testnet.HomeNAT)
+	byAddress, _ := in.Behind(testnet.HomeNAT)
+	byInvite.Nullmodem("join", invite).Wait("joined")
+	reached := byAddress.Nullmodem("join", server.Addr().String(), "--wait", "8s")
+	if reached.ExitStatus(); !strings.Contains(reached.Stderr(), "only to its LAN and its friends") {
+		t.Errorf("a bare address beyond the LAN gave %q", reached.Stderr())
+	}
 }

@@ -31,6 +31,8 @@ type Room struct {
 	// and the LAN come first, then the longest known. Their addresses are in
 	// the host's peerstore. One may have died in the last ten seconds.
 	Peers []peer.AddrInfo
+	// Near says that the first of Peers is a friend or on the LAN.
+	Near bool
 }
 
 // source is one run of one node, speaking of one room.
@@ -242,7 +244,7 @@ func (l *listing) rooms() []Room {
 	rooms := make([]Room, 0, len(l.byRoom))
 	for _, entries := range l.byRoom {
 		slices.SortFunc(entries, byStanding)
-		room := Room{Advert: entries[0].Advert}
+		room := Room{Advert: entries[0].Advert, Near: entries[0].near}
 		for _, e := range entries {
 			if !slices.ContainsFunc(room.Peers, func(p peer.AddrInfo) bool { return p.ID == e.author }) {
 				room.Peers = append(room.Peers, peer.AddrInfo{ID: e.author, Addrs: slices.Clone(e.addrs)})

@@ -29,7 +29,7 @@ func TestNewcomerIsToldAtOnceAndSharesBack(t *testing.T) {
 		check(w, a.Advertise(den))
 		check(w, b.Advertise(Advert{Room: 3, Name: "attic"}))
 		check(w, b.Connect(w.Context(), infoOf(a.host)))
-		if got, want := b.Rooms(), []Room{{den, []peer.AddrInfo{infoOf(a.host)}}}; !reflect.DeepEqual(got, want) {
+		if got, want := b.Rooms(), []Room{{den, []peer.AddrInfo{infoOf(a.host)}, true}}; !reflect.DeepEqual(got, want) {
 			w.Fatalf("got %v, want %v", got, want)
 		}
 		time.Sleep(moment)

@@ -37,6 +37,8 @@ type Config struct {
 	Bootstrap, Relays []string
 	// Keep, if set, names the connections that stay when the internet is switched off.
 	Keep func(network.Conn) bool
+	// MayCall, if set, names the calls that the host may make while it is off.
+	MayCall func(peer.ID, ma.Multiaddr) bool
 }
 
 // Net is a node's way to the internet, which can be switched on and off. While it
@@ -49,6 +51,7 @@ type Net struct {
 	keep      func(network.Conn) bool
 
 	host    host.Host
+	gate    *gate
 	outside *outside
 	visit   atomic.Pointer[visit] // nil while off
 
@@ -72,6 +75,7 @@ func ParsePeers(texts []string) ([]peer.AddrInfo, error) {
 // New checks a config. Make the host with Options, and then call Attach.
 func New(config Config) (*Net, error) {
 	n := &Net{app: config.App, keep: config.Keep, outside: new(outside)}
+	n.gate = newGate(n.On, config.MayCall)
 	var err error
 	if n.bootstrap, err = ParsePeers(slices.Concat(config.Bootstrap, config.Relays)); err != nil {
 		return nil, err
@@ -88,7 +92,7 @@ func New(config Config) (*Net, error) {
 // Options are what the host needs. libp2p's own options for port mapping, AutoNAT
 // and hole punching would hold for the host's whole life.
 func (n *Net) Options() []libp2p.Option {
-	return []libp2p.Option{libp2p.AddrsFactory(n.outside.addTo)}
+	return []libp2p.Option{libp2p.AddrsFactory(n.outside.addTo), libp2p.ConnectionGater(n.gate)}
 }
 
 // hush keeps the DHT off standard error, unless GOLOG_LOG_LEVEL asks for its logs.
@@ -120,11 +124,7 @@ func (n *Net) Set(on bool) error {
 	case !on:
 		return n.visit.Swap(nil).end(n.keep)
 	}
-	v, err := n.begin()
-	if err == nil {
-		n.visit.Store(v)
-	}
-	return err
+	return n.begin()
 }
 
 // Close switches the internet off for good. Call it just before closing the host.

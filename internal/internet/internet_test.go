@@ -9,8 +9,6 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/host"
 	ma "github.com/multiformats/go-multiaddr"
-
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
 )
 
 const someID = "/p2p/12D3KooWMTcGfdbiMGhtwZ1TzHdL9GZoVR3PCLAtgSgBECWGuya8"
@@ -34,36 +32,12 @@ func TestGivenServersReplaceThePublicOnes(t *testing.T) {
 }
 
 func TestAGroupsNodeJoinsNoOtherDHT(t *testing.T) {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	loopback := []string{"/ip4/127.0.0.1/udp/0/quic-v1"}
-	whole := func(h host.Host) []string { return []string{h.Addrs()[0].String() + "/p2p/" + h.ID().String()} }
-	serve := func(bootstrap ...string) host.Host {
-		s, err := Serve(ServerConfig{Listen: loopback, Bootstrap: bootstrap})
-		must(err)
-		t.Cleanup(func() { must(s.Close()) })
-		return s.Mesh().Host()
-	}
-	foreign, second := serve(), serve()
-	named := serve(whole(second)...)
-
-	m, err := mesh.Start(mesh.Config{Listen: loopback})
-	must(err)
-	defer m.Close()
-	n, err := New(Config{Relays: whole(named)})
-	must(err)
-	must(n.Attach(m.Host()))
-	defer n.Close()
-	must(n.Set(true))
-	v := n.visit.Load()
+	foreign, second := startServer(t).mesh.Host(), startServer(t).mesh.Host()
+	v := startVisit(t, Config{Relays: whole(startServer(t, whole(second)...).mesh.Host())})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	must(m.Host().Connect(ctx, *host.InfoFromHost(foreign)))
-	m.Learn(*host.InfoFromHost(second)) // a lookup passes over loopback addresses
+	must(t, v.host.Connect(ctx, *host.InfoFromHost(foreign)))
+	v.host.Peerstore().AddAddrs(second.ID(), second.Addrs(), time.Hour) // a lookup passes over loopback addresses
 	for v.dht.RoutingTable().Find(second.ID()) == "" {
 		if !sleep(ctx, tick/5) {
 			t.Fatal("the group's second server was never adopted")

@@ -1,6 +1,7 @@
 package internet
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,9 +11,14 @@ import (
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/p2p/host/eventbus"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
+	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
+	identifypb "github.com/libp2p/go-libp2p/p2p/protocol/identify/pb"
+	"github.com/libp2p/go-msgio/pbio"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
+	"github.com/multiformats/go-multistream"
 )
 
 const seenAtKey = "nullmodem seen at" // in the peerstore
@@ -50,9 +56,8 @@ func (o *outside) attach(h host.Host) error {
 	o.host, o.changes, o.meetings = h, changes, meetings
 	o.watcher.Go(func() {
 		for e := range meetings.Out() {
-			met := e.(event.EvtPeerIdentificationCompleted)
-			if isQUIC(met.ObservedAddr) && manet.IsPublicAddr(met.ObservedAddr) && slices.Contains(met.Protocols, proto.ProtoIDv2Hop) {
-				_ = h.Peerstore().Put(met.Peer, seenAtKey, met.ObservedAddr) // the store in memory cannot fail
+			if met := e.(event.EvtPeerIdentificationCompleted); slices.Contains(met.Protocols, proto.ProtoIDv2Hop) {
+				o.noteSeen(met.Peer, met.ObservedAddr)
 			}
 		}
 	})
@@ -65,6 +70,50 @@ func (o *outside) close() error {
 	}
 	defer o.watcher.Wait()
 	return errors.Join(o.meetings.Close(), o.changes.Close())
+}
+
+func (o *outside) noteSeen(relay peer.ID, addr ma.Multiaddr) {
+	if isQUIC(addr) && manet.IsPublicAddr(addr) {
+		_ = o.host.Peerstore().Put(relay, seenAtKey, addr) // the store in memory cannot fail
+	}
+}
+
+// Locate asks the relays again where they see this node. When its router gets another
+// address, QUIC carries the connections to them over, and nobody says so.
+func (n *Net) Locate(ctx context.Context) {
+	n.during(ctx, func(ctx context.Context, v *visit) {
+		v.mu.Lock()
+		places := v.places
+		v.mu.Unlock()
+		for _, p := range places {
+			if addr := p.conn.RemoteMultiaddr(); isQUIC(addr) {
+				n.outside.noteSeen(p.relay, v.askWhere(ctx, p.relay, addr))
+			}
+		}
+	})
+}
+
+// askWhere uses a connection of its own, since libp2p reports the address at which
+// one began. It returns nil if the relay does not say.
+func (v *visit) askWhere(ctx context.Context, relay peer.ID, at ma.Multiaddr) ma.Multiaddr {
+	ctx, cancel := context.WithTimeout(ctx, punchTimeout)
+	defer cancel()
+	conn, err := v.host.Network().(*swarm.Swarm).TransportForDialing(at).Dial(ctx, at, relay)
+	if err != nil {
+		return nil
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	s, err := conn.OpenStream(ctx)
+	if err != nil || multistream.SelectProtoOrFail(identify.ID, s) != nil {
+		return nil
+	}
+	var answer identifypb.Identify
+	if pbio.NewDelimitedReader(s, maxRequestBytes).ReadMsg(&answer) != nil {
+		return nil
+	}
+	addr, _ := ma.NewMultiaddrBytes(answer.GetObservedAddr())
+	return addr
 }
 
 func (o *outside) seenBy(relay peer.ID) ma.Multiaddr {

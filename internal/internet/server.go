@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p"
-	dht "github.com/libp2p/go-libp2p-kad-dht"
+	"github.com/libp2p/go-libp2p-kad-dht/amino"
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/network"
@@ -38,7 +38,7 @@ type ServerConfig struct {
 	Key crypto.PrivKey
 	// Listen is as in mesh.Config.
 	Listen []string
-	// Bootstrap names other servers, to make one DHT with. There is no default.
+	// Bootstrap names other servers, to which its nodes are referred. There is no default.
 	Bootstrap []string
 	// MapPorts asks the router to forward the server's ports.
 	MapPorts bool
@@ -48,13 +48,12 @@ type ServerConfig struct {
 // and cannot read what it relays.
 type Server struct {
 	mesh  *mesh.Mesh
-	dht   *dht.IpfsDHT
+	board *board
 	relay *relay.Relay
 }
 
 // Serve starts a server. It takes itself to be reachable, since it has nobody to ask.
 func Serve(config ServerConfig) (_ *Server, err error) {
-	hush()
 	others, err := ParsePeers(config.Bootstrap)
 	if err != nil {
 		return nil, err
@@ -75,15 +74,14 @@ func Serve(config ServerConfig) (_ *Server, err error) {
 			s.mesh.Want(conn.RemotePeer())
 		}
 	}})
-	if s.dht, err = dht.New(h, dht.Mode(dht.ModeServer), dht.BootstrapPeers(others...)); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot start the DHT: %w", err), s.mesh.Close())
-	}
+	s.board = &board{network: h.Network(), others: others}
+	h.SetStreamHandler(amino.ProtocolID, s.board.serve)
 	s.relay, err = relay.New(pacedHost{h}, relay.WithResources(relay.Resources{
 		ReservationTTL: time.Hour, MaxCircuits: MaxCircuits, BufferSize: relayBuffer,
 		MaxReservations: MaxRelayed, MaxReservationsPerIP: MaxRelayed / 2, MaxReservationsPerASN: MaxRelayed,
 	}))
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot start the relay: %w", err), s.dht.Close(), s.mesh.Close())
+		return nil, errors.Join(fmt.Errorf("cannot start the relay: %w", err), s.mesh.Close())
 	}
 	return s, nil
 }
@@ -92,7 +90,7 @@ func Serve(config ServerConfig) (_ *Server, err error) {
 func (s *Server) Mesh() *mesh.Mesh { return s.mesh }
 
 // Close ends every circuit.
-func (s *Server) Close() error { return errors.Join(s.relay.Close(), s.dht.Close(), s.mesh.Close()) }
+func (s *Server) Close() error { return errors.Join(s.relay.Close(), s.mesh.Close()) }
 
 // pacedHost holds the streams that it accepts to CircuitRate.
 type pacedHost struct{ host.Host }

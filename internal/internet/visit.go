@@ -62,26 +62,27 @@ type basicHost interface {
 	AllAddrs() []ma.Multiaddr
 }
 
-func (n *Net) begin() (_ *visit, err error) {
+func (n *Net) begin() (err error) {
 	hush()
 	v := &visit{Net: n, announced: map[Topic]*announcement{}}
 	v.lastUsed.Store(new(time.Time))
 	if v.sought, err = simplelru.NewLRU[peer.ID, *retry](maxSought, nil); err != nil {
-		return nil, err
+		return err
 	}
 	v.dht, err = dht.New(n.host, dht.Mode(dht.ModeClient), dht.DisableAutoRefresh(), dht.AddressFilter(worthAnnouncing), dht.RoutingTableFilter(v.belongs))
 	if err != nil {
-		return nil, fmt.Errorf("cannot start the DHT: %w", err)
+		return fmt.Errorf("cannot start the DHT: %w", err)
 	}
 	v.puncher, err = holepunch.NewService(n.host, n.host.(basicHost).IDService(), v.publicAddrs, holepunch.DirectDialTimeout(punchTimeout))
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot start hole punching: %w", err), v.dht.Close())
+		return errors.Join(fmt.Errorf("cannot start hole punching: %w", err), v.dht.Close())
 	}
 	tester, err := startAutoNAT(n.host)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot start AutoNAT: %w", err), v.puncher.Close(), v.dht.Close())
+		return errors.Join(fmt.Errorf("cannot start AutoNAT: %w", err), v.puncher.Close(), v.dht.Close())
 	}
 	v.ctx, v.cancel = context.WithCancel(context.Background())
+	n.visit.Store(v) // which opens the gate
 	for _, p := range n.bootstrap {
 		n.host.Peerstore().AddAddrs(p.ID, p.Addrs, peerstore.PermanentAddrTTL)
 		v.workers.Go(func() { v.enterBy(p.ID) })
@@ -91,7 +92,7 @@ func (n *Net) begin() (_ *visit, err error) {
 	v.workers.Go(func() { v.testAddrs(tester) })
 	v.workers.Go(func() { v.every(tick, v.publish) })
 	v.workers.Go(func() { v.every(idleAfter, v.hangUp) })
-	return v, nil
+	return nil
 }
 
 // enlist counts the caller among the workers, unless the visit is over.
@@ -125,13 +126,10 @@ func (v *visit) end(keep func(network.Conn) bool) error {
 }
 
 // belongs keeps a group's node out of the public DHT, which has the same protocol.
-func (v *visit) belongs(d any, id peer.ID) bool { return v.public || inGroup(v.bootstrap, d, id) }
-
-// inGroup filters a routing table. The library would adopt any server that is
-// connected, such as a friend's public relay. Those that a lookup leads to enter the
-// table without being asked about.
-func inGroup(named []peer.AddrInfo, d any, id peer.ID) bool {
-	return among(named, id) || d.(*dht.IpfsDHT).RoutingTable().Find(id) != ""
+// The library would adopt any server that is connected, such as a friend's public
+// relay. Those that a lookup leads to enter the table without being asked about.
+func (v *visit) belongs(d any, id peer.ID) bool {
+	return v.public || among(v.bootstrap, id) || d.(*dht.IpfsDHT).RoutingTable().Find(id) != ""
 }
 
 func among(peers []peer.AddrInfo, id peer.ID) bool {

@@ -44,6 +44,7 @@ type dialer struct {
 	lastRound time.Time
 	pending   []attempt
 	viaSwarm  atomic.Bool // a dial by the swarm is under way
+	bypassing sync.Map    // the IDs of the relays that bypass is dialling
 	relays    sync.Map    // the IDs of those that are being tried, or are limited
 }
 
@@ -99,7 +100,9 @@ func (d *dialer) round(addrs []ma.Multiaddr) {
 	for _, addr := range addrs {
 		path := addrPath(addr)
 		if path == Relayed || !manet.IsThinWaist(addr) {
-			if d.path == None {
+			if d.path == None && path == Relayed && len(d.mesh.swarm.ConnsToPeer(d.peer)) > 0 {
+				d.bypass(addr)
+			} else if d.path == None {
 				d.dialViaSwarm()
 			} else if d.path == LimitedRelay && path == Relayed {
 				d.tryRelay(addr)
@@ -137,6 +140,28 @@ func (d *dialer) dial(ctx context.Context, addr ma.Multiaddr) {
 	}
 }
 
+// bypass dials through a relay beside a silent connection, which the swarm would not
+// do until that is closed. When both ends have moved, there is no other way. The
+// direct dials get a head start, since after a mere outage they succeed.
+func (d *dialer) bypass(addr ma.Multiaddr) {
+	id, _ := addr.ValueForProtocol(ma.P_P2P) // without one, the dial fails
+	if !d.mesh.swarm.CanDial(d.peer, addr) {
+		return
+	}
+	if _, busy := d.bypassing.LoadOrStore(id, true); busy {
+		return
+	}
+	ctx, cancel := context.WithTimeout(d.ctx, dialTimeout)
+	d.pending = append(d.pending, attempt{LimitedRelay, ctx, cancel})
+	d.mesh.workers.Go(func() {
+		defer d.bypassing.Delete(id)
+		defer cancel()
+		if sleep(ctx, 2*quicHeadStart) && d.mesh.Path(d.peer) == None {
+			d.dial(ctx, addr)
+		}
+	})
+}
+
 // tryRelay looks for a relay that would carry a match. Only a circuit tells whether
 // it is limited, and the swarm opens none beside the one that it has.
 func (d *dialer) tryRelay(addr ma.Multiaddr) {
@@ -146,7 +171,7 @@ func (d *dialer) tryRelay(addr ma.Multiaddr) {
 		through, _ := c.RemoteMultiaddr().ValueForProtocol(ma.P_P2P)
 		return through == id
 	})
-	if _, tried := d.relays.LoadOrStore(id, true); tried || inUse || transport == nil {
+	if _, tried := d.relays.LoadOrStore(id, true); tried || inUse || !d.mesh.swarm.CanDial(d.peer, addr) {
 		return
 	}
 	d.mesh.workers.Go(func() {

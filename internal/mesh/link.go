@@ -67,7 +67,7 @@ func (m *Mesh) connected(_ network.Network, conn network.Conn) {
 		return
 	}
 	l := m.link(conn.RemotePeer())
-	r.link = l
+	r.link, r.allowance = l, m.allowance(conn.RemoteMultiaddr())
 	// A second connection may mean that the peer has restarted.
 	l.doubtRoutes()
 	for _, old := range l.routes {

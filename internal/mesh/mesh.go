@@ -65,12 +65,13 @@ type Config struct {
 
 // Mesh is a running host. It is safe for concurrent use.
 type Mesh struct {
-	host      host.Host
-	swarm     *swarm.Swarm
-	inlet     *inlet
-	receive   func(peer.ID, []byte)
-	trust     atomic.Pointer[func(peer.ID) bool]
-	strangers *rate.Limiter
+	host       host.Host
+	swarm      *swarm.Swarm
+	inlet      *inlet
+	receive    func(peer.ID, []byte)
+	trust      atomic.Pointer[func(peer.ID) bool]
+	strangers  *rate.Limiter
+	allowances *lru.Cache[string, *rate.Limiter]
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -117,6 +118,9 @@ func newMesh(config Config) (*Mesh, error) {
 	}
 	var err error
 	if m.learned, err = lru.NewWithEvict(maxLearnedPeers, m.forget); err != nil {
+		return nil, err
+	}
+	if m.allowances, err = lru.New[string, *rate.Limiter](maxConns); err != nil {
 		return nil, err
 	}
 	if m.host, err = newHost(config); err != nil {

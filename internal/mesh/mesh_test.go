@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -223,5 +224,27 @@ func BenchmarkOneWay(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func TestStrangersAtOneAddressShareAnAllowance(t *testing.T) {
+	m := startNode(t, nil, onQUIC)
+	m.Trust(func(peer.ID) bool { return false })
+	var heard int
+	m.receive = func(peer.ID, []byte) { heard++ }
+	knock := func(id peer.ID, from string, times int) {
+		m.mu.Lock()
+		r := &route{link: m.link(id), allowance: m.allowance(ma.StringCast(from))}
+		m.mu.Unlock()
+		for range times {
+			r.deliver(nil)
+		}
+	}
+	for i := range 2 * allStrangersRate / StrangerRate {
+		knock(peer.ID(rune('A'+i)), "/ip6/fd00:0:0:"+strconv.Itoa(i)+"::1/udp/1/quic-v1", StrangerRate)
+	}
+	heard = 0
+	if knock("honest", "/ip4/10.0.0.1/udp/1/quic-v1", StrangerRate); heard != StrangerRate {
+		t.Errorf("after a flood from one household, %d of another's %d packets were heard", heard, StrangerRate)
 	}
 }

@@ -8,19 +8,39 @@ import (
 
 	pool "github.com/libp2p/go-buffer-pool"
 	"github.com/libp2p/go-libp2p/core/network"
+	ma "github.com/multiformats/go-multiaddr"
+	"golang.org/x/time/rate"
 )
 
 const (
 	// StrangerRate is how many packets a second are taken from a peer that is not a member.
 	StrangerRate = 100
-	// allStrangersRate bounds them together, since identities cost nothing.
+	// Identities cost nothing, so those at one address are bounded together, and so are all.
+	addressRate      = 500
 	allStrangersRate = 2000
 )
 
 var errRefused = errors.New("packet too large for its sender")
 
-func (l *link) deliver(packet []byte) {
-	if m := l.mesh; m.trusts(l.peer) || l.stranger.Allow() && m.strangers.Allow() {
+// allowance returns the limiter of all the strangers at an address. An IPv6 household
+// has a /56, and those that come through a relay count as the relay. It needs m.mu.
+func (m *Mesh) allowance(addr ma.Multiaddr) *rate.Limiter {
+	var place string
+	if len(addr) > 0 {
+		if place = string(addr[0].RawValue()); addr[0].Code() == ma.P_IP6 {
+			place = place[:56/8]
+		}
+	}
+	limiter, ok := m.allowances.Get(place)
+	if !ok {
+		limiter = rate.NewLimiter(addressRate, addressRate)
+		m.allowances.Add(place, limiter)
+	}
+	return limiter
+}
+
+func (r *route) deliver(packet []byte) {
+	if l, m := r.link, r.link.mesh; m.trusts(l.peer) || l.stranger.Allow() && r.allowance.Allow() && m.strangers.Allow() {
 		m.receive(l.peer, packet)
 	}
 }
@@ -32,7 +52,7 @@ func (r *route) readDatagrams() {
 			return
 		}
 		if len(datagram) > 1 && len(datagram) <= 1+MaxDatagram && datagram[0] == datagramVersion {
-			r.link.deliver(datagram[1:])
+			r.deliver(datagram[1:])
 		}
 	}
 }
@@ -47,7 +67,7 @@ func (m *Mesh) serveStream(stream network.Stream) {
 				stream:  stream,
 				heard:   func() { r.heard.Add(1) },
 				trusted: func() bool { return m.trusts(r.link.peer) },
-				deliver: r.link.deliver,
+				deliver: r.deliver,
 			}
 			_ = in.read() // the sender opens another, whatever ended this one
 			_ = stream.Reset()

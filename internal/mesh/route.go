@@ -7,6 +7,7 @@ import (
 	pool "github.com/libp2p/go-buffer-pool"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/quic-go/quic-go"
+	"golang.org/x/time/rate"
 )
 
 // A route is one connection to a peer. It has writers of its own, because a
@@ -18,6 +19,8 @@ type route struct {
 	path Path
 	ctx  context.Context
 	stop context.CancelFunc
+
+	allowance *rate.Limiter // shared with the other routes from its address
 
 	heard atomic.Uint64 // counts signs of life on streams
 

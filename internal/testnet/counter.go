@@ -8,7 +8,7 @@ import (
 )
 
 // Departures notes from now on what a router of an Internet is given to forward
-// from its LAN, except to the spared addresses. The result returns each destination
+// from its LAN, except to or from the spared addresses. The result returns each destination
 // so far with its count, as "11.77.1.2 counter packets 3".
 func (h *Host) Departures(spared ...netip.Addr) func() []string {
 	h.t.Helper()
@@ -18,7 +18,7 @@ func (h *Host) Departures(spared ...netip.Addr) func() []string {
 		if addr.Is6() {
 			family = "ip6"
 		}
-		fmt.Fprintf(&rules, "%s daddr %s accept\n", family, addr)
+		fmt.Fprintf(&rules, "%[1]s daddr %[2]s accept\n%[1]s saddr %[2]s accept\n", family, addr)
 	}
 	h.Run(fmt.Sprintf(departureRules, rules.String()), "nft", "-f", "-")
 	return func() []string {

@@ -125,6 +125,24 @@ func (in *Internet) Behind(kind NAT) (host, router *Host) {
 	return host, router
 }
 
+// Beside adds a second host to the IPv4 LAN of one that Behind has just returned.
+func (in *Internet) Beside(first, router *Host) *Host {
+	in.t.Helper()
+	h, gateway := Offline(in.t), first.addr.Prev()
+	h.name, h.addr = first.name+"b", first.addr.Next()
+	router.IP("address flush dev lan", "link set lan down", "link set lan name port0 up", "link add lan up type bridge mcast_snooping 0",
+		"link add port1 up type veth peer name eth0 netns "+h.Namespace(), "link set port0 master lan", "link set port1 master lan",
+		fmt.Sprintf("address add %s/24 dev lan", gateway))
+	h.IP("link set eth0 up", fmt.Sprintf("address add %s/24 dev eth0", h.addr), "route add default via "+gateway.String())
+	// Where bridged frames pass the firewall, they must not count as forwarded.
+	router.Do(func() {
+		for _, name := range []string{"iptables", "ip6tables"} {
+			_ = os.WriteFile("/proc/sys/net/bridge/bridge-nf-call-"+name, []byte("0"), 0) // absent where they do not
+		}
+	})
+	return h
+}
+
 // A router that took in unasked packets would remember them, and then give its
 // host another port for the answer. The empty chains are miniupnpd's.
 const routerRules = `
