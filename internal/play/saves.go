@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 )
 
@@ -81,9 +82,26 @@ func (c *Config) loadSave(game *Game, from shelf) ([]byte, error) {
 		case info.Size() > emu.MaxState:
 			return nil, fmt.Errorf("the save %s is over the limit of %d MiB", path, emu.MaxState>>20)
 		}
-		return os.ReadFile(path)
+		save, err := os.ReadFile(path)
+		if err == nil && c.builtIn(game) {
+			if err := checkFlash(game, save); err != nil {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+		}
+		return save, err
 	}
 	return nil, nil
+}
+
+// checkFlash returns what is wrong with a handheld's save, if the cartridge is not at fault.
+func checkFlash(game *Game, save []byte) error {
+	config := ngpc.Config{Cartridge: game.file.Data}
+	_, without := ngpc.New(config)
+	config.Battery = save
+	if _, err := ngpc.New(config); without == nil {
+		return err
+	}
+	return nil
 }
 
 // saver writes one save in the background, so that a slow disk costs no frame.

@@ -3,9 +3,11 @@ package play
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/testcarts"
 )
 
 // flashChip is a console of which only the save matters.
@@ -42,5 +44,16 @@ func TestAFlashSaveIsStoredAsItWasLastLeft(t *testing.T) {
 		if got, _ := os.ReadFile(path); string(got) != c.want {
 			t.Errorf("a save that was %s is stored as %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestABadFlashSaveIsNamedByItsOwnPath(t *testing.T) {
+	game, config := cartridgeGame(t, testcarts.Trader(0)), Config{Dir: t.TempDir(), Frames: 1}
+	path := strings.TrimSuffix(game.file.Path, ".ngc") + ".flash"
+	if err := os.WriteFile(path, []byte("not a save"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := Alone(t.Context(), config, game, Solo{}); err == nil || !strings.HasPrefix(err.Error(), path+": ") {
+		t.Errorf("got %v", err)
 	}
 }
