@@ -100,11 +100,12 @@ func (d *dialer) round(addrs []ma.Multiaddr) {
 	for _, addr := range addrs {
 		path := addrPath(addr)
 		if path == Relayed || !manet.IsThinWaist(addr) {
-			if d.path == None && path == Relayed && len(d.mesh.swarm.ConnsToPeer(d.peer)) > 0 {
+			switch {
+			case d.path == None && path == Relayed && len(d.mesh.swarm.ConnsToPeer(d.peer)) > 0:
 				d.bypass(addr)
-			} else if d.path == None {
+			case d.path == None:
 				d.dialViaSwarm()
-			} else if d.path == LimitedRelay && path == Relayed {
+			case d.path == LimitedRelay && path == Relayed:
 				d.tryRelay(addr)
 			}
 			continue
