@@ -86,8 +86,9 @@ func describeMachine() (map[string]string, error) {
 	systemErr := unix.Uname(&system)
 	cpus, cpuErr := os.ReadFile("/proc/cpuinfo")
 	congestion, tcpErr := os.ReadFile("/proc/sys/net/ipv4/tcp_congestion_control")
+	load, loadErr := os.ReadFile("/proc/loadavg")
 	version, versionErr := exec.Command("retroarch", "--version").CombinedOutput()
-	if err := errors.Join(systemErr, cpuErr, tcpErr, versionErr); err != nil {
+	if err := errors.Join(systemErr, cpuErr, tcpErr, loadErr, versionErr); err != nil {
 		return nil, fmt.Errorf("describing the machine: %w", err)
 	}
 	find := func(pattern string, text []byte) string {
@@ -99,5 +100,6 @@ func describeMachine() (map[string]string, error) {
 	return map[string]string{
 		"cpu": find(`model name\s*: (.*)`, cpus), "cores": strconv.Itoa(runtime.NumCPU()), "linux": find(`(\d+\.\d+)`, system.Release[:]),
 		"tcp": find(`(\w+)`, congestion), "go": strings.TrimPrefix(runtime.Version(), "go"), "retroarch": find(`(\d+\.\d+\.\d+)`, version),
+		"load": find(`^\S+ \S+ (\S+)`, load),
 	}, nil
 }

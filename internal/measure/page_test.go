@@ -22,7 +22,7 @@ func TestThePageHoldsWhatWasMeasured(t *testing.T) {
 
 const sampleResults = `goos: linux
 BenchmarkMatch/players=2/rtt=100/loss/nullmodem   	       1	 50 p50-ms	 60 p99-ms 12.2 kB/s 30.2 MB 1.0 speed 61 load-%
-BenchmarkMatch/players=2/rtt=100/loss/RetroArch   	       1	 100 p50-ms	 7.1 kB/s 29.9 MB 0.9 speed
+BenchmarkMatch/players=2/rtt=100/loss/RetroArch   	       1	 100 p50-ms	 7.1 kB/s 28.9 MB 0.9 speed
 PASS
 `
 
@@ -37,7 +37,7 @@ func sample(t *testing.T) results {
 
 func TestARowShowsWhoWins(t *testing.T) {
 	got := strings.ReplaceAll(gridTable(sample(t), 2), "\u00a0", "")
-	const want = "| 100 ms, 5% loss † | –/– | **50**/100 | 60/– | –/– | –/– | –/– | 1.00/0.90 | 12/**7** | –/– | 30/30 |\n"
+	const want = "| 100 ms, 5% loss † | –/– | **50**/100 | 60/– | –/– | –/– | –/– | 1.00/0.90 | 12/**7** | –/– | 30/29 |\n"
 	if !strings.Contains(got, want) || strings.Count(got, "†") != 1 {
 		t.Errorf("the table lacks %s%s", want, got)
 	}

@@ -120,9 +120,19 @@ func followRemotePad(conn *net.UDPConn, held *atomic.Uint32) {
 	}
 }
 
+// confirmFrames is how often, in real time, a seat writes its inputs to the log. That
+// follows the clock, so a match that is sped up sends messages in place of those entries.
+const confirmFrames = 9
+
 func (p probe) sample(ctx context.Context, session *play.Session) {
+	room, sent := session.Room(), 0
 	for next := p.SampleEvery; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-		if session.Status().Frame >= next {
+		frame := session.Status().Frame
+		for sent < frame/confirmFrames && room.Send(make([]byte, 32)) == nil {
+			sent++
+		}
+		room.Messages()
+		if frame >= next {
 			var memory runtime.MemStats
 			runtime.GC()
 			runtime.ReadMemStats(&memory)

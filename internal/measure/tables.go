@@ -71,14 +71,14 @@ func (c column) of(f figures) string {
 	return strconv.FormatFloat(value, 'f', c.decimals, 64)
 }
 
-// pair returns both products' figures, the better in bold unless they print alike.
+// pair returns both products' figures, and one in bold if it is better by a tenth.
 func (c column) pair(our, their figures) []string {
 	texts := []string{c.of(our), c.of(their)}
-	_, weHave := our[c.unit]
-	_, theyHave := their[c.unit]
-	if weHave && theyHave && !c.unranked && texts[0] != texts[1] {
+	a, weHave := our[c.unit]
+	b, theyHave := their[c.unit]
+	if weHave && theyHave && !c.unranked && texts[0] != texts[1] && min(a, b) <= 0.9*max(a, b) {
 		better := 0
-		if their[c.unit] < our[c.unit] {
+		if b < a {
 			better = 1
 		}
 		texts[better] = "**" + texts[better] + "**"
@@ -128,8 +128,9 @@ func (t *sideBySide) add(title string, our, their figures) {
 
 func machine(r results) string {
 	m := r.machine
-	return fmt.Sprintf("Measured on %s cores of an %s, with Linux %s (TCP congestion control: %s), Go %s and RetroArch %s.\n",
-		m["cores"], m["cpu"], m["linux"], m["tcp"], m["go"], m["retroarch"])
+	return fmt.Sprintf("Measured on %s cores of an %s, with Linux %s (TCP congestion control: %s), Go %s and RetroArch %s.\n"+
+		"The machine's load average over the last 15 minutes, other work included, was %s.\n",
+		m["cores"], m["cpu"], m["linux"], m["tcp"], m["go"], m["retroarch"], m["load"])
 }
 
 func headlineTable(r results) string {
@@ -207,20 +208,20 @@ func hourTable(r results) string {
 }
 
 func nodeTable(r results) string {
-	t := table{{"What", "Benchmark", "Result"}}
+	t := table{{"What", "Result"}}
 	for _, row := range []struct {
 		benchmark, title, unit string
 		decimals               int
 	}{
-		{"Idle", "An idle node's CPU, % of a core", "cpu-%", 2},
-		{"Idle", "Its memory, MB", "MB", 0},
-		{"Idle", "What it sends, kB/s", "kB/s", 2},
-		{"SteadyStep", "Allocations in a steady step of the netcode, on two machines together", "allocations", 0},
-		{"SteadyStep", "The time of that step, µs", "step-µs", 1},
-		{"StoppedWatchers", "The speed of two players whose twelve watchers are stopped", "speed", 3},
-		{"Rooms", "From starting `nullmodem rooms` to its listing a room, the slowest of 20 tries, ms", "max-ms", 0},
+		{"Idle", "CPU, % of a core", "cpu-%", 2},
+		{"Idle", "memory, MB", "MB", 0},
+		{"Idle", "sent, kB/s", "kB/s", 2},
+		{"SteadyStep", "allocations in a steady step of the netcode, on two machines together", "allocations", 0},
+		{"SteadyStep", "the time of that step, µs", "step-µs", 1},
+		{"StoppedWatchers", "the speed of two players whose twelve watchers are stopped", "speed", 3},
+		{"Rooms", "from starting `nullmodem rooms` to its listing a room, the slowest of 20 tries, ms", "max-ms", 0},
 	} {
-		t = append(t, []string{row.title, "`" + row.benchmark + "`", column{unit: row.unit, decimals: row.decimals}.of(r.figures[row.benchmark])})
+		t = append(t, []string{"`" + row.benchmark + "`: " + row.title, column{unit: row.unit, decimals: row.decimals}.of(r.figures[row.benchmark])})
 	}
 	return t.String()
 }
