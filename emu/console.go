@@ -18,7 +18,8 @@ import "image"
 // MaxState is the size of the largest state or battery save, in bytes.
 const MaxState = 128 << 20
 
-// Console is one running game.
+// Console is one running game. It will never gain a method: what only some consoles
+// can do is a further interface.
 type Console interface {
 	// Info describes the console. It does not change while the console is open.
 	Info() Info

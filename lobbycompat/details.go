@@ -43,9 +43,9 @@ func (d *details) setGame(sent *roomSent) error {
 	if len(d.md5) > maxText || len(d.build) > maxText {
 		return refuse(otherFailure, "The MD5 and client_sha may have %d bytes each.", maxText)
 	}
-	if len(d.features) > maxFeatures || len(d.encode()) > lobby.MaxGame {
+	if len(d.features) > maxFeatures || len(d.encode()) > lobby.MaxDetails {
 		return refuse(otherFailure, "The room's features are over the limit of %d KiB or %d entries. Try fewer cheats.",
-			lobby.MaxGame>>10, maxFeatures)
+			lobby.MaxDetails>>10, maxFeatures)
 	}
 	return nil
 }
@@ -75,8 +75,8 @@ func parseDetails(data []byte) (details, error) {
 		game: plain(r.Text(maxText)), md5: plain(r.Text(maxText)), bufferTarget: r.Count(lockstep.MaxDelay), features: map[string]string{},
 	}
 	for range r.Count(maxFeatures) {
-		key := r.Text(lobby.MaxGame)
-		d.features[key] = r.Text(lobby.MaxGame)
+		key := r.Text(lobby.MaxDetails)
+		d.features[key] = r.Text(lobby.MaxDetails)
 	}
 	d.features = plainFeatures(d.features)
 	return d, r.End()
@@ -84,14 +84,14 @@ func parseDetails(data []byte) (details, error) {
 
 func (d *details) settings() lobby.Settings {
 	least := max(d.bufferTarget, 1)
-	return lobby.Settings{Seats: gameplay.Seats, Game: d.encode(), Run: lockstep.Options{
+	return lobby.Settings{Seats: gameplay.Seats, Details: d.encode(), Options: lockstep.Options{
 		Lane: true, NoStates: true, Delay: lockstep.Delay{Min: least, Max: max(least, usualMaxDelay)},
 	}}
 }
 
 // label has a digest of the details for its hash, so that they are fetched again only after an edit.
 func (d *details) label() node.Label {
-	return node.Label{Game: d.game, Hash: digest(d.encode()), Kind: KindPrefix + d.emulator}
+	return node.Label{Title: d.game, Hash: digest(d.encode()), Kind: KindPrefix + d.emulator}
 }
 
 func digest(data []byte) string {

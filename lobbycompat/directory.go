@@ -284,16 +284,16 @@ func (d *directory) enter(ctx context.Context, id uint64, q *request) (*node.Roo
 	}
 	joined, err := d.node.Join(ctx, listings[i], node.Entrance{Password: q.Room.Password, PlayOn: true})
 	switch {
-	case errors.Is(err, node.ErrPassword), errors.Is(err, node.ErrLocked):
+	case errors.Is(err, node.ErrWrongPassword), errors.Is(err, node.ErrPasswordNeeded):
 		return nil, errPassword
-	case errors.Is(err, node.ErrAttempts):
+	case errors.Is(err, node.ErrTooManyAttempts):
 		return nil, errAttempts
 	case errors.Is(err, node.ErrFull):
 		return nil, errFull
 	case err != nil:
 		return nil, refuse(roomGone, "The room cannot be joined: %v.", err)
 	}
-	details, err := parseDetails(joined.Lobby().Settings.Game)
+	details, err := parseDetails(joined.Lobby().Settings.Details)
 	if err == nil {
 		err = details.admits(q)
 	}

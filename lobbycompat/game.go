@@ -44,7 +44,7 @@ func (r *room) beginGame(start *lobby.Start) {
 		return
 	}
 	var farthest time.Duration
-	for _, link := range r.Status().Links {
+	for _, link := range r.Status().Routes {
 		farthest = max(farthest, link.RoundTrip)
 	}
 	wait := min(2*farthest, maxAnnounceAfter)
@@ -86,7 +86,7 @@ func (r *room) announce() {
 	r.game.announced = true
 	r.tellPlayers()
 	var trips []string
-	links := r.Status().Links
+	links := r.Status().Routes
 	for _, c := range r.game.seating {
 		for _, link := range links {
 			if link.Person == c.person && link.RoundTrip > 0 {

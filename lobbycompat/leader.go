@@ -80,7 +80,7 @@ func (r *room) begin(ctx context.Context) error {
 		// A node that is not yet a player of the log would start with its seats lost.
 		return s.Host == r.Self() && !slices.ContainsFunc(seated[:], func(c claim) bool {
 			member, _ := s.Member(c.person)
-			return c.person != "" && (!member.Player || slices.Contains(s.Waiting(), c.person))
+			return c.person != "" && (!member.Player || slices.Contains(s.Unready(), c.person))
 		})
 	})
 	if err != nil {

@@ -72,8 +72,8 @@ func newRoom(joined *node.Room, sockets *gameplay.Port, port int, players []*pla
 	if len(players) == 0 {
 		r.expectedUntil = time.Now().Add(expectFor)
 	}
-	r.reviewDetails(joined.Lobby().Settings.Game)
-	_ = joined.Ready(true) // the log of a new member is not busy
+	r.reviewDetails(joined.Lobby().Settings.Details)
+	_ = joined.SetReady(true) // the log of a new member is not busy
 	return r
 }
 
@@ -131,7 +131,7 @@ func (r *room) review(ctx context.Context) bool {
 	}
 	messages, state := r.Messages(), r.Lobby()
 
-	r.reviewDetails(state.Settings.Game)
+	r.reviewDetails(state.Settings.Details)
 	began := r.game != nil
 	switch {
 	case began:

@@ -60,7 +60,7 @@ func (s *seating) start() node.StartConfig {
 }
 
 func seatingOf(start *lobby.Start) (s seating, ok bool) {
-	if len(start.Seats) != seats || !netcode.Final(start.Settings.Run) {
+	if len(start.Seats) != seats || !netcode.Final(start.Settings.Options) {
 		return s, false
 	}
 	r := wire.NewReader(start.Config)

@@ -23,7 +23,10 @@ type Game struct {
 	Predict func(last []byte, seat int) []byte
 
 	// Confirm is called in order for each step that has run and can never change:
-	// the place for whatever cannot be taken back. Again and Shown are false.
+	// the place for whatever cannot be taken back. The game has run further by then, so
+	// have Step note in the state at which step something happened, and act when that
+	// is confirmed. Steps that were passed over by loading a state are left out. Again
+	// and Shown are false.
 	Confirm func(Step)
 	// Notify is told what happens to the run.
 	Notify func(Event)

@@ -14,7 +14,8 @@ const (
 )
 
 // Delay bounds the steps between reading an input and running it. Within them
-// it follows the slowest player's need. The zero Delay means 2 to 20.
+// it follows the slowest player's need. The zero Delay means 2 to 20, or 1 to 20
+// with both the lane and rollback.
 type Delay struct {
 	Min, Max int
 	// Start is the need before any round trip has been timed. Zero means 6. It

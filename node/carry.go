@@ -139,7 +139,7 @@ func (r *Room) advertise() {
 		show = r.node.parts.Discovery.Advertise
 	}
 	err := show(discovery.Advert{
-		Room: r.id, Name: charter.Name, Game: r.label.Game, Hash: r.label.Hash, Kind: r.label.Kind,
+		Room: r.id, Name: charter.Name, Game: r.label.Title, Hash: r.label.Hash, Kind: r.label.Kind,
 		Players: state.Seated(), Seats: state.Settings.Seats,
 		Protected: charter.Locked, Running: state.Running, Public: charter.Public,
 	})
@@ -205,5 +205,5 @@ func (r *Room) door() (door.Room, bool) {
 		return door.Room{}, false
 	}
 	charter := r.core.Charter()
-	return door.Room{Details: r.core.Lobby().State().Settings.Game, Verifier: charter.Verifier, Key: charter.Key}, true
+	return door.Room{Details: r.core.Lobby().State().Settings.Details, Verifier: charter.Verifier, Key: charter.Key}, true
 }

@@ -40,7 +40,7 @@ const (
 
 // ErrNoInternet is the error of a short code that nobody on the LAN knows, on a
 // node that does not use the internet.
-var ErrNoInternet = errors.New("nobody on this LAN has that code; to look further, turn the internet on (--internet)")
+var ErrNoInternet = errors.New("nobody on this LAN has that code; to look further, turn the internet on")
 
 // Code returns six words that do what [Node.Contact] does, and can be read aloud.
 // Beyond the LAN, both nodes need the internet.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -29,10 +30,18 @@ const (
 
 // Why a room may not have this node.
 var (
-	ErrFull     = room.ErrFull
-	ErrRemoved  = room.ErrRemoved
-	ErrLocked   = room.ErrLocked
-	ErrPassword = door.ErrWrongPassword
+	// ErrFull refuses a player when no seat is free, or anybody when no place is.
+	ErrFull = room.ErrFull
+	// ErrRemoved is the error of a node that the host has put out of the room.
+	ErrRemoved = room.ErrRemoved
+	// ErrPasswordNeeded refuses a node that has neither a password nor an invite.
+	ErrPasswordNeeded = room.ErrLocked
+	// ErrWrongPassword refuses one that has another password.
+	ErrWrongPassword = door.ErrWrongPassword
+	// ErrTooManyAttempts refuses a password, right or not, after too many wrong ones.
+	ErrTooManyAttempts = door.ErrTooManyAttempts
+	// ErrVersion is the error of a node whose release speaks another protocol.
+	ErrVersion = mesh.ErrVersion
 )
 
 // Entrance says how this node takes part in a room.
@@ -74,8 +83,8 @@ func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
 	if err := lobbylog.CheckSettings(config.Settings); err != nil {
 		return nil, err
 	}
-	if t := config.Timeout; t != 0 && (t < 500*time.Millisecond || t > room.MaxTimeout) {
-		return nil, fmt.Errorf("a timeout of %v is not within 500ms-%v", t, room.MaxTimeout)
+	if t := config.Timeout; t != 0 && (t < room.MinTimeout || t > room.MaxTimeout) {
+		return nil, fmt.Errorf("a timeout of %v is not within %v-%v", t, room.MinTimeout, room.MaxTimeout)
 	}
 	if !entrance.Watch && entrance.Locals > config.Settings.Seats {
 		return nil, fmt.Errorf("%d players on this machine do not fit %d seats", entrance.Locals, config.Settings.Seats)
@@ -96,7 +105,7 @@ func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
 // this node in, also while a game is running.
 func (n *Node) Join(ctx context.Context, l Listing, entrance Entrance) (*Room, error) {
 	if l.Protected && strings.TrimSpace(entrance.Password) == "" {
-		return nil, ErrLocked
+		return nil, ErrPasswordNeeded
 	}
 	if err := n.approach(ctx, &l, entrance.Password); err != nil {
 		return nil, err

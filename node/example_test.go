@@ -27,9 +27,9 @@ func Example() {
 
 	sums := make(chan int)
 	play := func(room *node.Room, press byte) {
-		_ = room.Ready(true)
+		_ = room.SetReady(true)
 		for started, changed := false, room.Changed(); !room.Lobby().Running; changed = room.Changed() {
-			if l := room.Lobby(); !started && l.Host == room.Self() && l.Seated() == 2 && len(l.Waiting()) == 0 {
+			if l := room.Lobby(); !started && l.Host == room.Self() && l.Seated() == 2 && len(l.Unready()) == 0 {
 				started = room.Start(node.StartConfig{}) == nil
 			}
 			<-changed

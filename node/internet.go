@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -31,7 +30,7 @@ const (
 func (n *Node) Internet() bool { return n.parts.Internet.On() }
 
 // SetInternet switches the internet on or off at once, and remembers the choice for
-// nodes with this home folder that are not told otherwise by [Config]. Off leaves
+// later nodes with this home folder, unless their [Config] says either. Off leaves
 // the DHT and the relays, hangs up on strangers, and waits for the router to give
 // up the ports that it mapped. The node stays in its rooms. If the choice cannot be
 // stored, that is the error, and the switch holds until the node is closed.
@@ -142,54 +141,4 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	case <-time.After(d):
 	}
 	return ctx.Err() == nil
-}
-
-// A sighting gathers the nodes that the DHT has under a topic, as they answer.
-type sighting struct {
-	stop func()
-	news chan struct{}
-
-	mu    sync.Mutex
-	peers []peer.AddrInfo
-}
-
-// look searches until stop is called. While the internet is off, it finds nobody.
-func (n *Node) look(ctx context.Context, topic internet.Topic) *sighting {
-	ctx, cancel := context.WithCancel(ctx)
-	var group sync.WaitGroup
-	s := &sighting{news: make(chan struct{}, 1), stop: func() { cancel(); group.Wait() }}
-	group.Go(func() { n.parts.Internet.Search(ctx, topic, s.add) })
-	return s
-}
-
-func (s *sighting) add(id peer.ID) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !slices.ContainsFunc(s.peers, func(p peer.AddrInfo) bool { return p.ID == id }) {
-		s.peers = append(s.peers, peer.AddrInfo{ID: id})
-		select {
-		case s.news <- struct{}{}:
-		default:
-		}
-	}
-}
-
-// untilNews returns a context that also ends when another node is found.
-func (s *sighting) untilNews(ctx context.Context) (_ context.Context, stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var group sync.WaitGroup
-	group.Go(func() {
-		select {
-		case <-s.news:
-			cancel()
-		case <-ctx.Done():
-		}
-	})
-	return ctx, func() { cancel(); group.Wait() }
-}
-
-func (s *sighting) found() []peer.AddrInfo {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.peers)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
-// Lobby returns a copy of the lobby as it is now. What this node says shows there
+// Lobby returns the lobby as it is now. What this node says shows there
 // only once it has been through the log.
 func (r *Room) Lobby() lobby.State {
 	r.mu.Lock()
@@ -20,13 +20,13 @@ func (r *Room) say(say func(*lobbylog.Lobby) error) error {
 	return r.do(func() error { return say(r.core.Lobby()) })
 }
 
-// Pick says what this member has picked: a character, say.
-func (r *Room) Pick(pick []byte) error {
+// SetPick says what this member has picked: a character, say.
+func (r *Room) SetPick(pick []byte) error {
 	return r.say(func(l *lobbylog.Lobby) error { return l.Pick(pick) })
 }
 
-// Ready says whether this member is ready. Each start resets it.
-func (r *Room) Ready(ready bool) error {
+// SetReady says whether this member is ready. Each start resets it.
+func (r *Room) SetReady(ready bool) error {
 	return r.say(func(l *lobbylog.Lobby) error { return l.Ready(ready) })
 }
 
@@ -62,10 +62,12 @@ type StartConfig struct {
 }
 
 // Start starts a game, in place of any that is running. It does not wait for
-// readiness: look at [lobby.State.Waiting] first. Only the host may.
+// readiness: look at [lobby.State.Unready] first. Only the host may.
 //
-// While two players are joined only by a public relay, the start is put off for the
-// few seconds in which a direct path may be made, and then refused: [ErrLimitedRelay].
+// It returns before the start has been through the log, so call it once and then watch
+// the lobby. While two players are joined only by a public relay, the start is put off
+// for some seconds. If no better path comes it is dropped, [Status.Obstacle] says why,
+// and further calls fail with [ErrLimitedRelay].
 func (r *Room) Start(config StartConfig) error {
 	if config.Seed == 0 {
 		config.Seed = rand.Uint64()

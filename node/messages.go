@@ -2,6 +2,7 @@ package node
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +12,12 @@ import (
 
 // MaxMessage is the size of a game's largest message, in bytes: nearly 256 KiB.
 const MaxMessage = room.MaxMessage
+
+// What one person may keep for latecomers: so many bytes, under so many keys.
+const (
+	MaxKept = 300 << 10
+	MaxKeys = 12
+)
 
 // ErrBusy refuses a message while thousands, or megabytes, of this node's still wait
 // for the log. Try again later.
@@ -46,14 +53,42 @@ func (r *Room) Send(data []byte) error {
 }
 
 // Keep is like Send, and also keeps the message for latecomers, in place of the
-// last that this person kept under key. Empty data clears the key. A person may keep
-// 320 KiB under 16 keys of 32 bytes, some of which the node uses: keys that begin
-// with "nullmodem/" are its own, and are refused.
+// last that this person kept under key. Empty data clears the key. A key has at most
+// 32 bytes, and those that begin with "nullmodem/" are refused: they are the node's own.
 func (r *Room) Keep(key string, data []byte) error {
 	if strings.HasPrefix(key, ownKeys) {
 		return fmt.Errorf("the key %q begins with %q, which is the node's own", key, ownKeys)
 	}
-	return r.do(func() error { return r.core.Keep(key, data) })
+	return r.do(func() error {
+		sizes := r.keptSizes()
+		sizes[key] = len(data)
+		delete(sizes, "") // which is only sent
+		keys, total := 0, 0
+		for _, size := range sizes {
+			keys, total = keys+min(size, 1), total+size
+		}
+		if keys > MaxKeys || total > MaxKept {
+			return fmt.Errorf("one member may keep %d bytes under %d keys, and no more", MaxKept, MaxKeys)
+		}
+		err := r.core.Keep(key, data)
+		if err == nil {
+			r.keeps = sizes
+		}
+		return err
+	})
+}
+
+// keptSizes returns what this person's game will have kept once the log has caught
+// up. An earlier incarnation may have kept some of it.
+func (r *Room) keptSizes() map[string]int {
+	sizes := map[string]int{}
+	for _, m := range r.kept() {
+		if m.From == r.node.id {
+			sizes[m.Key] = len(m.Data)
+		}
+	}
+	maps.Copy(sizes, r.keeps)
+	return sizes
 }
 
 // Messages returns those that have arrived since the last call, in order.
@@ -69,7 +104,10 @@ func (r *Room) Messages() []Message {
 func (r *Room) Kept() []Message {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var messages []Message
+	return r.kept()
+}
+
+func (r *Room) kept() (messages []Message) {
 	for _, e := range r.core.Log().Kept() {
 		if !strings.HasPrefix(e.Key, ownKeys) {
 			messages = append(messages, messageOf(e))
@@ -81,6 +119,9 @@ func (r *Room) Kept() []Message {
 func (r *Room) hear(e ordering.Entry) {
 	if strings.HasPrefix(e.Key, ownKeys) {
 		return
+	}
+	if e.Member.Person == r.node.id && len(e.Data) == 0 && r.keeps[e.Key] == 0 {
+		delete(r.keeps, e.Key)
 	}
 	r.inbox, r.unread = append(r.inbox, messageOf(e)), r.unread+len(e.Data)
 	if len(r.inbox) > maxUnread || r.unread > maxUnreadBytes {

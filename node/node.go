@@ -9,10 +9,10 @@
 // # Invariants
 //
 //   - No node is special for long. Whichever one dies, the others play on.
-//   - The game runs only inside Advance, on the caller's goroutine, with no lock
-//     held. A slow or hung game never silences its node.
-//   - The methods of Node and Room may be called from any goroutine. Only those
-//     that take a context, SetInternet and Close wait for the network.
+//   - The game runs only inside Advance, on the caller's goroutine, and but for its
+//     Predict with no lock held. A slow or hung game never silences its node.
+//   - The methods of Node and Room may be called from any goroutine. Only those that
+//     take a context, and Leave, Close and SetInternet, wait for the network.
 //   - A node talks only to its LAN, its friends and the peers that it is given,
 //     unless [Config.Internet] or the player says otherwise.
 package node
@@ -50,7 +50,7 @@ const MaxRooms = 16
 const programApp = "nullmodem"
 
 // ErrClosed is the error of a node that has been closed, or a room that has been left.
-var ErrClosed = errors.New("no longer in the room")
+var ErrClosed = errors.New("the room or its node is closed")
 
 func init() {
 	nodeparts.Of = func(n any) nodeparts.Parts { return n.(*Node).parts }
@@ -58,8 +58,9 @@ func init() {
 
 // Config says how to start a [Node]. Only App is needed.
 type Config struct {
-	// App is the game's ID, such as "example.com/tag". A node sees only the rooms
-	// of its own. Change it whenever old and new builds could not play together.
+	// App is the game's ID, such as "example.com/tag@1". A node sees only the rooms
+	// of its own. Raise what follows the @ whenever old and new builds could not play
+	// together: players keep their default Home.
 	App string
 	// Home is the folder of the node's identity and friends. The default is one of
 	// the App's own, under nullmodem/apps in the user's config folder. A second node
@@ -75,10 +76,11 @@ type Config struct {
 	// NoMDNS keeps the node from looking for others on the LAN.
 	NoMDNS bool
 	// Internet reaches beyond the LAN, with a DHT, port mapping, hole punching and
-	// relays. Strangers then learn the node's address. See also [Node.SetInternet].
-	Internet bool
+	// relays. Strangers then learn the node's address. NoInternet keeps it off. With
+	// neither, the last [Node.SetInternet] in this Home holds.
+	Internet, NoInternet bool
 	// Bootstrap and Relays are multiaddrs of a DHT's nodes and of relays, to use in
-	// place of all public ones. Either turns Internet on.
+	// place of all public ones. Either turns the internet on, but for NoInternet.
 	Bootstrap, Relays []string
 	// Warn, if set, is told of trouble that the node lives with, such as a peer
 	// that can never be reached.
@@ -158,7 +160,8 @@ func Start(config Config) (_ *Node, err error) {
 	}
 	close(n.started)
 	n.serveDoor()
-	if err := p.Internet.Set(config.Internet || len(config.Bootstrap)+len(config.Relays) > 0 || p.Home.Settings().Internet); err != nil {
+	wanted := config.Internet || len(config.Bootstrap)+len(config.Relays) > 0 || p.Home.Settings().Internet
+	if err := p.Internet.Set(wanted && !config.NoInternet); err != nil {
 		return nil, err
 	}
 	n.group.Go(func() { p.Internet.WhileOn(n.ctx, n.stayFound) })
@@ -185,6 +188,7 @@ func appHome(app string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("no home folder: %w; name one in Config.Home", err)
 	}
+	app, _, _ = strings.Cut(app, "@")
 	// The prefix makes a plain name of ".." and of Windows's "con".
 	return filepath.Join(config, programApp, "apps", "app-"+url.QueryEscape(app)), nil
 }
@@ -200,7 +204,7 @@ func (n *Node) friendsFile() string {
 	if n.Guest() {
 		return ""
 	}
-	return filepath.Join(n.Dir(), "friends.json")
+	return filepath.Join(n.parts.Home.Dir(), "friends.json")
 }
 
 // Close leaves every room politely, which takes a moment, and stops the node.
@@ -241,9 +245,6 @@ func (n *Node) ID() string { return n.id }
 // Guest reports whether another node held the home folder when this one started.
 // A guest has an identity of its own, and finds the other with no network.
 func (n *Node) Guest() bool { return n.parts.Home.Guest() > 0 }
-
-// Dir is a folder in which only this node writes.
-func (n *Node) Dir() string { return n.parts.Home.Dir() }
 
 // Addrs returns the multiaddrs at which the node listens, each with its ID.
 func (n *Node) Addrs() []string {

@@ -8,8 +8,6 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/room"
-	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
 // leaveFor is how long a polite leave may take before the node just goes.
@@ -43,6 +41,7 @@ type Room struct {
 	inbox    []Message
 	unread   int // bytes in inbox
 	overflow int
+	keeps    map[string]int // the sizes that the game has asked to keep
 	ids      map[string]peer.ID
 	persons  map[peer.ID]string
 	detours  detours
@@ -59,7 +58,7 @@ func newRoom(n *Node, id uint64, label Label) *Room {
 	return r
 }
 
-// ID is the room's, as in its [Listing].
+// ID is the room's, as in its [Listing]. It opens a room that has no password.
 func (r *Room) ID() uint64 { return r.id }
 
 // Self is this node's person in the room.
@@ -144,76 +143,6 @@ func (r *Room) PlayOn() {
 	r.mu.Lock()
 	defer r.unlock()
 	r.core.PlayOn()
-}
-
-// Status is how things stand between this node and its room at one moment.
-type Status struct {
-	// Sequencer is the person that numbers the log's entries.
-	Sequencer string
-	// Protected and Public are as in the room's [Listing].
-	Protected, Public bool
-	// Waiting says that the room stands still for want of players, until they are
-	// back or somebody calls [Room.PlayOn].
-	Waiting bool
-	// Rejoining says that this node is being let in afresh: it was cut off for long,
-	// or has played on apart from the others.
-	Rejoining bool
-	// Gaps counts the times that this node has missed messages, by rejoining or by
-	// not reading them. What was kept is never missed: see [Room.Kept].
-	Gaps int
-	// Links has the path to each other member.
-	Links []Link
-	// Obstacle says why no game can start, and what would help: see [ErrLimitedRelay].
-	Obstacle string
-
-	// Start is that of the game that is running, or nil. The rest describes that game.
-	Start *lobby.Start
-	Seats []lockstep.Seat
-	// Delay is the steps between reading an input and running it.
-	Delay int
-	// RoundTrip is the trip that this node's inputs make, or zero until timed.
-	RoundTrip time.Duration
-	// Paused is the person that has paused it.
-	Paused string
-	// StateHave of StateSize bytes of another member's state have arrived.
-	StateHave, StateSize int
-}
-
-// Link is the path between this node and another member.
-type Link struct {
-	Person string
-	// Path is for people: QUIC, TCP or a relay, say. Via is the person that forwards, if any.
-	Path, Via string
-	// RoundTrip is zero until timed. Watchers time only their sequencer.
-	RoundTrip time.Duration
-	// Silence is how long the member has not answered.
-	Silence time.Duration
-}
-
-// Status returns how things stand now.
-func (r *Room) Status() Status {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	core, charter, log := r.core.Status(), r.core.Charter(), r.core.Log()
-	s := Status{
-		Sequencer: core.Sequencer, Protected: charter.Locked, Public: charter.Public, Waiting: core.Waiting,
-		Rejoining: core.Rejoining, Gaps: core.Rejoined + r.overflow, StateHave: core.StateHave, StateSize: core.StateSize,
-	}
-	for _, m := range log.Members() {
-		if id, ok := r.peerID(m.Person); ok && m.Person != r.node.id {
-			link := Link{Person: m.Person, Path: r.node.parts.Mesh.Path(id).String(), Via: r.core.Via(m.Person), Silence: log.Silence(m.ID)}
-			link.RoundTrip, _ = log.RoundTrip(m.ID)
-			s.Links = append(s.Links, link)
-		}
-	}
-	if r.detours.told {
-		s.Obstacle = r.detours.obstacle.Error()
-	}
-	if run := r.core.Streams(); run != nil && r.err == nil {
-		s.Start = r.core.Lobby().State().Start
-		s.Seats, s.Delay, s.RoundTrip, s.Paused = run.Seats(nil), run.Delay(), run.RoundTrip(), run.Paused()
-	}
-	return s
 }
 
 // do changes the room, if this node is still in it.

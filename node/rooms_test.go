@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -105,8 +106,35 @@ func TestAnotherProtocolVersionIsNamedWithOurs(t *testing.T) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	_, err = nodes[1].Join(ctx, listing, node.Entrance{})
-	if !errors.Is(err, mesh.ErrVersion) || !strings.Contains(err.Error(), "2") || !strings.Contains(err.Error(), "1") {
+	if !errors.Is(err, node.ErrVersion) || !strings.Contains(err.Error(), "2") || !strings.Contains(err.Error(), "1") {
 		t.Errorf("joining gave %v", err)
+	}
+}
+
+func TestASearchThatEndsIsNotFound(t *testing.T) {
+	ctx, nodes := party(t, 1)
+	ctx, cancel := context.WithTimeout(ctx, 0)
+	defer cancel()
+	_, err := nodes[0].Find(ctx, "den")
+	if !errors.Is(err, node.ErrNotFound) || !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), `"den"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAGameKeepsItsWholeAllowanceAndNoMore(t *testing.T) {
+	_, nodes := party(t, 1)
+	r := hostDen(t, nodes[0], lobby.Settings{})
+	share := make([]byte, node.MaxKept/node.MaxKeys)
+	for i := range node.MaxKeys {
+		if err := r.Keep(fmt.Sprint(i), share); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if r.Keep("0", append(share, 0)) == nil || r.Keep("0", share[1:]) != nil || r.Keep("more", []byte{0}) == nil {
+		t.Error("the limits are not those of MaxKept and MaxKeys")
+	}
+	if err := errors.Join(r.Keep("0", nil), r.Keep("more", share)); err != nil {
+		t.Errorf("a key that was cleared still counts: %v", err)
 	}
 }
 
@@ -212,12 +240,12 @@ func (c *counter) game(steps int) lockstep.Game {
 
 func TestADesyncIsRepairedFromTheHost(t *testing.T) {
 	ctx, nodes := party(t, 2)
-	rooms := []*node.Room{hostDen(t, nodes[0], lobby.Settings{Run: lockstep.Options{Lane: true, Rollback: 4, FingerprintEvery: 10}})}
+	rooms := []*node.Room{hostDen(t, nodes[0], lobby.Settings{Options: lockstep.Options{Lane: true, Rollback: 4, FingerprintEvery: 10}})}
 	rooms = append(rooms, joinBy(ctx, t, nodes[1], "den"))
-	if err := errors.Join(rooms[0].Ready(true), rooms[1].Ready(true)); err != nil {
+	if err := errors.Join(rooms[0].SetReady(true), rooms[1].SetReady(true)); err != nil {
 		t.Fatal(err)
 	}
-	until(ctx, t, rooms[0].Changed, func() bool { l := rooms[0].Lobby(); return l.Seated() == 2 && len(l.Waiting()) == 0 })
+	until(ctx, t, rooms[0].Changed, func() bool { l := rooms[0].Lobby(); return l.Seated() == 2 && len(l.Unready()) == 0 })
 	if err := rooms[0].Start(node.StartConfig{}); err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
-// ErrEnded is the error of a run that the host has ended, or replaced with another.
+// ErrEnded is the error of a run that the host has ended or replaced with another, or that
+// was stopped, and of a pause while no game runs.
 var ErrEnded = errors.New("the game has ended")
 
 // Run is one game on this machine, in step with the room. It belongs to one

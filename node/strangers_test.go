@@ -174,7 +174,7 @@ func TestFalseMemberDoesNotMakeAPasswordWrong(t *testing.T) {
 	succeed(t, err)
 	nodeparts.Of(nodes[1]).Mesh.Learn(fake.info())
 	listing = node.AnsweredBy(listing, fake.info())
-	if _, err := nodes[1].Join(ctx, listing, node.Entrance{Password: "herring"}); !errors.Is(err, node.ErrPassword) {
+	if _, err := nodes[1].Join(ctx, listing, node.Entrance{Password: "herring"}); !errors.Is(err, node.ErrWrongPassword) {
 		t.Errorf("a wrong password gave %v", err)
 	}
 	_, err = nodes[1].Join(ctx, listing, node.Entrance{Password: "swordfish"})

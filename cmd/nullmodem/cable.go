@@ -31,8 +31,6 @@ const (
 	cableLookEach = 250 * time.Millisecond
 )
 
-func init() { moreCommands = append(moreCommands, (*app).cableCommand) }
-
 func (a *app) cableCommand() *cobra.Command {
 	var config cableport.Config
 	command := &cobra.Command{
@@ -96,7 +94,7 @@ func (c *cable) run(ctx context.Context) error {
 		// Each end picks a new turn when its stream fails or its program restarts,
 		// which tells the other to let go of the old stream.
 		turn := rand.Uint64()
-		if err := c.room.Pick(binary.BigEndian.AppendUint64(nil, turn)); err != nil && c.room.Err() != nil {
+		if err := c.room.SetPick(binary.BigEndian.AppendUint64(nil, turn)); err != nil && c.room.Err() != nil {
 			return c.room.Err()
 		} else if err == nil {
 			if err := c.serve(ctx, turn); err != nil {
@@ -145,8 +143,8 @@ func (c *cable) entrance() node.Entrance {
 
 func (c *cable) open() (err error) {
 	c.room, err = c.node.Host(node.RoomConfig{
-		Name: c.name, Label: node.Label{Game: "link cable", Kind: cableKind}, Public: c.public, Timeout: c.timeout, Patient: c.timeout == 0,
-		Settings: lobby.Settings{Seats: 2, Game: []byte(cableKind)},
+		Name: c.name, Label: node.Label{Title: "link cable", Kind: cableKind}, Public: c.public, Timeout: c.timeout, Patient: c.timeout == 0,
+		Settings: lobby.Settings{Seats: 2, Details: []byte(cableKind)},
 	}, c.entrance())
 	if err == nil {
 		c.joined(c.room, fmt.Sprintf("The room %q is open. A friend names it too, or types:", c.name), "    nullmodem cable "+c.room.Invite())
@@ -176,7 +174,7 @@ func (c *cable) join(ctx context.Context, listing node.Listing) error {
 	switch {
 	case errors.Is(err, node.ErrFull):
 		return errors.New("that room's cable has both its ends: choose another name")
-	case errors.Is(err, node.ErrLocked), errors.Is(err, node.ErrPassword), errors.Is(err, node.ErrRemoved):
+	case errors.Is(err, node.ErrPasswordNeeded), errors.Is(err, node.ErrWrongPassword), errors.Is(err, node.ErrRemoved):
 		return advise(err)
 	case err != nil:
 		return fmt.Errorf("%w: %w", errNoAnswer, err)

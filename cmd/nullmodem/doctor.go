@@ -20,8 +20,6 @@ const (
 	examineInternetFor = 20 * time.Second
 )
 
-func init() { moreCommands = append(moreCommands, (*app).doctorCommand) }
-
 func (a *app) doctorCommand() *cobra.Command {
 	var wait time.Duration
 	command := &cobra.Command{

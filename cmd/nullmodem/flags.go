@@ -13,6 +13,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
 
@@ -134,7 +135,7 @@ func (f *flags) check() error {
 		return errors.New("--watch has no players on this machine, so it takes neither --locals nor --inputs")
 	case f.given("locals") && len(f.inputs) > f.locals:
 		return fmt.Errorf("%d files of --inputs are too many for --locals %d", len(f.inputs), f.locals)
-	case f.timeout != 0 && (f.timeout < 500*time.Millisecond || f.timeout > time.Hour):
+	case f.timeout != 0 && (f.timeout < room.MinTimeout || f.timeout > room.MaxTimeout):
 		return fmt.Errorf("--timeout %v is neither 0 nor within 500ms-1h", f.timeout)
 	case f.wait < 0 || f.listFor < 0:
 		return errors.New("--wait cannot be negative")

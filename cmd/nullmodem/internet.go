@@ -67,7 +67,7 @@ func (a *app) watchPaths(ctx context.Context, n *node.Node) {
 			if !n.Internet() {
 				break
 			}
-			for _, link := range r.Status().Links {
+			for _, link := range r.Status().Routes {
 				// A member that leaves or stalls has other events.
 				if link.Path == mesh.None.String() && link.Via == "" || link.Silence > time.Second {
 					now[link.Person] = was[link.Person]
@@ -87,7 +87,7 @@ func (a *app) watchPaths(ctx context.Context, n *node.Node) {
 	}
 }
 
-func (a *app) printPath(r *node.Room, link node.Link) {
+func (a *app) printPath(r *node.Room, link node.Route) {
 	state := r.Lobby()
 	to, _ := state.Member(link.Person)
 	how := link.Path

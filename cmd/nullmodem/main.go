@@ -79,10 +79,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.out.stderr)
 	root.Flags().Bool("version", false, "print the version, and the system that it was built for")
 	a.addLibraryFlags(root.Flags())
-	root.AddCommand(a.hostCommand(), a.joinCommand(), a.roomsCommand(), a.runCommand(), a.replayCommand(), a.relayCommand())
-	for _, command := range moreCommands {
-		root.AddCommand(command(a))
-	}
+	root.AddCommand(a.hostCommand(), a.joinCommand(), a.roomsCommand(), a.runCommand(), a.replayCommand(),
+		a.cableCommand(), a.relayCommand(), a.doctorCommand())
 	// Each has flags of its own rather than the root's, since each hides different ones.
 	for _, command := range append([]*cobra.Command{root}, root.Commands()...) {
 		a.addNodeFlags(command.Flags())
@@ -97,9 +95,6 @@ func init() {
 	cobra.EnableCommandSorting = false
 	cobra.MousetrapHelpText = "" // or cobra refuses a double click on Windows, which should open the page
 }
-
-// moreCommands are added by the files that hold them.
-var moreCommands []func(*app) *cobra.Command
 
 // action makes a cobra command of a function.
 func (a *app) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {

@@ -153,7 +153,7 @@ func runOpener(args []string) error {
 		return err
 	}
 	for i := 0; ; i++ {
-		r, err := n.Host(node.RoomConfig{Name: strconv.Itoa(i), Label: node.Label{Game: "paddles"}}, node.Entrance{})
+		r, err := n.Host(node.RoomConfig{Name: strconv.Itoa(i), Label: node.Label{Title: "paddles"}}, node.Entrance{})
 		if err != nil {
 			return err
 		}

@@ -103,7 +103,7 @@ func (a *app) join(ctx context.Context, args []string) error {
 			defer cancel()
 			listing, err := n.Find(finding, args[0])
 			if err != nil {
-				return nil, cmp.Or(ctx.Err(), err)
+				return nil, cmp.Or(ctx.Err(), advise(err))
 			}
 			s, err := play.Join(ctx, n, config, game, listing, a.entrance())
 			if err != nil {
@@ -126,11 +126,13 @@ func namedGame(args []string) (*play.Game, error) {
 // advise adds what to try to a room's refusal.
 func advise(err error) error {
 	switch {
+	case errors.Is(err, node.ErrNoInternet):
+		return fmt.Errorf("%w (--internet)", err)
 	case errors.Is(err, node.ErrFull):
 		return fmt.Errorf("%w; you can still --watch", err)
-	case errors.Is(err, node.ErrPassword):
+	case errors.Is(err, node.ErrWrongPassword):
 		return fmt.Errorf("%w: check its letter case, or ask for an invite", err)
-	case errors.Is(err, node.ErrLocked):
+	case errors.Is(err, node.ErrPasswordNeeded):
 		return fmt.Errorf("%w: give --password, or ask for an invite", err)
 	}
 	return err

@@ -45,7 +45,7 @@ func runPuppet(args []string) error {
 	for err == nil {
 		status, paths := nodeparts.Of(n).Internet.Status(), []string{}
 		for _, r := range n.Joined() {
-			for _, link := range r.Status().Links {
+			for _, link := range r.Status().Routes {
 				paths = append(paths, link.Path)
 			}
 		}
@@ -75,7 +75,7 @@ func obey(n *node.Node, order string) (string, error) {
 	case "close":
 		return "", n.Close()
 	case "host":
-		r, err := n.Host(node.RoomConfig{Label: node.Label{Game: "paddles"}}, node.Entrance{})
+		r, err := n.Host(node.RoomConfig{Label: node.Label{Title: "paddles"}}, node.Entrance{})
 		if err != nil {
 			return "", err
 		}

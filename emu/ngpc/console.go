@@ -42,7 +42,8 @@ type Config struct {
 	// Battery is the contents of a .flash file, or empty for a new game.
 	Battery  []byte
 	Language Language
-	// Clock is what the calendar shows at first, in the time's own location.
+	// Clock is what the calendar shows at first, in the time's own location. The zero
+	// time gives 1 January 2001.
 	Clock time.Time
 }
 

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"log"
@@ -60,7 +61,7 @@ func main() {
 }
 
 func play() error {
-	n, err := node.Start(node.Config{App: "example.com/paint"})
+	n, err := node.Start(node.Config{App: "example.com/paint@1"})
 	if err != nil {
 		return err
 	}
@@ -120,9 +121,11 @@ func enter(n *node.Node) (*node.Room, error) {
 	entrance := node.Entrance{PlayOn: true}
 	if listing, err := n.Find(ctx, "paint"); err == nil {
 		return n.Join(context.Background(), listing, entrance)
+	} else if !errors.Is(err, node.ErrNotFound) {
+		return nil, err
 	}
 	rules := lockstep.Options{Lane: true, Rollback: 8}
-	room, err := n.Host(node.RoomConfig{Name: "paint", Settings: lobby.Settings{Seats: seats, Run: rules}}, entrance)
+	room, err := n.Host(node.RoomConfig{Name: "paint", Settings: lobby.Settings{Seats: seats, Options: rules}}, entrance)
 	if err != nil {
 		return nil, err
 	}

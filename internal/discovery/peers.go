@@ -14,6 +14,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/core/sec"
+
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
 )
 
 // Version is the version of the protocol by which nodes tell each other of rooms.
@@ -22,6 +24,9 @@ const Version = 1
 // VersionError is the error of connecting to a node that speaks only another
 // version of the protocol.
 type VersionError struct{ Ours, Theirs int }
+
+// Is makes it one kind with the version errors of the other protocols.
+func (e *VersionError) Is(target error) bool { return target == mesh.ErrVersion }
 
 func (e *VersionError) Error() string {
 	older := "theirs"

@@ -93,9 +93,6 @@ func (h *Home) Guest() int { return h.guest }
 // Dir is the folder in which this node alone writes, for saves and recordings.
 func (h *Home) Dir() string { return h.place(h.guest) }
 
-// Root is the folder that the first node and its guests share.
-func (h *Home) Root() string { return h.root }
-
 func (h *Home) place(guest int) string {
 	if guest == 0 {
 		return h.root

@@ -25,14 +25,14 @@ func TestHostPassesAfterTenSecondsToTheLongestStandingWhoKeepsTheSettings(t *tes
 		"idle":         func(p *party) { p.deliver(p.lobbies["ann"].Idle(true)) },
 	} {
 		p, ann, _, _ := trio(t)
-		p.deliver(ann.Configure(lobby.Settings{Seats: 3, Game: []byte("5 rounds")}))
+		p.deliver(ann.Configure(lobby.Settings{Seats: 3, Details: []byte("5 rounds")}))
 		p.wait(time.Minute)
 		absent(p)
 		p.wait(9900 * time.Millisecond)
 		p.expect(name+" for 9.9 s", p.state().Host, "ann")
 		p.wait(100 * time.Millisecond)
 		p.expect(name+" for 10 s", p.state().Host, "bob")
-		p.expect("settings", p.state().Settings.Game, "5 rounds")
+		p.expect("settings", p.state().Settings.Details, "5 rounds")
 		p.back("ann")
 		p.deliver(ann.Idle(false))
 		p.wait(time.Minute)

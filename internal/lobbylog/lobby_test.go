@@ -19,30 +19,30 @@ func TestPickAndReadinessCountOnceHeard(t *testing.T) {
 	p.expect("pick before it is heard", p.member("bob").Pick, "")
 	p.deliver()
 	p.expect("pick", p.member("bob").Pick, "ninja")
-	p.expect("waiting", p.state().Waiting(), "[ann cat]")
+	p.expect("waiting", p.state().Unready(), "[ann cat]")
 	p.deliver(bob.Ready(false))
 	p.expect("pick", p.member("bob").Pick, "ninja")
-	p.expect("waiting", p.state().Waiting(), "[ann bob cat]")
+	p.expect("waiting", p.state().Unready(), "[ann bob cat]")
 }
 
 func TestLatecomerFindsPicksAndSettingsWithNothingSaidTwice(t *testing.T) {
 	p, ann, bob, _ := trio(t)
-	p.deliver(bob.Pick([]byte("ninja")), bob.Ready(true), ann.Configure(lobby.Settings{Seats: 4, Game: []byte("5 rounds")}))
+	p.deliver(bob.Pick([]byte("ninja")), bob.Ready(true), ann.Configure(lobby.Settings{Seats: 4, Details: []byte("5 rounds")}))
 	seq := p.seq
 	dan := p.join("dan", 1).State()
 	m, _ := dan.Member("bob")
 	p.expect("bob", fmt.Sprintf("%s %s %t", m.Name, m.Pick, m.Ready), "BOB ninja true")
-	p.expect("settings", dan.Settings.Game, "5 rounds")
+	p.expect("settings", dan.Settings.Details, "5 rounds")
 	p.expect("entries since", p.seq-seq, "1")
 }
 
 func TestGameLoadedAgainPicksUpItsPickReadinessAndSettings(t *testing.T) {
 	p, ann, _, _ := trio(t)
-	p.deliver(ann.Pick([]byte("monk")), ann.Ready(true), ann.Configure(lobby.Settings{Seats: 3, Game: []byte("5 rounds")}))
+	p.deliver(ann.Pick([]byte("monk")), ann.Ready(true), ann.Configure(lobby.Settings{Seats: 3, Details: []byte("5 rounds")}))
 	ann = p.join("ann", 1)
 	p.expect("ready", p.member("ann").Ready, "true")
 	p.expect("host", p.state().Host, "ann")
-	p.expect("settings", ann.State().Settings.Game, "5 rounds")
+	p.expect("settings", ann.State().Settings.Details, "5 rounds")
 	p.expect("players", p.state().Players, "[ann bob cat]")
 	p.deliver(ann.Ready(false))
 	p.expect("pick", p.member("ann").Pick, "monk")
@@ -50,7 +50,7 @@ func TestGameLoadedAgainPicksUpItsPickReadinessAndSettings(t *testing.T) {
 
 func TestStartCarriesRunSeedSeatsPicksAndConfigAtOneSeq(t *testing.T) {
 	p, ann, bob, _ := trio(t)
-	settings := lobby.Settings{Seats: 4, Run: lockstep.Options{Rollback: 8, Lane: true}}
+	settings := lobby.Settings{Seats: 4, Options: lockstep.Options{Rollback: 8, Lane: true}}
 	p.deliver(ann.Pick([]byte("monk")), bob.Pick([]byte("ninja")), ann.Configure(settings))
 	p.deliver(ann.Start(42, []byte("dunes")))
 	seq := p.seq
@@ -59,7 +59,7 @@ func TestStartCarriesRunSeedSeatsPicksAndConfigAtOneSeq(t *testing.T) {
 		s := l.State().Start
 		got := fmt.Sprintf("run %d, seed %d, %q, %q, %s", s.Run, s.Seed, s.Seats, s.Picks, s.Config)
 		p.expect(person, got, `run 1, seed 42, ["ann" "bob" "cat" ""], ["monk" "ninja" "" ""], dunes`)
-		if s.Seq != seq || s.Settings.Run != settings.Run || !l.State().Running {
+		if s.Seq != seq || s.Settings.Options != settings.Options || !l.State().Running {
 			t.Errorf("%s has the start %+v", person, s)
 		}
 	}
@@ -135,11 +135,11 @@ func TestOnlyTheHostsWordCounts(t *testing.T) {
 func TestReadinessResetsAtEachStart(t *testing.T) {
 	p, ann, bob, cat := trio(t)
 	p.deliver(ann.Ready(true), bob.Ready(true), cat.Ready(true))
-	p.expect("waiting", p.state().Waiting(), "[]")
+	p.expect("waiting", p.state().Unready(), "[]")
 	p.deliver(ann.Start(0, nil))
-	p.expect("waiting", p.state().Waiting(), "[ann bob cat]")
+	p.expect("waiting", p.state().Unready(), "[ann bob cat]")
 	p.deliver(bob.Pick([]byte("ninja")), cat.Ready(true))
-	p.expect("waiting", p.state().Waiting(), "[ann bob]")
+	p.expect("waiting", p.state().Unready(), "[ann bob]")
 }
 
 func TestReadinessThatCrossedAStartDoesNotCountForTheNext(t *testing.T) {
@@ -152,7 +152,7 @@ func TestWaitingLeavesOutThoseAwayWhoAreSeatedAnyway(t *testing.T) {
 	p, ann, _, _ := trio(t)
 	p.join("wes", 0)
 	p.away("bob")
-	p.expect("waiting", p.state().Waiting(), "[ann cat]")
+	p.expect("waiting", p.state().Unready(), "[ann cat]")
 	p.expect("seated", p.state().Seated(), "2")
 	p.deliver(ann.Start(0, nil))
 	p.expect("seats", p.state().Start.Seats, "[ann bob cat ]")
@@ -162,7 +162,7 @@ func TestWaitingIncludesAPlayerThatTheLogDoesNotCountYet(t *testing.T) {
 	p, ann, bob, cat := trio(t)
 	p.change("cat", ordering.RoleChanged, func(m *ordering.Member) { m.Player = false })
 	p.deliver(ann.Ready(true), bob.Ready(true), cat.Ready(true))
-	p.expect("waiting", p.state().Waiting(), "[cat]")
+	p.expect("waiting", p.state().Unready(), "[cat]")
 }
 
 func TestAbandonEndsOnlyTheRunThatItNames(t *testing.T) {
@@ -178,12 +178,12 @@ func TestPickAndSettingsAreSaidAgainAfterAReconnect(t *testing.T) {
 	p, ann, _, _ := trio(t)
 	p.deliver(ann.Configure(lobby.Settings{Seats: 3}))
 	p.must(ann.Pick([]byte("monk")), ann.Ready(true), ann.Idle(true), ann.Play(2))
-	p.must(ann.Configure(lobby.Settings{Seats: 4, Game: []byte("5 rounds")}))
+	p.must(ann.Configure(lobby.Settings{Seats: 4, Details: []byte("5 rounds")}))
 	p.offered = nil // gone with the connection
 	p.reconnect("ann", ann)
 	m := p.member("ann")
 	p.expect("ann", fmt.Sprintf("%s %t %t %d", m.Pick, m.Ready, m.Idle, m.Locals), "monk true true 2")
-	p.expect("settings", p.state().Settings.Game, "5 rounds")
+	p.expect("settings", p.state().Settings.Details, "5 rounds")
 }
 
 func TestLaterOfTwoSettingsIsSaidAgainWhenOnlyTheFirstWasHeard(t *testing.T) {
@@ -235,7 +235,7 @@ func TestCloneOutlastsLaterEntries(t *testing.T) {
 	p, ann, bob, _ := trio(t)
 	clone := ann.Copy()
 	p.deliver(bob.Ready(true), ann.Play(0))
-	p.expect("waiting", clone.Waiting(), "[ann bob cat]")
+	p.expect("waiting", clone.Unready(), "[ann bob cat]")
 	p.expect("players", clone.Players, "[ann bob cat]")
 }
 
@@ -251,8 +251,8 @@ func TestWhatIsPastALimitIsRefusedByName(t *testing.T) {
 		{ann.Play(-1), "0-16"},
 		{ann.Play(17), "0-16"},
 		{ann.Configure(lobby.Settings{}), "1-16"},
-		{ann.Configure(lobby.Settings{Seats: 2, Game: make([]byte, lobby.MaxGame+1)}), "196608"},
-		{ann.Configure(lobby.Settings{Seats: 2, Run: lockstep.Options{Rollback: 31}}), "0-30"},
+		{ann.Configure(lobby.Settings{Seats: 2, Details: make([]byte, lobby.MaxDetails+1)}), "196608"},
+		{ann.Configure(lobby.Settings{Seats: 2, Options: lockstep.Options{Rollback: 31}}), "0-30"},
 		{ann.Start(0, make([]byte, lobby.MaxConfig+1)), "65536"},
 		{ann.Start(0, nil, make([]string, 17)...), "16"},
 		{lobbylog.Profile{Name: strings.Repeat("x", lobby.MaxName+1)}.Check(), "128"},
@@ -267,7 +267,7 @@ func TestWhatIsPastALimitIsRefusedByName(t *testing.T) {
 
 func TestLargestMessagesFitAnEntry(t *testing.T) {
 	p, ann, _, _ := trio(t)
-	p.must(ann.Pick(make([]byte, lobby.MaxPick)), ann.Configure(lobby.Settings{Seats: 16, Game: make([]byte, lobby.MaxGame)}))
+	p.must(ann.Pick(make([]byte, lobby.MaxPick)), ann.Configure(lobby.Settings{Seats: 16, Details: make([]byte, lobby.MaxDetails)}))
 	p.must(ann.Start(0, make([]byte, lobby.MaxConfig), slices.Repeat([]string{"ann"}, 16)...))
 	for _, entry := range p.offered {
 		if len(entry.Data) >= ordering.MaxEntry {
@@ -275,7 +275,7 @@ func TestLargestMessagesFitAnEntry(t *testing.T) {
 		}
 	}
 	p.deliver()
-	p.expect("the start's settings", len(p.state().Start.Settings.Game), "196608")
+	p.expect("the start's settings", len(p.state().Start.Settings.Details), "196608")
 }
 
 func TestMessageThatTheLogRefusesHasNoEffect(t *testing.T) {

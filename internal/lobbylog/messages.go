@@ -76,24 +76,24 @@ func CheckSettings(s lobby.Settings) error {
 	switch {
 	case s.Seats < 1 || s.Seats > lockstep.MaxSeats:
 		return fmt.Errorf("%d seats are not within 1-%d", s.Seats, lockstep.MaxSeats)
-	case len(s.Game) > lobby.MaxGame:
-		return fmt.Errorf("a game's settings of %d bytes are over the limit of %d", len(s.Game), lobby.MaxGame)
+	case len(s.Details) > lobby.MaxDetails:
+		return fmt.Errorf("a game's settings of %d bytes are over the limit of %d", len(s.Details), lobby.MaxDetails)
 	}
-	return netcode.CheckOptions(s.Run)
+	return netcode.CheckOptions(s.Options)
 }
 
 func sameSettings(s, o lobby.Settings) bool {
-	return s.Seats == o.Seats && s.Run == o.Run && bytes.Equal(s.Game, o.Game)
+	return s.Seats == o.Seats && s.Options == o.Options && bytes.Equal(s.Details, o.Details)
 }
 
 func writeSettings(w *wire.Writer, s lobby.Settings) {
 	w.Count(s.Seats)
-	netcode.WriteOptions(w, s.Run)
-	w.Bytes(s.Game)
+	netcode.WriteOptions(w, s.Options)
+	w.Bytes(s.Details)
 }
 
 func readSettings(r *wire.Reader) lobby.Settings {
-	s := lobby.Settings{Seats: r.Count(lockstep.MaxSeats), Run: netcode.ReadOptions(r), Game: r.Bytes(lobby.MaxGame)}
+	s := lobby.Settings{Seats: r.Count(lockstep.MaxSeats), Options: netcode.ReadOptions(r), Details: r.Bytes(lobby.MaxDetails)}
 	if CheckSettings(s) != nil {
 		r.Fail()
 	}

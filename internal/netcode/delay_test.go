@@ -22,6 +22,13 @@ func TestDelayStartsAtSixByDefault(t *testing.T) {
 	}
 }
 
+func TestDelayIsAtLeastOneByDefaultWithTheLaneAndRollback(t *testing.T) {
+	m, ann, _ := duel(t, lockstep.Options{Lane: true, Rollback: 8}, 100*ms)
+	if m.run(time.Second); ann.Delay() != 1 {
+		t.Errorf("the delay is %d", ann.Delay())
+	}
+}
+
 func TestDelayIsAtLeastTwoByDefault(t *testing.T) {
 	m, ann, _ := duel(t, lockstep.Options{Lane: true}, 0)
 	if m.run(10 * time.Second); ann.Delay() != 2 {
@@ -64,13 +71,13 @@ func TestDelayCoversTheRoundTripAtFullSpeed(t *testing.T) {
 }
 
 func TestEverybodyReadsWithTheMostThatAnyPlayerNeeds(t *testing.T) {
-	for _, lane := range []bool{false, true} {
+	for lane, least := range map[bool]int{false: 2, true: 1} {
 		m, ann, bob := duel(t, lockstep.Options{Lane: lane, Rollback: 12}, 140*ms)
 		m.run(5 * time.Second)
 		before := ann.Delay()
 		bob.loop.LimitRollback(0)
 		m.run(500 * ms)
-		if before != 2 || ann.Delay() < 5 || ann.Delay() != bob.Delay() || len(ann.sampled)-ann.progress.Step != ann.Delay() {
+		if before != least || ann.Delay() < 5 || ann.Delay() != bob.Delay() || len(ann.sampled)-ann.progress.Step != ann.Delay() {
 			t.Errorf("lane %t: ann went from %d to %d, and bob has %d", lane, before, ann.Delay(), bob.Delay())
 		}
 	}

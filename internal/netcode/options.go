@@ -11,9 +11,12 @@ import (
 
 const maxStep = 1<<31 - 1
 
-func withDefaults(o lockstep.Options) lockstep.Options {
+// WithDefaults fills in the options that are zero.
+func WithDefaults(o lockstep.Options) lockstep.Options {
 	if o.Delay == (lockstep.Delay{}) {
-		o.Delay = lockstep.Delay{Min: 2, Max: 20}
+		if o.Delay = (lockstep.Delay{Min: 2, Max: 20}); o.Lane && o.Rollback > 0 {
+			o.Delay.Min = 1
+		}
 	}
 	o.Delay.Start = cmp.Or(o.Delay.Start, 6)
 	o.StepTime = cmp.Or(o.StepTime, time.Second/60)
@@ -26,7 +29,7 @@ func Final(o lockstep.Options) bool { return o.NoStates && o.Lane }
 
 // CheckOptions returns an error that names the first option which is out of range.
 func CheckOptions(o lockstep.Options) error {
-	o = withDefaults(o)
+	o = WithDefaults(o)
 	switch d := o.Delay; {
 	case d.Min < 0 || d.Min > d.Max || d.Max > lockstep.MaxDelay || d.Start < 0 || d.Start > lockstep.MaxDelay:
 		return fmt.Errorf("a delay of %d-%d frames is not within 0-%d", d.Min, d.Max, lockstep.MaxDelay)

@@ -73,7 +73,7 @@ func newStreams(now time.Duration, config Config) *Streams {
 	if config.Timeout == 0 {
 		config.Timeout = ordering.DefaultTimeout
 	}
-	s := &Streams{config: config, options: withDefaults(config.Options), now: now, takenBack: maxStep}
+	s := &Streams{config: config, options: WithDefaults(config.Options), now: now, takenBack: maxStep}
 	s.pace.guess = s.options.Rollback
 	return s
 }

@@ -52,7 +52,7 @@ var quickCommands = map[string]handler{
 	"quit":     plain(func(s *Server, _ command) error { s.stop(nil); return nil }),
 
 	"say":      inRoom(func(s *play.Session, c command) error { return s.Room().Say(c.Text) }),
-	"ready":    inRoom(func(s *play.Session, c command) error { return s.Room().Ready(c.Ready) }),
+	"ready":    inRoom(func(s *play.Session, c command) error { return s.Room().SetReady(c.Ready) }),
 	"locals":   inRoom(func(s *play.Session, c command) error { return s.Room().SetLocals(min(c.Locals, maxLocals)) }),
 	"playOn":   inRoom(func(s *play.Session, _ command) error { s.Room().PlayOn(); return nil }),
 	"end":      inRoom(func(s *play.Session, _ command) error { return s.Room().End() }),
@@ -117,7 +117,7 @@ func (s *Server) obey(t *tab, c command) {
 		if err != nil && !errors.Is(err, context.Canceled) {
 			r.Error = err.Error()
 		}
-		if errors.Is(err, node.ErrLocked) {
+		if errors.Is(err, node.ErrPasswordNeeded) {
 			r.Need = "password"
 		} else if errors.As(err, new(wantsInternet)) {
 			r.Need = "internet"
@@ -236,7 +236,7 @@ func (s *Server) choose(c command) error {
 		return errNoRoom
 	}
 	settings := session.Room().Lobby().Settings
-	setup, _ := play.ParseSetup(settings.Game) // the host can replace one that cannot be read
+	setup, _ := play.ParseSetup(settings.Details) // the host can replace one that cannot be read
 	view, hash := rulesOf(settings, setup), setup.Hash
 	rules := play.Rules{Options: map[string]string{}, Devices: map[int]string{}}
 	maps.Copy(rules.Devices, setup.Devices)
@@ -244,7 +244,7 @@ func (s *Server) choose(c command) error {
 	switch c.Do {
 	case "game":
 		hash, rules, view.Link = c.Game, play.Rules{}, ""
-		if !settings.Run.Lane {
+		if !settings.Options.Lane {
 			view.Rollback = play.DefaultRollback // the last game could have none
 		}
 	case "rules":

@@ -59,7 +59,7 @@ func (s *Server) join(c command) (any, error) {
 			return nil, err
 		}
 		if listing.Protected && c.Password == "" {
-			return nil, node.ErrLocked
+			return nil, node.ErrPasswordNeeded
 		}
 		return play.Join(ctx, s.config.Node, config, nil, listing, node.Entrance{Password: c.Password, Watch: c.Watch})
 	}}, false)

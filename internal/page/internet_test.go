@@ -70,8 +70,8 @@ func TestPathsAreToldInWords(t *testing.T) {
 		{"b", "c", mesh.LimitedRelay, "through " + isolate("cy"), false},
 		{"b", "", mesh.None, "", false},
 	} {
-		link := node.Link{Person: test.to, Via: test.via, Path: test.path.String()}
-		got, waits := path(&state, link), punching(&state, &node.Status{Links: []node.Link{link}}, "a")
+		link := node.Route{Person: test.to, Via: test.via, Path: test.path.String()}
+		got, waits := path(&state, link), punching(&state, &node.Status{Routes: []node.Route{link}}, "a")
 		if got != test.want || waits != test.punching {
 			t.Errorf("%+v: got %q and %t", test, got, waits)
 		}

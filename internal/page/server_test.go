@@ -315,7 +315,7 @@ func TestRoomsOfOtherProgramsAreToldApart(t *testing.T) {
 	for want, label := range map[string]node.Label{
 		"":         {Hash: "ab", Kind: "Nestopia"},
 		"frontend": {Hash: "ab", Kind: lobbycompat.KindPrefix + "RMG"},
-		"cable":    {Game: "link cable"},
+		"cable":    {Title: "link cable"},
 	} {
 		if got := outside(label); got != want {
 			t.Errorf("%+v is shown as %q, want %q", label, got, want)

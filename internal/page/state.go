@@ -16,6 +16,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
@@ -151,7 +152,7 @@ func (s *Server) listing() []listedView {
 	for _, l := range s.config.Node.Rooms() {
 		_, have := s.library.path(l.Hash)
 		rooms = append(rooms, listedView{
-			ID: l.ID, Name: l.Name, Game: l.Game, Players: l.Players, Seats: l.Seats, Ping: millis(l.RoundTrip),
+			ID: l.ID, Name: l.Name, Game: l.Title, Players: l.Players, Seats: l.Seats, Ping: millis(l.RoundTrip),
 			Locked: l.Protected, Public: l.Public, Running: l.Running, Have: have, Outside: outside(l.Label),
 		})
 	}
@@ -188,7 +189,7 @@ func (s *Server) describeAlone(sections map[string]any, a *activity) {
 func (s *Server) describeRoom(sections map[string]any, a *activity, session *play.Session) {
 	room := session.Room()
 	state, status, console := room.Lobby(), room.Status(), session.Status()
-	setup, _ := play.ParseSetup(state.Settings.Game) // if that fails, so does the session, and says why
+	setup, _ := play.ParseSetup(state.Settings.Details) // if that fails, so does the session, and says why
 	s.mu.Lock()
 	for _, m := range state.Members {
 		a.names[m.Person] = m.Name
@@ -199,7 +200,10 @@ func (s *Server) describeRoom(sections map[string]any, a *activity, session *pla
 		Name: room.Name(), Code: room.Code(), Invite: room.Invite(), Locked: status.Protected, Public: status.Public, Running: state.Running,
 		Members: members(&state, &status, room.Self(), setup), Game: setup.Title, Hash: setup.Hash,
 		Cartridge: console.Cartridge, Punching: punching(&state, &status, room.Self()),
-		Rules: rulesOf(state.Settings, setup), Obstacle: status.Obstacle, Stuck: status.Waiting, Awaited: awaited(&state, &status),
+		Rules: rulesOf(state.Settings, setup), Stuck: status.Waiting, Awaited: awaited(&state, &status),
+	}
+	if status.Obstacle != nil {
+		view.Obstacle = status.Obstacle.Error()
 	}
 	view.Automatic = a.first && s.config.Play.StartAt > 0 && state.Host == room.Self()
 	if setup.Hash != play.Paddles {
@@ -222,12 +226,12 @@ func (s *Server) describeRoom(sections map[string]any, a *activity, session *pla
 	if state.Running && console.Problem == nil {
 		game := gameView{
 			Mode: "room", Run: fmt.Sprintf("%d.%d", a.number, state.Start.Run), Title: console.Setup.Title,
-			Paused: status.Paused != "", Joining: !console.Playing || status.Rejoining, StateHave: status.StateHave, StateSize: status.StateSize,
+			Paused: status.PausedBy != "", Joining: !console.Playing || status.Rejoining, StateHave: status.StateHave, StateSize: status.StateSize,
 		}
 		if me, _ := state.Member(room.Self()); me.Player {
 			game.Locals = me.Locals
 		}
-		if pauser, ok := state.Member(status.Paused); ok && pauser.Person != room.Self() {
+		if pauser, ok := state.Member(status.PausedBy); ok && pauser.Person != room.Self() {
 			game.PausedBy = pauser.Name
 		}
 		sections["game"] = game
@@ -256,11 +260,8 @@ func options(console *play.Status, setup play.Setup) []optionView {
 }
 
 func rulesOf(settings lobby.Settings, setup play.Setup) rulesView {
-	rules := rulesView{settings.Seats, settings.Run.Delay.Min, settings.Run.Delay.Max, settings.Run.Rollback, setup.Link}
-	if settings.Run.Delay.Start == 0 && rules.DelayMax == 0 {
-		rules.DelayMin, rules.DelayMax = 2, 20 // what the zero Delay means
-	}
-	return rules
+	o := netcode.WithDefaults(settings.Options)
+	return rulesView{settings.Seats, o.Delay.Min, o.Delay.Max, o.Rollback, setup.Link}
 }
 
 // members lists the players in the order in which they will sit, and then the watchers.
@@ -286,7 +287,7 @@ func members(state *lobby.State, status *node.Status, self string, setup play.Se
 				}
 			}
 		}
-		for _, link := range status.Links {
+		for _, link := range status.Routes {
 			if link.Person == m.Person {
 				view.Ping, view.Path = millis(link.RoundTrip), path(state, link)
 				view.Silent = m.Player && link.RoundTrip > 0 && link.Silence > silentAfter
@@ -298,7 +299,7 @@ func members(state *lobby.State, status *node.Status, self string, setup play.Se
 }
 
 // path puts the way to a member into a player's words.
-func path(state *lobby.State, link node.Link) string {
+func path(state *lobby.State, link node.Route) string {
 	if via, ok := state.Member(link.Via); ok {
 		return "through " + isolate(via.Name)
 	}
@@ -319,7 +320,7 @@ func path(state *lobby.State, link node.Link) string {
 // room has not yet given up on a better path. A start waits for that.
 func punching(state *lobby.State, status *node.Status, self string) bool {
 	me, _ := state.Member(self)
-	return me.Player && status.Obstacle == "" && slices.ContainsFunc(status.Links, func(link node.Link) bool {
+	return me.Player && status.Obstacle == nil && slices.ContainsFunc(status.Routes, func(link node.Route) bool {
 		other, _ := state.Member(link.Person)
 		return other.Player && link.Via == "" && link.Path == mesh.LimitedRelay.String()
 	})
@@ -333,7 +334,7 @@ func awaited(state *lobby.State, status *node.Status) []string {
 			late[seat.Person] = true
 		}
 	}
-	for _, link := range status.Links {
+	for _, link := range status.Routes {
 		if status.Waiting && link.Silence > mentionAfter {
 			late[link.Person] = true
 		}

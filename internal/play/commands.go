@@ -52,7 +52,7 @@ func (s *Session) Choose(game *Game, rules Rules) error {
 		if err != nil {
 			return err
 		}
-		s.chosen, s.said.settings = game, settings.Game
+		s.chosen, s.said.settings = game, settings.Details
 		return s.room.Configure(settings)
 	})
 }
@@ -125,8 +125,8 @@ func (s *Session) Retry(game *Game) error {
 
 // resumable reports whether a new run could go on from this machine's console.
 func (s *Session) resumable(state *lobby.State) bool {
-	return state.Running && s.Status().Playing && state.Settings.Run.FromHost &&
-		state.Settings.Seats == len(s.played.Seats) && string(state.Settings.Game) == string(s.played.Settings.Game)
+	return state.Running && s.Status().Playing && state.Settings.Options.FromHost &&
+		state.Settings.Seats == len(s.played.Seats) && string(state.Settings.Details) == string(s.played.Settings.Details)
 }
 
 // lacking names those of the players who are present and have not loaded the game.

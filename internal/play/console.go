@@ -13,7 +13,7 @@ import (
 // fixedClock is what consoles are set to when results must repeat.
 var fixedClock = time.Date(2000, time.January, 1, 12, 0, 0, 0, time.UTC)
 
-// Setup says what a room plays, and on what. It is the Game of the lobby's settings.
+// Setup says what a room plays, and on what. It is the Details of the lobby's settings.
 type Setup struct {
 	Title string `json:"title"`
 	Hash  string `json:"hash"`

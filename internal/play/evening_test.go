@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/testgames"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -38,7 +39,7 @@ func arrive(t *testing.T, home string, game *play.Game, rules *play.Rules, entra
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { n.Close() })
-	g := &guest{t: t, dir: n.Dir()}
+	g := &guest{t: t, dir: nodeparts.Of(n).Home.Dir()}
 	g.held.Store(uint32(emu.A | emu.Right))
 	config := play.Config{
 		Dir: g.dir, GameDirs: func() []string { return gameDirs },
@@ -127,7 +128,7 @@ func (g *guest) starts() {
 	g.t.Helper()
 	g.until("everybody load the game", func() bool {
 		l := g.Room().Lobby()
-		setup, _ := play.ParseSetup(l.Settings.Game)
+		setup, _ := play.ParseSetup(l.Settings.Details)
 		return l.Seated() == 2 && !slices.ContainsFunc(l.Members, func(m lobby.Member) bool { return !play.HasGame(m, setup) })
 	})
 	if err := g.Start(); err != nil {
@@ -169,7 +170,7 @@ func TestAnEveningInOneRoom(t *testing.T) {
 	}
 
 	check(bob.Room().Pause(true))
-	ann.until("the pause", func() bool { return ann.Room().Status().Paused == bob.Room().Self() })
+	ann.until("the pause", func() bool { return ann.Room().Status().PausedBy == bob.Room().Self() })
 	check(ann.Room().Pause(false))
 	paused := bob.Status().Frame
 	bob.plays(1, 1, paused+30)

@@ -159,7 +159,7 @@ func (l *linkedRun) look() error {
 	if status.Start == nil || status.Start.Seq != l.start.Seq || status.Start.Seed != l.start.Seed {
 		return node.ErrEnded
 	}
-	l.seats, l.paused = status.Seats, status.Paused != ""
+	l.seats, l.paused = status.Seats, status.PausedBy != ""
 	return nil
 }
 

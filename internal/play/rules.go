@@ -47,15 +47,12 @@ func (r Rules) settings(setup Setup, info emu.Info) (lobby.Settings, error) {
 			run.Rollback = *r.Rollback
 		}
 	}
-	if run.Delay == (lockstep.Delay{}) && run.Rollback > 0 {
-		run.Delay = lockstep.Delay{Min: 1, Max: 20}
-	}
 	game, err := json.Marshal(setup)
-	settings := lobby.Settings{Seats: r.seats(), Run: run, Game: game}
+	settings := lobby.Settings{Seats: r.seats(), Options: run, Details: game}
 	return settings, cmp.Or(err, lobbylog.CheckSettings(settings))
 }
 
-// ParseSetup reads the Game of a lobby's settings.
+// ParseSetup reads the Details of a lobby's settings.
 func ParseSetup(game []byte) (Setup, error) {
 	var setup Setup
 	if json.Unmarshal(game, &setup) != nil || setup.Hash == "" || setup.Core == "" {
@@ -64,7 +61,7 @@ func ParseSetup(game []byte) (Setup, error) {
 	return setup, nil
 }
 
-func (s Setup) label() node.Label { return node.Label{Game: s.Title, Hash: s.Hash, Kind: s.Core} }
+func (s Setup) label() node.Label { return node.Label{Title: s.Title, Hash: s.Hash, Kind: s.Core} }
 
 // opening is what the host adds to a start.
 type opening struct {

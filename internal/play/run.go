@@ -22,7 +22,7 @@ func (s *Session) play(ctx context.Context, state *lobby.State) (done bool) {
 	if s.played = state.Start; s.sittingOut != nil {
 		s.rejoin()
 	}
-	s.load(ctx, state.Start.Settings.Game)
+	s.load(ctx, state.Start.Settings.Details)
 	s.announce(state)
 	err := s.problem
 	if s.console != nil {
@@ -59,7 +59,7 @@ func (s *Session) switchOn(state *lobby.State) (on power, err error) {
 		return on, err
 	}
 	on = power{seats: len(start.Seats), seed: start.Seed, clock: s.opening.Clock}
-	fromHost := start.Settings.Run.FromHost
+	fromHost := start.Settings.Options.FromHost
 	ours := s.said.startAt == start.Run && state.Host == s.room.Self()
 	if !s.opening.Continue || s.lineage.run != start.Run-1 {
 		s.lineage = lineage{own: ours && fromHost && !s.opening.Continue}
@@ -153,7 +153,7 @@ func (s *Session) advance(ctx context.Context, run *node.Run, r *roomMatch) (las
 		}
 		if limit, changed := r.budget.limit(); changed {
 			run.LimitRollback(limit)
-			if limit < s.played.Settings.Run.Rollback && r.sampled && !r.warnedSlow {
+			if limit < s.played.Settings.Options.Rollback && r.sampled && !r.warnedSlow {
 				r.warnedSlow = true
 				s.config.warn(fmt.Sprintf("%s is too slow here to roll back more than %d frames: input delay makes up for it",
 					s.setup.Core, limit))

@@ -30,7 +30,7 @@ type Session struct {
 	// These belong to Run's goroutine.
 	game       *Game
 	chosen     *Game  // one that the player has picked for the next load
-	loaded     []byte // the settings' Game that was last loaded, or tried
+	loaded     []byte // the settings' Details that were last loaded, or tried
 	setup      Setup
 	console    emu.Console
 	running    bool // a run has the console
@@ -191,19 +191,19 @@ func sameStart(a, b *lobby.Start) bool { return b != nil && a.Seq == b.Seq && a.
 
 // follow keeps this machine in line with the lobby between games.
 func (s *Session) follow(ctx context.Context, state *lobby.State) {
-	if s.said.settings != nil && state.Host == s.room.Self() && !bytes.Equal(s.said.settings, state.Settings.Game) {
+	if s.said.settings != nil && state.Host == s.room.Self() && !bytes.Equal(s.said.settings, state.Settings.Details) {
 		return // our own choice is still on its way
 	}
 	if s.said.settings = nil; s.sittingOut != nil && !state.Running {
 		s.rejoin()
 	}
-	s.load(ctx, state.Settings.Game)
+	s.load(ctx, state.Settings.Details)
 	s.announce(state)
 	next := runOf(state) + 1
-	if s.console != nil && s.config.Unattended && s.said.readyAt != next && s.room.Ready(true) == nil {
+	if s.console != nil && s.config.Unattended && s.said.readyAt != next && s.room.SetReady(true) == nil {
 		s.said.readyAt = next
 	}
-	due := s.config.StartAt > 0 && !state.Running && state.Seated() >= cmp.Or(s.setup.StartAt, s.config.StartAt) && len(state.Waiting()) == 0
+	due := s.config.StartAt > 0 && !state.Running && state.Seated() >= cmp.Or(s.setup.StartAt, s.config.StartAt) && len(state.Unready()) == 0
 	if due && s.starting == nil && s.said.startAt != next && state.Host == s.room.Self() {
 		s.starting = &starting{}
 	}
@@ -230,19 +230,19 @@ func (s *Session) announce(state *lobby.State) {
 	if s.console != nil {
 		pick = s.setup.Hash
 	}
-	if pick == s.said.pick || s.room.Pick([]byte(pick)) != nil {
+	if pick == s.said.pick || s.room.SetPick([]byte(pick)) != nil {
 		return
 	}
 	s.said.pick = pick
 	if me, _ := state.Member(s.room.Self()); me.Ready && !s.config.Unattended {
-		_ = s.room.Ready(false) // that was for another game; it fails only once the room is over
+		_ = s.room.SetReady(false) // that was for another game; it fails only once the room is over
 	}
 }
 
 // HasGame reports whether a member has loaded the game of a setup, or a cartridge to link to it.
 func HasGame(m lobby.Member, setup Setup) bool { return string(m.Pick) == setup.Hash }
 
-// load makes sure that this machine can play the Game of some settings, unless that has been tried.
+// load makes sure that this machine can play the game of some settings, unless that has been tried.
 func (s *Session) load(ctx context.Context, settings []byte) {
 	if bytes.Equal(settings, s.loaded) {
 		return
@@ -332,7 +332,7 @@ func (s *Session) choose(game *Game, rules Rules) (lobby.Settings, error) {
 		return settings, nil
 	}
 	s.unload()
-	s.game, s.loaded, s.setup, s.console = game, settings.Game, setup, console
+	s.game, s.loaded, s.setup, s.console = game, settings.Details, setup, console
 	s.setProblem(nil)
 	return settings, nil
 }

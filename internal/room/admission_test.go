@@ -164,13 +164,13 @@ func TestNodeWhoseClockWentBackIsAdmittedAboveItsOldIncarnation(t *testing.T) {
 
 func TestLargeWelcomeArrivesDespiteLoss(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
-	settings := lobby.Settings{Seats: 2, Game: make([]byte, lobby.MaxGame)}
-	_, _ = random.Read(settings.Game)
+	settings := lobby.Settings{Seats: 2, Details: make([]byte, lobby.MaxDetails)}
+	_, _ = random.Read(settings.Details)
 	n, _ := found(t, room.Charter{}, settings)
 	n.lose = func(packet) bool { return random.Uint64()%5 == 0 }
 	bob := n.knock("bob", "ann")
 	n.until("bob is admitted", 10*time.Second, func() bool { return bob.Lobby() != nil })
-	if !bytes.Equal(bob.Lobby().State().Settings.Game, settings.Game) {
+	if !bytes.Equal(bob.Lobby().State().Settings.Details, settings.Details) {
 		t.Error("the settings differ")
 	}
 }

@@ -13,7 +13,8 @@ const (
 	maxPerson = 128
 	maxSecret = 256
 	proofSize = 16
-	// MaxTimeout is the longest timeout that a room may have.
+	// MinTimeout and MaxTimeout bound a room's timeout.
+	MinTimeout = 500 * time.Millisecond
 	MaxTimeout = time.Hour
 )
 

@@ -20,7 +20,7 @@ const busyTicks = 24
 // busyRoom returns a locked room that is playing, and about to pass every kind of
 // section: dan knocks and needs a state, and ann hails a stranger.
 func busyRoom(t testing.TB) *network {
-	n, ann := found(t, room.Charter{Locked: true}, lobby.Settings{Seats: 4, Run: withRollback})
+	n, ann := found(t, room.Charter{Locked: true}, lobby.Settings{Seats: 4, Options: withRollback})
 	n.join("bob", "ann", withKey(roomKey))
 	n.must(ann.Lobby().Start(1, nil))
 	n.run(250 * time.Millisecond)

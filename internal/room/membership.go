@@ -70,7 +70,7 @@ func (m *membership) lobbyConfig() lobbylog.Config {
 
 func (m *membership) runConfig(start *lobby.Start) netcode.Config {
 	return netcode.Config{
-		Self: m.id, Run: start.Run, Options: start.Settings.Run, Timeout: m.charter.Timeout, Retiring: m.retiring,
+		Self: m.id, Run: start.Run, Options: start.Settings.Options, Timeout: m.charter.Timeout, Retiring: m.retiring,
 		Send: m.sender(runTag), Members: m.log.Members,
 		Host: func() ordering.ID {
 			host, _ := m.person(m.lobby.State().Host)

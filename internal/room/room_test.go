@@ -15,7 +15,7 @@ var withRollback = lockstep.Options{Lane: true, Rollback: 8}
 
 // playing returns a room of four seats in which ann, bob and cat have just started a game.
 func playing(t testing.TB, charter room.Charter, options lockstep.Options) (n *network, ann, bob, cat *node) {
-	n, ann = found(t, charter, lobby.Settings{Seats: 4, Run: options})
+	n, ann = found(t, charter, lobby.Settings{Seats: 4, Options: options})
 	bob, cat = n.join("bob", "ann"), n.join("cat", "ann")
 	n.must(ann.Lobby().Start(1, nil))
 	n.run(300 * time.Millisecond)

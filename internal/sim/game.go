@@ -72,7 +72,7 @@ type outcome struct {
 
 func (p *process) newGame(start *lobby.Start) *Game {
 	g := &Game{p: p, start: start, rules: p.w.rulesOf(start), State: State{Chain: start.Seed}, ran: map[int]outcome{}, flawAt: -1}
-	if start.Settings.Run.FromHost {
+	if start.Settings.Options.FromHost {
 		g.State.Chain += uint64(p.node.index) // as if each had a save of its own
 	}
 	if g.ballast = make([]byte, p.w.setup.StateSize); len(g.ballast) > 0 {

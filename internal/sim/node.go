@@ -95,7 +95,7 @@ func (n *Node) Found() {
 	w.tell("%s founds the room", n)
 	p, config := n.launch(w.now)
 	charter := room.Charter{ID: roomID, Timeout: w.setup.Timeout, Unanimous: w.setup.Unanimous, Key: []byte("key")}
-	p.room = room.Found(p.clock(), config, charter, lobby.Settings{Seats: w.setup.Seats, Run: w.setup.Run})
+	p.room = room.Found(p.clock(), config, charter, lobby.Settings{Seats: w.setup.Seats, Options: w.setup.Run})
 	p.admitted(w.log.found(p.room.Log()))
 	p.flush()
 }

@@ -78,7 +78,7 @@ func (m *incarnation) watchStreams() {
 func (g *Game) checkStep(step lockstep.Step) {
 	w, n := g.p.w, g.p.node
 	g.member.watchStreams()
-	switch options := g.start.Settings.Run; {
+	switch options := g.start.Settings.Options; {
 	case uint64(step.Number) != g.State.Step:
 		w.failf("%s ran step %d on the state before step %d", n, step.Number, g.State.Step)
 	case step.Number < g.confirmed:
@@ -123,7 +123,7 @@ func (g *Game) checkConfirmed(step lockstep.Step) {
 }
 
 func (g *Game) checkEvent(e lockstep.Event) {
-	w, n, options := g.p.w, g.p.node, g.start.Settings.Run
+	w, n, options := g.p.w, g.p.node, g.start.Settings.Options
 	switch {
 	case e.Kind == lockstep.Desync && !g.rules.flawed:
 		w.failf("%s was told of a desync at step %d between honest games", n, e.Step)

@@ -32,10 +32,10 @@ func Example() {
 		return room.Lobby()
 	}
 
-	_ = room.Pick([]byte("monk"))
-	fmt.Println("waiting for", len(room.Lobby().Waiting()))
-	_ = room.Ready(true)
-	await(func(l lobby.State) bool { return len(l.Waiting()) == 0 })
+	_ = room.SetPick([]byte("monk"))
+	fmt.Println("waiting for", len(room.Lobby().Unready()))
+	_ = room.SetReady(true)
+	await(func(l lobby.State) bool { return len(l.Unready()) == 0 })
 	_ = room.Start(node.StartConfig{Seed: 42})
 	start := await(func(l lobby.State) bool { return l.Running }).Start
 	fmt.Printf("run %d, seed %d, picks %q\n", start.Run, start.Seed, start.Picks)

@@ -28,13 +28,13 @@ import (
 // HostAway is how long the host may be away or idle and stay the host.
 const HostAway = 10 * time.Second
 
-// Limits, in bytes.
+// Limits, in bytes. MaxConfig is that of [Start.Config].
 const (
-	MaxName   = 128
-	MaxChat   = 2 << 10
-	MaxPick   = 1 << 10
-	MaxGame   = 192 << 10
-	MaxConfig = 64 << 10
+	MaxName    = 128
+	MaxChat    = 2 << 10
+	MaxPick    = 1 << 10
+	MaxDetails = 192 << 10
+	MaxConfig  = 64 << 10
 )
 
 // ErrNotHost refuses something that only the host may do.
@@ -62,13 +62,14 @@ type Member struct {
 type Settings struct {
 	// Seats is the most players, counting each on a shared machine.
 	Seats int
-	// Run holds the rules of the next run.
-	Run lockstep.Options
-	// Game is the game's own. It must not be changed.
-	Game []byte
+	// Options are the rules of the next run.
+	Options lockstep.Options
+	// Details are the game's own, and must not be changed. Anybody who sees the room
+	// can read them, without its password.
+	Details []byte
 }
 
-// Start is all that a member needs to build a game.
+// Start is all that a member needs to build a game. It must not be changed.
 type Start struct {
 	// Run counts the room's games from 1, and Seq is the start's place in the log.
 	Run int
@@ -113,9 +114,9 @@ func (s State) Member(person string) (Member, bool) {
 	return Member{}, false
 }
 
-// Waiting returns the players that a start should wait for: those that are present
+// Unready returns the players that a start should wait for: those that are present
 // and not ready. One that is away is seated anyway, and the game plays for it.
-func (s State) Waiting() []string {
+func (s State) Unready() []string {
 	var waiting []string
 	for _, m := range s.Members {
 		if m.Player && !m.Away && (!m.Ready || !m.Seatable) {

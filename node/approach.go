@@ -17,9 +17,6 @@ const (
 	askNextFor = 2 * time.Second
 )
 
-// ErrAttempts refuses a password, right or not, after too many wrong ones.
-var ErrAttempts = door.ErrTooManyAttempts
-
 // approach puts first in a listing a member that will hear this node's knock, and
 // trades the password for the room's key. Anybody who sees a room can pose as its
 // member, so one refusal is not the room's.
@@ -48,7 +45,7 @@ func (n *Node) approach(ctx context.Context, l *Listing, password string) error 
 			l.key = key
 			return nil
 		}
-		if refusal = cmp.Or(refusal, err); errors.Is(err, ErrPassword) {
+		if refusal = cmp.Or(refusal, err); errors.Is(err, ErrWrongPassword) {
 			refusal = err
 		}
 		l.peers = without(l.peers, first)

@@ -1,0 +1,61 @@
+package node
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/nullmodem-net/nullmodem/internal/internet"
+)
+
+// A sighting gathers the nodes that the DHT has under a topic, as they answer.
+type sighting struct {
+	stop func()
+	news chan struct{}
+
+	mu    sync.Mutex
+	peers []peer.AddrInfo
+}
+
+// look searches until stop is called. While the internet is off, it finds nobody.
+func (n *Node) look(ctx context.Context, topic internet.Topic) *sighting {
+	ctx, cancel := context.WithCancel(ctx)
+	var group sync.WaitGroup
+	s := &sighting{news: make(chan struct{}, 1), stop: func() { cancel(); group.Wait() }}
+	group.Go(func() { n.parts.Internet.Search(ctx, topic, s.add) })
+	return s
+}
+
+func (s *sighting) add(id peer.ID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.ContainsFunc(s.peers, func(p peer.AddrInfo) bool { return p.ID == id }) {
+		s.peers = append(s.peers, peer.AddrInfo{ID: id})
+		select {
+		case s.news <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// untilNews returns a context that also ends when another node is found.
+func (s *sighting) untilNews(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var group sync.WaitGroup
+	group.Go(func() {
+		select {
+		case <-s.news:
+			cancel()
+		case <-ctx.Done():
+		}
+	})
+	return ctx, func() { cancel(); group.Wait() }
+}
+
+func (s *sighting) found() []peer.AddrInfo {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.peers)
+}
