@@ -24,7 +24,7 @@ import (
 const (
 	// MaxRelayed is how many nodes may be reachable through it: two full rooms.
 	MaxRelayed = 128
-	// MaxCircuits is how many relayed connections one node may have.
+	// MaxCircuits is how many relayed connections one node may have, within mesh.AllCircuits.
 	MaxCircuits = 64
 	// CircuitRate is the bytes a second of one circuit, in each direction. A
 	// match takes about a hundredth of it, and a state sent to a latecomer all.

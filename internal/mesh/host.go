@@ -13,6 +13,7 @@ import (
 	"github.com/libp2p/go-libp2p/gologshim"
 	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
 	"github.com/libp2p/go-libp2p/p2p/net/connmgr"
+	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
 	quictransport "github.com/libp2p/go-libp2p/p2p/transport/quic"
 	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
 	webrtc "github.com/libp2p/go-libp2p/p2p/transport/webrtc"
@@ -26,6 +27,11 @@ const (
 	maxConns           = 2 * maxConnsPerAddress
 	maxConnsPerPeer    = 16
 	connsPerSecond     = 64 * 2 // from one address
+
+	// A node may have a circuit to each member of a full room, all through one relay.
+	maxStreamsPerPeer = 64 + 16
+	// AllCircuits is how many relayed connections a host that is a relay can carry.
+	AllCircuits = 1024
 
 	// Above trimAbove connections, those that carry no packets are cut to trimTo.
 	trimTo    = 128
@@ -98,7 +104,14 @@ func newResourceManager() (network.ResourceManager, error) {
 	limits.Transient.Memory = 128 << 20
 	limits.Transient.StreamsInbound, limits.Transient.Streams = 512, 1024
 	limits.ProtocolDefault.Memory = 256 << 20
-	limits.PeerDefault.StreamsInbound = 64
+	limits.PeerDefault.StreamsInbound = maxStreamsPerPeer
+	// A circuit is a stream in and a stream out, and a reservation briefly one more in.
+	limits.Service = map[string]rcmgr.ResourceLimits{relay.ServiceName: {
+		StreamsOutbound: AllCircuits, StreamsInbound: 2 * AllCircuits, Streams: 3 * AllCircuits, Memory: 64 << 20,
+	}}
+	limits.ServicePeer = map[string]rcmgr.ResourceLimits{relay.ServiceName: {
+		StreamsOutbound: maxStreamsPerPeer, StreamsInbound: maxStreamsPerPeer, Streams: maxStreamsPerPeer,
+	}}
 
 	const oneAddress4, oneAddress6 = 32, 56 // prefix lengths
 	arrivals := rate.Limit{RPS: connsPerSecond, Burst: 2 * maxConnsPerAddress}
