@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ipfs/go-cid"
+	dhtpb "github.com/libp2p/go-libp2p-kad-dht/pb"
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
@@ -136,6 +138,8 @@ func (v *visit) renew() {
 	}
 }
 
+// provide fails unless a server was told. The library's Provide succeeds with none,
+// so an announcement made in an outage would be missing for an hour.
 func (v *visit) provide(t Topic) error {
 	ctx, cancel := context.WithTimeout(v.ctx, lookupTimeout)
 	defer cancel()
@@ -144,7 +148,28 @@ func (v *visit) provide(t Topic) error {
 		return err
 	}
 	defer done()
-	return v.dht.Provide(ctx, v.key(t), true)
+	messenger, err := dhtpb.NewProtocolMessenger(v.dht.MessageSender())
+	if err != nil {
+		return err
+	}
+	finding, stop := context.WithTimeout(ctx, lookupTimeout-dialTimeout)
+	defer stop()
+	key := v.key(t).Hash()
+	servers, err := v.dht.GetClosestPeers(finding, string(key)) // cut short, it gives the closest so far
+	self := peer.AddrInfo{ID: v.host.ID(), Addrs: v.dht.FilteredAddrs()}
+	var telling sync.WaitGroup
+	var told atomic.Bool
+	for _, id := range servers {
+		telling.Go(func() {
+			if messenger.PutProviderAddrs(ctx, id, key, self) == nil {
+				told.Store(true)
+			}
+		})
+	}
+	if telling.Wait(); err == nil && !told.Load() {
+		return ErrUnreachable
+	}
+	return err
 }
 
 // Mingle looks once for nodes that run now, and dials some that it is not connected to.
@@ -235,21 +260,31 @@ func (n *Net) Seek(id peer.ID, longest time.Duration) {
 	v.seeking++
 	again.postpone(longest)
 	v.sought.Add(id, again)
-	v.workers.Go(func() {
-		ctx, cancel := context.WithCancel(v.ctx)
-		defer cancel()
-		found := false
-		v.find(ctx, OfPeer(id), func(other peer.ID) {
-			if other == id {
-				found = true
-				cancel()
-			}
-		})
-		v.mu.Lock()
-		v.seeking--
-		v.mu.Unlock()
-		if found {
-			_ = v.connect(v.ctx, id) // it is sought again
+	v.workers.Go(func() { v.seek(id) })
+}
+
+// seek dials at the first record, but looks on until that succeeds: the quickest
+// server may have missed the peer's move. It is sought again if all fail.
+func (v *visit) seek(id peer.ID) {
+	ctx, cancel := context.WithCancel(v.ctx)
+	var first sync.WaitGroup
+	defer first.Wait()
+	defer cancel()
+	found := false
+	v.find(ctx, OfPeer(id), func(other peer.ID) {
+		if other == id && !found {
+			found = true
+			first.Go(func() {
+				if v.connect(ctx, id) == nil {
+					cancel()
+				}
+			})
 		}
 	})
+	v.mu.Lock()
+	v.seeking--
+	v.mu.Unlock()
+	if found {
+		_ = v.connect(ctx, id) // the library has put every record's addresses in the peerstore
+	}
 }
