@@ -41,13 +41,10 @@ type detours struct {
 // notes returns every member's note, with this node's as of now.
 func (r *Room) notes() map[string]internet.Paths {
 	var own internet.Paths
+	before := internet.ParsePaths(r.detours.noted)
 	for _, m := range r.core.Log().Members() {
 		if id, ok := r.peerID(m.Person); ok {
-			if path := r.node.parts.Mesh.Path(id); path == mesh.LimitedRelay {
-				own.Limited = append(own.Limited, m.Person)
-			} else if path != mesh.None && m.Plays() {
-				own.Good = append(own.Good, m.Person)
-			}
+			own.Add(m, r.node.parts.Mesh.Path(id), before)
 		}
 	}
 	notes := map[string]internet.Paths{}

@@ -9,6 +9,9 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/host"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 )
 
 const someID = "/p2p/12D3KooWMTcGfdbiMGhtwZ1TzHdL9GZoVR3PCLAtgSgBECWGuya8"
@@ -59,6 +62,18 @@ func TestTheDHTIsNotToldOfTheLAN(t *testing.T) {
 	}
 	if got := worthAnnouncing(all); !slices.EqualFunc(got, all[:2], ma.Multiaddr.Equal) {
 		t.Errorf("got %v, want %v", got, all[:2])
+	}
+}
+
+func TestCutCircuitIsNoBetterPath(t *testing.T) {
+	before := Paths{Limited: []string{"cut", "gone", "punched"}}
+	var now Paths
+	now.Add(ordering.Member{Person: "cut", Player: true}, mesh.None, before)
+	now.Add(ordering.Member{Person: "gone", Player: true, Away: true}, mesh.None, before)
+	now.Add(ordering.Member{Person: "punched", Player: true}, mesh.QUIC, before)
+	now.Add(ordering.Member{Person: "unmet", Player: true}, mesh.None, before)
+	if want := (Paths{Limited: []string{"cut"}, Good: []string{"punched"}}); !reflect.DeepEqual(now, want) {
+		t.Errorf("got %+v, want %+v", now, want)
 	}
 }
 

@@ -3,6 +3,7 @@ package internet
 import (
 	"slices"
 
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
@@ -15,6 +16,17 @@ type Paths struct {
 	Limited []string
 	// Good are the players that it reaches in any better way.
 	Good []string
+}
+
+// Add notes the path to a member. A limited relay cuts its circuit every two minutes,
+// and the moment before the next is no sign of a better path.
+func (p *Paths) Add(m ordering.Member, path mesh.Path, before Paths) {
+	switch {
+	case path == mesh.LimitedRelay, path == mesh.None && !m.Away && slices.Contains(before.Limited, m.Person):
+		p.Limited = append(p.Limited, m.Person)
+	case path != mesh.None && m.Plays():
+		p.Good = append(p.Good, m.Person)
+	}
 }
 
 // Meets reports whether some player could forward between two members.
