@@ -21,7 +21,10 @@ import (
 	"github.com/multiformats/go-multistream"
 )
 
-const seenAtKey = "nullmodem seen at" // in the peerstore
+// seenAtKey is in the peerstore, with one of ipVersions after it.
+const seenAtKey = "nullmodem seen at "
+
+var ipVersions = []string{"ip4", "ip6"}
 
 // Who gives a node addresses.
 const (
@@ -74,20 +77,30 @@ func (o *outside) close() error {
 
 func (o *outside) noteSeen(relay peer.ID, addr ma.Multiaddr) {
 	if isQUIC(addr) && manet.IsPublicAddr(addr) {
-		_ = o.host.Peerstore().Put(relay, seenAtKey, addr) // the store in memory cannot fail
+		_ = o.host.Peerstore().Put(relay, seenAtKey+addr[0].Protocol().Name, addr) // the store in memory cannot fail
 	}
 }
 
 // Locate asks the relays again where they see this node. When its router gets another
-// address, QUIC carries the connections to them over, and nobody says so.
+// address, QUIC carries the connections to them over, and nobody says so. And a
+// connection shows only one kind of IP address, which may not be a friend's kind.
 func (n *Net) Locate(ctx context.Context) {
 	n.during(ctx, func(ctx context.Context, v *visit) {
 		v.mu.Lock()
 		places := v.places
 		v.mu.Unlock()
+		var asking sync.WaitGroup
+		defer asking.Wait()
 		for _, p := range places {
-			if addr := p.conn.RemoteMultiaddr(); isQUIC(addr) {
-				n.outside.noteSeen(p.relay, v.askWhere(ctx, p.relay, addr))
+			inUse := p.conn.RemoteMultiaddr()
+			if !isQUIC(inUse) {
+				continue
+			}
+			addrs := slices.Insert(ma.FilterAddrs(v.host.Peerstore().Addrs(p.relay), isQUIC, manet.IsPublicAddr), 0, inUse)
+			for _, version := range ipVersions {
+				if i := slices.IndexFunc(addrs, func(addr ma.Multiaddr) bool { return addr[0].Protocol().Name == version }); i >= 0 {
+					asking.Go(func() { n.outside.noteSeen(p.relay, v.askWhere(ctx, p.relay, addrs[i])) })
+				}
 			}
 		}
 	})
@@ -116,10 +129,13 @@ func (v *visit) askWhere(ctx context.Context, relay peer.ID, at ma.Multiaddr) ma
 	return addr
 }
 
-func (o *outside) seenBy(relay peer.ID) ma.Multiaddr {
-	value, _ := o.host.Peerstore().Get(relay, seenAtKey) // nil if it has not said
-	addr, _ := value.(ma.Multiaddr)
-	return addr
+func (o *outside) seenBy(relay peer.ID) (addrs []ma.Multiaddr) {
+	for _, version := range ipVersions {
+		if addr, err := o.host.Peerstore().Get(relay, seenAtKey+version); err == nil {
+			addrs = append(addrs, addr.(ma.Multiaddr))
+		}
+	}
+	return addrs
 }
 
 func (o *outside) addTo(own []ma.Multiaddr) []ma.Multiaddr {

@@ -176,9 +176,7 @@ func (k *relayKeeper) show() {
 		if !p.limited || !fit {
 			addrs = append(addrs, p.addrs...)
 		}
-		if seen := k.outside.seenBy(p.relay); seen != nil {
-			addrs = append(addrs, seen)
-		}
+		addrs = append(addrs, k.outside.seenBy(p.relay)...)
 	}
 	k.outside.set(byRelays, addrs)
 	k.mu.Lock()

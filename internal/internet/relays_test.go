@@ -57,9 +57,14 @@ func startHost(t *testing.T) host.Host {
 
 func startVisit(t *testing.T, config Config) *visit {
 	t.Helper()
+	return startVisitOn(t, onLoopback, config)
+}
+
+func startVisitOn(t *testing.T, listen []string, config Config) *visit {
+	t.Helper()
 	n, err := New(config)
 	must(t, err)
-	m, err := mesh.Start(mesh.Config{Listen: onLoopback, Options: n.Options()})
+	m, err := mesh.Start(mesh.Config{Listen: listen, Options: n.Options()})
 	must(t, err)
 	t.Cleanup(func() { must(t, n.Close()); must(t, m.Close()) })
 	must(t, n.Attach(m.Host()))

@@ -40,9 +40,7 @@ func (n *Net) Status() Status {
 	s := Status{Servers: v.dht.RoutingTable().Size(), Mapped: n.outside.get(byRouter), Reachable: slices.Clone(v.reachable)}
 	for _, p := range v.places {
 		s.Relays = append(s.Relays, Relay{p.relay, p.limited})
-		if seen := n.outside.seenBy(p.relay); seen != nil && !ma.Contains(s.SeenAt, seen) {
-			s.SeenAt = append(s.SeenAt, seen)
-		}
+		s.SeenAt = ma.Unique(append(s.SeenAt, n.outside.seenBy(p.relay)...))
 	}
 	return s
 }
