@@ -2,9 +2,11 @@ package node
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/internal/door"
@@ -13,7 +15,8 @@ import (
 
 // Anybody who sees a room without a password may enter, under as many IDs as they
 // like. So once half its places are taken, the rest are kept for friends, and for
-// origins from which few have come.
+// origins from which few have come. Whoever comes from beyond the LAN to a room that
+// is not public was invited, and may be one of a whole party behind one address.
 const (
 	crowdedAt     = ordering.MaxMembers / 2
 	fewFromOrigin = 2
@@ -47,8 +50,10 @@ func (r *Room) heeds(id peer.ID) bool {
 func (r *Room) hasPlace(newcomer peer.ID, from door.Origin) bool {
 	r.mu.Lock()
 	open := r.err == nil && r.core.Lobby() != nil && !r.core.Charter().Locked
+	public := r.core.Charter().Public
 	r.mu.Unlock()
-	if !open {
+	near := func(c network.Conn) bool { return r.node.parts.Discovery.Near(newcomer, c.RemoteMultiaddr()) }
+	if !open || !public && !slices.ContainsFunc(r.node.parts.Mesh.Host().Network().ConnsToPeer(newcomer), near) {
 		return true
 	}
 	members := map[peer.ID]bool{}

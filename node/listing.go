@@ -63,7 +63,7 @@ func (l Listing) has(id peer.ID) bool {
 func (n *Node) Rooms() []Listing {
 	var listings []Listing
 	for _, r := range n.parts.Discovery.Rooms() {
-		if !r.Near && !n.Internet() {
+		if r.Public && !r.Near && !n.Internet() {
 			continue // a neighbour gossips of it, but this node would not call it
 		}
 		l := Listing{
