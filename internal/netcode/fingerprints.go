@@ -9,10 +9,12 @@ import (
 )
 
 const (
-	// maxTallies is how many steps' fingerprints may wait for a seat's.
-	maxTallies = 16
-	// remembered is how many own fingerprints and verdicts wait for each other.
-	remembered = 64
+	// fewTallies steps' fingerprints may always wait for a seat's, and fewPrints own
+	// fingerprints and verdicts for each other.
+	fewTallies, fewPrints = 16, 64
+	// More are kept while they span no more than printSpan steps. When the log moves
+	// again after a stall, one seat offers a window of them before any other does.
+	printSpan = 2 * window
 )
 
 // fingerprint digests a game as it was after a step.
@@ -45,7 +47,7 @@ func (t *tenure) votes(step int) bool {
 
 // addPrint notes this member's fingerprint of a known step.
 func (s *Streams) addPrint(own fingerprint) {
-	if len(s.prints) == remembered {
+	if len(s.prints) >= fewPrints && own.step-s.prints[0].step > printSpan {
 		s.prints = slices.Delete(s.prints, 0, 1)
 	}
 	s.prints = append(s.prints, own)
@@ -119,7 +121,7 @@ func (s *Streams) judge() {
 			}
 			if v := first.find(t.owner); v != nil {
 				votes = append(votes, *v)
-			} else if len(s.tallies) <= maxTallies {
+			} else if len(s.tallies) <= fewTallies || s.tallies[len(s.tallies)-1].step-first.step <= printSpan {
 				return
 			}
 		}
@@ -164,7 +166,7 @@ func (s *Streams) decide(step int, votes []vote) {
 			}
 		}
 	}
-	if len(s.verdicts) == remembered {
+	if len(s.verdicts) >= fewPrints && step-s.verdicts[0].step > printSpan {
 		s.verdicts = slices.Delete(s.verdicts, 0, 1)
 	}
 	s.verdicts = append(s.verdicts, v)
@@ -174,8 +176,8 @@ func (s *Streams) decide(step int, votes []vote) {
 // compare looks for a verdict against this member's game.
 func (s *Streams) compare() {
 	for _, v := range s.verdicts {
-		i := slices.IndexFunc(s.prints, func(p fingerprint) bool { return p.step == v.step })
-		if i < 0 || s.prints[i].sum == v.sum || s.states.desynced || s.takenBack <= v.step {
+		i, found := slices.BinarySearchFunc(s.prints, v.step, func(p fingerprint, step int) int { return p.step - step })
+		if !found || s.prints[i].sum == v.sum || s.states.desynced || s.takenBack <= v.step {
 			continue
 		}
 		if !v.split {

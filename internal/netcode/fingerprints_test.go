@@ -77,6 +77,23 @@ func TestMajorityWinsADesyncThenTheHostThenTheLowestSeat(t *testing.T) {
 	}
 }
 
+func TestMajorityWinsADesyncThatCameWhileTheLogStoodStill(t *testing.T) {
+	for _, every := range []int{1, 4} {
+		m := newMatch(t, lockstep.Options{Lane: true, FingerprintEvery: every}, 20*ms, "ann", "bob", "cat")
+		m.machine("ann").corruptAt = 30
+		m.run(200 * ms)
+		for first, end := len(m.log), m.now+2500*ms; m.now < end; m.tick() {
+			for i := first; i < len(m.log); i++ {
+				m.log[i].at = end
+			}
+		}
+		m.run(time.Second)
+		if told := m.machine("bob").told(lockstep.Desync); len(told) != 1 || told[0].Seat != 0 || told[0].Step > 31 {
+			t.Errorf("with a fingerprint every %d steps, bob is told %+v", every, told)
+		}
+	}
+}
+
 func TestWatchersDesyncIsItsOwn(t *testing.T) {
 	m, ann, _ := duel(t, lockstep.Options{Lane: true}, 40*ms)
 	wes := m.join("wes", 0)

@@ -80,7 +80,7 @@ func Resume(now time.Duration, config Config, snapshot []byte) (*Streams, error)
 			seat.tenures = append(seat.tenures, t)
 		}
 	}
-	for range r.Count(maxTallies + 1) {
+	for range r.Count(printSpan + 1) {
 		t := tally{step: r.Count(maxStep)}
 		for range r.Count(ordering.MaxMembers) {
 			t.votes = append(t.votes, vote{ordering.ID(r.Fixed()), r.Fixed()})
