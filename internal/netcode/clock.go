@@ -52,6 +52,10 @@ func (l *Loop) moveClock(now time.Duration, player bool) int {
 	s.pace.clock, s.pace.clockAt, s.pace.ticking = l.clock, now, seated && s.pausedBy == ""
 
 	due := int(l.clock) + 1
+	if s.pausedBy != "" && s.states.asked {
+		// Inputs are read ahead, so a latecomer's log may begin past where the game stands.
+		due = max(due, min(s.states.askFrom, s.step[confirmed]))
+	}
 	if l.game.Steps > 0 {
 		due = min(due, l.game.Steps)
 	}

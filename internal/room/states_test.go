@@ -1,6 +1,7 @@
 package room_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -42,4 +43,21 @@ func TestStateOverTheLimitIsRefusedAndThePlayersGoOn(t *testing.T) {
 	n.until("dan is out", 3*time.Second, func() bool { return dan.Status().Closed })
 	n.refused(dan, nil, "128 MiB")
 	n.inStep(ann, bob, cat)
+}
+
+func TestLatecomerGetsInStepDuringAPause(t *testing.T) {
+	n, ann, _, _ := playing(t, room.Charter{}, lockstep.Options{Lane: true, Rollback: 8, Delay: lockstep.FixedDelay(4)})
+	n.run(time.Second)
+	n.must(ann.Streams().Pause(true))
+	n.run(time.Second)
+	dan := n.join("dan", "ann")
+	n.until("dan has a state", 2*time.Second, func() bool { return slices.Contains(dan.events, lockstep.Started) })
+	n.run(time.Second)
+	paused := ann.progress.Step
+	if n.run(time.Second); ann.progress.Step != paused {
+		t.Errorf("the paused game went from step %d to %d", paused, ann.progress.Step)
+	}
+	n.must(ann.Streams().Pause(false))
+	n.until("dan has a seat", 2*time.Second, func() bool { return ann.seated() == "ann bob cat dan" })
+	n.inStep(n.nodes...)
 }
