@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"slices"
 	"time"
 
@@ -144,6 +145,8 @@ func scoring(topic string) (*pubsub.PeerScoreParams, *pubsub.PeerScoreThresholds
 	}
 	return params, &pubsub.PeerScoreThresholds{
 		GossipThreshold: -10, PublishThreshold: -40, GraylistThreshold: -80, OpportunisticGraftThreshold: 1,
+		// Otherwise any neighbour can name peers for the router to call, wherever they are.
+		AcceptPXThreshold: math.MaxFloat64,
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	pb "github.com/libp2p/go-libp2p-pubsub/pb"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-msgio/pbio"
 
 	"github.com/nullmodem-net/nullmodem/wire"
 )
@@ -56,6 +57,23 @@ func TestNeighbourThatGossipsRubbishIsShutOut(t *testing.T) {
 		b.gossip.publish(sealAs(w, key, notice{Advert: Advert{Room: 9, Public: true}, seq: 2, lifetime: time.Minute}))
 		time.Sleep(moment)
 		lists(w, a, "plaza")
+	})
+}
+
+func TestNeighbourCannotHaveOthersCalled(t *testing.T) {
+	simulate(t, func(w *world) {
+		a, neighbour, far := w.node(onLAN), w.host(onLAN), w.host(faraway)
+		w.join(neighbour, a.host)
+		a.host.Peerstore().AddAddrs(far.ID(), far.Addrs(), time.Hour)
+		stream, err := neighbour.NewStream(w.Context(), a.host.ID(), a.gossip.protocol)
+		check(w, err)
+		topic := a.gossip.topic.String()
+		prune := &pb.ControlPrune{TopicID: &topic, Peers: []*pb.PeerInfo{{PeerID: []byte(far.ID())}}}
+		check(w, pbio.NewDelimitedWriter(stream).WriteMsg(&pb.RPC{Control: &pb.ControlMessage{Prune: []*pb.ControlPrune{prune}}}))
+		time.Sleep(2 * time.Second)
+		if len(far.Network().Conns()) > 0 {
+			w.Error("the node called a peer that gossipsub was referred to")
+		}
 	})
 }
 
