@@ -20,6 +20,7 @@ type printer struct {
 	mu             sync.Mutex
 	stdout, stderr io.Writer
 	json           bool
+	delay          *int // as a person was last told it
 }
 
 // event prints an event. text is for a person, who is spared events without one.
@@ -55,6 +56,17 @@ func printable(text string) string {
 	}, text)
 }
 
+// delayNews spares a person a delay that wavers by a frame.
+func (p *printer) delayNews(frames int) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.delay != nil && max(frames-*p.delay, *p.delay-frames) < 2 {
+		return nil
+	}
+	p.delay = &frames
+	return []string{fmt.Sprintf("Input delay: %d frame(s).", frames)}
+}
+
 // report prints what happened to a game.
 func (p *printer) report(e play.Event) {
 	name := string(e.Kind)
@@ -72,7 +84,7 @@ func (p *printer) report(e play.Event) {
 		}
 		p.event(name, fields{"seat": e.Seat, "playing": e.Playing, "frame": e.Frame}, text)
 	case play.Delay:
-		p.event(name, fields{"frames": e.Frames}, fmt.Sprintf("Input delay: %d frame(s).", e.Frames))
+		p.event(name, fields{"frames": e.Frames}, p.delayNews(e.Frames)...)
 	case play.Desync:
 		p.event(name, fields{"frame": e.Frame}, fmt.Sprintf("The games differ after frame %d.", e.Frame))
 	case play.Repaired:

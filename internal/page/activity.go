@@ -40,6 +40,7 @@ type activity struct {
 	begun   bool
 	session *play.Session
 	names   map[string]string // of all who have been in the room
+	host    string            // as last shown
 	title   string            // of a game with no room
 	replay  bool
 	paused  bool

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -194,7 +195,14 @@ func (s *Server) describeRoom(sections map[string]any, a *activity, session *pla
 	for _, m := range state.Members {
 		a.names[m.Person] = m.Name
 	}
+	passed, heir := a.host != "" && a.host != state.Host, a.names[state.Host]
+	a.host = state.Host
 	s.mu.Unlock()
+	if passed && state.Host == room.Self() {
+		s.tabs.notify("You are the host now.", false)
+	} else if passed {
+		s.tabs.notify(isolate(heir)+" is the host now.", false)
+	}
 
 	view := roomView{
 		Name: room.Name(), Code: room.Code(), Invite: room.Invite(), Locked: status.Protected, Public: status.Public, Running: state.Running,
@@ -225,7 +233,7 @@ func (s *Server) describeRoom(sections map[string]any, a *activity, session *pla
 
 	if state.Running && console.Problem == nil {
 		game := gameView{
-			Mode: "room", Run: fmt.Sprintf("%d.%d", a.number, state.Start.Run), Title: console.Setup.Title,
+			Mode: "room", Run: fmt.Sprintf("%d.%d", a.number, state.Start.Run), Title: cmp.Or(console.Title, console.Setup.Title),
 			Paused: status.PausedBy != "", Joining: !console.Playing || status.Rejoining, StateHave: status.StateHave, StateSize: status.StateSize,
 		}
 		if me, _ := state.Member(room.Self()); me.Player {

@@ -275,3 +275,28 @@ func TestWhatAGameSavedJustBeforeItsPlayerQuitIsKept(t *testing.T) {
 		t.Errorf("the save still begins with %#x", before[0])
 	}
 }
+
+func TestTheHostsRolePassesOverAMachineWithNobodyAtIt(t *testing.T) {
+	game, all := evening(t, 1, play.Paddles, play.Rules{Seats: 3})
+	ann := all[0]
+	n, err := node.Start(node.Config{App: "test", Home: ann.dir, NoMDNS: true, Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer n.Close()
+	listing, err := n.Find(t.Context(), "den")
+	if err == nil {
+		_, err = play.Join(t.Context(), n, play.Config{Unattended: true}, game, listing, node.Entrance{})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	bob := arrive(t, ann.dir, game, nil, node.Entrance{})
+	bob.until("the bot's word, and a place", func() bool {
+		l := bob.Room().Lobby()
+		bot, _ := l.Member(n.ID())
+		return bot.Idle && l.Seated() == 3
+	})
+	ann.leave()
+	bob.until("the host's role", func() bool { return bob.Room().Lobby().Host == bob.Room().Self() })
+}

@@ -153,8 +153,8 @@ func (s *Session) advance(ctx context.Context, run *node.Run, r *roomMatch) (las
 		}
 		if limit, changed := r.budget.limit(); changed {
 			run.LimitRollback(limit)
-			if limit < s.played.Settings.Options.Rollback && r.sampled && !r.warnedSlow {
-				r.warnedSlow = true
+			if limit < s.played.Settings.Options.Rollback && r.sampled && s.slowCore != s.setup.Core {
+				s.slowCore = s.setup.Core
 				s.config.warn(fmt.Sprintf("%s is too slow here to roll back more than %d frames: input delay makes up for it",
 					s.setup.Core, limit))
 			}
@@ -192,10 +192,9 @@ func (r *roomMatch) awaitSave(run *node.Run) {
 // roomMatch is a match whose frames a run decides.
 type roomMatch struct {
 	*match
-	budget     *budget
-	started    bool
-	warnedSlow bool
-	err        error // from a callback that cannot return one
+	budget  *budget
+	started bool
+	err     error // from a callback that cannot return one
 }
 
 func (r *roomMatch) game() lockstep.Game {

@@ -43,6 +43,7 @@ type Session struct {
 	starting   *starting
 	own        *Game // this player's cartridge for linking to the host's with hash ownFor
 	ownFor     string
+	slowCore   string         // the last that the player was told is too slow
 	mail       []node.Message // about a start that has not been played yet
 
 	mu     sync.Mutex
@@ -74,8 +75,9 @@ type Status struct {
 	Frame, Rollbacks, Depth int
 	// Link is how this machine's handheld is joined to another now, if it is.
 	Link Link
-	// Cartridge is the hash of the game that is loaded here. In a linked room it may not be the host's.
-	Cartridge string
+	// Cartridge is the hash of the game that is loaded here, and Title its title. In a
+	// linked room it may not be the host's.
+	Cartridge, Title string
 }
 
 func newSession(n *node.Node, config Config, game *Game) *Session {
@@ -122,6 +124,10 @@ func Join(ctx context.Context, n *node.Node, config Config, game *Game, listing 
 	if s.room, err = n.Join(knocking, listing, entrance); err != nil {
 		s.unload()
 		return nil, err
+	}
+	if config.Unattended {
+		// The host's role then passes to somebody who can use it, if there is one.
+		_ = s.room.SetIdle(true) // it fails only once the room is over
 	}
 	return s, nil
 }
@@ -287,7 +293,7 @@ func (s *Session) setProblem(err error) {
 	s.update(func(status *Status) {
 		*status = Status{Setup: s.setup, Loaded: s.console != nil, Problem: err}
 		if s.console != nil {
-			status.Cartridge = s.game.Hash
+			status.Cartridge, status.Title = s.game.Hash, s.game.Title
 		}
 		if core, ok := s.console.(*libretro.Console); ok {
 			status.Options, status.Devices = core.Options(), core.Devices()

@@ -151,12 +151,13 @@ export function waitingFor(room) {
  */
 function seats(room, me) {
   const players = room.members.filter((member) => member.seat >= 0);
-  const taken = players.reduce((sum, member) => sum + member.locals, 0);
-  const free = Array.from({ length: Math.max(room.rules.seats - taken, 0) }, (_, i) =>
+  const ports = Array.from({ length: room.rules.seats }, (_, port) => port);
+  const vacant = ports.filter((port) => !players.some(({ seat, locals }) => port >= seat && port < seat + locals));
+  const free = vacant.map((port, i) =>
     h(
       "li.free",
-      { key: i },
-      h("span.port", {}, socket("vacant"), `P${taken + i + 1}`),
+      { key: port },
+      h("span.port", {}, socket("vacant"), `P${port + 1}`),
       h("span.grow.faint", {}, "Free seat"),
       i === 0 && room.members.length === 1 && h("button.quiet", { onclick: secondPlayer }, "Try a second player"),
     ),
@@ -207,7 +208,7 @@ function saysReady(member) {
 /** @param {Member} member */
 function standing(member) {
   if (member.away) return h("span.mark.poor", {}, "Away");
-  if (member.idle) return h("span.mark", {}, "No page open");
+  if (member.idle && !member.ready) return h("span.mark", {}, "No page open");
   if (member.seat < 0) return h("span.mark", {}, member.locals ? "Wants a seat" : "Watching");
   if (state.room?.running) return null;
   if (!member.loaded) return h("span.mark.poor", {}, "No game yet");
@@ -287,6 +288,7 @@ function nextStep(room, me) {
   }
   const late = room.members.filter((member) => saysReady(member) && !member.ready && !member.away);
   const names = late.map((member) => (member.me ? "you" : member.name));
+  const lacking = room.members.filter((member) => member.seat >= 0 && !member.loaded && !member.away && !member.me);
   const alone = room.members.length === 1;
   const start = () =>
     late.length
@@ -296,6 +298,7 @@ function nextStep(room, me) {
     if (room.obstacle) return "Still looking for a better path.";
     if (room.punching) return "Looking for a better path than the public relay. A start waits for it.";
     if (alone) return `Start now, or wait for company.${room.rules.link ? "" : " Latecomers take a free seat."}`;
+    if (lacking.length) return `Waiting for ${listOf(lacking.map((member) => member.name))} to find the game.`;
     if (late.length) return `Waiting for ${listOf(names)}.`;
     return me.host ? "Everybody is ready." : "Waiting for the host to start.";
   };
@@ -318,7 +321,7 @@ function nextStep(room, me) {
     me.host &&
       h(
         "button.big",
-        { class: !late.length && "primary", disabled: !!(room.problem || room.obstacle), onclick: start },
+        { class: !late.length && "primary", disabled: !!(room.problem || room.obstacle || lacking.length), onclick: start },
         icon("play"),
         "Start",
       ),
