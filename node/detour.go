@@ -9,12 +9,14 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/lockstep"
 )
 
 // A public relay cuts a circuit after 128 KiB, which is seconds of a match. A member
 // that has only such a path to another keeps a note in the log of whom it reaches
 // well and whom not. So both ends know whether a third player can forward for them,
-// and then leave the relay be; and the host knows whether a game could last.
+// and then leave the relay be; the host knows whether a game could last, and a
+// latecomer whether it may sit down.
 
 const (
 	// pathsKey is that note's. Games do not hear it.
@@ -31,6 +33,7 @@ var ErrLimitedRelay = errors.New("joined only by a public relay, which cannot ca
 type detours struct {
 	noted    []byte          // this node's note, as last kept
 	spared   map[string]bool // members that are reached through a third instead
+	barred   bool            // somebody in a seat is reached by neither
 	obstacle error           // for a pair of players with no third
 	since    time.Duration   // when that arose
 	told     bool            // it has lasted for punchFor
@@ -64,11 +67,13 @@ func (r *Room) survey() {
 		d.noted = note
 	}
 	bridged := func(a, b string) bool { return notes[a].Meets(notes[b]) }
-	d.spared = map[string]bool{}
+	d.spared, d.barred = map[string]bool{}, false
 	for _, person := range notes[self].Limited {
 		if id, ok := r.peerID(person); ok && bridged(self, person) {
 			d.spared[person] = true
 			r.node.parts.Mesh.Want(id) // a direct path is still sought
+		} else if r.holdsSeat(person) {
+			d.barred = true
 		}
 	}
 	var obstacle error
@@ -88,6 +93,20 @@ func (r *Room) survey() {
 		r.changed.fire()
 	}
 	d.obstacle = obstacle
+}
+
+func (r *Room) holdsSeat(person string) bool {
+	run := r.core.Streams()
+	return run != nil && slices.ContainsFunc(run.Seats(nil), func(s lockstep.Seat) bool { return s.Person == person && s.Held })
+}
+
+// seatsToClaim is none while a cut circuit would stall those who play. Asking for
+// none gives up none.
+func (r *Room) seatsToClaim() int {
+	if r.detours.barred {
+		return 0
+	}
+	return r.core.Seats()
 }
 
 // reviewPaths tells of an obstacle that has lasted, and makes a start that has waited.

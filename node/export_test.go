@@ -1,6 +1,10 @@
 package node
 
-import "github.com/libp2p/go-libp2p/core/peer"
+import (
+	"context"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+)
 
 // AnsweredBy returns a listing as it is when that node was the quickest to answer.
 func AnsweredBy(l Listing, p peer.AddrInfo) Listing {
@@ -11,4 +15,13 @@ func AnsweredBy(l Listing, p peer.AddrInfo) Listing {
 // Gossiped returns the listing of a public room whose advert came from that node.
 func Gossiped(room uint64, by peer.AddrInfo) Listing {
 	return Listing{ID: room, Public: true, peers: []peer.AddrInfo{by}}
+}
+
+// OutwaitsAPrivateRoom reports whether a search by name still asks after a listed room
+// when it would have given up on one that is not public.
+func OutwaitsAPrivateRoom(ctx context.Context, n *Node, l Listing) bool {
+	ctx, cancel := context.WithTimeout(ctx, askFor+askOthersAfter)
+	defer cancel()
+	_, _ = n.stillOpen(ctx, []Listing{l})
+	return ctx.Err() != nil
 }

@@ -64,7 +64,7 @@ func (n *Node) findAny(ctx context.Context, text string) (Listing, error) {
 			return n.find(ctx, long)
 		}
 	} else {
-		sleep(ctx, slipOrNameFor)
+		mesh.Sleep(ctx, slipOrNameFor)
 	}
 	if ctx.Err() == nil && named() {
 		return n.find(ctx, text)
@@ -92,7 +92,7 @@ func (n *Node) find(ctx context.Context, text string) (Listing, error) {
 		changed, looked := n.Changed(), n.now()
 		open, err := n.stillOpen(ctx, slices.DeleteFunc(n.Rooms(), func(l Listing) bool { return !search.matches(l) }))
 		switch {
-		case len(open) == 1 && strings.EqualFold(open[0].Name, text) && looked < listenFor && sleep(ctx, listenFor-n.now()):
+		case len(open) == 1 && strings.EqualFold(open[0].Name, text) && looked < listenFor && mesh.Sleep(ctx, listenFor-n.now()):
 			continue // there may be another of that name
 		case len(open) == 1:
 			return open[0], nil
@@ -141,7 +141,11 @@ func (s *search) hopeless(form discovery.Form) bool {
 // stillOpen returns those of the listed rooms that answer. A listing outlasts a
 // killed host by some seconds, in which it may have opened another of that name.
 func (n *Node) stillOpen(ctx context.Context, listed []Listing) (open []Listing, err error) {
-	ctx, cancel := context.WithTimeout(ctx, askFor)
+	patience := askFor
+	if slices.ContainsFunc(listed, n.widens) {
+		patience += askOthersAfter + askOthersFor
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	errs := make([]error, len(listed))
 	var group sync.WaitGroup

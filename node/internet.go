@@ -16,10 +16,8 @@ import (
 
 const (
 	reviewEvery = 500 * time.Millisecond
-	// The longest pauses between searches for somebody who is missed. A friend who
-	// comes back looks for this node too, so there is no hurry.
+	// seekMemberEvery is the longest pause between searches for a player who is missed.
 	seekMemberEvery = 15 * time.Second
-	seekFriendEvery = 30 * time.Minute
 
 	// Gossip of public rooms needs some strangers to come from.
 	wantedNeighbours = 4
@@ -87,16 +85,18 @@ func (n *Node) stayFound(ctx context.Context) {
 			relayed = append(relayed, r.playersBy(mesh.LimitedRelay, mesh.Relayed)...)
 		}
 		net.Announce(append(topics, internet.OfCode(n.code().Place()), internet.OfPeer(n.parts.Mesh.Host().ID()), internet.OfHour(time.Now())))
+		var missed []peer.ID
 		for _, p := range n.parts.Discovery.Peers() {
 			if p.Friend && !p.Connected {
-				net.Seek(p.ID, seekFriendEvery)
+				missed = append(missed, p.ID)
 			}
 		}
+		net.SeekFriends(missed)
 		// A hole is punched only at this node's present address.
 		if slices.ContainsFunc(relayed, func(id peer.ID) bool { return !slices.Contains(wereRelayed, id) }) {
 			net.Locate(ctx)
 		}
-		if !sleep(ctx, reviewEvery) {
+		if !mesh.Sleep(ctx, reviewEvery) {
 			return
 		}
 	}
@@ -128,17 +128,8 @@ func (n *Node) mingle(ctx context.Context) {
 		} else {
 			pause = time.Minute
 		}
-		if !sleep(ctx, pause) {
+		if !mesh.Sleep(ctx, pause) {
 			return
 		}
 	}
-}
-
-// sleep reports whether ctx is still live after d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

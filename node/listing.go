@@ -123,7 +123,7 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 		turnTo(p)
 	}
 	var widen, enough <-chan time.Time
-	if l.Public && n.Internet() {
+	if n.widens(*l) {
 		widen = time.After(askOthersAfter)
 	}
 	others := new(sighting)
@@ -156,6 +156,9 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 	}
 	return nil, failure
 }
+
+// widens reports whether ask would turn to the DHT.
+func (n *Node) widens(l Listing) bool { return l.Public && n.Internet() }
 
 func without(peers []peer.AddrInfo, id peer.ID) []peer.AddrInfo {
 	return slices.DeleteFunc(slices.Clone(peers), func(p peer.AddrInfo) bool { return p.ID == id })

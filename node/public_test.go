@@ -37,4 +37,7 @@ func TestPublicRoomIsJoinedThroughAMemberThatGossipDoesNotName(t *testing.T) {
 		_, err = visitor.Join(ctx, gone, node.Entrance{})
 	}
 	succeed(t, err)
+	if gone.ID++; !node.OutwaitsAPrivateRoom(ctx, visitor, gone) {
+		t.Error("finding a room by name cuts short the search for its other members")
+	}
 }

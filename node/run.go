@@ -28,8 +28,12 @@ type Run struct {
 }
 
 // Play runs a game that was built from a start of the room's lobby. If the run is
-// under way, the game is first given another member's state.
+// under way, the game is first given another member's state. While only a public
+// relay joins this node to somebody in a seat, it takes none: see [Status.Obstacle].
 func (r *Room) Play(start *lobby.Start, game lockstep.Game) *Run {
+	r.mu.Lock()
+	defer r.unlock()
+	r.reviewPaths() // a latecomer can catch up before the next review
 	return &Run{room: r, start: start, loop: netcode.NewLoop(r.unlocked(game)), timer: time.NewTimer(0)}
 }
 
@@ -59,7 +63,7 @@ func (u *Run) Advance() (progress lockstep.Progress, err error) {
 	if err == nil {
 		now := time.Now()
 		u.seen = s.Changes()
-		progress, err = u.loop.Advance(now.Sub(r.node.epoch), s, r.core.Seats())
+		progress, err = u.loop.Advance(now.Sub(r.node.epoch), s, r.seatsToClaim())
 		u.next = now.Add(progress.Next)
 	}
 	if err != nil {

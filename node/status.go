@@ -24,7 +24,8 @@ type Status struct {
 	Gaps int
 	// Routes has one for each other member.
 	Routes []Route
-	// Obstacle says why no game can start, and what would help. It wraps [ErrLimitedRelay].
+	// Obstacle says why no game can start, or a latecomer cannot take its seat, and what
+	// would help. It wraps [ErrLimitedRelay].
 	Obstacle error
 
 	// Start is that of the game that is running, or nil. The rest describes that game.

@@ -146,14 +146,10 @@ func (s *Service) Contact() Contact {
 	return Contact{Peer: peer.AddrInfo{ID: s.host.ID(), Addrs: addrs}, Secret: s.friends.secret}
 }
 
-// Befriend makes this node and the contact's friends of each other, and waits
-// until the other has agreed. If it cannot be reached, Befriend fails but the
-// friend is remembered, and the contact is presented when the two next meet.
-func (s *Service) Befriend(ctx context.Context, c Contact) error {
-	return s.befriend(ctx, c, false)
-}
-
-func (s *Service) befriend(ctx context.Context, c Contact, patient bool) error {
+// befriend makes this node and the contact's friends of each other, and waits
+// until the other has agreed. If ctx ends first, it fails but the friend is
+// remembered, and the contact is presented when the two next meet.
+func (s *Service) befriend(ctx context.Context, c Contact) error {
 	id := c.Peer.ID
 	if err := s.checkPeer(id); err != nil {
 		return err
@@ -174,7 +170,7 @@ func (s *Service) befriend(ctx context.Context, c Contact, patient bool) error {
 	if err := s.saveFriends(); err != nil {
 		return err
 	}
-	err := s.await(ctx, id, patient, func(h *hello) (bool, error) {
+	err := s.await(ctx, id, true, func(h *hello) (bool, error) {
 		if s.friends.byID[id] == nil {
 			return true, errors.New("this contact no longer works, because its maker has removed a friend since; ask for a new one")
 		}

@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,8 +59,8 @@ func TestUnfriendHidesRoomsBothWaysAndSpoilsTheContact(t *testing.T) {
 		check(w, ann.Advertise(den))
 		check(w, bob.Advertise(Advert{Room: 3, Name: "attic"}))
 		contact := ann.Contact()
-		check(w, bob.Befriend(w.Context(), contact))
-		check(w, cat.Befriend(w.Context(), contact))
+		check(w, bob.befriend(w.Context(), contact))
+		check(w, cat.befriend(w.Context(), contact))
 		check(w, ann.Unfriend(bob.host.ID()))
 		for _, wait := range []time.Duration{moment, 12 * time.Second} {
 			time.Sleep(wait)
@@ -68,12 +69,12 @@ func TestUnfriendHidesRoomsBothWaysAndSpoilsTheContact(t *testing.T) {
 			lists(w, cat, "den")
 		}
 		for range 2 {
-			if err := bob.Befriend(w.Context(), contact); err == nil || !strings.Contains(err.Error(), "no longer works") {
+			if err := bob.befriend(w.Context(), contact); err == nil || !strings.Contains(err.Error(), "no longer works") {
 				w.Fatalf("got %v, want a refusal", err)
 			}
 		}
 		lists(w, bob)
-		check(w, bob.Befriend(w.Context(), ann.Contact()))
+		check(w, bob.befriend(w.Context(), ann.Contact()))
 		lists(w, bob, "den")
 	})
 }
@@ -85,7 +86,9 @@ func TestContactOfAnAbsentNodeIsPresentedLater(t *testing.T) {
 		contact := ann.Contact()
 		check(w, ann.Close())
 		check(w, ann.host.Close())
-		if bob.Befriend(w.Context(), contact) == nil {
+		ctx, cancel := context.WithTimeout(w.Context(), 10*time.Second)
+		defer cancel()
+		if bob.befriend(ctx, contact) == nil {
 			w.Fatal("befriended a node that is not running")
 		}
 		w.hosts = 0

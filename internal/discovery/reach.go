@@ -67,8 +67,8 @@ func unquote(text string) string {
 	})
 }
 
-// Reach connects to the node that a user named. A contact is befriended, as by
-// [Service.Befriend]. Anything else is kept connected, as by [Service.Connect]:
+// Reach connects to the node that a user named. A contact makes the two
+// friends. Anything else is kept connected, as by [Service.Connect]:
 // a multiaddr, with or without its /p2p/ part, or an IP address or host name,
 // with or without a port. Where the text has no ID, whoever answers is believed.
 //
@@ -80,7 +80,7 @@ func (s *Service) Reach(ctx context.Context, text string) (Peer, error) {
 	if form := Classify(text); form == FormContact || form == FormInvite {
 		var c Contact
 		if c, err = ParseContact(text); err == nil {
-			id, err = c.Peer.ID, s.befriend(ctx, c, true)
+			id, err = c.Peer.ID, s.befriend(ctx, c)
 		}
 	} else {
 		var p peer.AddrInfo

@@ -98,8 +98,8 @@ func TestOnlyPublicRoomsReachStrangersAndTravelOn(t *testing.T) {
 		w.join(neighbour.host, a.host)
 		w.join(stranger.host, a.host)
 		w.join(stranger.host, neighbour.host)
-		check(w, friend.Befriend(w.Context(), a.Contact()))
-		check(w, friendsFriend.Befriend(w.Context(), friend.Contact()))
+		check(w, friend.befriend(w.Context(), a.Contact()))
+		check(w, friendsFriend.befriend(w.Context(), friend.Contact()))
 		w.join(distant.host, friendsFriend.host)
 		time.Sleep(2 * time.Second) // for the mesh
 		outsiders := []*Service{stranger, friendsFriend, distant}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/event"
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/protocol"
@@ -31,7 +32,21 @@ func startAutoNAT(h host.Host) (*autonatv2.AutoNAT, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tester, tester.Start(client)
+	updates, err := h.EventBus().Emitter(new(event.EvtPeerProtocolsUpdated))
+	if err != nil {
+		return nil, err
+	}
+	defer updates.Close()
+	if err := tester.Start(client); err != nil {
+		return nil, err
+	}
+	// It learns of servers only from events, and has missed those of the ones connected now.
+	for _, id := range h.Network().Peers() {
+		if first, _ := h.Peerstore().FirstSupportedProtocol(id, autonatv2.DialProtocol); first != "" {
+			_ = updates.Emit(event.EvtPeerProtocolsUpdated{Peer: id}) // fails only once closed
+		}
+	}
+	return tester, nil
 }
 
 // testAddrs has each public address called. A server is asked once in two minutes,

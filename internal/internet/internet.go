@@ -26,6 +26,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
 )
 
 // Config says which internet a node joins.
@@ -92,7 +94,7 @@ func New(config Config) (*Net, error) {
 // Options are what the host needs. libp2p's own options for port mapping, AutoNAT
 // and hole punching would hold for the host's whole life.
 func (n *Net) Options() []libp2p.Option {
-	return []libp2p.Option{libp2p.AddrsFactory(n.outside.addTo), libp2p.ConnectionGater(n.gate)}
+	return []libp2p.Option{libp2p.AddrsFactory(n.outside.addTo), libp2p.ConnectionGater(n.gate), libp2p.MultiaddrResolver(n.gate)}
 }
 
 // hush keeps the DHT off standard error, unless GOLOG_LOG_LEVEL asks for its logs.
@@ -104,7 +106,7 @@ var hush = sync.OnceFunc(func() {
 
 // Attach gives the Net its host, and leaves it off.
 func (n *Net) Attach(h host.Host) error {
-	n.host = h
+	n.host, n.gate.book = h, h.Peerstore()
 	return n.outside.attach(h)
 }
 
@@ -141,7 +143,7 @@ func (n *Net) Close() (err error) {
 // WhileOn calls do whenever the internet comes on, with a context that ends when it
 // goes off, and returns when ctx ends. Switching off waits for do.
 func (n *Net) WhileOn(ctx context.Context, do func(context.Context)) {
-	for ok := true; ok; ok = sleep(ctx, tick) {
+	for ok := true; ok; ok = mesh.Sleep(ctx, tick) {
 		n.during(ctx, func(ctx context.Context, _ *visit) { do(ctx) })
 	}
 }

@@ -42,7 +42,7 @@ func TestAGroupsNodeJoinsNoOtherDHT(t *testing.T) {
 	must(t, v.host.Connect(ctx, *host.InfoFromHost(foreign)))
 	v.host.Peerstore().AddAddrs(second.ID(), second.Addrs(), time.Hour) // a lookup passes over loopback addresses
 	for v.dht.RoutingTable().Find(second.ID()) == "" {
-		if !sleep(ctx, tick/5) {
+		if !mesh.Sleep(ctx, tick/5) {
 			t.Fatal("the group's second server was never adopted")
 		}
 		v.find(ctx, OfCode(1), nil)

@@ -11,6 +11,8 @@ import (
 	"github.com/libp2p/go-netroute"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
+
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
 )
 
 // unmapTimeout is how long a router gets to answer NAT-PMP, which it may not speak.
@@ -38,7 +40,7 @@ func (v *visit) mapPorts() {
 		}
 	}
 	var managers []basichost.NATManager
-	for ok := len(waiting) > 0; ok; ok = sleep(v.ctx, tick) {
+	for ok := len(waiting) > 0; ok; ok = mesh.Sleep(v.ctx, tick) {
 		// Some routers cannot answer two searches at once.
 		if len(waiting) > 0 && (len(managers) == 0 || managers[0].HasDiscoveredNAT()) {
 			managers, mapping, waiting = append(managers, basichost.NewNATManager(waiting[0])), append(mapping, waiting[0]), waiting[1:]

@@ -33,7 +33,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	for !holds() {
-		if !sleep(ctx, tick/10) {
+		if !mesh.Sleep(ctx, tick/10) {
 			t.Fatalf("never: %s", what)
 		}
 	}
@@ -128,7 +128,7 @@ func TestOnlyANamedRelayHidesLimitedOnes(t *testing.T) {
 	h := startHost(t)
 	working, claimed := ma.StringCast("/ip4/127.0.0.1/tcp/1/p2p-circuit"), ma.StringCast("/ip4/127.0.0.1/tcp/2/p2p-circuit")
 	for _, named := range [][]peer.AddrInfo{nil, {{ID: "unlimited"}}} {
-		n := &Net{bootstrap: named, outside: new(outside)}
+		n := &Net{bootstrap: named, outside: new(outside), gate: new(gate)}
 		must(t, n.Attach(h))
 		k := relayKeeper{visit: &visit{Net: n}, held: []place{
 			{relay: "limited", limited: true, addrs: []ma.Multiaddr{working}}, {relay: "unlimited", addrs: []ma.Multiaddr{claimed}},

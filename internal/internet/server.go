@@ -63,7 +63,7 @@ func Serve(config ServerConfig) (_ *Server, err error) {
 		options = append(options, libp2p.NATPortMap())
 	}
 	s := new(Server)
-	if s.mesh, err = mesh.Start(mesh.Config{Key: config.Key, Listen: config.Listen, Options: options}); err != nil {
+	if s.mesh, err = mesh.Start(mesh.Config{Key: config.Key, Listen: config.Listen, NoDial: true, Options: options}); err != nil {
 		return nil, err
 	}
 	h := s.mesh.Host()

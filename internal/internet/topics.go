@@ -15,6 +15,8 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 	"github.com/multiformats/go-multihash"
+
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
 )
 
 const (
@@ -215,7 +217,7 @@ func (v *visit) find(ctx context.Context, t Topic, found func(peer.ID)) {
 // from a goroutine of its own and maybe more than once. Anybody can announce
 // anything, so being found proves nothing. While the internet is off, it waits.
 func (n *Net) Search(ctx context.Context, t Topic, met func(peer.ID)) {
-	for ok := true; ok; ok = sleep(ctx, tick) {
+	for ok := true; ok; ok = mesh.Sleep(ctx, tick) {
 		n.during(ctx, func(ctx context.Context, v *visit) { v.search(ctx, t, met) })
 	}
 }
@@ -235,7 +237,7 @@ func (v *visit) search(ctx context.Context, t Topic, met func(peer.ID)) {
 				})
 			}
 		})
-		if !sleep(ctx, pause) {
+		if !mesh.Sleep(ctx, pause) {
 			return
 		}
 	}
@@ -254,13 +256,18 @@ func (n *Net) Seek(id peer.ID, longest time.Duration) {
 	if again == nil || time.Since(again.due) > time.Minute { // it has not been missed meanwhile
 		again = new(retry)
 	}
-	if !again.ready() && again.pause <= longest || v.seeking == maxLookups || v.ctx.Err() != nil || v.dht.RoutingTable().Size() == 0 {
+	if !again.ready() && again.pause <= longest || !v.canSeek() {
 		return
 	}
 	v.seeking++
 	again.postpone(longest)
 	v.sought.Add(id, again)
 	v.workers.Go(func() { v.seek(id) })
+}
+
+// canSeek needs v.mu.
+func (v *visit) canSeek() bool {
+	return v.seeking < maxLookups && v.ctx.Err() == nil && v.dht.RoutingTable().Size() > 0
 }
 
 // seek dials at the first record, but looks on until that succeeds: the quickest

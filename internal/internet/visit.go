@@ -18,17 +18,15 @@ import (
 	"github.com/libp2p/go-libp2p/core/peerstore"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
-	"github.com/libp2p/go-libp2p/p2p/protocol/holepunch"
 	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
 )
 
 const (
 	tick        = 250 * time.Millisecond
 	dialTimeout = 15 * time.Second
-	// punchTimeout is for each of the four dials of a hole punch. libp2p's own ten
-	// seconds would all be spent on the first, which a NAT drops.
-	punchTimeout = 3 * time.Second
 	// A lookup opens dozens of connections, each an entry in the router's table.
 	// Afterwards this many stay, which is enough to learn one's address from.
 	idleServers = 8
@@ -39,7 +37,7 @@ const (
 type visit struct {
 	*Net
 	dht     *dht.IpfsDHT
-	puncher *holepunch.Service
+	puncher *puncher
 	ctx     context.Context
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
@@ -53,6 +51,7 @@ type visit struct {
 	topics    []Topic
 	announced map[Topic]*announcement
 	sought    *simplelru.LRU[peer.ID, *retry]
+	absent    *absentees
 	seeking   int
 }
 
@@ -64,7 +63,7 @@ type basicHost interface {
 
 func (n *Net) begin() (err error) {
 	hush()
-	v := &visit{Net: n, announced: map[Topic]*announcement{}}
+	v := &visit{Net: n, announced: map[Topic]*announcement{}, absent: newAbsentees()}
 	v.lastUsed.Store(new(time.Time))
 	if v.sought, err = simplelru.NewLRU[peer.ID, *retry](maxSought, nil); err != nil {
 		return err
@@ -73,7 +72,7 @@ func (n *Net) begin() (err error) {
 	if err != nil {
 		return fmt.Errorf("cannot start the DHT: %w", err)
 	}
-	v.puncher, err = holepunch.NewService(n.host, n.host.(basicHost).IDService(), v.publicAddrs, holepunch.DirectDialTimeout(punchTimeout))
+	v.puncher, err = startPuncher(n.host, n.host.(basicHost).IDService(), v.publicAddrs)
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot start hole punching: %w", err), v.dht.Close())
 	}
@@ -122,7 +121,7 @@ func (v *visit) end(keep func(network.Conn) bool) error {
 		}
 	}
 	v.outside.set(byRelays, nil)
-	return errors.Join(err, v.puncher.Close()) // only now, as it waits for its streams
+	return errors.Join(err, v.puncher.Close())
 }
 
 // belongs keeps a group's node out of the public DHT, which has the same protocol.
@@ -149,18 +148,9 @@ func (h impatientHost) NewStream(ctx context.Context, id peer.ID, protocols ...p
 }
 
 func (v *visit) every(interval time.Duration, do func()) {
-	for sleep(v.ctx, interval) {
+	for mesh.Sleep(v.ctx, interval) {
 		do()
 	}
-}
-
-// sleep reports whether ctx is still live after d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }
 
 // A retry spaces out attempts, at doubling intervals.
@@ -179,7 +169,7 @@ func (r *retry) postpone(longest time.Duration) {
 // enterBy dials a bootstrap node whenever this node knows too few of the DHT's.
 func (v *visit) enterBy(id peer.ID) {
 	var again retry
-	for ok := true; ok; ok = sleep(v.ctx, tick) {
+	for ok := true; ok; ok = mesh.Sleep(v.ctx, tick) {
 		table := v.dht.RoutingTable()
 		if table.Size() >= idleServers || table.Find(id) != "" && v.connected(id) || !again.ready() {
 			continue
@@ -217,7 +207,7 @@ func (v *visit) connect(ctx context.Context, id peer.ID) error {
 // useDHT waits until there is somebody to ask, and holds off hangUp until done is called.
 func (v *visit) useDHT(ctx context.Context) (done func(), err error) {
 	for v.dht.RoutingTable().Size() == 0 {
-		if !sleep(ctx, tick/5) {
+		if !mesh.Sleep(ctx, tick/5) {
 			return nil, ctx.Err()
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 )
 
-// Learn keeps the newest addresses of the peers most recently named.
+// Learn keeps the newest addresses of trusted peers, and of the others most recently named.
 const (
 	maxLearnedPeers = 1024
 	maxLearnedAddrs = 16
@@ -27,8 +27,20 @@ func (m *Mesh) Learn(info peer.AddrInfo) {
 	addrs := distinct(slices.Concat(info.Addrs[:min(len(info.Addrs), maxLearnedAddrs)], older))
 	kept := min(len(addrs), maxLearnedAddrs)
 	m.forget(info.ID, addrs[kept:])
+	m.spareTrusted()
 	m.learned.Add(info.ID, addrs[:kept])
 	m.host.Peerstore().AddAddrs(info.ID, addrs[:kept], peerstore.PermanentAddrTTL)
+}
+
+// spareTrusted sees to it that the next to be forgotten is a stranger, if there is one.
+func (m *Mesh) spareTrusted() {
+	for range m.learned.Len() {
+		oldest, _, _ := m.learned.GetOldest()
+		if m.learned.Len() < maxLearnedPeers || !m.trusts(oldest) {
+			return
+		}
+		m.learned.Get(oldest)
+	}
 }
 
 func (m *Mesh) forget(p peer.ID, addrs []ma.Multiaddr) {

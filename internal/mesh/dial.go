@@ -122,7 +122,7 @@ func (d *dialer) round(addrs []ma.Multiaddr) {
 		d.pending = append(d.pending, attempt{path, ctx, cancel})
 		d.mesh.workers.Go(func() {
 			defer cancel()
-			if sleep(ctx, delay) {
+			if Sleep(ctx, delay) {
 				d.dial(ctx, addr)
 			}
 		})
@@ -157,7 +157,7 @@ func (d *dialer) bypass(addr ma.Multiaddr) {
 	d.mesh.workers.Go(func() {
 		defer d.bypassing.Delete(id)
 		defer cancel()
-		if sleep(ctx, 2*quicHeadStart) && d.mesh.Path(d.peer) == None {
+		if Sleep(ctx, 2*quicHeadStart) && d.mesh.Path(d.peer) == None {
 			d.dial(ctx, addr)
 		}
 	})

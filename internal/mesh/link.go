@@ -189,7 +189,9 @@ func (l *link) tend() {
 			path = None
 		}
 		m.mu.Unlock()
-		dialer.improve(path, lastQUIC)
+		if !m.noDial {
+			dialer.improve(path, lastQUIC)
+		}
 
 		select {
 		case <-ctx.Done():

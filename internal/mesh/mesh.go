@@ -59,6 +59,8 @@ type Config struct {
 	// Receive is called for each packet, from many goroutines at once, and maybe
 	// before Start returns. It must not block, nor keep packet after it returns.
 	Receive func(from peer.ID, packet []byte)
+	// NoDial leaves all calling to the peers: Send and Want only tend their connections.
+	NoDial bool
 	// Options are added to the host's, for relays, port mapping and the like.
 	Options []libp2p.Option
 }
@@ -69,6 +71,7 @@ type Mesh struct {
 	swarm      *swarm.Swarm
 	inlet      *inlet
 	receive    func(peer.ID, []byte)
+	noDial     bool
 	trust      atomic.Pointer[func(peer.ID) bool]
 	strangers  *rate.Limiter
 	allowances *lru.Cache[string, *rate.Limiter]
@@ -110,6 +113,7 @@ func Start(config Config) (*Mesh, error) {
 func newMesh(config Config) (*Mesh, error) {
 	m := &Mesh{
 		receive:   config.Receive,
+		noDial:    config.NoDial,
 		strangers: rate.NewLimiter(allStrangersRate, allStrangersRate),
 		links:     map[peer.ID]*link{},
 	}

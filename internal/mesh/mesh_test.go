@@ -248,3 +248,15 @@ func TestStrangersAtOneAddressShareAnAllowance(t *testing.T) {
 		t.Errorf("after a flood from one household, %d of another's %d packets were heard", heard, StrangerRate)
 	}
 }
+
+func TestStrangersDoNotPushOutAMembersAddresses(t *testing.T) {
+	m, addrs := startNode(t, nil, onQUIC), []ma.Multiaddr{ma.StringCast("/ip4/127.0.0.1/tcp/1")}
+	m.Trust(func(id peer.ID) bool { return id == "member" })
+	m.Learn(peer.AddrInfo{ID: "member", Addrs: addrs})
+	for i := range 2 * maxLearnedPeers {
+		m.Learn(peer.AddrInfo{ID: peer.ID(fmt.Sprint(i)), Addrs: addrs})
+	}
+	if book := m.host.Peerstore(); len(book.Addrs("member")) != 1 || len(book.Addrs("0")) != 0 {
+		t.Errorf("the member is at %v, and the first stranger at %v", book.Addrs("member"), book.Addrs("0"))
+	}
+}

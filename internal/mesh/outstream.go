@@ -1,7 +1,6 @@
 package mesh
 
 import (
-	"context"
 	"errors"
 	"io"
 	"time"
@@ -54,7 +53,7 @@ func (o *outStream) send(frame []byte) {
 		_ = o.stream.Reset()
 	}
 	*o = outStream{route: o.route, size: o.size}
-	sleep(o.route.ctx, reopenDelay)
+	Sleep(o.route.ctx, reopenDelay)
 }
 
 func (o *outStream) open() error {
@@ -122,7 +121,7 @@ func (o *outStream) trickle(frame []byte) error {
 // pace waits until up to n more bytes fit the congestion window, and says how
 // many. Datagrams go first in quic-go, but not past a window that a stream has filled.
 func (o *outStream) pace(n int) int {
-	sleep(o.route.ctx, time.Until(o.due))
+	Sleep(o.route.ctx, time.Until(o.due))
 	stats := o.route.quic.ConnectionStats()
 	perTrip := max(int(stats.CongestionWindow)-datagramRoom, minChunk)
 	n = min(n, max(perTrip/8, minChunk))
@@ -132,15 +131,4 @@ func (o *outStream) pace(n int) int {
 	}
 	o.due = o.due.Add(stats.SmoothedRTT * time.Duration(n) / time.Duration(perTrip))
 	return n
-}
-
-// sleep reports whether ctx is still live after d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
-	}
-	return ctx.Err() == nil
 }

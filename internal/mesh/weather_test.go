@@ -306,3 +306,16 @@ func TestStrangersAreLimited(t *testing.T) {
 		}
 	})
 }
+
+func TestMeshThatOnlyAnswersCallsNobody(t *testing.T) {
+	inWeather(t, func(t *testing.T, w *weather) {
+		server, client := w.player(nil, "10.0.0.1"), w.player(nil, "10.0.0.2")
+		server.noDial = true
+		server.Learn(client.info())
+		server.Want(client.host.ID())
+		time.Sleep(5 * time.Second)
+		if n := client.conns.Load(); n != 0 {
+			t.Errorf("it made %d connections", n)
+		}
+	})
+}
