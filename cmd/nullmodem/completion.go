@@ -31,8 +31,8 @@ func oneOf(words ...string) cobra.CompletionFunc {
 func aGame(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	here, _ := os.ReadDir(".") // an unreadable folder has no files to offer
 	begins := func(file os.DirEntry) bool { return strings.HasPrefix(file.Name(), typed) }
-	if typed != "" && strings.HasPrefix(play.Paddles, typed) && !slices.ContainsFunc(here, begins) {
-		return []cobra.Completion{play.Paddles}, cobra.ShellCompDirectiveNoFileComp
+	if builtIn := play.Paddles; typed != "" && strings.HasPrefix(builtIn, typed) && !slices.ContainsFunc(here, begins) {
+		return []cobra.Completion{builtIn}, cobra.ShellCompDirectiveNoFileComp
 	}
 	return nil, cobra.ShellCompDirectiveDefault
 }

@@ -70,7 +70,11 @@ func (a *app) replayCommand() *cobra.Command {
 				return err
 			}
 			return a.offline(ctx, func(ctx context.Context, config play.Config) error {
-				return play.Replay(ctx, config, args[0], game, second)
+				err := play.Replay(ctx, config, args[0], game, second)
+				if err == nil && ctx.Err() == nil && !a.json {
+					a.out.event("", nil, "It ended as it was recorded.")
+				}
+				return err
 			})
 		}),
 	}

@@ -3,11 +3,14 @@ package main
 import (
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 )
 
 func newRoot() *cobra.Command {
@@ -114,5 +117,20 @@ func TestWrongArgumentsSayWhatWasMeant(t *testing.T) {
 		if got := said(t, exitUsage, strings.Fields(typed)...); !strings.Contains(got, want) {
 			t.Errorf("%q is answered with %q, want %q", typed, got, want)
 		}
+	}
+}
+
+func TestACodeMayBeTypedWithSpaces(t *testing.T) {
+	for _, kind := range []shortcode.Kind{shortcode.Invite, shortcode.Contact} {
+		words := strings.Split(shortcode.Derive(kind, []byte("secret")).String(), "-")
+		for _, rest := range [][]string{nil, {"game.nes"}} {
+			want := append([]string{strings.Join(words, " ")}, rest...)
+			if got := gatherCode(slices.Concat(words, rest)); !slices.Equal(got, want) {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+	}
+	if got := gatherCode(strings.Fields("den Super Mario Bros 3.nes")); len(got) != 5 {
+		t.Errorf("a name with spaces became %q", got)
 	}
 }

@@ -8,12 +8,14 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -31,7 +33,10 @@ func (a *app) hostCommand() *cobra.Command {
 
 func (a *app) joinCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "join ROOM [GAME]", Short: "Join a room and play", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: inTurn(typedByHand, aGame),
+		Use: "join ROOM [GAME]", Short: "Join a room and play", ValidArgsFunction: inTurn(typedByHand, aGame),
+		Args: func(command *cobra.Command, args []string) error {
+			return cobra.RangeArgs(1, 2)(command, gatherCode(args))
+		},
 		Long:    "Joins a room. ROOM is its name, its invite, its five words, or the address of a node that is in it.\nWithout GAME, the room's game is found by its hash under --games.",
 		Example: "  nullmodem join den game.nes\n  nullmodem join 192.168.1.20 --games ~/roms\n  nullmodem join den --watch",
 		RunE:    a.action(a.join),
@@ -61,6 +66,11 @@ func (a *app) host(ctx context.Context, args []string) error {
 	}
 	room := node.RoomConfig{Name: a.room, Public: a.public, Timeout: a.timeout, Patient: a.timeout == 0}
 	return a.withNode(func(n *node.Node) error {
+		listening, stop := context.WithTimeout(ctx, namesakeFor)
+		var listener sync.WaitGroup
+		defer listener.Wait()
+		defer stop()
+		listener.Go(func() { a.warnOfNamesake(listening, n) })
 		return a.present(ctx, activity{node: n, enter: func(_ context.Context, config play.Config) (*play.Session, error) {
 			config.StartAt = min(config.StartAt, rules.Seats)
 			s, err := play.Host(n, config, game, rules, room, a.entrance())
@@ -70,6 +80,28 @@ func (a *app) host(ctx context.Context, args []string) error {
 			return s, err
 		}})
 	})
+}
+
+// namesakeFor is how long a new host listens for an older room of its room's name.
+const namesakeFor = 10 * time.Second
+
+// warnOfNamesake tells a host that has started again that its friends are still in the old room.
+func (a *app) warnOfNamesake(ctx context.Context, n *node.Node) {
+	for tick := time.Tick(time.Second / 2); ctx.Err() == nil; {
+		for _, own := range n.Joined() {
+			for _, l := range n.Rooms() {
+				if l.ID != own.ID() && strings.EqualFold(l.Name, own.Name()) {
+					a.out.warn(fmt.Sprintf("another room is called %q, with %d of %d players. If you meant to go back to it, stop this and type: nullmodem join %q",
+						l.Name, l.Players, l.Seats, l.Tag()))
+					return
+				}
+			}
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // plainWord matches a room's name that every shell passes on as it is.
@@ -92,7 +124,21 @@ func (a *app) joined(r *node.Room, text ...string) {
 	a.out.event("joined", fields{"room": r.Name(), "invite": r.Invite(), "code": r.Code()}, text...)
 }
 
+// gatherCode makes one argument of a code that was typed as it was heard, with spaces.
+func gatherCode(args []string) []string {
+	for _, kind := range []shortcode.Kind{shortcode.Contact, shortcode.Invite} {
+		n := min(int(kind), len(args))
+		words := strings.Join(args[:n], " ")
+		code, err := shortcode.Parse(words)
+		if n == int(kind) && (err == nil && code.Kind() == kind || kind == shortcode.Invite && errors.Is(err, shortcode.ErrMistyped)) {
+			return append([]string{words}, args[n:]...)
+		}
+	}
+	return args
+}
+
 func (a *app) join(ctx context.Context, args []string) error {
+	args = gatherCode(args)
 	game, err := namedGame(args[1:])
 	if err != nil {
 		return err

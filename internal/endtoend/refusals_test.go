@@ -72,9 +72,10 @@ func anotherGameOrCore(t *testing.T) {
 
 func roomByItsTag(t *testing.T) {
 	lan := testnet.New(t, 3)
-	for i := range 2 {
-		lan.Host(i).Nullmodem("host", "--room", "den", "--frames", "60").Wait("joined")
-	}
+	lan.Host(0).Nullmodem("host", "--room", "den", "--frames", "60").Wait("joined")
+	lan.Host(1).Nullmodem("host", "--room", "DEN", "--frames", "60").WaitFor("warning", func(e testnet.Event) bool {
+		return strings.Contains(e.Text("text"), `nullmodem join "den@`)
+	})
 	rooms := lan.Host(2).Nullmodem("rooms", "--wait", "1m", "--home", t.TempDir())
 	first := rooms.Wait("room").Text("tag")
 	second := rooms.WaitFor("room", func(e testnet.Event) bool { return e.Text("tag") != first }).Text("tag")

@@ -218,7 +218,8 @@ func (s *Server) describeRoom(sections map[string]any, a *activity, session *pla
 		view.Core = setup.Core
 	}
 	if errors.Is(console.Problem, play.ErrNoGame) {
-		view.Problem = fmt.Sprintf("You do not have “%s”. Add the folder that holds your copy to the library.", console.Setup.Title)
+		view.Problem = fmt.Sprintf("You do not have “%s”. Add the folder that holds your copy to the library. "+
+			"It must be the same version as the host's: another region, revision or header is another game.", console.Setup.Title)
 	} else if console.Problem != nil {
 		view.Problem = console.Problem.Error()
 	}

@@ -41,7 +41,7 @@ type cabled struct {
 	stalled   bool
 }
 
-const stallWarning = "your game is sending, but the other console has not raised RTS for five seconds: it must be at its link screen"
+const stallWarning = "your game is sending, but the other console has not raised RTS for five seconds: its player needs to open the game's link screen"
 
 func newCabled(console *ngpc.Console, conn io.ReadWriteCloser, warn func(string), unplugged func(error)) *cabled {
 	c := &cabled{

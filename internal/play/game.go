@@ -82,7 +82,7 @@ func (c *Config) findGame(ctx context.Context, atHand *Game, title, hash string)
 	}
 	file, err := LibraryCache(c.Dir).Find(ctx, dirs, hash)
 	if errors.Is(err, gamefile.ErrNotFound) {
-		return nil, fmt.Errorf("%w %s in %s", ErrNoGame, describeGame(title, hash), strings.Join(dirs, " or "))
+		return nil, fmt.Errorf("%w %s in %s: a copy of another region, revision or header is another game", ErrNoGame, describeGame(title, hash), strings.Join(dirs, " or "))
 	}
 	if err != nil {
 		return nil, err

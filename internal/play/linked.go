@@ -249,7 +249,7 @@ func (l *linkedRun) consider(ctx context.Context, theirs *offer, version string)
 	}
 	var err error
 	if l.games[1-l.seat], err = l.config.findGame(ctx, l.mine.game, theirs.title, theirs.hash); err != nil {
-		l.config.warn(fmt.Sprintf("%v; %s plays that, so the link is by cable, which distance slows down", err, l.name(1-l.seat)))
+		l.config.warn(fmt.Sprintf("the link is by cable, which distance slows down: %s plays %q, and %v", l.name(1-l.seat), theirs.title, err))
 		return lacksCartridge
 	}
 	return canMirror

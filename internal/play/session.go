@@ -327,7 +327,9 @@ func (s *Session) choose(game *Game, rules Rules) (lobby.Settings, error) {
 		return settings, err
 	}
 	s.config.warnAbout(console, setup)
-	if on.seats > info.Ports && link == "" {
+	if on.seats > 2 && s.config.builtIn(game) {
+		s.config.warn(fmt.Sprintf("with %d seats, all share one Neo Geo Pocket: choose 2 seats to link two", on.seats))
+	} else if on.seats > info.Ports && link == "" {
 		s.config.warn(fmt.Sprintf("%s has %d controller port(s), so some of the %d players share one", info.Name, info.Ports, on.seats))
 	}
 	if !info.CanSave {

@@ -13,7 +13,10 @@ const (
 	maxPerson = 128
 	maxSecret = 256
 	proofSize = 16
-	// MinTimeout and MaxTimeout bound a room's timeout.
+)
+
+// The bounds of a room's timeout.
+const (
 	MinTimeout = 500 * time.Millisecond
 	MaxTimeout = time.Hour
 )

@@ -35,7 +35,7 @@ export function chat(after) {
     h(
       "div.log",
       { role: "log", tabindex: 0, "aria-label": "Chat so far", drawn: follow },
-      state.chat.length ? state.chat.map(chatLine) : h("p.faint", {}, "Nobody has said anything yet."),
+      state.chat.length ? state.chat.map(chatLine) : h("p.faint", {}, "Nothing has been said since you came."),
     ),
     h(
       "form.joined",

@@ -159,7 +159,7 @@ function holdUp(game) {
 
 /** @param {Game} game */
 function legend(game) {
-  if (!game.locals) return h("div.legend", {}, game.mode === "replay" ? "Recording" : "Watching");
+  if (!game.locals) return h("div.legend", {}, game.mode === "replay" ? "Replay" : "Watching");
   const keys = keysOf(0);
   const entry = (/** @type {string} */ label, /** @type {string[]} */ ...actions) =>
     h(
@@ -170,7 +170,7 @@ function legend(game) {
     );
   const rest =
     game.title === "paddles"
-      ? [entry("smash", "a"), entry("dash", "b")]
+      ? [entry("smash (A)", "a"), entry("dash (B)", "b")]
       : [entry("A", "a"), entry("B", "b"), entry("start", "start")];
   return h("div.legend", {}, entry("move", "up", "down", "left", "right"), rest);
 }

@@ -92,7 +92,7 @@ export function roomScreen(room) {
       h("div.stack", {}, panel("Seats", locals, seats(room, me), obstacle(room), nextStep(room, me)), settings(room, me)),
       h(
         "div.stack",
-        {},
+        { class: room.members.length > 1 && "company" },
         invite(room),
         room.rules.link && me.seat >= 0 && !me.host && cartridge(room),
         panel("Chat", null, chat()),
@@ -135,7 +135,8 @@ function cartridge(room) {
 }
 
 export function leaveRoom() {
-  if (state.room?.running) confirmFirst("Leave the room?", "The others play on without you.", "Leave", () => tell("leave"));
+  const after = state.room?.members.length === 1 ? "The game ends." : "The others play on without you.";
+  if (state.room?.running) confirmFirst("Leave the room?", after, "Leave", () => tell("leave"));
   else tell("leave");
   if (state.me.offline) page.link = "quit";
 }
@@ -414,6 +415,7 @@ function settings(room, me) {
           "A mirror keeps full speed at any distance, and needs both cartridges on both machines.",
         ),
     ),
-    options.length > 0 && h("details", {}, h("summary", {}, `Core options (${options.length})`), h("div.body.pair", {}, options)),
+    options.length > 0 &&
+      h("details", {}, h("summary", {}, `Controllers and core options (${options.length})`), h("div.body.pair", {}, options)),
   );
 }
