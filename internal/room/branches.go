@@ -94,7 +94,7 @@ func (m *membership) lacks(person string) bool {
 }
 
 func (m *membership) describe() hail {
-	h := hail{view: m.log.Status().View, closed: m.now < m.yielded || m.knock != nil, doors: []string{m.config.Person}}
+	h := hail{view: m.log.Status().View, closed: m.now < max(m.yielded, m.drowsy) || m.knock != nil, doors: []string{m.config.Person}}
 	for _, member := range m.log.Members() {
 		if member.Plays() && m.log.Silence(member.ID) < inTouch {
 			if h.players++; member.ID != m.id {

@@ -71,6 +71,7 @@ type Room struct {
 	kept    []keptMessage // own, to be said again after being admitted afresh
 	routes  routes
 	rivals  []*rival
+	drowsy  time.Duration // until when this node, having been stopped, cannot tell who is with it
 	buffers struct{ letter, lane, log, packet []byte }
 }
 
@@ -175,7 +176,7 @@ func (r *Room) Leave() { r.leaving, r.knock = true, nil }
 // Flush looks at the room's timers and sends all that is due. It returns when it
 // should be called again, if nothing happens before.
 func (r *Room) Flush(now time.Duration) time.Duration {
-	r.now = max(r.now, now)
+	r.setClock(now)
 	next := r.now + tick
 	if r.status.Closed {
 		return next
@@ -191,6 +192,15 @@ func (r *Room) Flush(now time.Duration) time.Duration {
 	r.routes.forget(r.now)
 	r.reviewStatus()
 	return next
+}
+
+// setClock notes a gap in this node's own running. The log forgives everybody's
+// silence after one, and packets that queued meanwhile look like signs of life.
+func (r *Room) setClock(now time.Duration) {
+	if now-r.now > inTouch {
+		r.drowsy = now + 2*inTouch
+	}
+	r.now = max(r.now, now)
 }
 
 func (r *Room) reviewStatus() {

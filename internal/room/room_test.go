@@ -169,3 +169,25 @@ func TestEachPlayerIsSentAtMost16kBASecondInDatagrams(t *testing.T) {
 		t.Errorf("%d bytes in 3 s", sent)
 	}
 }
+
+func TestSequencerThatWakesDoesNotCountThePlayersWhoWentOnWithoutIt(t *testing.T) {
+	n, ann, bob, cat := playing(t, room.Charter{}, withRollback)
+	ann.dead = true
+	n.until("ann's seat is the game's", 4*time.Second, func() bool { return bob.seated() == "- bob cat -" })
+	dan := n.join("dan", "bob")
+	n.until("dan has a seat", 2*time.Second, func() bool { return dan.seated() == "- bob cat dan" })
+	bob.Leave()
+	cat.Leave()
+	n.run(20 * time.Second)
+	reached := dan.progress.Confirmed
+	ann.dead = false
+	n.until("ann has come over to dan's game", 8*time.Second, func() bool {
+		if dan.Status().Rejoining {
+			t.Fatal("dan gives up its game for ann's, which has no more players and is 20 s behind")
+		}
+		return dan.seated() == "ann - - dan"
+	})
+	if n.inStep(ann, dan); ann.progress.Confirmed < reached {
+		t.Errorf("the game went back from step %d to %d", reached, ann.progress.Confirmed)
+	}
+}

@@ -185,7 +185,7 @@ func PacketRoom(packet []byte) uint64 { return wire.NewReader(packet).Fixed() }
 // Receive takes in a packet from a person whom the transport has authenticated,
 // and does not keep its memory. An error means that it was malformed.
 func (r *Room) Receive(now time.Duration, from string, packet []byte) error {
-	r.now = max(r.now, now)
+	r.setClock(now)
 	reader := wire.NewReader(packet)
 	if reader.Fixed() != r.charter.ID || r.status.Closed {
 		return reader.Err()
