@@ -230,7 +230,9 @@ func (m *match) store() error {
 		errs = append(errs, s.close())
 	}
 	if m.recorder != nil {
-		if err := m.recorder.Close(); err != nil {
+		if err := m.recorder.Close(); err != nil && m.config.Record == "" {
+			m.config.warn(fmt.Sprintf("the recording is cut short: %v", err)) // nobody asked for it
+		} else if err != nil {
 			errs = append(errs, fmt.Errorf("cannot write the recording: %w", err))
 		}
 	}

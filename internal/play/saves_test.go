@@ -4,9 +4,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/internal/testcarts"
 )
 
@@ -55,5 +57,23 @@ func TestABadFlashSaveIsNamedByItsOwnPath(t *testing.T) {
 	}
 	if err := Alone(t.Context(), config, game, Solo{}); err == nil || !strings.HasPrefix(err.Error(), path+": ") {
 		t.Errorf("got %v", err)
+	}
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
+func (fullDisk) Close() error              { return nil }
+
+func TestAFullDiskFailsOnlyARecordingThatWasAskedFor(t *testing.T) {
+	for _, asked := range []string{"", "match.nmrec"} {
+		var warned bool
+		m := &match{
+			config:   &Config{Record: asked, Report: func(e Event) { warned = e.Kind == Warning }},
+			recorder: recording.NewWriter(fullDisk{}, recording.Header{}),
+		}
+		if err := m.store(); (err != nil) != (asked != "") || warned != (asked == "") {
+			t.Errorf("with the recording %q: error %v, warning %v", asked, err, warned)
+		}
 	}
 }
