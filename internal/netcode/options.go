@@ -31,7 +31,9 @@ func Final(o lockstep.Options) bool { return o.NoStates && o.Lane }
 func CheckOptions(o lockstep.Options) error {
 	o = WithDefaults(o)
 	switch d := o.Delay; {
-	case d.Min < 0 || d.Min > d.Max || d.Max > lockstep.MaxDelay || d.Start < 0 || d.Start > lockstep.MaxDelay:
+	case d.Min > d.Max:
+		return fmt.Errorf("a delay of %d-%d frames must have the least first", d.Min, d.Max)
+	case d.Min < 0 || d.Max > lockstep.MaxDelay || d.Start < 0 || d.Start > lockstep.MaxDelay:
 		return fmt.Errorf("a delay of %d-%d frames is not within 0-%d", d.Min, d.Max, lockstep.MaxDelay)
 	case o.Rollback < 0 || o.Rollback > lockstep.MaxRollback:
 		return fmt.Errorf("a rollback of %d frames is not within 0-%d", o.Rollback, lockstep.MaxRollback)
