@@ -23,7 +23,7 @@ const (
 	// detailsFor is how long a list waits for a room whose members do not answer.
 	detailsFor = 1500 * time.Millisecond
 	// joinFor is how long a room gets to let this node in.
-	joinFor = 5 * time.Second
+	joinFor = 10 * time.Second
 )
 
 // directory knows the rooms by port, which is how frontends name them.
@@ -210,7 +210,7 @@ func (d *directory) join(ctx, wanted context.Context, q *request, p *player) err
 		reached := make(chan error, 1)
 		d.group.Go(func() {
 			var err error
-			r, err = d.reach(ctx, q)
+			r, err = d.reach(ctx, wanted, q)
 			reached <- err
 		})
 		select {
@@ -229,9 +229,7 @@ func (d *directory) join(ctx, wanted context.Context, q *request, p *player) err
 }
 
 // reach returns the room that a request names. The node joins it if need be.
-func (d *directory) reach(ctx context.Context, q *request) (*room, error) {
-	limited, cancel := context.WithTimeout(ctx, joinFor)
-	defer cancel()
+func (d *directory) reach(ctx, wanted context.Context, q *request) (*room, error) {
 	d.mu.Lock()
 	id, e := d.byPort(q.Room.Port)
 	if e == nil {
@@ -254,7 +252,12 @@ func (d *directory) reach(ctx context.Context, q *request) (*room, error) {
 	if r != nil && !r.hasEnded() {
 		return r, nil
 	}
+	if wanted.Err() != nil {
+		return nil, errSlow // it gave up while an earlier try was under way
+	}
 
+	limited, cancel := context.WithTimeout(ctx, joinFor)
+	defer cancel()
 	joined, err := d.enter(limited, id, q)
 	if err != nil {
 		return nil, err
