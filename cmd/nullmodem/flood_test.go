@@ -28,6 +28,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/internal/testnet"
@@ -47,10 +48,14 @@ func runOnlooker(args []string) error {
 		var honest []string
 		junk := 0
 		for _, l := range n.Rooms() {
-			if l.Name == junkName {
-				junk++
-			} else {
+			if l.Name != junkName {
 				honest = append(honest, l.Name)
+			}
+		}
+		// With the internet off the junk is not shown, but takes its places all the same.
+		for _, r := range nodeparts.Of(n).Discovery.Rooms() {
+			if r.Name == junkName {
+				junk++
 			}
 		}
 		out.event("listing", fields{"honest": strings.Join(honest, " "), "junk": junk})
