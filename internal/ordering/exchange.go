@@ -149,7 +149,9 @@ func (l *Log) header(p *peer) header {
 	h.flags.set(isStopped, l.stopped)
 	h.flags.set(youAreAway, !l.tail.present(p.id))
 	h.flags.set(youAreOut, !l.tail.plays(p.id))
-	h.flags.set(youAreLost, l.feeding() && p.spoken && l.now-p.saidAt < replyFor && !l.continues(p))
+	// A dismissal is for good, even if the entry that caused it went with a failure.
+	shutOut := slices.Contains(l.dismissed, p.id) && !slices.Contains(l.removing, p.id) && !l.tail.present(p.id)
+	h.flags.set(youAreLost, l.feeding() && p.spoken && l.now-p.saidAt < replyFor && (shutOut || !l.continues(p)))
 	h.flags.set(isReporting, l.reporting)
 	h.flags.set(isWaiting, l.election != nil && l.election.waiting)
 	h.flags.set(isLeaving, l.leaving)
@@ -161,7 +163,7 @@ func (l *Log) header(p *peer) header {
 func (l *Log) follow(view View) {
 	l.view, l.promised, l.highest = view, view, max(l.highest, view.Number)
 	l.stopped, l.election, l.orphaned, l.reporting, l.playOn = false, nil, false, false, false
-	l.offers = flight{}
+	l.offers, l.viewAt = flight{}, l.now
 	for _, p := range l.peers {
 		p.feed, p.invited, p.answer = flight{}, nil, nil
 		p.urgent, p.stuckAt, p.stuck = true, l.now, false

@@ -74,6 +74,7 @@ type Log struct {
 	leaving bool
 
 	view      View // followed, or last followed
+	viewAt    time.Duration
 	promised  View // last answered
 	highest   uint64
 	stopped   bool

@@ -200,7 +200,7 @@ func (l *Log) sequence() {
 	for {
 		if self := l.tail.find(l.self()); self != nil {
 			for counter := max(self.counter, l.pending.base.seq) + 1; counter <= l.pending.end(); counter++ {
-				if !l.number(l.self(), l.pending.raw(counter)) {
+				if l.leaving && counter == l.pending.end() && l.seeingOff() || !l.number(l.self(), l.pending.raw(counter)) {
 					break
 				}
 			}
@@ -211,6 +211,17 @@ func (l *Log) sequence() {
 		}
 		l.hear(safe) // which may offer more
 	}
+}
+
+// seeingOff reports whether a new sequencer that is leaving should first give other
+// players a moment to leave. Otherwise each would need a hand-over of its own.
+func (l *Log) seeingOff() bool {
+	for id := range l.otherPlayers {
+		if p := l.peer(id); p != nil && p.said.flags.has(isLeaving) && l.now-l.viewAt < l.shortWait() {
+			return true
+		}
+	}
+	return false
 }
 
 // reviewPassenger writes down the comings and goings of a member that is a

@@ -41,6 +41,32 @@ func TestEntryThatOnePlayerHeardSurvivesTheSequencer(t *testing.T) {
 	n.expect(heard, bob)
 }
 
+func TestPlayerWhoseRemovalWasLostIsToldToJoinAfresh(t *testing.T) {
+	n := &network{TB: t}
+	ann, bob, cat := n.trio()
+	bob.Remove(cat.ID) // on an entry that nobody else will ever hear
+	n.until("cat is away", time.Second, func() bool { return ann.sees(cat).Away })
+	n.until("cat is told", time.Second, func() bool { return cat.Status().Lost })
+}
+
+func TestPlayersWhoAllLeaveAtOnceNeedOneHandOver(t *testing.T) {
+	n := &network{TB: t}
+	ann := n.found("ann")
+	wes := n.watcher(ann, "wes")
+	players := []*member{ann}
+	for _, person := range []string{"bob", "cat", "dan", "eve", "fay"} {
+		players = append(players, n.player(ann, person))
+	}
+	before := wes.Status().View.Number
+	for _, m := range players {
+		m.Leave()
+	}
+	n.until("wes is alone", 2*time.Second, func() bool { return wes.follows(wes) && len(wes.Members()) == 1 })
+	if views := wes.Status().View.Number - before; views > 2 {
+		t.Errorf("it took %d views", views)
+	}
+}
+
 func TestLeavingSequencerHandsOverWithoutATimeout(t *testing.T) {
 	n := &network{TB: t}
 	ann := n.found("ann")
