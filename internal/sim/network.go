@@ -21,7 +21,11 @@ type Path struct {
 	Largest int
 }
 
-const maxEcho = 3 * time.Second
+const (
+	maxEcho = 3 * time.Second
+	// datagram is the size past which a real packet goes by a stream.
+	datagram = 1100
+)
 
 // Traffic counts what a node has sent to another.
 type Traffic struct{ Packets, Bytes int }
@@ -83,8 +87,14 @@ func (p *process) send(person string, data []byte) {
 		leaves = n.busyUntil
 	}
 	path := &n.paths[i]
-	if path.Cut || path.Largest > 0 && len(data) > path.Largest || w.chance(path.Loss) {
+	if path.Cut || path.Largest > 0 && len(data) > path.Largest {
 		return
+	}
+	if w.chance(path.Loss) {
+		if !w.streamsHold || len(data) <= datagram {
+			return
+		}
+		leaves += 2 * path.Delay
 	}
 	author := p.place()
 	const ending = 10 // a letter is at least so long, and a forwarder leaves it as it is

@@ -129,6 +129,7 @@ func (w *World) playOut() {
 // failOnce has one node fail, amid chatter. Then no entry that anybody heard may
 // be lost, and nobody else may lose a place or a seat.
 func (w *World) failOnce() {
+	w.streamsHold = true // to lose one would be a second failure
 	w.ForbidForks()
 	w.open()
 	for range 20 {

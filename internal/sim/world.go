@@ -53,6 +53,8 @@ type World struct {
 	err    error
 
 	calm bool // the schedule's faults are over
+	// streamsHold makes loss only delay a large packet, as it does while no connection breaks.
+	streamsHold bool
 
 	spare []*packet
 	log   logRules
