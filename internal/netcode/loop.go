@@ -188,7 +188,7 @@ func (l *Loop) sample(end int) error {
 			}
 			i++
 		}
-		if next == nil || next.next() >= end {
+		if next == nil || next.next() >= end || s.heldBack() {
 			if put {
 				s.announce()
 			}
@@ -201,7 +201,7 @@ func (l *Loop) sample(end int) error {
 		if len(data) > lockstep.MaxInput {
 			return errInputSize(data)
 		}
-		if next.open && !next.releasing {
+		if next.open && !next.releasing && !s.heldBack() {
 			s.put(next, data)
 		}
 	}

@@ -162,13 +162,14 @@ func (s *Streams) Input(seat, step int) ([]byte, Presence) {
 }
 
 // Put gives the input for the next step of one of this member's seats. It reports
-// false, and does nothing, if the seat is not this member's or is too far ahead of the log.
+// false, and does nothing, if the seat is not this member's, is too far ahead of the
+// log, or must wait for a view change.
 func (s *Streams) Put(seat int, data []byte) (bool, error) {
 	if len(data) > lockstep.MaxInput {
 		return false, errInputSize(data)
 	}
 	for t := range s.mine {
-		if t.seat == seat && t.hasRoom() {
+		if t.seat == seat && t.hasRoom() && !s.heldBack() {
 			s.put(t, data)
 			s.announce()
 			return true, nil
@@ -182,6 +183,20 @@ func errInputSize(data []byte) error {
 }
 
 func (t *tenure) hasRoom() bool { return t.inputs.end-t.logged < window }
+
+// heldBack reports whether this member may give no inputs for now. Where drops are
+// final, a view change can take one of its seats and leave it another. An input that
+// came too late for its note would then have been known to that other seat alone.
+func (s *Streams) heldBack() bool {
+	if s.settled || !Final(s.options) {
+		return false
+	}
+	seats := 0
+	for range s.mine {
+		seats++
+	}
+	return seats > 1
+}
 
 func (s *Streams) put(t *tenure, data []byte) {
 	if t.inputs.end == t.offered {

@@ -68,6 +68,21 @@ func TestPutRefusesAnothersSeat(t *testing.T) {
 	}
 }
 
+func TestMemberThatMayLoseOneOfItsSeatsGivesNoInputsInAViewChange(t *testing.T) {
+	m, ann, bob := cores(t, "ann", "bob", "bob")
+	m.run(20 * ms)
+	ann.Tick(m.now, false)
+	bob.Tick(m.now, false)
+	if one, _ := ann.Put(0, nil); !one {
+		t.Error("a member with one seat was held back")
+	}
+	if two, _ := bob.Put(1, nil); two {
+		t.Error("a member with two seats gave an input that its note may lack")
+	}
+	m.run(20 * ms)
+	m.put(bob, 1, "after")
+}
+
 func TestPutStaysWithinReachOfTheLog(t *testing.T) {
 	m, ann, _ := cores(t, "ann", "bob")
 	for n, ok := 0, true; ok; n++ {

@@ -238,7 +238,10 @@ func (l *Log) elect() {
 	if !outbid {
 		e.outbid = l.now
 	} else if l.now-e.outbid > l.turn() {
-		l.lead()
+		// A watcher gives way. A player whose log has it away would outbid it for ever.
+		if l.election = nil; l.tail.plays(l.self()) {
+			l.lead()
+		}
 		return
 	}
 	enough := in == total || 2*in > total && !l.config.Unanimous

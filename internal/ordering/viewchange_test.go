@@ -49,6 +49,26 @@ func TestPlayerWhoseRemovalWasLostIsToldToJoinAfresh(t *testing.T) {
 	n.until("cat is told", time.Second, func() bool { return cat.Status().Lost })
 }
 
+func TestWatcherThatLeadsGivesWayToAPlayerWhoHasItAway(t *testing.T) {
+	n := &network{TB: t}
+	ann, bob, cat := n.trio()
+	dan, wes := n.player(ann, "dan"), n.watcher(ann, "wes")
+	cut := true
+	n.lose(func(p packet) bool { return cut && (p.from == wes || p.to == wes) })
+	n.run(2900 * time.Millisecond)
+	// Only ann's log will have wes away, and she and bob are no majority.
+	cat.dead, dan.dead = true, true
+	n.lose(func(p packet) bool { return cut && (p.from == wes || p.to == wes || p.from == ann) })
+	n.run(6 * time.Second)
+	cut = false
+	n.run(5 * time.Second)
+	for range 300 {
+		if n.tick(); !ann.Status().Waiting || !bob.Status().Waiting {
+			t.Fatalf("the players are not asked whether to play on: %+v, %+v", ann.Status(), bob.Status())
+		}
+	}
+}
+
 func TestPlayersWhoAllLeaveAtOnceNeedOneHandOver(t *testing.T) {
 	n := &network{TB: t}
 	ann := n.found("ann")
