@@ -75,7 +75,7 @@ func build(command string) (string, error) {
 		path += ".exe"
 	}
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./"+command)
-	cmd.Dir = root
+	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0") // as it is released
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", command, err, out)
 	}
