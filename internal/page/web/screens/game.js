@@ -95,7 +95,7 @@ export function gameScreen(game) {
       h("canvas", { drawn: (/** @type {HTMLCanvasElement} */ canvas, /** @type {boolean} */ first) => first && showOn(canvas) }),
       state.controls?.graph && game.mode === "room" && graph(),
       h("div.floating", {}, unread.map(chatLine)),
-      sound.blocked && !sound.muted && h("div.hint", {}, icon("mute"), "Click or press a key for sound"),
+      hint(),
       holdUp(game),
     ),
     state.room &&
@@ -112,6 +112,11 @@ export function gameScreen(game) {
       ),
     bar(game),
   );
+}
+
+function hint() {
+  if (sound.blocked && !sound.muted) return h("div.hint", {}, icon("mute"), "Click or press a key for sound");
+  return state.room?.obstacle ? h("div.hint", {}, "Only a public relay joins two players: see Room") : null;
 }
 
 /**

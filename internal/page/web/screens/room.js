@@ -117,7 +117,8 @@ function invite(room) {
 function obstacle(room) {
   if (!room.obstacle) return null;
   const text = room.obstacle.replace(/`(nullmodem \w+)`/g, "“$1”");
-  return h("div.obstacle", { role: "alert" }, h("h3", {}, "No game can start"), h("p", {}, `${text}.`));
+  const title = room.running ? "Not everybody can play" : "No game can start";
+  return h("div.obstacle", { role: "alert" }, h("h3", {}, title), h("p", {}, `${text}.`));
 }
 
 /**
