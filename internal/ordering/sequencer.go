@@ -131,13 +131,24 @@ func (l *Log) number(author ID, raw []byte) bool {
 	switch {
 	case rec.kind == Joined && !l.makeRoom(&rec):
 		return false
-	case rec.kind == RoleChanged && rec.player && l.heldByAll() < max(member.joined, l.tail.viewSeq):
-		// A player's word counts only once every other player would know to ask for it.
+	case rec.kind == RoleChanged && rec.player && !l.acquainted(member):
 		return false
 	}
 	l.hold(slices.Clone(raw))
 	l.handOver()
 	return true
+}
+
+// acquainted reports whether m and the players all hold the view's first entry and each
+// other's joining. Only then may m play: a view change needs each to ask and answer the rest.
+func (l *Log) acquainted(m *Member) bool {
+	need := max(l.tail.viewSeq, m.joined)
+	for _, other := range l.tail.members {
+		if other.Plays() {
+			need = max(need, other.joined)
+		}
+	}
+	return l.heldByAll() >= need && (m.ID == l.self() || l.held(l.peer(m.ID)) >= need)
 }
 
 // makeRoom reports whether a latecomer's entry can be numbered yet.
@@ -236,7 +247,7 @@ func (l *Log) reviewPassenger(p *peer, m Member) {
 		l.decree(Left, m.ID)
 	case !m.Away && l.silent(m.ID):
 		l.decree(WentAway, m.ID)
-	case m.Away && l.caughtUp(p):
+	case m.Away && l.caughtUp(p) && l.acquainted(&m):
 		p.stuckAt = l.now
 		l.decree(CameBack, m.ID)
 		l.handOver()
@@ -246,7 +257,7 @@ func (l *Log) reviewPassenger(p *peer, m Member) {
 func (l *Log) caughtUp(p *peer) bool {
 	inTouch := p.said.view == l.view && p.said.flags.has(isSettled) && l.Silence(p.id) < quiet && !l.silent(p.id)
 	near := l.held(p)+nearEnough >= l.store.end() && l.store.size(l.held(p), l.store.end()) <= largeBody
-	return inTouch && l.continues(p) && near && l.heldByAll() >= l.tail.viewSeq
+	return inTouch && l.continues(p) && near
 }
 
 // troubled reports whether the sequencer should start a view change.

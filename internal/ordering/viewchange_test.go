@@ -215,3 +215,19 @@ func TestRemovedPlayerGoesWithoutATimeout(t *testing.T) {
 	bob.Remove(cat.ID)
 	n.until("cat is out", 500*time.Millisecond, func() bool { return bob.sees(cat).ID == 0 })
 }
+
+func TestWatcherPlaysOnlyOnceItKnowsEveryPlayer(t *testing.T) {
+	n := &network{TB: t}
+	ann := n.found("ann")
+	wes := n.watcher(ann, "wes")
+	n.run(300 * time.Millisecond)
+	n.lose(func(p packet) bool { return p.from == ann && p.to == wes })
+	bob := n.player(ann, "bob")
+	wes.SetPlayer(true)
+	n.run(300 * time.Millisecond)
+	// To wes, bob is a stranger, whose invitation he would not answer.
+	ann.dead = true
+	n.until("bob is asked whether to play on", 5*time.Second, func() bool { return bob.Status().Waiting })
+	bob.PlayOn()
+	n.until("bob leads", time.Second, func() bool { return bob.follows(bob) })
+}
