@@ -29,9 +29,9 @@
 // # Messages
 //
 // Inputs travel in batches: a seat, the claim by which its owner holds it, the
-// index of the first input, and runs of equal inputs. Indices count from the
-// claim's start, so a stream stays valid wherever that turns out to be. A lane
-// packet is the run's number, the sender's status, acknowledgements and batches.
+// start for which the owner read, the index of the first input, and runs of equal
+// inputs. Indices count from the claim's start, which the log may decide later. A
+// lane packet is the run's number, the sender's status, acknowledgements and batches.
 // A log entry is the run's number and one of: status, fingerprints and batches; a
 // claim; a release; a pause.
 package netcode

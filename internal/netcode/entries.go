@@ -263,6 +263,7 @@ func (s *Streams) hearInputs(author ordering.ID, r *wire.Reader) {
 
 func (s *Streams) logBatch(t *tenure, b batch) {
 	if b.from <= t.logged {
+		t.noteReadFrom(b.readFrom)
 		t.logged = max(t.logged, b.addTo(&t.inputs, maxStep, s.claims))
 	}
 }

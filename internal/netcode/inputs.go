@@ -64,7 +64,9 @@ func (r *ring) forget(i int) { r.first = max(r.first, min(i, r.end-1)) }
 // within limit bytes; but always one run, so that the stream moves.
 func writeBatch(w *wire.Writer, t *tenure, from, to, limit int) {
 	w.Count(t.seat)
-	w.Count(t.claim)
+	if w.Count(t.claim); t.claim > 0 {
+		w.Count(t.readFrom)
+	}
 	w.Count(from)
 	for i := from; i < to && (i == from || len(*w) < limit); {
 		in, n := t.inputs.at(i), 1
@@ -82,12 +84,17 @@ func writeBatch(w *wire.Writer, t *tenure, from, to, limit int) {
 // batch is a checked batch of inputs, which shares its message's memory.
 type batch struct {
 	seat, claim int
+	readFrom    int
 	from, to    int
 	runs        wire.Reader
 }
 
 func readBatch(r *wire.Reader) batch {
-	b := batch{seat: r.Count(lockstep.MaxSeats - 1), claim: r.Count(maxStep), from: r.Count(maxStep - backlog)}
+	b := batch{seat: r.Count(lockstep.MaxSeats - 1), claim: r.Count(maxStep)}
+	if b.claim > 0 {
+		b.readFrom = r.Count(maxStep)
+	}
+	b.from = r.Count(maxStep - backlog)
 	b.to, b.runs = b.from, *r
 	for n := r.Count(window); n > 0; n = r.Count(window) {
 		r.Count(maxStep)

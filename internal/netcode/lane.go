@@ -164,6 +164,7 @@ func (s *Streams) Receive(now time.Duration, from ordering.ID, packet []byte) er
 	for r.More() {
 		b := readBatch(r)
 		if t := s.holder(b.seat, b.claim); t != nil && t.owner == from && r.Err() == nil {
+			t.noteReadFrom(b.readFrom)
 			before := t.inputs.end
 			if b.addTo(&t.inputs, t.logged+window, s.claims); t.inputs.end > before {
 				s.changes++

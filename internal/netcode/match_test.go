@@ -59,6 +59,7 @@ type machine struct {
 	seats   int
 	members []ordering.Member
 	heard   int
+	unheard bool // its entries no longer reach the log
 
 	game     lockstep.Game
 	loop     *netcode.Loop
@@ -164,8 +165,9 @@ func (m *match) config(c *machine) netcode.Config {
 	return netcode.Config{
 		Self: c.id, Run: 1, Options: m.options,
 		Send: func(data []byte) error {
-			c.sent++
-			m.write(ordering.Entry{Kind: ordering.Message, Member: m.members[c.id-1], Data: slices.Clone(data)})
+			if c.sent++; !c.unheard {
+				m.write(ordering.Entry{Kind: ordering.Message, Member: m.members[c.id-1], Data: slices.Clone(data)})
+			}
 			return nil
 		},
 		Members: func() []ordering.Member { return c.members },

@@ -32,10 +32,35 @@ type tenure struct {
 	start  [2]int // its first step by each frontier, or -1 until that is decided
 	inputs ring
 	logged int
+	// readFrom is the step for which its owner read the first input. That is its start,
+	// unless the inputs that decided it were lost, and the owner with them.
+	readFrom int
 
 	// Only in this member's own.
 	offered   int
 	releasing bool
+}
+
+// end is the step after a closed tenure's last. Inputs read for other steps are not played.
+func (t *tenure) end(f frontier) int {
+	if t.start[f] != t.readFrom {
+		return t.start[f]
+	}
+	return t.start[f] + t.logged
+}
+
+// noteReadFrom takes the owner's word for its start, until the log has said.
+func (t *tenure) noteReadFrom(step int) {
+	if t.logged == 0 && t.start[confirmed] < 0 {
+		t.readFrom = step
+	}
+}
+
+// begin decides a tenure's start. An owner that is still there cannot have read for another.
+func (t *tenure) begin(f frontier, step int) {
+	if t.start[f] = step; f == confirmed && t.open {
+		t.readFrom = step
+	}
 }
 
 type seat struct {
@@ -60,7 +85,7 @@ func (s *seat) holder() *tenure {
 // at returns the tenure that plays a step, or nil if the game does.
 func (s *seat) at(f frontier, step int) *tenure {
 	for _, t := range s.tenures {
-		if start := t.start[f]; start >= 0 && start <= step && (t.open || step < start+t.logged) {
+		if start := t.start[f]; start >= 0 && start <= step && (t.open || step < t.end(f)) {
 			return t
 		}
 	}
@@ -163,9 +188,9 @@ func (s *Streams) settleStep(f frontier) bool {
 		free := step + claimLead
 		for _, t := range s.seats[i].tenures {
 			if t.start[f] < 0 && t.claim <= named {
-				t.start[f] = free
+				t.begin(f, free)
 			}
-			free = max(free, t.start[f]+t.logged)
+			free = max(free, t.end(f))
 		}
 	}
 	// Without claims there is nothing to look for, and streams may be any distance apart.
@@ -190,7 +215,7 @@ func (s *Streams) startOldestClaim(f frontier) bool {
 	for i := range s.seats {
 		for _, t := range s.seats[i].tenures {
 			if t.claim == oldest {
-				t.start[f] = s.step[f]
+				t.begin(f, s.step[f])
 			}
 		}
 	}

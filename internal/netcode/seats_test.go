@@ -190,3 +190,23 @@ func TestDropIsFinalOnTheLaneWhereNoStateMayBeLoaded(t *testing.T) {
 		}
 	}
 }
+
+func TestInputsReadForAStartThatWasLostAreNotPlayedElsewhere(t *testing.T) {
+	m, ann, bob := duel(t, lockstep.Options{Lane: true}, 20*ms)
+	m.must(ann.ReleaseAll())
+	ann.seats = 0
+	m.run(time.Second)
+	// Only cat gets the inputs of bob's that decide where her claim starts.
+	cat := m.join("cat", 1)
+	m.until("cat has claimed", time.Second, func() bool { return ann.Seats(nil)[0].Held })
+	bob.unheard = true
+	m.lose = func(p lanePacket) bool { return p.from == bob && p.to == ann }
+	m.until("cat has read inputs", 2*time.Second, func() bool { return len(cat.sampled) > 0 })
+	m.run(200 * ms)
+	bob.noLoop, cat.noLoop = true, true
+	m.changeView(bob, cat)
+	m.run(2 * time.Second)
+	if told := ann.told(lockstep.SeatTaken); len(told) > 0 {
+		t.Errorf("cat read inputs from step %d, and ann was told %+v", cat.sampled[0], told)
+	}
+}

@@ -75,7 +75,7 @@ func Resume(now time.Duration, config Config, snapshot []byte) (*Streams, error)
 				r.Fail()
 				break
 			}
-			t.claim, t.start, t.inputs = b.claim, [2]int{start, start}, ring{first: b.from, end: b.from}
+			t.claim, t.readFrom, t.start, t.inputs = b.claim, b.readFrom, [2]int{start, start}, ring{first: b.from, end: b.from}
 			t.logged = b.addTo(&t.inputs, maxStep, s.claims)
 			seat.tenures = append(seat.tenures, t)
 		}

@@ -202,6 +202,7 @@ func (s *Streams) put(t *tenure, data []byte) {
 	if t.inputs.end == t.offered {
 		s.logging.oldest = s.now
 	}
+	t.noteReadFrom(max(t.start[known], 0))
 	t.inputs.push(s.claims, data)
 	n := t.inputs.end
 	s.pace.changed = s.pace.changed || !t.inputs.has(n-2) || !t.inputs.at(n-2).equal(t.inputs.at(n-1))
