@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/nullmodem-net/nullmodem/internal/printable"
 )
 
 // apiVersion is the netplay_version of all three frontends.
@@ -107,7 +109,7 @@ var unmarked = strings.NewReplacer("<", "‹", ">", "›", "&lt;", "＆lt;")
 // plain makes text one line that no frontend takes for markup. A second time changes nothing.
 func plain(text string) string {
 	text = strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control) && !unicode.IsSpace(r) {
+		if printable.Steers(r) && !unicode.IsSpace(r) {
 			return -1
 		}
 		return r

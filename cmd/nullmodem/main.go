@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/nullmodem-net/nullmodem/internal/printable"
 )
 
 // The exit statuses, beside 0.
@@ -69,7 +71,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil || ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return 0
 	}
-	fmt.Fprintln(stderr, "nullmodem:", printable(err.Error()))
+	fmt.Fprintln(stderr, "nullmodem:", printable.Text(err.Error()))
 	if !a.ran || errors.As(err, new(usageError)) {
 		fmt.Fprintf(stderr, "Try: %s --help\n", command.CommandPath())
 		return exitUsage

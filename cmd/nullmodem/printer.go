@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/internal/printable"
 )
 
 // fields are those of an event, beside its name.
@@ -29,7 +28,7 @@ func (p *printer) event(name string, values fields, text ...string) {
 	defer p.mu.Unlock()
 	if !p.json {
 		for _, line := range text {
-			fmt.Fprintln(p.stdout, printable(line))
+			fmt.Fprintln(p.stdout, printable.Text(line))
 		}
 		return
 	}
@@ -43,17 +42,7 @@ func (p *printer) warn(text string) {
 	p.event("warning", fields{"text": text})
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	fmt.Fprintln(p.stderr, "nullmodem: warning:", printable(text))
-}
-
-// printable keeps other people's text from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			return ' '
-		}
-		return r
-	}, text)
+	fmt.Fprintln(p.stderr, "nullmodem: warning:", printable.Text(text))
 }
 
 // delayNews spares a person a delay that wavers by a frame.

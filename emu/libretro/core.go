@@ -10,6 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/printable"
 )
 
 // core is the loaded library, in the child process.
@@ -126,9 +127,9 @@ func (c *core) identify(path string) (identity, error) {
 	}
 	c.path, c.system = path, cNew[systemInfo]()
 	c.call(describe, addressOf(c.system))
-	name := strings.TrimSpace(printable(goString(c.system.name)))
+	name := strings.TrimSpace(printable.Text(goString(c.system.name)))
 	c.id = identity{
-		Version:    strings.TrimSpace(printable(goString(c.system.version))),
+		Version:    strings.TrimSpace(printable.Text(goString(c.system.version))),
 		Extensions: splitExtensions(goString(c.system.extensions)),
 	}
 	c.quirks = quirksOf(name)

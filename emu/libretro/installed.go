@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/nullmodem-net/nullmodem/internal/printable"
 )
 
 const platform = runtime.GOOS + "/" + runtime.GOARCH
@@ -122,7 +124,7 @@ func describe(path string) (Core, bool) {
 func (c *Core) readInfo(text string) {
 	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
 		key, value, _ := strings.Cut(line, "=")
-		key, value = strings.TrimSpace(key), printable(strings.Trim(value, "\" \t\r\n"))
+		key, value = strings.TrimSpace(key), printable.Text(strings.Trim(value, "\" \t\r\n"))
 		switch {
 		case key == "corename":
 			c.Name = cmp.Or(value, c.Name)

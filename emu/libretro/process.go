@@ -9,9 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/printable"
 )
 
 // childVariable marks a process as a core's, and lists what it has inherited:
@@ -148,10 +148,10 @@ func (p *process) call(op op, argument []byte) ([]byte, error) {
 		return result, nil
 	case refused:
 		p.end()
-		p.dead = errors.New(printable(string(result)) + p.output.lastWords())
+		p.dead = errors.New(printable.Text(string(result)) + p.output.lastWords())
 		return nil, p.dead
 	}
-	return nil, errors.New(printable(string(result)))
+	return nil, errors.New(printable.Text(string(result)))
 }
 
 // end kills the child if it lives, and waits for the last of its output.
@@ -218,15 +218,5 @@ func (t *tail) lastWords() string {
 	if text == "" {
 		return ""
 	}
-	return "\nits last words: " + printable(text[strings.LastIndexByte(text, '\n')+1:])
-}
-
-// printable makes a core's text safe for a terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
+	return "\nits last words: " + printable.Text(text[strings.LastIndexByte(text, '\n')+1:])
 }

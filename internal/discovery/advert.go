@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 
+	"github.com/nullmodem-net/nullmodem/internal/printable"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
@@ -37,10 +37,10 @@ type Advert struct {
 	Public    bool // shown to everybody, not only to the LAN and friends
 }
 
-// printable removes what could drive a terminal or turn the text around it.
-func printable(text string) string {
+// plain removes what is not printable. Unlike [printable.Text], it makes no text longer.
+func plain(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if printable.Steers(r) {
 			return -1
 		}
 		return r
@@ -49,12 +49,12 @@ func printable(text string) string {
 
 // clip makes text printable and cuts it, between characters, to maxTextBytes.
 func clip(text string) string {
-	text = printable(text)
+	text = plain(text)
 	return strings.ToValidUTF8(text[:min(len(text), maxTextBytes)], "")
 }
 
 func (a Advert) cleaned() (Advert, error) {
-	a.Name, a.Game, a.Hash, a.Kind = printable(a.Name), clip(a.Game), printable(a.Hash), printable(a.Kind)
+	a.Name, a.Game, a.Hash, a.Kind = plain(a.Name), clip(a.Game), plain(a.Hash), plain(a.Kind)
 	for _, field := range [][2]string{{"name", a.Name}, {"game's hash", a.Hash}, {"kind", a.Kind}} {
 		if len(field[1]) > maxTextBytes {
 			return a, fmt.Errorf("the room's %s has %d bytes; the most is %d", field[0], len(field[1]), maxTextBytes)
@@ -137,7 +137,7 @@ func parseNotice(sealed []byte) (*notice, error) {
 	n.lifetime = time.Duration(r.Count(int(maxLifetime/time.Second))) * time.Second
 	n.Room = r.Fixed()
 	for _, text := range []*string{&n.Name, &n.Game, &n.Hash, &n.Kind} {
-		*text = printable(r.Text(maxTextBytes))
+		*text = plain(r.Text(maxTextBytes))
 	}
 	n.Players, n.Seats = r.Count(maxPlayers), r.Count(maxPlayers)
 	n.Protected, n.Running, n.Public = r.Bool(), r.Bool(), r.Bool()

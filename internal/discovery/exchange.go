@@ -58,7 +58,7 @@ func (h hello) frame() []byte {
 
 func readHello(r *wire.Reader) hello {
 	return hello{
-		name: printable(r.Text(maxTextBytes)), shares: r.Bool(), friend: r.Bool(),
+		name: plain(r.Text(maxTextBytes)), shares: r.Bool(), friend: r.Bool(),
 		secret: r.Uint(), refused: r.Uint(), addrs: readAddrs(r),
 	}
 }
