@@ -95,11 +95,11 @@ func (c *Config) loadSave(game *Game, from shelf) ([]byte, error) {
 
 // checkFlash returns what is wrong with a handheld's save, if the cartridge is not at fault.
 func checkFlash(game *Game, save []byte) error {
-	config := ngpc.Config{Cartridge: game.file.Data}
-	_, without := ngpc.New(config)
-	config.Battery = save
-	if _, err := ngpc.New(config); without == nil {
-		return err
+	_, err := ngpc.New(ngpc.Config{Cartridge: game.file.Data, Battery: save})
+	if err != nil {
+		if _, without := ngpc.New(ngpc.Config{Cartridge: game.file.Data}); without == nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -113,7 +113,9 @@ type saver struct {
 	written []byte
 	latest  []byte
 	wroteAt time.Time
-	busy    sync.Mutex // held while a write is under way
+
+	busy   sync.Mutex // held while a write is under way
+	failed bool       // the last write; it is tried again, without another warning
 }
 
 // flash is a console whose save is erased before it is written, and is no save in between.
@@ -137,15 +139,30 @@ func (s *saver) offer(battery []byte) {
 		return
 	}
 	s.latest = battery
-	if _, prompt := s.console.(flash); (prompt || time.Since(s.wroteAt) >= saveEvery) && s.stale() && s.busy.TryLock() {
-		s.written, s.wroteAt = battery, time.Now()
-		go func() {
-			defer s.busy.Unlock()
-			if err := home.WriteFile(s.path, battery); err != nil {
-				s.config.warn(fmt.Sprintf("cannot write the save: %v", err))
-			}
-		}()
+	if !s.busy.TryLock() {
+		return
 	}
+	if !s.due() {
+		s.busy.Unlock()
+		return
+	}
+	s.written, s.wroteAt = battery, time.Now()
+	go func() {
+		defer s.busy.Unlock()
+		err := home.WriteFile(s.path, battery)
+		if err != nil && !s.failed {
+			s.config.warn(fmt.Sprintf("cannot write the save, and will keep trying: %v", err))
+		}
+		s.failed = err != nil
+	}()
+}
+
+func (s *saver) due() bool {
+	if time.Since(s.wroteAt) >= saveEvery {
+		return s.failed || s.stale()
+	}
+	_, prompt := s.console.(flash)
+	return prompt && s.stale()
 }
 
 func (s *saver) stale() bool { return s.latest != nil && !bytes.Equal(s.latest, s.written) }
