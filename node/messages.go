@@ -60,35 +60,13 @@ func (r *Room) Keep(key string, data []byte) error {
 		return fmt.Errorf("the key %q begins with %q, which is the node's own", key, ownKeys)
 	}
 	return r.do(func() error {
-		sizes := r.keptSizes()
-		sizes[key] = len(data)
-		delete(sizes, "") // which is only sent
-		keys, total := 0, 0
-		for _, size := range sizes {
-			keys, total = keys+min(size, 1), total+size
+		sizes := r.core.Log().WouldKeep(key, data)
+		maps.DeleteFunc(sizes, func(key string, _ int) bool { return key == "" || strings.HasPrefix(key, ownKeys) })
+		if err := ordering.CheckKept(sizes, MaxKept, MaxKeys); err != nil {
+			return err
 		}
-		if keys > MaxKeys || total > MaxKept {
-			return fmt.Errorf("one member may keep %d bytes under %d keys, and no more", MaxKept, MaxKeys)
-		}
-		err := r.core.Keep(key, data)
-		if err == nil {
-			r.keeps = sizes
-		}
-		return err
+		return r.core.Keep(key, data)
 	})
-}
-
-// keptSizes returns what this person's game will have kept once the log has caught
-// up. An earlier incarnation may have kept some of it.
-func (r *Room) keptSizes() map[string]int {
-	sizes := map[string]int{}
-	for _, m := range r.kept() {
-		if m.From == r.node.id {
-			sizes[m.Key] = len(m.Data)
-		}
-	}
-	maps.Copy(sizes, r.keeps)
-	return sizes
 }
 
 // Messages returns those that have arrived since the last call, in order.
@@ -104,10 +82,7 @@ func (r *Room) Messages() []Message {
 func (r *Room) Kept() []Message {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.kept()
-}
-
-func (r *Room) kept() (messages []Message) {
+	var messages []Message
 	for _, e := range r.core.Log().Kept() {
 		if !strings.HasPrefix(e.Key, ownKeys) {
 			messages = append(messages, messageOf(e))
@@ -119,9 +94,6 @@ func (r *Room) kept() (messages []Message) {
 func (r *Room) hear(e ordering.Entry) {
 	if strings.HasPrefix(e.Key, ownKeys) {
 		return
-	}
-	if e.Member.Person == r.node.id && len(e.Data) == 0 && r.keeps[e.Key] == 0 {
-		delete(r.keeps, e.Key)
 	}
 	r.inbox, r.unread = append(r.inbox, messageOf(e)), r.unread+len(e.Data)
 	if len(r.inbox) > maxUnread || r.unread > maxUnreadBytes {

@@ -41,7 +41,6 @@ type Room struct {
 	inbox    []Message
 	unread   int // bytes in inbox
 	overflow int
-	keeps    map[string]int // the sizes that the game has asked to keep
 	ids      map[string]peer.ID
 	persons  map[peer.ID]string
 	detours  detours

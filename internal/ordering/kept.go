@@ -1,6 +1,9 @@
 package ordering
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // What one person may keep for latecomers: so many bytes, under so many keys.
 const (
@@ -21,7 +24,7 @@ func (l *Log) keep(entry Entry) {
 	case entry.Kind == Message && entry.Key != "":
 		sizes := l.keptSizes(person)
 		sizes[entry.Key] = len(entry.Data)
-		if !withinKeptLimits(sizes) {
+		if CheckKept(sizes, MaxKept, MaxKeys) != nil {
 			return
 		}
 		l.kept = slices.DeleteFunc(l.kept, func(e Entry) bool { return e.Member.Person == person && e.Key == entry.Key })
@@ -31,8 +34,9 @@ func (l *Log) keep(entry Entry) {
 	}
 }
 
-// mayKeep reports whether data will be within the limits once it is heard.
-func (l *Log) mayKeep(key string, data []byte) bool {
+// WouldKeep returns the size under each of this person's keys, once data has been kept
+// under key and all of this member's entries have been heard.
+func (l *Log) WouldKeep(key string, data []byte) map[string]int {
 	sizes := l.keptSizes(l.config.Self.Person)
 	for _, item := range l.pending.items {
 		if rec, _ := parseRecord(item.raw); rec.key != "" {
@@ -40,7 +44,7 @@ func (l *Log) mayKeep(key string, data []byte) bool {
 		}
 	}
 	sizes[key] = len(data)
-	return withinKeptLimits(sizes)
+	return sizes
 }
 
 func (l *Log) keptSizes(person string) map[string]int {
@@ -53,11 +57,15 @@ func (l *Log) keptSizes(person string) map[string]int {
 	return sizes
 }
 
-func withinKeptLimits(sizes map[string]int) bool {
+// CheckKept refuses sizes, by key, that come to more than so many bytes or keys.
+func CheckKept(sizes map[string]int, maxBytes, maxKeys int) error {
 	keys, total := 0, 0
 	for _, size := range sizes {
 		keys += min(size, 1)
 		total += size
 	}
-	return keys <= MaxKeys && total <= MaxKept
+	if keys > maxKeys || total > maxBytes {
+		return fmt.Errorf("one member may keep %d bytes under %d keys, and no more", maxBytes, maxKeys)
+	}
+	return nil
 }

@@ -125,10 +125,12 @@ func (l *Log) Keep(key string, data []byte) error {
 		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(data), MaxEntry)
 	case len(key) > MaxKey || !utf8.ValidString(key):
 		return fmt.Errorf("the key %q is not text of at most %d bytes", key, MaxKey)
-	case key != "" && !l.mayKeep(key, data):
-		return fmt.Errorf("one member may keep %d bytes under %d keys, and no more", MaxKept, MaxKeys)
 	case len(l.pending.items) >= retainEntries/4 || l.pending.size(0, l.pending.end()) > retainBytes/4:
 		return ErrBusy
+	case key != "":
+		if err := CheckKept(l.WouldKeep(key, data), MaxKept, MaxKeys); err != nil {
+			return err
+		}
 	}
 	l.offer(record{kind: Message, subject: l.self(), key: key, data: data})
 	return nil
