@@ -145,7 +145,7 @@ func (r *Room) advertise() {
 	})
 	if err != nil && !r.warned {
 		r.warned = true
-		r.warn(err)
+		r.node.warn(err)
 	}
 }
 

@@ -1,6 +1,9 @@
 package node_test
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/internal/home"
@@ -48,4 +51,16 @@ func TestNoInternetOutranksWhatIsRemembered(t *testing.T) {
 			t.Error("the internet is on")
 		}
 	})
+}
+
+func TestNodeStartsThoughItCannotWriteItsAddress(t *testing.T) {
+	var warning error
+	config := node.Config{App: "test", Home: t.TempDir(), Warn: func(err error) { warning = err }}
+	if err := os.MkdirAll(filepath.Join(config.Home, "address.json", "in the way"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	runOnce(t, config, func(*node.Node) {})
+	if warning == nil || !strings.Contains(warning.Error(), "address.json") {
+		t.Errorf("the warning was %v", warning)
+	}
 }

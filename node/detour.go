@@ -120,13 +120,13 @@ func (r *Room) reviewPaths() {
 	case d.obstacle != nil && !d.told && r.node.now()-d.since >= punchFor:
 		d.told = true
 		r.changed.fire()
-		r.warn(d.obstacle)
+		r.node.warn(d.obstacle)
 		if !r.unattended { // who has been told can ask again
 			d.start = nil
 		}
 	case d.obstacle == nil && d.start != nil && state.Seated() >= d.seated:
 		if err := d.start(); err != nil {
-			r.warn(fmt.Errorf("cannot start: %w", err))
+			r.node.warn(fmt.Errorf("cannot start: %w", err))
 		}
 		d.start = nil
 	}
@@ -146,10 +146,4 @@ func (r *Room) startWhenFit(start func() error) error {
 	}
 	d.start, d.seated = start, state.Seated()
 	return nil
-}
-
-func (r *Room) warn(err error) {
-	if warn := r.node.config.Warn; warn != nil {
-		r.node.group.Go(func() { warn(err) })
-	}
 }

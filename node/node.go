@@ -110,25 +110,28 @@ type Node struct {
 }
 
 // Start starts a node, without waiting for the network.
-func Start(config Config) (_ *Node, err error) {
+func Start(config Config) (*Node, error) {
 	if config.App == "" {
 		return nil, errors.New("a node needs its game's ID in Config.App")
 	}
 	n := &Node{config: config, epoch: time.Now(), rooms: map[uint64]*Room{}, started: make(chan struct{})}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	defer func() {
-		if err != nil {
-			n.Close()
-		}
-	}()
+	if err := n.start(config); err != nil {
+		n.Close()
+		return nil, err
+	}
+	return n, nil
+}
+
+func (n *Node) start(config Config) (err error) {
 	p := &n.parts
 	if config.Home == "" && config.App != programApp {
 		if config.Home, err = appHome(config.App); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if p.Home, err = home.Open(config.Home); err != nil {
-		return nil, err
+		return err
 	}
 	if n.name = cmp.Or(p.Home.Settings().Name, loginName()); n.Guest() {
 		n.name = fmt.Sprintf("%.24s %d", n.name, p.Home.Guest()+1)
@@ -137,48 +140,55 @@ func Start(config Config) (_ *Node, err error) {
 		App: config.App, Bootstrap: config.Bootstrap, Relays: config.Relays, Keep: n.keeps, MayCall: n.mayCall,
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p.Mesh, err = mesh.Start(mesh.Config{Key: p.Home.Key(), Listen: config.Listen, Receive: n.receive, Options: p.Internet.Options()})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	host := p.Mesh.Host()
 	n.id = host.ID().String()
 	p.Mesh.Trust(n.trusts)
 	if err := p.Internet.Attach(host); err != nil {
-		return nil, err
+		return err
 	}
 	if err := p.Home.Announce(peer.AddrInfo{ID: host.ID(), Addrs: host.Addrs()}); err != nil {
-		return nil, err
+		n.warn(fmt.Errorf("nodes that start later on this home folder will not find this one by it: %w", err))
 	}
 	p.Discovery, err = discovery.Start(host, discovery.Config{
 		App: config.App, Name: n.name, MDNS: !config.NoMDNS, Peers: p.Home.Siblings(), FriendsFile: n.friendsFile(),
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	close(n.started)
 	n.serveDoor()
 	wanted := config.Internet || len(config.Bootstrap)+len(config.Relays) > 0 || p.Home.Settings().Internet
 	if err := p.Internet.Set(wanted && !config.NoInternet); err != nil {
-		return nil, err
+		return err
 	}
 	n.group.Go(func() { p.Internet.WhileOn(n.ctx, n.stayFound) })
 	n.group.Go(func() { p.Internet.WhileOn(n.ctx, n.mingle) })
 	if config.Name != "" {
 		if err := n.SetName(config.Name); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	for _, text := range config.Peers {
 		n.group.Go(func() {
-			if err := n.Reach(n.ctx, text); err != nil && n.ctx.Err() == nil && config.Warn != nil {
-				config.Warn(err)
+			if err := n.Reach(n.ctx, text); err != nil && n.ctx.Err() == nil {
+				n.warn(err)
 			}
 		})
 	}
-	return n, nil
+	return nil
+}
+
+// warn may be called with any lock held.
+func (n *Node) warn(err error) {
+	if n.config.Warn != nil {
+		n.group.Go(func() { n.config.Warn(err) })
+	}
 }
 
 // appHome keeps a game out of the program's own folder, where whichever of the two
