@@ -99,7 +99,7 @@ func (m *Match) control(conn net.Conn, host netip.Addr) {
 				err = net.ErrClosed
 			}
 		case c.kind == storeSave:
-			err = m.store(c.file, c.data)
+			err = m.store(own, c.file, c.data)
 		default:
 			answers <- func() ([]byte, error) { return m.fetch(c, own) }
 		}
@@ -164,8 +164,9 @@ func (m *Match) register(c command, host netip.Addr, own *core) (seated *core) {
 	return seated
 }
 
-func (m *Match) store(name string, data []byte) error {
+func (m *Match) store(own *core, name string, data []byte) error {
 	m.mu.Lock()
+	own.stored = true
 	fits := m.files.fits(name, len(data))
 	m.mu.Unlock()
 	if !fits {
@@ -187,7 +188,7 @@ func (m *Match) store(name string, data []byte) error {
 
 func (m *Match) fetch(c command, own *core) (answer []byte, err error) {
 	if c.kind == getRegistrations {
-		own.booted = true
+		own.asked = true
 		if m.registered == Seats {
 			for _, r := range m.registrations {
 				r[4] = safePlugin(r.plugin())

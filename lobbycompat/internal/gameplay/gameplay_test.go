@@ -193,11 +193,13 @@ func FuzzPieces(f *testing.F) {
 func TestPlayerOneCannotHoldBackItsSavesForEver(t *testing.T) {
 	var m Match
 	registered := time.Now()
-	c := &core{id: 1, fedAt: registered}
-	if !m.keeps(nil, c, registered.Add(StartGrace)) || m.keeps(nil, c, registered.Add(StartGrace+time.Second)) {
-		t.Error("its seat was not lost at the end of the grace")
+	for name, c := range map[string]*core{"silent": {}, "mupen64plus": {stored: true}, "gopher64": {asked: true}} {
+		c.id, c.fedAt = 1, registered
+		if !m.keeps(nil, c, registered.Add(StartGrace)) || m.keeps(nil, c, registered.Add(StartGrace+time.Second)) {
+			t.Errorf("%s: its seat was not lost at the end of the grace", name)
+		}
 	}
-	if !m.keeps(nil, &core{id: 1, fedAt: registered, booted: true}, registered.Add(time.Hour)) {
+	if !m.keeps(nil, &core{id: 1, fedAt: registered, asked: true, stored: true}, registered.Add(time.Hour)) {
 		t.Error("a game that has started, and does not poll, lost its seat")
 	}
 }

@@ -27,8 +27,8 @@ type core struct {
 	addr netip.AddrPort // of its UDP socket, from its first request on
 	id   uint32         // zero until it has registered
 	gone bool
-	// booted: it has asked for the registrations, which mupen64plus does after its saves.
-	booted bool
+	// Mupen64plus asks for the registrations after it has sent its saves, and gopher64 before.
+	asked, stored bool
 
 	pad     pad
 	pace    pace
@@ -161,7 +161,7 @@ func (m *Match) keeps(s *netcode.Streams, c *core, now time.Time) bool {
 	case c.id == 0:
 		c.gone = now.Sub(m.began) > StartGrace
 		return !c.gone
-	case c.seat == 0 && !c.booted && c.heardAt.IsZero():
+	case c.seat == 0 && (!c.asked || !c.stored) && c.heardAt.IsZero():
 		// The other cores wait for its saves, so none of them will begin to poll.
 		c.gone = now.Sub(c.fedAt) > StartGrace
 		return !c.gone
