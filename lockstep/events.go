@@ -1,7 +1,9 @@
 package lockstep
 
+import "fmt"
+
 // EventKind says what an [Event] is.
-type EventKind uint8
+type EventKind int
 
 // What can happen to a run.
 const (
@@ -22,6 +24,14 @@ const (
 	// it is this member's, Seat is -1, State is theirs and Wrong is its own at Step.
 	Repaired
 )
+
+// String returns the kind in words, such as "seat taken".
+func (k EventKind) String() string {
+	if k < Started || k > Repaired {
+		return fmt.Sprintf("EventKind(%d)", int(k))
+	}
+	return [...]string{"started", "seat taken", "seat dropped", "delay changed", "desync", "repaired"}[k-Started]
+}
 
 // Event is something that happened to a run. Its kind says which fields count.
 // Later releases may add kinds.

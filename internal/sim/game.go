@@ -202,7 +202,7 @@ func (g *Game) confirm(step lockstep.Step) {
 
 func (g *Game) notify(e lockstep.Event) {
 	if e.Kind != lockstep.DelayChanged {
-		g.p.w.tell("%s is told: %s, step %d, seat %d", g.p.node, eventNames[e.Kind], e.Step, e.Seat)
+		g.p.w.tell("%s is told: %s, step %d, seat %d", g.p.node, e.Kind, e.Step, e.Seat)
 	}
 	g.checkEvent(e)
 	if g.Events = append(g.Events, e); e.Kind == lockstep.Started {
@@ -213,9 +213,4 @@ func (g *Game) notify(e lockstep.Event) {
 		clear(g.ran)
 	}
 	g.dawdle()
-}
-
-var eventNames = map[lockstep.EventKind]string{
-	lockstep.Started: "started", lockstep.SeatTaken: "seat taken", lockstep.SeatDropped: "seat dropped",
-	lockstep.Desync: "desync", lockstep.Repaired: "repaired",
 }
