@@ -178,7 +178,9 @@ func BenchmarkLANParty(b *testing.B) {
 		listeners = append(listeners, lan.Host(i).Nullmodem("rooms", "--wait", "1h"))
 		listed(listeners[i-1], "0")
 	}
-	time.Sleep(5 * time.Second) // until mDNS has stopped asking
+	// QUIC looks for each path's MTU with one full packet every time that it wakes, and
+	// an idle connection wakes every 15 s.
+	time.Sleep(90 * time.Second)
 	sent := func() (total int64) {
 		for i := 1; i < nodes; i++ {
 			total += lan.Sent(i)
