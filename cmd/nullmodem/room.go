@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -87,7 +88,7 @@ const namesakeFor = 10 * time.Second
 
 // warnOfNamesake tells a host that has started again that its friends are still in the old room.
 func (a *app) warnOfNamesake(ctx context.Context, n *node.Node) {
-	for tick := time.Tick(time.Second / 2); ctx.Err() == nil; {
+	for mesh.Sleep(ctx, time.Second/2) {
 		for _, own := range n.Joined() {
 			for _, l := range n.Rooms() {
 				if l.ID != own.ID() && strings.EqualFold(l.Name, own.Name()) {
@@ -96,10 +97,6 @@ func (a *app) warnOfNamesake(ctx context.Context, n *node.Node) {
 					return
 				}
 			}
-		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
 		}
 	}
 }

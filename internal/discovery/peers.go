@@ -174,13 +174,9 @@ func (s *Service) checkPeer(id peer.ID) error {
 	return id.Validate()
 }
 
-// Connect shares this node's rooms with a peer, and keeps it connected until
+// connect shares this node's rooms with a peer, and keeps it connected until
 // Close, even if this first try fails. When it succeeds, the rooms that the
 // peer shows to this node are in [Service.Rooms].
-func (s *Service) Connect(ctx context.Context, p peer.AddrInfo) error {
-	return s.connect(ctx, p, false)
-}
-
 func (s *Service) connect(ctx context.Context, p peer.AddrInfo, patient bool) error {
 	if err := s.checkPeer(p.ID); err != nil {
 		return err

@@ -68,7 +68,7 @@ func unquote(text string) string {
 }
 
 // Reach connects to the node that a user named. A contact makes the two
-// friends. Anything else is kept connected, as by [Service.Connect]:
+// friends. Anything else is kept connected until Close:
 // a multiaddr, with or without its /p2p/ part, or an IP address or host name,
 // with or without a port. Where the text has no ID, whoever answers is believed.
 //

@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -126,4 +127,9 @@ func comesToList(t testing.TB, s *Service, want ...string) {
 			lists(t, s, want...)
 		}
 	}
+}
+
+// Connect is Reach with a single try.
+func (s *Service) Connect(ctx context.Context, p peer.AddrInfo) error {
+	return s.connect(ctx, p, false)
 }

@@ -156,7 +156,7 @@ func (l *linkedRun) warnUnplugged(cause error) {
 func (l *linkedRun) look() error {
 	l.attend()
 	status := l.room.Status()
-	if status.Start == nil || status.Start.Seq != l.start.Seq || status.Start.Seed != l.start.Seed {
+	if !sameStart(l.start, status.Start) {
 		return node.ErrEnded
 	}
 	l.seats, l.paused = status.Seats, status.PausedBy != ""
