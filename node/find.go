@@ -45,11 +45,12 @@ var ErrNotFound = errors.New("no such room was found")
 
 // missing is an [ErrNotFound] that says what was found instead.
 type missing struct {
-	error
-	ended error
+	found, ended error
 }
 
-func (m *missing) Unwrap() []error { return []error{m.error, m.ended, ErrNotFound} }
+func (m *missing) Error() string { return m.found.Error() }
+
+func (m *missing) Unwrap() []error { return []error{m.found, m.ended, ErrNotFound} }
 
 func (n *Node) findAny(ctx context.Context, text string) (Listing, error) {
 	code, damage := shortcode.Parse(text)

@@ -23,7 +23,9 @@ func init() {
 }
 
 // refusal is an error after which the core is of no more use.
-type refusal struct{ error }
+type refusal struct{ cause error }
+
+func (r refusal) Error() string { return r.cause.Error() }
 
 // serve is the whole life of a core's process.
 func serve(handles string) error {
