@@ -193,7 +193,7 @@ func (c *core) poll(seat, count int) error {
 
 // wantSameInputs checks that cores read the same as far as all have got, and
 // that each one's presses came in order with none left out.
-func wantSameInputs(t *testing.T, cores ...*core) {
+func wantSameInputs(t testing.TB, cores ...*core) {
 	t.Helper()
 	for _, c := range cores {
 		for seat, read := range c.read {

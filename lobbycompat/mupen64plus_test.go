@@ -5,8 +5,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/testnet"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
@@ -77,7 +79,7 @@ func recorderROM() []byte {
 	return rom[:cap(rom)]
 }
 
-func buildPlayer(t *testing.T) string {
+func buildPlayer(t testing.TB) string {
 	t.Helper()
 	library, _ := filepath.Glob("/usr/lib/*/libmupen64plus.so.2")
 	_, noHeaders := os.Stat("/usr/include/mupen64plus")
@@ -92,7 +94,7 @@ func buildPlayer(t *testing.T) string {
 }
 
 // startPlayer runs a real core in a frontend's seat, which reports after so many polls.
-func startPlayer(t *testing.T, player string, c *client, seat, polls int) *testnet.Process {
+func startPlayer(t testing.TB, player string, c *client, seat, polls int) *testnet.Process {
 	t.Helper()
 	home := t.TempDir()
 	rom := filepath.Join(home, "recorder.z64")
@@ -120,14 +122,17 @@ func TestARealCoreStartsWithoutPlayerOnesSaves(t *testing.T) {
 
 func TestRealCoresReadTheSamePads(t *testing.T) {
 	t.Parallel()
-	const polls = 150 // past the second sync packet
+	playReal(t, testnet.New(t, 2), 150) // past the second sync packet
+}
+
+// playReal has two real cores play, and returns what they read, which it has checked.
+func playReal(t testing.TB, lan *testnet.Net, polls int) (cores []*core, programs []*testnet.Process) {
+	t.Helper()
 	player := buildPlayer(t)
-	sites, _ := startApart(t, testnet.New(t, 2), 2)
-	var programs []*testnet.Process
+	sites, _ := startApart(t, lan, 2)
 	for seat, c := range begin(t, object{"room_name": "room"}, sites...) {
 		programs = append(programs, startPlayer(t, player, c, seat, polls))
 	}
-	var cores []*core
 	for seat, p := range programs {
 		c := &core{seat: seat}
 		for i, text := range p.Wait("read").Texts("pads") {
@@ -142,4 +147,38 @@ func TestRealCoresReadTheSamePads(t *testing.T) {
 		}
 	}
 	wantSameInputs(t, cores...)
+	return cores, programs
+}
+
+// BenchmarkDelay judges the second half of a match between two real cores: the frames from
+// a press to the game's reading it, and the slower core's speed.
+func BenchmarkDelay(b *testing.B) {
+	const polls, half = 1200, 10 * time.Second
+	for _, path := range []struct {
+		trip time.Duration
+		loss float64
+	}{{0, 0}, {50 * time.Millisecond, 0}, {100 * time.Millisecond, 0.05}} {
+		b.Run(fmt.Sprintf("rtt=%v/loss=%v", path.trip, path.loss), func(b *testing.B) {
+			var delays []int
+			var slowest time.Duration
+			for b.Loop() {
+				lan := testnet.New(b, 2)
+				lan.SetRoundTrip(path.trip)
+				lan.SetLoss(path.loss)
+				cores, programs := playReal(b, lan, polls)
+				for seat, p := range programs {
+					slowest = max(slowest, p.Wait("read").At.Sub(p.Wait("halfway").At))
+					for count := polls / 2; count < polls; count += 8 {
+						if at := slices.Index(cores[seat].read[seat], key{buttons: pressOf(seat, count)}); at >= 0 {
+							delays = append(delays, at-count)
+						}
+					}
+				}
+			}
+			slices.Sort(delays)
+			b.ReportMetric(float64(delays[len(delays)/2]), "median-frames")
+			b.ReportMetric(float64(delays[len(delays)-1]), "most-frames")
+			b.ReportMetric(half.Seconds()/slowest.Seconds(), "speed")
+		})
+	}
 }

@@ -35,7 +35,7 @@ type site struct {
 }
 
 // startSites starts so many nodes on loopback, each of which knows the others.
-func startSites(t *testing.T, count int, config lobbycompat.Config) []site {
+func startSites(t testing.TB, count int, config lobbycompat.Config) []site {
 	t.Helper()
 	var sites []site
 	var peers []string
@@ -84,7 +84,7 @@ func TestMain(m *testing.M) {
 }
 
 // startOn starts a node on a host, in a process that can be killed.
-func startOn(t *testing.T, host *testnet.Host, lobby string) (site, *testnet.Process) {
+func startOn(t testing.TB, host *testnet.Host, lobby string) (site, *testnet.Process) {
 	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
@@ -96,7 +96,7 @@ func startOn(t *testing.T, host *testnet.Host, lobby string) (site, *testnet.Pro
 	return site{host: host, url: program.Wait("ready").Text("lobby")}, program
 }
 
-func startApart(t *testing.T, lan *testnet.Net, count int) (sites []site, programs []*testnet.Process) {
+func startApart(t testing.TB, lan *testnet.Net, count int) (sites []site, programs []*testnet.Process) {
 	t.Helper()
 	for i := range count {
 		s, program := startOn(t, lan.Host(i), lobbycompat.DefaultAddr)
@@ -105,7 +105,7 @@ func startApart(t *testing.T, lan *testnet.Net, count int) (sites []site, progra
 	return sites, programs
 }
 
-func (s site) dial(t *testing.T, network string, port int) net.Conn {
+func (s site) dial(t testing.TB, network string, port int) net.Conn {
 	t.Helper()
 	host, lobbyPort, _ := net.SplitHostPort(strings.TrimPrefix(s.url, "ws://"))
 	if port != 0 {
@@ -123,7 +123,7 @@ func (s site) dial(t *testing.T, network string, port int) net.Conn {
 
 // client is a frontend's WebSocket.
 type client struct {
-	t       *testing.T
+	t       testing.TB
 	site    site
 	conn    *websocket.Conn
 	frames  websocket.MessageType
@@ -131,7 +131,7 @@ type client struct {
 	port    int
 }
 
-func (s site) open(t *testing.T) *websocket.Conn {
+func (s site) open(t testing.TB) *websocket.Conn {
 	t.Helper()
 	tcp := s.dial(t, "tcp", 0)
 	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return tcp, nil }}
@@ -143,7 +143,7 @@ func (s site) open(t *testing.T) *websocket.Conn {
 	return conn
 }
 
-func (s site) connect(t *testing.T) *client {
+func (s site) connect(t testing.TB) *client {
 	t.Helper()
 	c := &client{t: t, site: s, conn: s.open(t), frames: websocket.MessageText, replies: make(chan object, 1024)}
 	done := make(chan struct{})
@@ -275,7 +275,7 @@ func (c *client) entered(reply object) object {
 	return reply["room"].(object)
 }
 
-func (s site) create(t *testing.T, player string, room object) *client {
+func (s site) create(t testing.TB, player string, room object) *client {
 	t.Helper()
 	c := s.connect(t)
 	room = maps.Clone(room)
@@ -290,7 +290,7 @@ func (c *client) tryJoin(player, name, password string) object {
 	return c.ask("join_room", hello, object{"player_name": player, "room": room})
 }
 
-func (s site) join(t *testing.T, player, name string) *client {
+func (s site) join(t testing.TB, player, name string) *client {
 	t.Helper()
 	c := s.connect(t)
 	c.entered(c.tryJoin(player, name, password))
@@ -310,7 +310,7 @@ func (c *client) hears(part string) string {
 }
 
 // begin takes a frontend at each site through the lobby, and returns them once their cores may start.
-func begin(t *testing.T, room object, sites ...site) []*client {
+func begin(t testing.TB, room object, sites ...site) []*client {
 	t.Helper()
 	clients, names := []*client{sites[0].create(t, "P1", room)}, []string{"P1"}
 	for i, s := range sites[1:] {

@@ -2,8 +2,8 @@
  *
  * usage: player ROM FOLDER PORT SEAT POLLS
  *
- * It prints a JSON line for each of the core's netplay errors, and one with what the
- * game has read after POLLS polls. It plays on until it is killed.
+ * It prints a JSON line for each of the core's netplay errors, one halfway, and one with
+ * what the game has read after POLLS polls. It plays on until it is killed.
  */
 #define M64P_CORE_PROTOTYPES 1
 #define M64P_PLUGIN_PROTOTYPES 1
@@ -39,6 +39,8 @@ static void hear(void *context, int level, const char *text)
 
 void GetKeys(int controller, BUTTONS *keys)
 {
+    if (polls == wanted / 2)
+        printf("{\"event\":\"halfway\"}\n");
     if (polls == wanted) {
         const unsigned *history = (const unsigned *)DebugMemGetPointer(M64P_DBG_PTR_RDRAM) + HISTORY / 4;
         printf("{\"event\":\"read\",\"pads\":[");
