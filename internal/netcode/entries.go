@@ -262,7 +262,7 @@ func (s *Streams) hearInputs(author ordering.ID, r *wire.Reader) {
 }
 
 func (s *Streams) logBatch(t *tenure, b batch) {
-	if b.from <= t.logged {
+	if b.from <= t.logged && b.to > b.from { // the empty batch of a note knows nothing of the start
 		t.noteReadFrom(b.readFrom)
 		t.logged = max(t.logged, b.addTo(&t.inputs, maxStep, s.claims))
 	}

@@ -229,7 +229,7 @@ func (s *Streams) drop(t *tenure) {
 	t.inputs.first = min(t.inputs.first, t.logged)
 	seat := &s.seats[t.seat]
 	seat.awaited, seat.blamed = -1, false
-	if end := t.start[known] + t.logged; t.start[known] >= 0 && end < s.step[known] {
+	if end := t.end(known); t.start[known] >= 0 && end < s.step[known] {
 		// Only a member that had no part in the view change can get here.
 		s.takenBack, s.overrun = min(s.takenBack, end), true
 	}

@@ -2,11 +2,14 @@ package netcode_test
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/netcode"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
 
@@ -208,5 +211,37 @@ func TestInputsReadForAStartThatWasLostAreNotPlayedElsewhere(t *testing.T) {
 	m.run(2 * time.Second)
 	if told := ann.told(lockstep.SeatTaken); len(told) > 0 {
 		t.Errorf("cat read inputs from step %d, and ann was told %+v", cat.sampled[0], told)
+	}
+}
+
+func TestSecondSeatThatStartsDuringAViewChangeKeepsItsInputs(t *testing.T) {
+	m := newMatch(t, lockstep.Options{Lane: true, Rollback: 8, Delay: lockstep.FixedDelay(6)}, 20*ms, "ann", "bob", "")
+	ann, bob := m.machines[0], m.machines[1]
+	m.run(time.Second)
+	bob.seats = 2
+	m.until("bob has claimed", time.Second, func() bool {
+		last := m.log[len(m.log)-1]
+		return last.Member.ID == bob.id && len(last.Data) == 3 && last.Data[1] == 1
+	})
+	bob.noLoop = true
+	m.run(500 * ms)
+	// Both answer an invitation, and bob's game goes on while the view is on its way.
+	notes := [][]byte{ann.Note(), bob.Note()}
+	m.lane, bob.noLoop, bob.unheard = nil, false, true
+	for end := m.now + 500*ms; m.now < end; m.now += quantum {
+		bob.Tick(m.now, false)
+		m.advance(bob)
+	}
+	m.write(ordering.Entry{Kind: ordering.NewView, Data: netcode.Gather(notes)})
+	m.hear(ann, time.Hour)
+	m.hear(bob, time.Hour)
+	// Only the lane carries those inputs before he dies.
+	bob.noLoop = true
+	m.run(time.Second)
+	step := ann.Known() - 1
+	ran := ann.inputsAt(step)
+	m.changeView(bob)
+	if m.run(time.Second); strings.Contains(ran, "-") || !slices.Contains(ann.confirmed, fmt.Sprint(step, " ", ran)) {
+		t.Errorf("ann knew step %d as %s, and did not confirm that: %v", step, ran, ann.err)
 	}
 }

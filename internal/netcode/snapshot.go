@@ -11,7 +11,7 @@ import (
 )
 
 // Snapshot returns what a latecomer needs to follow the run from the last entry
-// heard. It holds only what the log has said, from the first unconfirmed step on.
+// heard. It holds only the inputs that the log has, from the first unconfirmed step on.
 func (s *Streams) Snapshot() []byte {
 	var w wire.Writer
 	w.Count(s.step[confirmed])
