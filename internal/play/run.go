@@ -48,6 +48,7 @@ type lineage struct {
 	run     int
 	own     bool   // it began as this player's own
 	battery []byte // as last stored
+	failed  bool   // but for an error, so that it is still to be written
 }
 
 // switchOn readies the console for a start. Only the host's state matters, unless
@@ -93,8 +94,9 @@ func (s *Session) playRun(ctx context.Context, state *lobby.State) (done bool, e
 		}
 		r.keepSave(s.console, s.config.savePath(s.game, shelf))
 		// The run before may have ended between a save and its checkpoint.
-		r.savers[0].began, r.savers[0].written = s.lineage.battery != nil, s.lineage.battery
-		defer func() { s.lineage.battery = r.savers[0].latest }()
+		saver := r.savers[0]
+		saver.began, saver.written, saver.failed = s.lineage.battery != nil, s.lineage.battery, s.lineage.failed
+		defer func() { s.lineage.battery, s.lineage.failed = saver.latest, saver.failed }()
 	}
 	if err := s.record(r.match, header(s.setup, on, nil), state); err != nil {
 		return false, err

@@ -151,7 +151,7 @@ func (s *saver) offer(battery []byte) {
 		defer s.busy.Unlock()
 		err := home.WriteFile(s.path, battery)
 		if err != nil && !s.failed {
-			s.config.warn(fmt.Sprintf("cannot write the save, and will keep trying: %v", err))
+			s.config.warn(fmt.Sprintf("cannot write the save, and will keep trying while the game runs: %v", err))
 		}
 		s.failed = err != nil
 	}()
@@ -171,10 +171,11 @@ func (s *saver) stale() bool { return s.latest != nil && !bytes.Equal(s.latest, 
 func (s *saver) close() error {
 	s.busy.Lock()
 	defer s.busy.Unlock()
-	if !s.stale() && s.wroteAt.IsZero() {
+	if s.latest == nil || !s.stale() && !s.failed && s.wroteAt.IsZero() {
 		return nil
 	}
-	if err := home.WriteFile(s.path, s.latest); err != nil {
+	err := home.WriteFile(s.path, s.latest)
+	if s.failed = err != nil; s.failed {
 		return fmt.Errorf("cannot write the save: %w", err)
 	}
 	return nil

@@ -31,3 +31,14 @@ func TestASaveThatCannotBeWrittenIsTriedAgainWithOneWarning(t *testing.T) {
 		}
 	})
 }
+
+func TestASaveThatAnEarlierRunCouldNotWriteIsWrittenUnchanged(t *testing.T) {
+	battery := []byte("saved")
+	s := saver{path: filepath.Join(t.TempDir(), "game.srm"), began: true, written: battery, latest: battery, failed: true}
+	if err := s.close(); err != nil || s.failed {
+		t.Fatalf("closing gave %v, and failed is %t", err, s.failed)
+	}
+	if save, err := os.ReadFile(s.path); string(save) != "saved" {
+		t.Errorf("the save is %q, %v", save, err)
+	}
+}
