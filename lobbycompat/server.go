@@ -57,7 +57,8 @@ type Config struct {
 	// Auth has a secret for each emulator's name, in any letter case. If there are
 	// any, a frontend must prove that it knows its emulator's.
 	Auth map[string]string
-	// Warn, if set, is told of trouble that the lobby lives with.
+	// Warn, if set, is told of trouble that the lobby lives with. It may be called from
+	// any goroutine, and must not call Close.
 	Warn func(error)
 }
 

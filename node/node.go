@@ -83,7 +83,8 @@ type Config struct {
 	// place of all public ones. Either turns the internet on, but for NoInternet.
 	Bootstrap, Relays []string
 	// Warn, if set, is told of trouble that the node lives with, such as a peer
-	// that can never be reached.
+	// that can never be reached. It is called from the node's goroutines, several at
+	// once and perhaps before Start returns. Close waits for it, so it must not call that.
 	Warn func(error)
 }
 
@@ -170,8 +171,11 @@ func (n *Node) start(config Config) (err error) {
 	n.group.Go(func() { p.Internet.WhileOn(n.ctx, n.stayFound) })
 	n.group.Go(func() { p.Internet.WhileOn(n.ctx, n.mingle) })
 	if config.Name != "" {
-		if err := n.SetName(config.Name); err != nil {
+		if _, err := cleanName("your name", config.Name); err != nil {
 			return err
+		}
+		if err := n.SetName(config.Name); err != nil {
+			n.warn(fmt.Errorf("your name is not remembered: %w", err))
 		}
 	}
 	for _, text := range config.Peers {
