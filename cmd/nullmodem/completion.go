@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -77,6 +78,11 @@ func addCompletionCommand(root *cobra.Command) {
 			command.Short = "Print a script with which a shell completes these commands"
 			command.Long = command.Short + ".\nEach shell's own --help says how to keep it."
 			command.Example = "  source <(nullmodem completion bash)\n  nullmodem completion fish | source"
+			// Cobra would print help and succeed, and the shell would then run that.
+			command.Args = cobra.ArbitraryArgs
+			command.RunE = func(*cobra.Command, []string) error {
+				return errors.New("completion needs a shell: bash, zsh, fish or powershell")
+			}
 		}
 	}
 }

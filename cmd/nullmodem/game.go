@@ -71,7 +71,7 @@ func (a *app) replayCommand() *cobra.Command {
 			}
 			return a.offline(ctx, func(ctx context.Context, config play.Config) error {
 				err := play.Replay(ctx, config, args[0], game, second)
-				if err == nil && ctx.Err() == nil && !a.json {
+				if err == nil && ctx.Err() == nil && !a.json && config.Frames == 0 {
 					a.out.event("", nil, "It ended as it was recorded.")
 				}
 				return err

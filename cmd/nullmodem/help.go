@@ -30,8 +30,8 @@ const (
 	hostFlags    = " room public delay rollback timeout "
 )
 
-// idleFlags are those that a command takes and has no use for, so that a script
-// can give all its nodes the same. Help and completion leave them out.
+// idleFlags are those that a command knows and has no use for. It ignores most, so that
+// a script can give all its nodes the same. Help and completion leave them out.
 var idleFlags = map[string]string{
 	"host":   lobbyFlags,
 	"join":   lobbyFlags + hostFlags + "players seats option device",
@@ -68,6 +68,19 @@ func explain(command *cobra.Command) {
 			}
 			return fmt.Errorf("%s takes %s, and was given %q: put a name that has spaces in quotes", command.Name(), wanted, args)
 		}
+	}
+}
+
+// addHelpCommand adds cobra's, which would answer for a command that does not exist.
+func addHelpCommand(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Example = "  nullmodem help host"
+	help.Args = func(_ *cobra.Command, args []string) error {
+		if found, rest, _ := root.Find(args); found == root {
+			return noCommand(root, rest)
+		}
+		return nil
 	}
 }
 

@@ -107,6 +107,8 @@ func TestCompletionOffersWhatIsMeant(t *testing.T) {
 
 func TestWrongArgumentsSayWhatWasMeant(t *testing.T) {
 	for typed, want := range map[string]string{
+		"completion bsh":           "bash, zsh",
+		"help hots":                "did you mean host",
 		"hots":                     "did you mean host?",
 		"main.go":                  "put host, run or replay before it",
 		"join":                     "ROOM [GAME]",

@@ -106,6 +106,7 @@ func (a *app) rootCommand() *cobra.Command {
 		explain(command)
 	}
 	addCompletionCommand(root)
+	addHelpCommand(root)
 	return root
 }
 
