@@ -2,6 +2,7 @@ package gamefile
 
 import (
 	"path"
+	"regexp"
 	"strings"
 )
 
@@ -14,9 +15,11 @@ var (
 	ambiguous     = set("bin rom")
 	otherArchives = set("7z rar gz xz bz2 tar")
 
-	extras = set("txt nfo diz doc docx rtf pdf htm html url xml json ini db sfv md5 sha1 log " +
-		"png jpg jpeg gif bmp sav srm rtc state ips bps ups cht")
+	extras = set("txt nfo diz doc docx odt rtf pdf me 1st htm html url xml json ini db sfv md5 sha1 log " +
+		"png jpg jpeg gif bmp webp sav srm rtc flash eep sra fla mpk mcr mcd dsv ips bps ups cht")
 	documents = set("readme license licence copying changelog changes authors credits notes manual")
+	// savedState matches the names of RetroArch's.
+	savedState = regexp.MustCompile(`\.state(\d*|\.auto)$`)
 )
 
 func set(words string) map[string]bool {
@@ -39,5 +42,6 @@ func isExtra(name string) bool {
 	ext := extension(base)
 	// The Mega Drive shares .md with Markdown.
 	document := (ext == "" || ext == "md") && documents[strings.TrimSuffix(base, ".md")]
-	return document || extras[ext] || strings.HasPrefix(base, ".") || strings.Contains("/"+name, "/__MACOSX/")
+	return document || extras[ext] || savedState.MatchString(base) ||
+		strings.HasPrefix(base, ".") || strings.Contains("/"+name, "/__MACOSX/")
 }

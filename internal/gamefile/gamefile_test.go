@@ -56,6 +56,14 @@ func TestPackingDoesNotMatter(t *testing.T) {
 	}
 }
 
+func TestAnExtraFileMakesNoOtherGameOfABin(t *testing.T) {
+	for _, extra := range []string{"CONTROLS.md", "README.de.md", "cover.webp", "READ.ME", "x.state1", "x.state.auto", "x.eep"} {
+		if f := must(Load(folder(t, "Pong.zip", pack("united.states.bin", "abc", extra, "a")))); f.Hash != abc || f.Ext != "bin" {
+			t.Errorf("with %s: %+v", extra, f)
+		}
+	}
+}
+
 func TestGamesOfSeveralFiles(t *testing.T) {
 	const cue = "FILE \"a 1.bin\" BINARY\n  TRACK 01 MODE2/2352\n    INDEX 01 00:00:00\n"
 	const retyped = "\uFEFFREM mine\r\nfile b.bin binary\r\n\r\ntrack 01  mode2/2352\r\nindex 01 00:00:00"

@@ -48,6 +48,11 @@ func (c *Content) choose(files []part) error {
 			return !slices.ContainsFunc(exts, func(s map[string]bool) bool { return s[extension(p.name)] })
 		})
 	}
+	bySize := func(a, b part) int { return cmp.Compare(a.size, b.size) }
+	if images := having(ambiguous); len(images) > 0 { // beside which a smaller .md is Markdown
+		largest := slices.MaxFunc(images, bySize).size
+		files = slices.DeleteFunc(slices.Clone(files), func(p part) bool { return extension(p.name) == "md" && p.size < largest })
+	}
 	games := having(set("m3u"))
 	if len(games) == 0 {
 		games = having(sheets)
@@ -58,7 +63,6 @@ func (c *Content) choose(files []part) error {
 			games = others
 		}
 		// A chip may be named like a cartridge by chance, but is then seldom the largest.
-		bySize := func(a, b part) int { return cmp.Compare(a.size, b.size) }
 		if len(games) > 0 && len(files) > 2*len(games) && slices.MaxFunc(games, bySize).size < slices.MaxFunc(files, bySize).size {
 			games = nil
 		}
