@@ -86,3 +86,13 @@ func TestRemovalIsRememberedByLatecomers(t *testing.T) {
 		t.Error("not exactly cat is removed")
 	}
 }
+
+func TestIdleMemberTakesOverOnlyFromAHostThatIsOutOfReach(t *testing.T) {
+	p, ann, bob, cat := trio(t)
+	p.deliver(ann.Idle(true), bob.Idle(true), cat.Idle(true))
+	p.wait(time.Minute)
+	p.expect("while all are idle", p.state().Host, "ann")
+	p.away("ann")
+	p.wait(time.Minute)
+	p.expect("once the host is away", p.state().Host, "bob")
+}

@@ -133,7 +133,7 @@ func (l *Lobby) hearMessage(seq uint64, person string, message []byte) {
 			s.Chat = append(s.Chat[max(len(s.Chat)-chatLines+1, 0):], lobby.Line{Seq: seq, Person: author.Person, Name: author.Name, Text: text})
 		}
 	case seizeMessage:
-		if r.End() == nil && s.hostAbsent() && !author.Idle {
+		if r.End() == nil && s.hostAbsent() && s.maySucceed(author) {
 			s.Host = author.Person
 		}
 	case abandonMessage:

@@ -91,22 +91,30 @@ func (s *state) seats() []string {
 	return seats[:s.Settings.Seats]
 }
 
-// heir returns who should be host in place of the present one: the player of
-// longest standing that is there, else such a watcher, else "".
+// heir returns who should be host in place of the present one: the player of longest
+// standing that may succeed it, else such a watcher, else "". The idle come after all others.
 func (s *state) heir() string {
-	heir := ""
-	for _, m := range s.Members {
-		if m.Away || m.Idle || m.Person == s.Host {
-			continue
+	heir, best := "", 0
+	for i := range s.Members {
+		m, merit := &s.Members[i], 1
+		if !m.Idle {
+			merit += 2
 		}
 		if m.Player {
-			return m.Person
+			merit++
 		}
-		if heir == "" {
-			heir = m.Person
+		if merit > best && !m.Away && m.Person != s.Host && s.maySucceed(m) {
+			heir, best = m.Person, merit
 		}
 	}
 	return heir
+}
+
+// maySucceed reports whether m would do better than an absent host. An idle member
+// does only if the host is out of reach; otherwise the role would go round for ever.
+func (s *state) maySucceed(m *lobby.Member) bool {
+	host := s.find(s.Host)
+	return !m.Idle || host == nil || host.Away
 }
 
 func (s *state) hostAbsent() bool {
