@@ -29,7 +29,7 @@ type command struct {
 	Name, Game, Password, Text, Person, Key, Value, Path string
 	Room                                                 uint64 `json:",string"`
 	Seats, Locals, Port                                  int
-	Players, Folders                                     []string
+	Players                                              []string
 	Rules                                                rulesView
 	Controls                                             json.RawMessage
 }
@@ -47,7 +47,8 @@ type handler func(*Server, command) (any, error)
 var quickCommands = map[string]handler{
 	"name":     online(plain(func(s *Server, c command) error { return s.config.Node.SetName(c.Name) })),
 	"controls": plain((*Server).saveControls),
-	"folders":  plain((*Server).saveFolders),
+	"folder":   plain((*Server).saveFolder),
+	"scan":     plain(func(s *Server, _ command) error { return s.saveFolder(command{}) }),
 	"pause":    plain((*Server).pause),
 	"quit":     plain(func(s *Server, _ command) error { s.stop(nil); return nil }),
 
@@ -176,9 +177,16 @@ func awaitSettings(r *node.Room, before lobby.Settings) {
 	}
 }
 
-func (s *Server) saveFolders(c command) error {
+// saveFolder adds or forgets one folder of games, and scans those that settings.json then has.
+func (s *Server) saveFolder(c command) error {
 	defer s.scan()
-	return s.config.Home.Update(func(settings *home.Settings) { settings.GameDirs = withoutRepeats(c.Folders) })
+	return s.config.Home.Update(func(settings *home.Settings) {
+		if c.On {
+			settings.GameDirs = withoutRepeats(append(settings.GameDirs, c.Path))
+		} else {
+			settings.GameDirs = slices.DeleteFunc(settings.GameDirs, func(dir string) bool { return dir == c.Path })
+		}
+	})
 }
 
 func (s *Server) leave(command) error {

@@ -20,11 +20,16 @@ func checkControls(stored json.RawMessage) error {
 	return nil
 }
 
+// saveControls stores the fields that have changed, and keeps what the file has of the others.
 func (s *Server) saveControls(c command) error {
 	var refusal error
 	err := s.config.Home.Update(func(settings *home.Settings) {
 		if refusal = checkControls(settings.Controls); refusal == nil {
-			settings.Controls = c.Controls
+			var fields map[string]json.RawMessage
+			_ = json.Unmarshal(settings.Controls, &fields) // there may be none yet
+			if refusal = json.Unmarshal(c.Controls, &fields); refusal == nil {
+				settings.Controls, refusal = json.Marshal(fields)
+			}
 		}
 	})
 	s.publishControls()

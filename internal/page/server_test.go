@@ -228,7 +228,7 @@ func TestAnEveningInALockedRoom(t *testing.T) {
 	host := dial(t, hostPage.URL(), nil)
 	guest := dial(t, run(t, listen(t, "bob", hostPage.config.Node.Addrs()...)).URL(), nil)
 
-	host.do("folders", object{"folders": []string{folder}})
+	host.do("folder", object{"path": folder, "on": true})
 	host.until("the scan", func() bool { return len(host.State.Library.Games) == 1 })
 	host.do("host", object{"game": host.State.Library.Games[0].Hash, "password": "fish"})
 	guest.until("the room and its ping", func() bool { return len(guest.State.Rooms) == 1 && guest.State.Rooms[0].Ping >= 0 })
@@ -244,7 +244,7 @@ func TestAnEveningInALockedRoom(t *testing.T) {
 	guest.until("word of the missing game", func() bool {
 		return guest.State.Room != nil && strings.Contains(guest.State.Room.Problem, "You do not have")
 	})
-	guest.do("folders", object{"folders": []string{folder}})
+	guest.do("folder", object{"path": folder, "on": true})
 	host.untilMembers("the guest to find the game", bothLoaded)
 
 	rules := rulesView{Seats: 3, DelayMin: 0, DelayMax: 0, Rollback: 4}
@@ -290,7 +290,7 @@ func TestLinkedHandheldsTakeEachPlayersCartridge(t *testing.T) {
 		folder := t.TempDir()
 		must(t, os.WriteFile(filepath.Join(folder, name+".ngc"), testcarts.Trader(i), 0o600))
 		c := dial(t, run(t, listen(t, name)).URL(), nil)
-		c.do("folders", object{"folders": []string{folder}})
+		c.do("folder", object{"path": folder, "on": true})
 		c.until("the scan", func() bool { return len(c.State.Library.Games) == 1 })
 		pages[i] = c
 	}
@@ -343,6 +343,23 @@ func TestControlsOfALaterReleaseAreLeftAlone(t *testing.T) {
 	refusal := c.ask("controls", object{"controls": object{"version": controlsVersion}})
 	if stored := encode(s.config.Home.Settings().Controls); !strings.Contains(refusal, "newer nullmodem") || string(stored) != later || string(c.State.Controls) != "null" {
 		t.Errorf("the refusal is %q, %s is stored, and the page has %s", refusal, stored, c.State.Controls)
+	}
+}
+
+func TestSettingsEditedByHandOutlastThePagesChanges(t *testing.T) {
+	s, typed, picked := listen(t, "ada"), t.TempDir(), t.TempDir()
+	c := dial(t, run(t, s).URL(), nil)
+	edited := encode(object{"version": 1, "game_dirs": []string{typed}, "controls": object{"volume": 0.5}})
+	must(t, os.WriteFile(filepath.Join(s.config.Home.Dir(), "settings.json"), edited, 0o600))
+	c.do("scan", object{})
+	c.until("the folder that was typed", func() bool { return slices.Contains(c.State.Library.Folders, typed) })
+	c.do("folder", object{"path": picked, "on": true})
+	c.do("controls", object{"controls": object{"muted": true}})
+	if got := s.config.Home.Settings(); !slices.Equal(got.GameDirs, []string{typed, picked}) || string(got.Controls) != `{"muted":true,"volume":0.5}` {
+		t.Errorf("the folders are %q, and the controls %s", got.GameDirs, got.Controls)
+	}
+	if c.do("folder", object{"path": typed}); !slices.Equal(s.config.Home.Settings().GameDirs, []string{picked}) {
+		t.Errorf("after forgetting one, the folders are %q", s.config.Home.Settings().GameDirs)
 	}
 }
 

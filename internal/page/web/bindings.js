@@ -137,8 +137,9 @@ export function rebound(layout, action, input) {
 
 /** @param {Controls} change */
 export function saveControls(change) {
-  state.controls = { ...state.controls, ...change, version: 1 };
-  tell("controls", { controls: state.controls });
+  const controls = { ...change, version: 1 };
+  state.controls = { ...state.controls, ...controls };
+  tell("controls", { controls });
   redraw();
 }
 

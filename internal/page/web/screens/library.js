@@ -38,7 +38,7 @@ export function libraryScreen() {
       icon("folder"),
       h("span.grow.path", {}, path),
       iconButton("close", `Forget ${path}`, {
-        onclick: () => tell("folders", { folders: folders.filter((other) => other !== path) }),
+        onclick: () => tell("folder", { path, on: false }),
       }),
     );
   const givenFolder = (/** @type {string} */ path) =>
@@ -105,7 +105,7 @@ export function libraryScreen() {
           "div.body.row",
           {},
           add,
-          anyFolder && h("button", { disabled: !!state.scan, onclick: () => tell("folders", { folders }) }, "Scan again"),
+          anyFolder && h("button", { disabled: !!state.scan, onclick: () => tell("scan") }, "Scan again"),
         ),
       ),
     ),
@@ -154,7 +154,7 @@ function openFolderDialog() {
     await browse(/** @type {HTMLInputElement} */ (document.querySelector("dialog input")).value);
     if (refusal) return;
     closeDialog();
-    tell("folders", { folders: [...state.library.folders, here.path] });
+    tell("folder", { path: here.path, on: true });
   };
   browse("");
   openDialog(() =>

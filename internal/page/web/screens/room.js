@@ -83,7 +83,7 @@ export function roomScreen(room) {
         "div.banner.bad",
         { role: "alert" },
         h("span", {}, sentence(room.problem)),
-        h("button", { onclick: () => tell("folders", { folders: state.library.folders }) }, "Try again"),
+        h("button", { onclick: () => tell("scan") }, "Try again"),
         h("button", { onclick: () => go("library") }, "Open the library"),
       ),
     h(
