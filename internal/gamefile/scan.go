@@ -71,6 +71,24 @@ func (c Cache) Scan(ctx context.Context, dirs []string, progress func(done, tota
 // Scan it also tries, last, files whose extension it does not know.
 func (c Cache) Find(ctx context.Context, dirs []string, hash string) (*File, error) {
 	paths, unread := walk(ctx, dirs)
+	return c.find(ctx, paths, hash, errors.Join(fmt.Errorf("%w in %q", ErrNotFound, dirs), unread))
+}
+
+// FindAmong is like Find for a folder that may hold anything, such as that of a user's
+// downloads. It tries only the files in it that are named like games.
+func (c Cache) FindAmong(ctx context.Context, dir, hash string) (*File, error) {
+	var paths []string
+	whole, unknown := filepath.Abs(dir)
+	entries, unread := os.ReadDir(whole)
+	for _, e := range entries {
+		if isGame(e.Name()) {
+			paths = append(paths, filepath.Join(whole, e.Name()))
+		}
+	}
+	return c.find(ctx, paths, hash, errors.Join(fmt.Errorf("%w in %q", ErrNotFound, dir), unknown, unread))
+}
+
+func (c Cache) find(ctx context.Context, paths []string, hash string, notFound error) (*File, error) {
 	known := c.read()
 	var remembered, likely, others []string
 	for _, path := range paths {
@@ -104,7 +122,7 @@ func (c Cache) Find(ctx context.Context, dirs []string, hash string) (*File, err
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	}
-	return nil, errors.Join(fmt.Errorf("%w in %q", ErrNotFound, dirs), unread, unsaved)
+	return nil, errors.Join(notFound, unsaved)
 }
 
 // each visits every path with its entry, or nil if it is no game, until visit

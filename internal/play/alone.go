@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"slices"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/recording"
@@ -37,6 +39,11 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 	var err error
 	if on.battery, err = config.loadSave(game, ownSaves); err != nil {
 		return err
+	}
+	// A recording could not be played without those files as they were.
+	if game.file != nil && !config.builtIn(game) && config.Record == "" {
+		on.files = config.savePaths(game, ownSaves, ".files")[0]
+		defer os.Remove(on.files) // which fails unless the core has left it empty
 	}
 	console, err := config.open(game, Setup{Options: solo.Options, Devices: solo.Devices}, on)
 	if err != nil {
@@ -122,6 +129,9 @@ func (m *match) runAlone(ctx context.Context, s stint) (rollbacks int, err error
 			return rollbacks, err
 		}
 	}
+	if err := m.finishSaving(&step, mine); err != nil {
+		return rollbacks, err
+	}
 	if m.config.Last != nil && m.picture == nil && ctx.Err() != nil { // stopped in a frame that was not drawn
 		step.Shown, step.Again = true, false
 		if err := errors.Join(m.step(step), m.confirm(step)); err != nil {
@@ -134,6 +144,28 @@ func (m *match) runAlone(ctx context.Context, s stint) (rollbacks int, err error
 		m.commit(last)
 	}
 	return rollbacks, err
+}
+
+// finishSaving runs silent frames with nothing pressed until no flash is midway through
+// a save. People do quit the moment that a game says "saved".
+func (m *match) finishSaving(step *lockstep.Step, mine [][]byte) error {
+	end := step.Number + int(awaitSaveFor/frameTime(m.console.Info()))
+	if m.config.Frames > 0 {
+		end = min(end, m.config.Frames)
+	}
+	for ; step.Number < end && slices.ContainsFunc(m.savers, (*saver).midway); step.Number++ {
+		for local := range mine {
+			mine[local] = mine[local][:0]
+		}
+		step.Again = true
+		if err := m.keepLastSaves(m.step(*step)); err != nil {
+			return err
+		}
+		if err := m.confirm(*step); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (m *match) between(ctx context.Context) error {

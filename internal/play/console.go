@@ -36,6 +36,7 @@ type power struct {
 	seed    uint64
 	clock   time.Time
 	battery []byte
+	files   string // the folder of a core's own files, if they are kept
 }
 
 // open switches on a console for a game. If setup names a core, the setup is
@@ -70,7 +71,7 @@ func (c *Config) openConsole(game *Game, setup Setup, on power) (emu.Console, er
 		return console, nil
 	}
 	console, err := libretro.Open(libretro.Config{
-		Game: game.file.Path, Core: c.Core, CoreName: setup.Core, SystemDir: c.SystemDir, Battery: on.battery,
+		Game: game.file.Path, Core: c.Core, CoreName: setup.Core, SystemDir: c.SystemDir, Battery: on.battery, SaveDir: on.files,
 		Options: setup.Options, Devices: setup.Devices, FromHost: setup.Core != "", Clock: on.clock,
 	})
 	if err != nil {

@@ -213,7 +213,7 @@ func TestAMatchNeverReplacesAGuestsOwnSave(t *testing.T) {
 	}
 	host.leave()
 	friend.leave()
-	if !slices.Equal(before, friend.save("")) || host.save("") == nil || friend.save("matches") == nil {
+	if !slices.Equal(before, friend.save("")) || host.save("") == nil || friend.save("matches/*") == nil {
 		t.Error("the guest's own save has changed, or the match's is not with the host and beside the guest's")
 	}
 }
@@ -228,7 +228,7 @@ func TestAHostThatComesBackKeepsWhatItSavedMeanwhile(t *testing.T) {
 	back := arrive(t, all[0].dir, game, nil, node.Entrance{})
 	back.plays(1, 0, all[1].Status().Frame+180)
 	back.leave()
-	if !slices.Equal(before, back.save("")) || back.save("matches") == nil {
+	if !slices.Equal(before, back.save("")) || back.save("matches/*") == nil {
 		t.Error("the match has replaced the save that was made alone, or was not saved beside it")
 	}
 }

@@ -61,8 +61,8 @@ func (g *Game) mismatch(needer, title, hash string) error {
 		needer, describeGame(title, hash), describeGame(g.Title, g.Hash))
 }
 
-// findGame returns the game with a hash: the one at hand, one beside it, or one
-// from the game folders.
+// findGame returns the game with a hash: the one at hand, one from the game
+// folders, or one beside that at hand.
 func (c *Config) findGame(ctx context.Context, atHand *Game, title, hash string) (*Game, error) {
 	switch {
 	case atHand != nil && atHand.Hash == hash:
@@ -74,13 +74,16 @@ func (c *Config) findGame(ctx context.Context, atHand *Game, title, hash string)
 	if c.GameDirs != nil {
 		dirs = c.GameDirs()
 	}
-	if len(dirs) == 0 && atHand != nil && atHand.file != nil {
-		dirs = []string{filepath.Dir(atHand.file.Path)}
+	cache := LibraryCache(c.Dir)
+	file, err := cache.Find(ctx, dirs, hash)
+	if errors.Is(err, gamefile.ErrNotFound) && atHand != nil && atHand.file != nil {
+		beside := filepath.Dir(atHand.file.Path)
+		dirs = append(slices.Clip(dirs), beside)
+		file, err = cache.FindAmong(ctx, beside, hash)
 	}
 	if len(dirs) == 0 {
 		return nil, fmt.Errorf("%w %s: name its file, or its folder with --games", ErrNoGame, describeGame(title, hash))
 	}
-	file, err := LibraryCache(c.Dir).Find(ctx, dirs, hash)
 	if errors.Is(err, gamefile.ErrNotFound) {
 		return nil, fmt.Errorf("%w %s in %s: a copy of another region, revision or header is another game", ErrNoGame, describeGame(title, hash), strings.Join(dirs, " or "))
 	}

@@ -46,7 +46,7 @@ func (s *Session) play(ctx context.Context, state *lobby.State) (done bool) {
 // may have moved on from the one that a match began with.
 type lineage struct {
 	run     int
-	own     bool   // it began as this player's own
+	shelf   shelf  // ownSaves, if it began as this player's own
 	battery []byte // as last stored
 	failed  bool   // but for an error, so that it is still to be written
 }
@@ -62,15 +62,18 @@ func (s *Session) switchOn(state *lobby.State) (on power, err error) {
 	on = power{seats: len(start.Seats), seed: start.Seed, clock: s.opening.Clock}
 	fromHost := start.Settings.Options.FromHost
 	ours := s.said.startAt == start.Run && state.Host == s.room.Self()
-	if !s.opening.Continue || s.lineage.run != start.Run-1 {
-		s.lineage = lineage{own: ours && fromHost && !s.opening.Continue}
+	if !s.opening.Continue || s.lineage.run != start.Run-1 || s.lineage.shelf == "" {
+		s.lineage = lineage{shelf: matchSaves()}
+		if ours && fromHost && !s.opening.Continue {
+			s.lineage.shelf = ownSaves
+		}
 	}
 	switch s.lineage.run = start.Run; {
 	case ours && s.opening.Reset:
 		return on, s.console.Reset()
 	case ours && s.opening.Continue:
 		return on, nil
-	case s.lineage.own && ours:
+	case s.lineage.shelf == ownSaves && ours:
 		if on.battery, err = s.config.loadSave(s.game, ownSaves); err != nil {
 			return on, err
 		}
@@ -88,11 +91,7 @@ func (s *Session) playRun(ctx context.Context, state *lobby.State) (done bool, e
 	start := state.Start
 	r := &roomMatch{match: newMatch(&s.config, s.console), budget: newBudget(s.console.Info())}
 	if s.game.file != nil {
-		shelf := matchSaves
-		if s.lineage.own {
-			shelf = ownSaves
-		}
-		r.keepSave(s.console, s.config.savePath(s.game, shelf))
+		r.keepSave(s.console, s.config.savePath(s.game, s.lineage.shelf))
 		// The run before may have ended between a save and its checkpoint.
 		saver := r.savers[0]
 		saver.began, saver.written, saver.failed = s.lineage.battery != nil, s.lineage.battery, s.lineage.failed

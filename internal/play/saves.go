@@ -7,20 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
-	"github.com/nullmodem-net/nullmodem/internal/home"
 )
-
-// saveEvery is the least time between two writes of one save. Some games use
-// their battery memory as work memory, and change it every frame. Flash is too slow
-// for that, so a trade is on disk as soon as it is confirmed.
-const saveEvery = 5 * time.Second
 
 // fileName makes a title safe as part of a file's name on any system.
 func fileName(title string) string {
@@ -45,34 +39,76 @@ type shelf string
 
 const (
 	ownSaves shelf = "saves"
-	// matchSaves are from matches that began with somebody else's save.
-	matchSaves shelf = "saves/matches"
 	// secondSaves are the second console's, when two on this machine have the same cartridge.
 	secondSaves shelf = "saves/second"
 )
 
-// savePath is where a game's save is kept. The hash in the name finds it again
-// after the game's file has been renamed.
+// matchSaves returns a new shelf for a match that begins with somebody else's save. No
+// later match writes there, since it may hold the only copy of an evening.
+func matchSaves() shelf { return shelf("saves/matches/" + time.Now().Format("2006-01-02_150405")) }
+
+// savePath is where a game's save is kept.
 func (c *Config) savePath(game *Game, on shelf) string {
-	dir := filepath.Join(c.Dir, string(on))
-	suffix := fmt.Sprintf("-%.12s%s", game.Hash, c.saveExt(game))
-	entries, _ := os.ReadDir(dir) // with no folder there is no save yet
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), suffix) {
-			return filepath.Join(dir, entry.Name())
-		}
-	}
-	return filepath.Join(dir, fileName(game.Title)+suffix)
+	return c.savePaths(game, on, c.saveExt(game))[0]
 }
 
-// loadSave returns a game's save from a shelf. Until there is one, a save that
-// another emulator left beside the game serves; it is never written to.
+// savePaths returns what a shelf has of a game, or else where that would go. The hash in
+// a name finds it again after the game's file has been renamed. The one to use is first:
+// that with the game's title, or else the newest.
+func (c *Config) savePaths(game *Game, on shelf, ext string) []string {
+	dir := filepath.Join(c.Dir, string(on))
+	suffix := fmt.Sprintf("-%.12s%s", game.Hash, ext)
+	usual := fileName(game.Title) + suffix
+	var found []fs.FileInfo
+	entries, _ := os.ReadDir(dir) // with no folder there is no save yet
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(strings.ToLower(name), suffix) && name[0] != '.' {
+			if info, err := entry.Info(); err == nil {
+				found = append(found, info)
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	var paths []string
+	for _, info := range found {
+		if path := filepath.Join(dir, info.Name()); info.Name() == usual {
+			paths = slices.Insert(paths, 0, path)
+		} else {
+			paths = append(paths, path)
+		}
+	}
+	if paths == nil {
+		return []string{filepath.Join(dir, usual)}
+	}
+	return paths
+}
+
+// savesBeside returns those that another emulator left beside a game, named after its
+// file or after the game in that zip.
+func (c *Config) savesBeside(game *Game) (paths []string) {
+	dir, file := filepath.Split(game.file.Path)
+	entries, _ := os.ReadDir(filepath.Clean(dir)) // a folder that cannot be listed shows no save
+	for _, stem := range []string{strings.TrimSuffix(file, filepath.Ext(file)), game.file.Name} {
+		for _, entry := range entries {
+			if strings.EqualFold(entry.Name(), stem+c.saveExt(game)) {
+				paths = append(paths, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return paths
+}
+
+// loadSave returns a game's save from a shelf. Until there is one, a save beside the
+// game serves; it is never written to.
 func (c *Config) loadSave(game *Game, from shelf) ([]byte, error) {
 	if game.file == nil {
 		return nil, nil
 	}
-	beside := strings.TrimSuffix(game.file.Path, filepath.Ext(game.file.Path)) + c.saveExt(game)
-	for _, path := range []string{c.savePath(game, from), beside} {
+	shelved := c.savePaths(game, from, c.saveExt(game))
+	if len(shelved) > 1 {
+		c.warn(fmt.Sprintf("the save in use is %s, and not %q beside it", shelved[0], filepath.Base(shelved[1])))
+	}
+	for _, path := range append(shelved[:1], c.savesBeside(game)...) {
 		info, err := os.Stat(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
@@ -83,6 +119,9 @@ func (c *Config) loadSave(game *Game, from shelf) ([]byte, error) {
 			return nil, fmt.Errorf("the save %s is over the limit of %d MiB", path, emu.MaxState>>20)
 		}
 		save, err := os.ReadFile(path)
+		if bytes.HasPrefix(save, []byte("#RZIPv")) {
+			return nil, fmt.Errorf("RetroArch has compressed the save %s: save there again with its SaveRAM compression off", path)
+		}
 		if err == nil && c.builtIn(game) {
 			if err := checkFlash(game, save); err != nil {
 				return nil, fmt.Errorf("%s: %w", path, err)
@@ -100,83 +139,6 @@ func checkFlash(game *Game, save []byte) error {
 		if _, without := ngpc.New(ngpc.Config{Cartridge: game.file.Data}); without == nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// saver writes one save in the background, so that a slow disk costs no frame.
-type saver struct {
-	config  *Config
-	console emu.Console
-	path    string
-	began   bool
-	written []byte
-	latest  []byte
-	wroteAt time.Time
-
-	busy   sync.Mutex // held while a write is under way
-	failed bool       // the last write; it is tried again, without another warning
-}
-
-// flash is a console whose save is erased before it is written, and is no save in between.
-type flash interface{ Saving() bool }
-
-// read returns the console's battery, or nil if that is no save at this moment.
-func (s *saver) read() ([]byte, error) {
-	if chip, ok := s.console.(flash); ok && chip.Saving() {
-		return nil, nil
-	}
-	battery, err := s.console.Battery()
-	return append([]byte{}, battery...), err // empty, not nil, once a game has deleted its save
-}
-
-// offer notes what read returned at a confirmed step.
-func (s *saver) offer(battery []byte) {
-	if !s.began {
-		s.began, s.written = true, battery // what the game began with needs no writing
-	}
-	if battery == nil {
-		return
-	}
-	s.latest = battery
-	if !s.busy.TryLock() {
-		return
-	}
-	if !s.due() {
-		s.busy.Unlock()
-		return
-	}
-	s.written, s.wroteAt = battery, time.Now()
-	go func() {
-		defer s.busy.Unlock()
-		err := home.WriteFile(s.path, battery)
-		if err != nil && !s.failed {
-			s.config.warn(fmt.Sprintf("cannot write the save, and will keep trying while the game runs: %v", err))
-		}
-		s.failed = err != nil
-	}()
-}
-
-func (s *saver) due() bool {
-	if time.Since(s.wroteAt) >= saveEvery {
-		return s.failed || s.stale()
-	}
-	_, prompt := s.console.(flash)
-	return prompt && s.stale()
-}
-
-func (s *saver) stale() bool { return s.latest != nil && !bytes.Equal(s.latest, s.written) }
-
-// close writes the latest battery, if it has ever changed.
-func (s *saver) close() error {
-	s.busy.Lock()
-	defer s.busy.Unlock()
-	if s.latest == nil || !s.stale() && !s.failed && s.wroteAt.IsZero() {
-		return nil
-	}
-	err := home.WriteFile(s.path, s.latest)
-	if s.failed = err != nil; s.failed {
-		return fmt.Errorf("cannot write the save: %w", err)
 	}
 	return nil
 }
