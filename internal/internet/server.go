@@ -77,7 +77,8 @@ func Serve(config ServerConfig) (_ *Server, err error) {
 	s.board = &board{network: h.Network(), others: others}
 	h.SetStreamHandler(amino.ProtocolID, s.board.serve)
 	s.relay, err = relay.New(pacedHost{h}, relay.WithResources(relay.Resources{
-		ReservationTTL: time.Hour, MaxCircuits: MaxCircuits, BufferSize: relayBuffer,
+		// A place ends with its connection. A node refuses one that has expired by its own clock, which may be wrong.
+		ReservationTTL: 48 * time.Hour, MaxCircuits: MaxCircuits, BufferSize: relayBuffer,
 		MaxReservations: MaxRelayed, MaxReservationsPerIP: MaxRelayed / 2, MaxReservationsPerASN: MaxRelayed,
 	}))
 	if err != nil {

@@ -1,6 +1,9 @@
 package mesh
 
 import (
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"log/slog"
 	"os"
@@ -14,10 +17,14 @@ import (
 	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
 	"github.com/libp2p/go-libp2p/p2p/net/connmgr"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
+	"github.com/libp2p/go-libp2p/p2p/security/noise"
+	p2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
 	quictransport "github.com/libp2p/go-libp2p/p2p/transport/quic"
+	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
 	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
 	webrtc "github.com/libp2p/go-libp2p/p2p/transport/webrtc"
 	"github.com/libp2p/go-libp2p/x/rate"
+	"go.uber.org/fx"
 )
 
 // A LAN party is 64 nodes behind one address. After an outage each may hold a
@@ -68,7 +75,13 @@ func newHost(config Config) (host.Host, error) {
 		// Otherwise AutoNAT's first version asks any server that is connected, such
 		// as a friend's relay, to call this node.
 		libp2p.ForceReachabilityPrivate(),
-		libp2p.Transport(quictransport.NewTransport),
+		libp2p.Transport(quictransport.NewTransport, quictransport.WithTLSIdentityOption(p2ptls.WithCertTemplate(timeless()))),
+		// A caller never learns that its path has narrowed, as under a VPN, so it keeps to
+		// the smallest packets. The other end starts afresh when the caller's address changes.
+		libp2p.WithFxOption(fx.Invoke(func(c *quicreuse.ConnManager) { c.ClientConfig().DisablePathMTUDiscovery = true })),
+		// Noise is first since it has no dates, and TCP's certificate takes no template.
+		libp2p.Security(noise.ID, noise.New),
+		libp2p.Security(p2ptls.ID, p2ptls.New),
 		// With SO_REUSEPORT two nodes would share a port unawares, and a redial
 		// would collide with the silent connection that it is to replace.
 		libp2p.Transport(tcp.NewTCPTransport, tcp.DisableReuseport()),
@@ -88,6 +101,16 @@ func newHost(config Config) (host.Host, error) {
 		return nil, errors.Join(err, trimmer.Close(), resources.Close())
 	}
 	return h, nil
+}
+
+// timeless is a certificate that is valid by any clock. libp2p's own begins an hour ago,
+// which shuts out a player with the wrong time zone. The peer's ID is what is trusted.
+func timeless() *x509.Certificate {
+	return &x509.Certificate{
+		Subject:   pkix.Name{SerialNumber: rand.Text()},
+		NotBefore: time.Unix(0, 0),
+		NotAfter:  time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC), // RFC 5280's "never"
+	}
 }
 
 // newResourceManager sets the same limits on every machine, where libp2p's own

@@ -17,7 +17,9 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
+	"github.com/libp2p/go-libp2p/p2p/security/noise"
 	ma "github.com/multiformats/go-multiaddr"
+	"github.com/quic-go/quic-go"
 )
 
 const (
@@ -89,6 +91,37 @@ func TestEverySizeByEveryTransport(t *testing.T) {
 				b.reach(t, a, path, size)
 			}
 		})
+	}
+}
+
+func TestNoHandshakeDependsOnTheClock(t *testing.T) {
+	t.Parallel()
+	for listen, path := range map[string]Path{onQUIC: QUIC, onTCP: TCP} {
+		a, b := startNode(t, nil, listen), startNode(t, nil, listen)
+		a.Learn(b.info())
+		a.reach(t, b, path, 1)
+		conn := a.swarm.ConnsToPeer(b.host.ID())[0]
+		var inner *quic.Conn
+		if !conn.As(&inner) {
+			if security := conn.ConnState().Security; security != noise.ID {
+				t.Errorf("%v is secured by %s", path, security)
+			}
+		} else if c := inner.ConnectionState().TLS.PeerCertificates[0]; c.NotBefore.Unix() > 0 || c.NotAfter.Year() < 3000 {
+			t.Errorf("QUIC's certificate holds from %v to %v", c.NotBefore, c.NotAfter)
+		}
+	}
+}
+
+func TestCallerKeepsToPacketsThatANarrowedPathWouldCarry(t *testing.T) {
+	t.Parallel()
+	a, b := startNode(t, nil, onQUIC), startNode(t, nil, onQUIC)
+	a.Learn(b.info())
+	for range 100 { // time enough for QUIC to try larger ones
+		a.reach(t, b, QUIC, 16<<10)
+	}
+	var conn *quic.Conn
+	if !a.swarm.ConnsToPeer(b.host.ID())[0].As(&conn) || !errors.Is(conn.SendDatagram(make([]byte, 1281)), &quic.DatagramTooLargeError{}) {
+		t.Error("it sends packets of over 1,280 bytes")
 	}
 }
 
