@@ -169,6 +169,21 @@ func TestMatchBehindNATsThatCannotBePunched(t *testing.T) {
 	})
 }
 
+func TestRouterBehindNATsIsLookedForAgain(t *testing.T) {
+	natCase(t, "once it answers", false, func(t *testing.T) {
+		in := withOwnRelay(t)
+		machine, router := in.Behind(testnet.MappingNAT)
+		router.Run("table inet off { chain in { type filter hook input priority -5; udp dport { 1900, 5351 } drop; }; }", "nft", "-f", "-")
+		doctor := in.start(machine, "doctor", "--wait", "65s")
+		time.Sleep(15 * time.Second) // longer than a search
+		router.Run("delete table inet off", "nft", "-f", "-")
+		time.Sleep(45 * time.Second)
+		if found := doctor.WaitFor("check", func(e testnet.Event) bool { return e.Text("check") == "mapping" }); found.Text("status") != "ok" {
+			t.Error(found.Text("text"))
+		}
+	})
+}
+
 func TestInvitesBehindNATs(t *testing.T) {
 	natCase(t, "outlive their maker", true, func(t *testing.T) {
 		in := withOwnRelay(t)

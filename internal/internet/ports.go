@@ -15,8 +15,12 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
 )
 
-// unmapTimeout is how long a router gets to answer NAT-PMP, which it may not speak.
-const unmapTimeout = 250 * time.Millisecond
+const (
+	// unmapTimeout is how long a router gets to answer NAT-PMP, which it may not speak.
+	unmapTimeout = 250 * time.Millisecond
+	// searchAgainAfter is how long nothing may be mapped before the router is looked for afresh.
+	searchAgainAfter = 45 * time.Second
+)
 
 // listeners shows a NAT manager those of one protocol. A manager files its mappings
 // by port number alone, so one that had both UDP and TCP would give up only the first.
@@ -32,7 +36,14 @@ func (l listeners) ListenAddresses() []ma.Multiaddr {
 }
 
 // mapPorts has the router forward the node's ports for as long as the visit lasts.
+// A manager searches only once, and the network may come up later, or be another.
 func (v *visit) mapPorts() {
+	for ok := true; ok; ok = mesh.Sleep(v.ctx, tick) {
+		v.mapByOneRouter()
+	}
+}
+
+func (v *visit) mapByOneRouter() {
 	var waiting, mapping []listeners
 	for _, protocol := range []int{ma.P_UDP, ma.P_TCP} {
 		if l := (listeners{v.host.Network(), protocol}); len(l.ListenAddresses()) > 0 {
@@ -40,7 +51,8 @@ func (v *visit) mapPorts() {
 		}
 	}
 	var managers []basichost.NATManager
-	for ok := len(waiting) > 0; ok; ok = mesh.Sleep(v.ctx, tick) {
+	mappedAt := time.Now()
+	for ok := len(waiting) > 0; ok && time.Since(mappedAt) < searchAgainAfter; ok = mesh.Sleep(v.ctx, tick) {
 		// Some routers cannot answer two searches at once.
 		if len(waiting) > 0 && (len(managers) == 0 || managers[0].HasDiscoveredNAT()) {
 			managers, mapping, waiting = append(managers, basichost.NewNATManager(waiting[0])), append(mapping, waiting[0]), waiting[1:]
@@ -53,7 +65,9 @@ func (v *visit) mapPorts() {
 				}
 			}
 		}
-		v.outside.set(byRouter, ma.Unique(mapped))
+		if v.outside.set(byRouter, ma.Unique(mapped)); len(mapped) > 0 {
+			mappedAt = time.Now()
+		}
 	}
 	v.outside.set(byRouter, nil)
 	for i, manager := range managers {

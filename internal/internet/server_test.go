@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -57,4 +58,25 @@ func TestRelayCarriesAsManyCircuitsAsItSays(t *testing.T) {
 		renew(caller)
 		renew(called)
 	}
+}
+
+func TestRestartedServerIsToldAgainWhoeverRedialsIt(t *testing.T) {
+	t.Parallel()
+	key, _, err := crypto.GenerateEd25519Key(nil)
+	must(t, err)
+	first, err := Serve(ServerConfig{Key: key, Listen: []string{"/ip4/127.0.0.1/tcp/0"}})
+	must(t, err)
+	id, listen := first.mesh.Host().ID(), []string{first.mesh.Host().Addrs()[0].String()}
+	v := startVisit(t, Config{Relays: whole(first.mesh.Host())})
+	v.Announce([]Topic{OfCode(1)})
+	told := func(s *Server) func() bool {
+		return func() bool { return len(s.board.find(string(v.key(OfCode(1)).Hash()))) > 0 }
+	}
+	eventually(t, "the server is told", told(first))
+	must(t, first.Close())
+	second, err := Serve(ServerConfig{Key: key, Listen: listen})
+	must(t, err)
+	defer second.Close()
+	eventually(t, "it is redialled", func() bool { return v.connect(t.Context(), id) == nil && len(second.mesh.Host().Network().Peers()) > 0 })
+	eventually(t, "it is told again", told(second))
 }

@@ -169,14 +169,17 @@ func (r *retry) postpone(longest time.Duration) {
 // enterBy dials a bootstrap node whenever this node knows too few of the DHT's.
 func (v *visit) enterBy(id peer.ID) {
 	var again retry
+	// Others redial too, so that being connected does not show that it is the same server.
+	var entered []network.Conn
+	open := func(c network.Conn) bool { return !c.IsClosed() }
 	for ok := true; ok; ok = mesh.Sleep(v.ctx, tick) {
 		table := v.dht.RoutingTable()
-		if table.Size() >= idleServers || table.Find(id) != "" && v.connected(id) || !again.ready() {
+		if table.Size() >= idleServers || table.Find(id) != "" && slices.ContainsFunc(entered, open) || !again.ready() {
 			continue
 		}
 		if v.connect(v.ctx, id) == nil && v.speaks(id, amino.ProtocolID) {
 			_, _ = table.TryAddPeer(id, true, false) // a full table needs no more
-			again = retry{}
+			again, entered = retry{}, v.host.Network().ConnsToPeer(id)
 			if table.Size() < idleServers {
 				v.renew() // a group's server keeps its records in memory, and may have restarted
 			}
