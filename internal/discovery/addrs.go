@@ -76,12 +76,16 @@ const (
 	homeIPv4
 	publicIPv6
 	indirect
-	otherPrivate // mostly VPNs and containers' bridges
+	vpnIPv4      // or a larger LAN
+	otherPrivate // mostly containers' bridges
 	lastResort   // loopback, and transports whose addresses are long and change with each certificate
 	routes
 )
 
-var homeNetworks = netip.MustParsePrefix("192.168.0.0/16")
+var (
+	homeNetworks  = netip.MustParsePrefix("192.168.0.0/16")
+	largeNetworks = netip.MustParsePrefix("10.0.0.0/8")
+)
 
 func (e endpoint) route() int {
 	switch ip := e.at.Addr(); {
@@ -91,6 +95,8 @@ func (e endpoint) route() int {
 		return indirect
 	case homeNetworks.Contains(ip):
 		return homeIPv4
+	case largeNetworks.Contains(ip) || lan.Shared.Contains(ip):
+		return vpnIPv4
 	case ip.IsPrivate() || !ip.IsGlobalUnicast():
 		return otherPrivate
 	case ip.Is4():

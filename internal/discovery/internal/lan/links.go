@@ -43,6 +43,12 @@ func Scan() Links {
 	return links
 }
 
+// Shared is the range of carriers' NATs, which Tailscale uses too.
+var Shared = netip.MustParsePrefix("100.64.0.0/10")
+
+// tailnet is the range of Tailscale's other addresses, which tells it from a carrier.
+var tailnet = netip.MustParsePrefix("fd7a:115c:a1e0::/48")
+
 // Near reports whether ip is on the LAN: in a range that the internet does not
 // route, or on the network of one of the links.
 func (ls Links) Near(ip netip.Addr) bool {
@@ -50,8 +56,11 @@ func (ls Links) Near(ip netip.Addr) bool {
 		slices.ContainsFunc(ls, func(l Link) bool { return l.holds(ip) })
 }
 
+// holds allows for Tailscale, whose interface has single addresses and no network.
 func (l Link) holds(ip netip.Addr) bool {
-	return slices.ContainsFunc(l.Prefixes, func(p netip.Prefix) bool { return p.Contains(ip) })
+	return slices.ContainsFunc(l.Prefixes, func(p netip.Prefix) bool {
+		return p.Contains(ip) || tailnet.Contains(p.Addr()) && Shared.Contains(ip)
+	})
 }
 
 // own reports whether a packet from ip came from this machine. Linux sends
@@ -64,6 +73,7 @@ func (ls Links) own(ip netip.Addr) bool {
 
 // Addrs returns the addresses on the links at which listeners can be dialled.
 func (ls Links) Addrs(listeners []ma.Multiaddr) []ma.Multiaddr {
+	listeners = slices.SortedFunc(slices.Values(listeners), ma.Multiaddr.Compare) // libp2p's come in any order
 	var addrs []ma.Multiaddr
 	for _, link := range ls {
 		for _, prefix := range link.Prefixes {

@@ -37,9 +37,20 @@ func TestNear(t *testing.T) {
 	}
 }
 
+func TestTailscaleIsNearAndACarrierIsNot(t *testing.T) {
+	link, other := Link{Prefixes: []netip.Prefix{netip.MustParsePrefix("100.101.1.1/32")}}, netip.MustParseAddr("100.77.2.2")
+	if (Links{link}).Near(other) {
+		t.Error("a carrier's other customer is near")
+	}
+	link.Prefixes = append(link.Prefixes, netip.MustParsePrefix("fd7a:115c:a1e0::1/128"))
+	if !(Links{link}).Near(other) || (Links{link}).Near(netip.MustParseAddr("203.0.113.5")) {
+		t.Error("not just the tailnet is near")
+	}
+}
+
 func TestAddrsFollowTheListeners(t *testing.T) {
 	got := fmt.Sprint(laptop.Addrs(addrsOf("/ip4/127.0.0.1/tcp/1", "/ip4/0.0.0.0/tcp/2", "/ip6/::/udp/3/quic-v1", "/p2p-circuit")))
-	if want := "[/ip4/127.0.0.1/tcp/1 /ip4/127.0.0.1/tcp/2 /ip4/192.168.1.20/tcp/2 /ip6/2001:db8::20/udp/3/quic-v1]"; got != want {
+	if want := "[/ip4/127.0.0.1/tcp/2 /ip4/127.0.0.1/tcp/1 /ip4/192.168.1.20/tcp/2 /ip6/2001:db8::20/udp/3/quic-v1]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
