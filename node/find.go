@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -54,8 +55,7 @@ func (m *missing) Unwrap() []error { return []error{m.found, m.ended, ErrNotFoun
 
 func (n *Node) findAny(ctx context.Context, text string) (Listing, error) {
 	code, damage := shortcode.Parse(text)
-	named := func() bool { return slices.ContainsFunc(n.Rooms(), func(l Listing) bool { return l.named(text) }) }
-	if errors.Is(damage, shortcode.ErrNoCode) || discovery.Classify(text) != discovery.FormName || named() {
+	if errors.Is(damage, shortcode.ErrNoCode) || discovery.Classify(text) != discovery.FormName || n.lists(text) {
 		return n.find(ctx, text)
 	}
 	// A room may be called "alpha bravo delta echo hotel", and not yet be listed.
@@ -67,16 +67,26 @@ func (n *Node) findAny(ctx context.Context, text string) (Listing, error) {
 	} else {
 		mesh.Sleep(ctx, slipOrNameFor)
 	}
-	if ctx.Err() == nil && named() {
+	if ctx.Err() == nil && n.lists(text) {
 		return n.find(ctx, text)
 	}
 	return Listing{}, damage
 }
 
+func (n *Node) lists(name string) bool {
+	return slices.ContainsFunc(n.Rooms(), func(l Listing) bool { return l.named(name) })
+}
+
+// hostOrRoom matches a host's name with no port, which a room may have too: "mario.party".
+var hostOrRoom = regexp.MustCompile(`^[^:/]*\pL[^:/]*$`)
+
 func (n *Node) find(ctx context.Context, text string) (Listing, error) {
 	form := discovery.Classify(text)
 	if form == discovery.FormInvite {
 		return n.findInvited(ctx, text)
+	}
+	if form == discovery.FormAddress && hostOrRoom.MatchString(text) && mesh.Sleep(ctx, listenFor-n.now()) && n.lists(text) {
+		form = discovery.FormName
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var group sync.WaitGroup

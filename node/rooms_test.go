@@ -16,6 +16,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
+	"github.com/nullmodem-net/nullmodem/internal/testnet"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -108,6 +109,26 @@ func TestAnotherProtocolVersionIsNamedWithOurs(t *testing.T) {
 	_, err = nodes[1].Join(ctx, listing, node.Entrance{})
 	if !errors.Is(err, node.ErrVersion) || !strings.Contains(err.Error(), "2") || !strings.Contains(err.Error(), "1") {
 		t.Errorf("joining gave %v", err)
+	}
+}
+
+func TestARoomThatIsNamedLikeAHostCallsNobody(t *testing.T) {
+	if !testnet.InsideOffline(t) {
+		return
+	}
+	ctx, nodes := party(t, 2)
+	bystander, err := node.Start(node.Config{App: "test", Home: t.TempDir(), NoMDNS: true})
+	if err == nil {
+		defer bystander.Close()
+		_, err = nodes[0].Host(node.RoomConfig{Name: "localhost"}, node.Entrance{})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	until(ctx, t, nodes[1].Changed, func() bool { return len(nodes[1].Rooms()) > 0 })
+	joinBy(ctx, t, nodes[1], "localhost")
+	if callers := nodeparts.Of(bystander).Mesh.Host().Network().Peers(); len(callers) > 0 {
+		t.Errorf("the node at that address was called by %v", callers)
 	}
 }
 
