@@ -120,7 +120,7 @@ func TestCallerKeepsToPacketsThatANarrowedPathWouldCarry(t *testing.T) {
 		a.reach(t, b, QUIC, 16<<10)
 	}
 	var conn *quic.Conn
-	if !a.swarm.ConnsToPeer(b.host.ID())[0].As(&conn) || !errors.Is(conn.SendDatagram(make([]byte, 1281)), &quic.DatagramTooLargeError{}) {
+	if !a.swarm.ConnsToPeer(b.host.ID())[0].As(&conn) || !errors.As(conn.SendDatagram(make([]byte, 1281)), new(*quic.DatagramTooLargeError)) {
 		t.Error("it sends packets of over 1,280 bytes")
 	}
 }
