@@ -129,7 +129,7 @@ func TestRunAndReplayAreTitledByTheGame(t *testing.T) {
 func TestFoldersOfTheCommandLineAreListedAndNotStored(t *testing.T) {
 	given, added := t.TempDir(), t.TempDir()
 	page := openPage(t, testnet.Loopback(t).Nullmodem("--no-browser", "--lobby", "off", "--games", given).Wait("ready").Text("page"))
-	page.send(fields{"id": 1, "do": "folders", "folders": []string{added}})
+	page.send(fields{"id": 1, "do": "folder", "path": added, "on": true})
 	library := &page.State.Library
 	page.until(func() bool { return len(library.Folders) > 0 })
 	if !slices.Equal(library.Given, []string{given}) || !slices.Equal(library.Folders, []string{added}) {
