@@ -2,6 +2,8 @@ package page
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -173,6 +175,22 @@ func TestControlsAreRemappedAndRemembered(t *testing.T) {
 	s.holds(t, 0, emu.A|emu.B)
 	must(t, w.evaluate("stick.axes[3] = -5 / 7", nil))
 	s.holds(t, 0, emu.A|emu.B|emu.Up|emu.Right)
+}
+
+func TestFolderIsAddedScannedAgainAndForgotten(t *testing.T) {
+	s, folder := run(t, listen(t, "ada")), t.TempDir()
+	w := startChromium(t).open(s.URL())
+	w.press("Library")
+	w.press("Add a folder")
+	w.await(`document.querySelector("dialog input").value`)
+	w.fill("path", folder)
+	w.press("Use this folder")
+	w.see("No games in these folders")
+	must(t, os.WriteFile(filepath.Join(folder, "Pong.nes"), []byte("a game"), 0o600))
+	w.press("Scan again")
+	w.see("Pong")
+	w.press("Forget " + folder)
+	w.see("Bring your own games")
 }
 
 // The worklet is given a tone by a clock that is 0.3% off, in frames that come up to
