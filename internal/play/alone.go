@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/recording"
@@ -43,7 +43,7 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 	// A recording could not be played without those files as they were.
 	if game.file != nil && !config.builtIn(game) && config.Record == "" {
 		on.files = config.savePaths(game, ownSaves, ".files")[0]
-		defer os.Remove(on.files) // which fails unless the core has left it empty
+		defer func() { _ = syscall.Rmdir(on.files) }() // only if it is empty, and no link
 	}
 	console, err := config.open(game, Setup{Options: solo.Options, Devices: solo.Devices}, on)
 	if err != nil {
