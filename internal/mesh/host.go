@@ -75,7 +75,7 @@ func newHost(config Config) (host.Host, error) {
 		// Otherwise AutoNAT's first version asks any server that is connected, such
 		// as a friend's relay, to call this node.
 		libp2p.ForceReachabilityPrivate(),
-		libp2p.Transport(quictransport.NewTransport, quictransport.WithTLSIdentityOption(p2ptls.WithCertTemplate(timeless()))),
+		libp2p.Transport(quictransport.NewTransport, quictransport.WithTLSIdentityOption(timeless)),
 		// A caller never learns that its path has narrowed, as under a VPN, so it keeps to
 		// the smallest packets. The other end starts afresh when the caller's address changes.
 		libp2p.WithFxOption(fx.Invoke(func(c *quicreuse.ConnManager) { c.ClientConfig().DisablePathMTUDiscovery = true })),
@@ -103,10 +103,11 @@ func newHost(config Config) (host.Host, error) {
 	return h, nil
 }
 
-// timeless is a certificate that is valid by any clock. libp2p's own begins an hour ago,
-// which shuts out a player with the wrong time zone. The peer's ID is what is trusted.
-func timeless() *x509.Certificate {
-	return &x509.Certificate{
+// timeless asks for a certificate that is valid by any clock. libp2p's own begins an hour
+// ago, which shuts out a player with the wrong time zone. The peer's ID is what is trusted.
+// A template serves once, since libp2p writes to it, and AutoNAT has a second identity.
+func timeless(config *p2ptls.IdentityConfig) {
+	config.CertTemplate = &x509.Certificate{
 		Subject:   pkix.Name{SerialNumber: rand.Text()},
 		NotBefore: time.Unix(0, 0),
 		NotAfter:  time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC), // RFC 5280's "never"

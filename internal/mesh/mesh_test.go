@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"bytes"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,7 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
 	"github.com/libp2p/go-libp2p/p2p/security/noise"
+	p2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
 	ma "github.com/multiformats/go-multiaddr"
 	"github.com/quic-go/quic-go"
 )
@@ -108,6 +110,21 @@ func TestNoHandshakeDependsOnTheClock(t *testing.T) {
 			}
 		} else if c := inner.ConnectionState().TLS.PeerCertificates[0]; c.NotBefore.Unix() > 0 || c.NotAfter.Year() < 3000 {
 			t.Errorf("QUIC's certificate holds from %v to %v", c.NotBefore, c.NotAfter)
+		}
+	}
+}
+
+func TestEachIdentityHasACertificateOfItsOwn(t *testing.T) {
+	for range 2 {
+		key, _, err := crypto.GenerateEd25519Key(nil)
+		must(t, err)
+		identity, err := p2ptls.NewIdentity(key, timeless)
+		must(t, err)
+		config, _ := identity.ConfigForPeer("")
+		certificate, err := x509.ParseCertificate(config.Certificates[0].Certificate[0])
+		must(t, err)
+		if named, err := p2ptls.PubKeyFromCertChain([]*x509.Certificate{certificate}); err != nil || !named.Equals(key.GetPublic()) {
+			t.Errorf("it names another key: %v", err)
 		}
 	}
 }
