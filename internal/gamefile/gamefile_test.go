@@ -58,7 +58,7 @@ func TestPackingDoesNotMatter(t *testing.T) {
 
 func TestAnExtraFileMakesNoOtherGameOfABin(t *testing.T) {
 	for _, extra := range []string{"CONTROLS.md", "README.de.md", "cover.webp", "READ.ME", "x.state1", "x.state.auto", "x.eep"} {
-		if f := must(Load(folder(t, "Pong.zip", pack("united.states.bin", "abc", extra, "a")))); f.Hash != abc || f.Ext != "bin" {
+		if f := must(Load(folder(t, "Pong.zip", pack("united.states.bin", "abc", extra, "longer than the game")))); f.Hash != abc || f.Ext != "bin" {
 			t.Errorf("with %s: %+v", extra, f)
 		}
 	}

@@ -49,9 +49,10 @@ func (c *Content) choose(files []part) error {
 		})
 	}
 	bySize := func(a, b part) int { return cmp.Compare(a.size, b.size) }
-	if images := having(ambiguous); len(images) > 0 { // beside which a smaller .md is Markdown
-		largest := slices.MaxFunc(images, bySize).size
-		files = slices.DeleteFunc(slices.Clone(files), func(p part) bool { return extension(p.name) == "md" && p.size < largest })
+	if images := having(ambiguous); len(images) > 0 {
+		// Beside one of those, an .md is Markdown unless it is larger, and of a Mega Drive cartridge's size.
+		least := max(slices.MaxFunc(images, bySize).size, 128<<10)
+		files = slices.DeleteFunc(slices.Clone(files), func(p part) bool { return extension(p.name) == "md" && p.size < least })
 	}
 	games := having(set("m3u"))
 	if len(games) == 0 {
