@@ -76,6 +76,7 @@ const (
 	homeIPv4
 	publicIPv6
 	indirect
+	sharedIPv4   // Tailscale's, or of no use
 	vpnIPv4      // or a larger LAN
 	otherPrivate // mostly containers' bridges
 	lastResort   // loopback, and transports whose addresses are long and change with each certificate
@@ -95,7 +96,9 @@ func (e endpoint) route() int {
 		return indirect
 	case homeNetworks.Contains(ip):
 		return homeIPv4
-	case largeNetworks.Contains(ip) || lan.Shared.Contains(ip):
+	case lan.Shared.Contains(ip):
+		return sharedIPv4
+	case largeNetworks.Contains(ip):
 		return vpnIPv4
 	case ip.IsPrivate() || !ip.IsGlobalUnicast():
 		return otherPrivate

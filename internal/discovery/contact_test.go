@@ -87,7 +87,7 @@ func TestDamagedCodesNameTheCause(t *testing.T) {
 
 func TestContactKeepsTheAddressesLikeliestToWork(t *testing.T) {
 	c := Contact{Peer: peer.AddrInfo{ID: testID, Addrs: addrsOf(
-		"/ip4/127.0.0.1/tcp/1", "/ip4/172.17.0.1/tcp/1", "/ip4/10.8.0.2/tcp/1", "/ip4/100.101.1.1/tcp/1", "/ip6/2001:db8::1/tcp/1",
+		"/ip4/127.0.0.1/tcp/1", "/ip4/172.17.0.1/tcp/1", "/ip4/10.8.0.2/tcp/1", "/ip6/2001:db8::1/tcp/1",
 		"/ip6/2001:db8::2/tcp/1", "/ip4/192.168.1.20/tcp/1", "/ip4/203.0.113.5/tcp/1", "/ip4/0.0.0.0/tcp/1",
 		"/ip4/192.168.1.20/udp/1/webrtc-direct/certhash/uEiDDq4_xNyDorZBH3TlGazyJdOWSwvo4PUo5YHFMrvDE8g",
 	)}}
@@ -95,6 +95,14 @@ func TestContactKeepsTheAddressesLikeliestToWork(t *testing.T) {
 	want := addrsOf("/ip4/203.0.113.5/tcp/1", "/ip4/192.168.1.20/tcp/1", "/ip6/2001:db8::1/tcp/1", "/ip4/10.8.0.2/tcp/1")
 	if err != nil || !reflect.DeepEqual(got.Peer.Addrs, want) {
 		t.Errorf("got %v, %v; want %v", got.Peer.Addrs, err, want)
+	}
+}
+
+func TestInviteHasTheLANsAddressAndTheTailnetsBeforeAContainers(t *testing.T) {
+	addrs := addrsOf("/ip4/172.17.0.1/tcp/1", "/ip6/2001:db8::1/tcp/1", "/ip4/100.101.1.1/tcp/1", "/ip4/10.0.0.5/tcp/1")
+	got, err := ParseInvite(Invite{Peers: []peer.AddrInfo{{ID: testID, Addrs: addrs}}}.String())
+	if err != nil || !reflect.DeepEqual(got.Peers[0].Addrs, addrs[1:]) {
+		t.Errorf("got %v, %v; want %v", got.Peers, err, addrs[1:])
 	}
 }
 
