@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/recording"
@@ -42,8 +41,7 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 	}
 	// A recording could not be played without those files as they were.
 	if game.file != nil && !config.builtIn(game) && config.Record == "" {
-		on.files = config.savePaths(game, ownSaves, ".files")[0]
-		defer func() { _ = syscall.Rmdir(on.files) }() // only if it is empty, and no link
+		on.files = config.coreFolder(game)
 	}
 	console, err := config.open(game, Setup{Options: solo.Options, Devices: solo.Devices}, on)
 	if err != nil {

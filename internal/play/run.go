@@ -183,7 +183,9 @@ func (r *roomMatch) awaitSave(run *node.Run) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), awaitSaveFor)
 	defer cancel()
-	for saved := r.next; r.confirmed.frames < saved && r.err == nil && run.Wait(ctx) == nil; {
+	saved := r.next
+	whole := func() bool { return r.confirmed.frames >= saved && r.confirmed.batteries[0] != nil }
+	for !whole() && r.err == nil && run.Wait(ctx) == nil {
 		if _, err := run.Advance(); err != nil {
 			return
 		}

@@ -41,6 +41,8 @@ const (
 	ownSaves shelf = "saves"
 	// secondSaves are the second console's, when two on this machine have the same cartridge.
 	secondSaves shelf = "saves/second"
+	// coreSaves has a folder for each game, with what its core writes by itself.
+	coreSaves shelf = "saves/cores"
 )
 
 // matchSaves returns a new shelf for a match that begins with somebody else's save. No
@@ -81,6 +83,16 @@ func (c *Config) savePaths(game *Game, on shelf, ext string) []string {
 		return []string{filepath.Join(dir, usual)}
 	}
 	return paths
+}
+
+// coreFolder returns the folder for a core's own files, or "" if it cannot be made.
+func (c *Config) coreFolder(game *Game) string {
+	dir := c.savePaths(game, coreSaves, "")[0]
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		c.warn(fmt.Sprintf("what the core saves by itself will not be kept: %v", err))
+		return ""
+	}
+	return dir
 }
 
 // savesBeside returns those that another emulator left beside a game, named after its

@@ -13,6 +13,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/gamefile"
 	"github.com/nullmodem-net/nullmodem/internal/testcarts"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 func write(t *testing.T, path, text string) {
@@ -79,6 +80,49 @@ func TestQuittingJustAfterAHandheldHasSavedKeepsTheSave(t *testing.T) {
 	}
 }
 
+func TestQuittingARoomWaitsForACheckpointWithTheWholeSave(t *testing.T) {
+	// It writes a block of flash when a button is pressed.
+	game := cartridgeGame(t, testcarts.Assemble("SAVER", `
+wait:
+	ld (0x6F),0x4E
+	ld a,(0xB0)
+	cp a,0
+	jr z,wait
+	ldf 3
+	ld a,0
+	ld bc,1
+	ld xhl,0x4000
+	ld xde,0x078000
+	ld w,6
+	swi 1
+idle:
+	ld (0x6F),0x4E
+	jr idle`))
+	n, err := node.Start(node.Config{App: "test", Home: t.TempDir(), NoMDNS: true, Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer n.Close()
+	ctx, quit := context.WithTimeout(t.Context(), time.Minute)
+	defer quit()
+	config := Config{Dir: t.TempDir(), StartAt: 1, Unattended: true, Pads: func(frame, _ int) (pad emu.Pad) {
+		if frame >= checkEvery-12 {
+			pad.Buttons = emu.A
+		}
+		if frame >= checkEvery-4 {
+			quit()
+		}
+		return pad
+	}}
+	session, err := Host(n, config, game, Rules{Seats: 1}, node.RoomConfig{}, node.Entrance{})
+	if err == nil {
+		err = session.Run(ctx)
+	}
+	if save, _ := config.loadSave(game, ownSaves); len(save) == 0 || err != nil {
+		t.Errorf("the save has %d bytes: %v", len(save), err)
+	}
+}
+
 func TestACoresOwnFilesAreKeptOfAGameThatIsPlayedAlone(t *testing.T) {
 	if _, err := exec.LookPath("gcc"); err != nil {
 		t.Skip("needs gcc")
@@ -89,22 +133,27 @@ func TestACoresOwnFilesAreKeptOfAGameThatIsPlayedAlone(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	// The probe adds an x to its file for each game that says "scores".
-	for _, c := range []struct{ game, record string }{{"scores", ""}, {"scores", filepath.Join(dir, "x.nmrec")}, {"scores", ""}, {"none", ""}} {
-		path := filepath.Join(dir, c.game+".probe")
-		write(t, path, c.game)
-		game, err := LoadGame(path)
-		if config.Record = c.record; err == nil {
+	write(t, filepath.Join(dir, "game.probe"), "scores")
+	game, err := LoadGame(filepath.Join(dir, "game.probe"))
+	play := func(record string) {
+		if config.Record = record; err == nil {
 			err = Alone(t.Context(), config, game, Solo{})
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	folders, _ := filepath.Glob(filepath.Join(dir, "saves", "*.files"))
-	if len(folders) != 1 {
-		t.Fatalf("the folders are %q", folders)
+	play("")
+	play(filepath.Join(dir, "x.nmrec"))
+	play("")
+	wantFile(t, filepath.Join(dir, "saves/cores/game-"+game.Hash[:12], "scores"), "xx")
+
+	var warnings string
+	config.Dir, config.Report = t.TempDir(), func(e Event) { warnings += e.Text }
+	write(t, filepath.Join(config.Dir, "saves/cores"), "in the way")
+	if play(""); !strings.Contains(warnings, "will not be kept") {
+		t.Errorf("with no folder to be had, the warnings were %q", warnings)
 	}
-	wantFile(t, filepath.Join(folders[0], "scores"), "xx")
 }
 
 func TestAFriendsCartridgeIsLookedForBesideOursAndNoFurther(t *testing.T) {

@@ -12,8 +12,9 @@
 //   - Everybody hears a start at the same place in the log, and builds the same
 //     game from it alone. Nobody is ready for the next until they say so again.
 //   - The host is the room's maker, then whoever it is handed to. When the host
-//     leaves, or has been away or idle for [HostAway], it is the member of longest
-//     standing, and the settings stay.
+//     leaves, or has been away or idle for [HostAway], it is the player of longest
+//     standing, else such a watcher, and the settings stay. Idle members come last,
+//     and never succeed a host that is only idle.
 //   - What a person picked, its place and the host's role outlast a restart.
 package lobby
 
