@@ -128,7 +128,7 @@ func (c *Console) Step(pads []emu.Pad, want emu.Output) (emu.Frame, error) {
 var padBits = [...]emu.Buttons{emu.Up, emu.Down, emu.Left, emu.Right, emu.A, emu.B, emu.Start}
 
 func (c *Console) beginFrame(pads []emu.Pad, want emu.Output) {
-	c.pad = 0
+	c.pad, c.flash.wrote = 0, 0
 	for bit, button := range padBits {
 		if len(pads) > 0 && !pads[0].Vacant && pads[0].Buttons&button != 0 {
 			c.pad |= 1 << bit

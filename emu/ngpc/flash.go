@@ -17,6 +17,10 @@ const (
 	largeBlock = 64 << 10
 	smallBlock = 8 << 10
 	erased     = 0xFF
+
+	// framePages is how many pages one frame may write: enough to erase and program the
+	// largest cartridge. Writing takes no cycles, so a runaway game could make a frame last minutes.
+	framePages = 2 * MaxCartridge / flashPage
 )
 
 var (
@@ -87,6 +91,8 @@ type flash struct {
 	chips   [2]chipState
 	// busy counts down the frames since the last write.
 	busy uint8
+	// wrote counts the pages of this frame.
+	wrote int
 }
 
 func (f *flash) insert(file []byte) {
@@ -181,20 +187,23 @@ func (f *flash) revert() {
 // savingFrames is for how long after a write a game is taken to be still saving.
 const savingFrames = 30
 
-// write is the game's store, which fails past the end and in a protected block.
+// write is the game's store, which fails past the end, in a protected block and past framePages.
 func (f *flash) write(offset int, data []byte) bool {
 	last := offset + len(data) - 1
-	if last >= len(f.data) || f.isProtected(offset) || f.isProtected(last) {
+	if last >= len(f.data) || f.wrote == framePages || f.isProtected(offset) || f.isProtected(last) {
 		return false
 	}
 	f.store(offset, data)
-	f.busy = savingFrames
+	f.busy, f.wrote = savingFrames, f.wrote+1
 	return true
 }
 
 func (f *flash) erase(start, end int) bool {
 	ok := true
 	for at := start; at < end; at += flashPage {
+		if f.wrote == framePages {
+			return false
+		}
 		ok = f.write(at, erasedPage[:]) && ok
 	}
 	return ok

@@ -117,6 +117,16 @@ func TestFlashCommandsIdentifyAndOnlyClearBits(t *testing.T) {
 	}
 }
 
+func TestAFrameWritesOnlySoMuchFlash(t *testing.T) {
+	const want = 4
+	for _, service := range []string{"ld bc,0x2000\nld xhl,0x200000\nld xde,0\nld w,6", "ld w,7"} {
+		c := start(t, padded(3<<20, "again: ld a,1\n"+service+"\nswi 1\ncp a,0\njr nz,again\nincw 1,(0x4000)\njr again"), nil)
+		if run(t, c, 3); counted(c) != 3*want {
+			t.Errorf("%q filled a chip %d times in three frames, want %d in each", service, counted(c), want)
+		}
+	}
+}
+
 func TestScatteredSaveFitsBeetlesRecords(t *testing.T) {
 	cartridge := padded(0, "ld xhl,0x300000\nld bc,300\nnext:\n"+flashCommand(0xA0)+"ld (xhl),c\nadd xhl,512\ndjnz bc,next")
 	c := start(t, cartridge, nil)
