@@ -1,6 +1,7 @@
 package netcode
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -164,12 +165,19 @@ func (s *Streams) settle() {
 	}
 }
 
+// settleStep settles the next step, and with it all those after it in which nothing can
+// begin or end. Streams may be any distance apart, so it must not walk between them.
 func (s *Streams) settleStep(f frontier) bool {
-	step, end, named, played := s.step[f], maxStep, 0, false
+	step, named := s.step[f], 0
+	end, nextHeld := math.MaxInt, math.MaxInt
 	for i := range s.seats {
+		for _, t := range s.seats[i].tenures {
+			if t.start[f] > step {
+				end = min(end, t.start[f])
+			}
+		}
 		t := s.seats[i].at(f, step)
 		if t == nil {
-			played = played || slices.ContainsFunc(s.seats[i].tenures, func(t *tenure) bool { return t.start[f] > step })
 			continue
 		}
 		index := step - t.start[f]
@@ -177,11 +185,12 @@ func (s *Streams) settleStep(f frontier) bool {
 			return false
 		}
 		end = min(end, t.start[f]+s.usable(f, t))
-		if played = true; t.inputs.has(index) {
+		nextHeld = min(nextHeld, max(t.start[f]+t.inputs.first, step+1))
+		if t.inputs.has(index) {
 			named = max(named, int(t.inputs.at(index).claims))
 		}
 	}
-	if !played {
+	if end == math.MaxInt { // no seat plays, or is due to
 		return s.startOldestClaim(f)
 	}
 	for i := range s.seats {
@@ -189,14 +198,14 @@ func (s *Streams) settleStep(f frontier) bool {
 		for _, t := range s.seats[i].tenures {
 			if t.start[f] < 0 && t.claim <= named {
 				t.begin(f, free)
+				end = min(end, free)
+			} else if t.start[f] < 0 {
+				end = min(end, nextHeld) // which may name it
 			}
 			free = max(free, t.end(f))
 		}
 	}
-	// Without claims there is nothing to look for, and streams may be any distance apart.
-	if s.step[f]++; s.claims == 0 {
-		s.step[f] = end
-	}
+	s.step[f] = end
 	s.changes++
 	return true
 }

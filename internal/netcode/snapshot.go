@@ -69,9 +69,7 @@ func Resume(now time.Duration, config Config, snapshot []byte) (*Streams, error)
 		for range r.Count(maxTenures) {
 			t := &tenure{seat: i, owner: ordering.ID(r.Fixed()), open: r.Bool(), wrong: r.Bool()}
 			start, b := r.Count(maxStep)-1, readBatch(r)
-			// After a claim settle walks a step at a time, so a stream far past the frontier would hang it.
-			tooFar := s.claims > 0 && max(start, 0)+b.from > s.floor+backlog || s.claims == 0 && start != 0
-			if r.Err() != nil || seat.holder() != nil || b.claim > s.claims || tooFar {
+			if r.Err() != nil || seat.holder() != nil || b.claim > s.claims {
 				r.Fail()
 				break
 			}
