@@ -23,14 +23,18 @@ const (
 	// Repaired: a game that lost a desync has the winners' state from Step on. If
 	// it is this member's, Seat is -1, State is theirs and Wrong is its own at Step.
 	Repaired
+	// RepairFailed: a game differed after Step and will not be repaired, because
+	// earlier repairs did not hold or the game has run its last step. Seat is its lowest,
+	// or -1 if it is this member's and has none. That game ends with [ErrDesync].
+	RepairFailed
 )
 
 // String returns the kind in words, such as "seat taken".
 func (k EventKind) String() string {
-	if k < Started || k > Repaired {
+	if k < Started || k > RepairFailed {
 		return fmt.Sprintf("EventKind(%d)", int(k))
 	}
-	return [...]string{"started", "seat taken", "seat dropped", "delay changed", "desync", "repaired"}[k-Started]
+	return [...]string{"started", "seat taken", "seat dropped", "delay changed", "desync", "repaired", "repair failed"}[k-Started]
 }
 
 // Event is something that happened to a run. Its kind says which fields count.

@@ -11,6 +11,9 @@ var (
 	ErrLost = errors.New("this player has missed part of the game, which cannot be joined while it runs")
 	// ErrDropped ends a game whose seat was handed to the game for good.
 	ErrDropped = errors.New("the others went on without this player, and this game cannot be joined again")
+	// ErrDesync ends a game that differs from the others and cannot be repaired. It ends
+	// theirs too, unless at least two machines with seats still agree. See [RepairFailed].
+	ErrDesync = errors.New("the players' games differ, and could not be brought back in step")
 )
 
 // Progress is where a game stands after an advance.
