@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/signal"
 	"runtime"
@@ -46,7 +47,12 @@ func main() {
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
 	// Unheard, SIGPIPE would end the program with its save unwritten and its room untold.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	os.Exit(run(ctx, os.Args[1:], piped{os.Stdout, stop}, os.Stderr))
+	stdout, stderr := queueOutputs(os.Stdout, os.Stderr, stop)
+	log.SetOutput(stderr) // net/http and quic-go write there
+	status := run(ctx, os.Args[1:], stdout, stderr)
+	stdout.flush()
+	stderr.flush()
+	os.Exit(status)
 }
 
 // piped is an output that calls gone once its reader has ended.
