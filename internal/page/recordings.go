@@ -2,7 +2,6 @@ package page
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -26,27 +25,14 @@ func (s *Server) recordings(command) (any, error) {
 	files, err := recording.List(play.RecordingsDir(s.config.Play.Dir))
 	views := []recordingView{}
 	for _, file := range files[:min(len(files), maxRecordings)] {
-		if h, err := readHeader(file.Path); err == nil {
+		if h, err := recording.Summarize(file.Path); err == nil {
 			views = append(views, recordingView{
 				File: filepath.Base(file.Path), Game: h.Title, Room: h.Room, Players: withoutRepeats(h.Players),
-				Began: h.Began, Seconds: int(file.Changed.Sub(h.Began).Seconds()),
+				Began: h.Began, Seconds: int(h.Length.Round(time.Second).Seconds()),
 			})
 		}
 	}
 	return views, err
-}
-
-func readHeader(path string) (recording.Header, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return recording.Header{}, err
-	}
-	defer file.Close()
-	r, err := recording.NewReader(file)
-	if err != nil {
-		return recording.Header{}, err
-	}
-	return r.Header, nil
 }
 
 func (s *Server) replay(c command) error {

@@ -88,6 +88,7 @@ func (m *match) record(header recording.Header) error {
 	if err != nil {
 		return fmt.Errorf("cannot record: %w", err)
 	}
+	header.FrameRate = m.console.Info().FrameRate
 	m.recorder = recording.NewWriter(file, header)
 	return nil
 }

@@ -32,6 +32,8 @@ const (
 	maxRecord = MaxState + MaxState/4
 	maxSeats  = 16
 	maxInput  = 64
+	maxStep   = 1<<31 - 1 - MaxSteps
+	crcSize   = 4
 )
 
 const (
@@ -53,6 +55,8 @@ type Header struct {
 	Options     map[string]string `json:"options,omitempty"`
 	Devices     map[int]string    `json:"devices,omitempty"`
 	Seed        uint64            `json:"seed,string"`
+	// FrameRate is in steps a second. The first release did not write it.
+	FrameRate float64 `json:"frame_rate,omitempty"`
 	// Clock is what the console's clock was set to, and Began the real time.
 	Clock time.Time `json:"clock"`
 	Began time.Time `json:"began"`

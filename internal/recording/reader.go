@@ -62,7 +62,7 @@ func (r *Reader) record(limit uint64) (kind byte, body []byte, err error) {
 		return 0, nil, r.fault()
 	}
 	var buf bytes.Buffer // grows with what is there, not with what is claimed
-	if _, err := io.CopyN(&buf, r.from, int64(size)+4); errors.Is(err, io.EOF) {
+	if _, err := io.CopyN(&buf, r.from, int64(size)+crcSize); errors.Is(err, io.EOF) {
 		return 0, nil, ErrCutShort
 	} else if err != nil {
 		return 0, nil, err
@@ -96,7 +96,7 @@ func (r *Reader) Next() (Part, error) {
 		return Part{}, io.EOF
 	}
 	fields := wire.NewReader(body)
-	part := Part{Step: fields.Count(1<<31 - 1 - MaxSteps)}
+	part := Part{Step: fields.Count(maxStep)}
 	switch kind {
 	case stateRecord:
 		packed := fields.Rest()
