@@ -42,6 +42,9 @@ type power struct {
 // open switches on a console for a game. If setup names a core, the setup is
 // another machine's, and the console must be able to follow that one.
 func (c *Config) open(game *Game, setup Setup, on power) (emu.Console, error) {
+	if err := c.checkGame(game); err != nil {
+		return nil, err
+	}
 	console, err := c.openConsole(game, setup, on)
 	if err != nil || setup.Core == "" {
 		return console, err

@@ -90,7 +90,18 @@ func (c *Config) findGame(ctx context.Context, atHand *Game, title, hash string)
 	if err != nil {
 		return nil, err
 	}
-	return gameOf(file), nil
+	game := gameOf(file)
+	if err := c.checkGame(game); err != nil {
+		return nil, err
+	}
+	return game, nil
+}
+
+func (c *Config) checkGame(game *Game) error {
+	if c.CheckGame == nil || game.file == nil {
+		return nil
+	}
+	return c.CheckGame(game.file.Path)
 }
 
 // LibraryCache is where the hashes of a node's games are remembered.

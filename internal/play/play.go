@@ -27,6 +27,8 @@ type Config struct {
 	GameDirs func() []string
 	// Core is the path or name of the libretro core, and SystemDir the folder of BIOS files.
 	Core, SystemDir string
+	// CheckGame, if set, may refuse the game at a path before it is played.
+	CheckGame func(path string) error
 	// Language is the setting of this player's handheld. With Link set to [Cable], it
 	// is joined to another by the cable whatever the room's rules say.
 	Language ngpc.Language
