@@ -8,7 +8,6 @@ import (
 	"image"
 	"image/png"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -16,7 +15,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/internal/recording"
 )
 
 const gameUsage = "GAME is a file, which may be zipped, or paddles, the built-in game and the default."
@@ -117,16 +115,7 @@ func (a *app) playConfig(act activity) (play.Config, error) {
 		config.Pads = play.Both(config.Pads, play.Bot(uint64(a.bot)))
 	}
 	if a.screenshot != "" || a.ram != "" {
-		config.Last = a.writeLast
-	}
-	// A mistyped folder should not come to light only after the game.
-	for _, path := range []string{a.screenshot, a.ram, a.record} {
-		if _, err := os.Stat(filepath.Dir(path)); err != nil {
-			return config, fmt.Errorf("cannot write %s: %w", path, err)
-		}
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			return config, fmt.Errorf("cannot write %s: it is a folder", path)
-		}
+		config.Last = func(picture *image.RGBA, ram []byte) error { return a.writeLast(h, picture, ram) }
 	}
 	for _, dir := range a.games {
 		if _, err := os.Stat(dir); err != nil {
@@ -136,12 +125,14 @@ func (a *app) playConfig(act activity) (play.Config, error) {
 	if h.Guest() > 0 && !a.json {
 		a.out.event("", nil, "While another nullmodem is running, this one keeps its saves apart, in "+h.Dir())
 	}
-	return config, recording.CheckReplaceable(a.record)
+	var err error
+	config.CheckGame, err = a.checkOutputs(h, config.GameDirs())
+	return config, err
 }
 
-func (a *app) writeLast(picture *image.RGBA, ram []byte) error {
+func (a *app) writeLast(h *home.Home, picture *image.RGBA, ram []byte) error {
 	if a.ram != "" {
-		if err := os.WriteFile(a.ram, ram, 0o644); err != nil {
+		if err := a.writeRAM(h, ram); err != nil {
 			return fmt.Errorf("cannot write the RAM: %w", err)
 		}
 	}

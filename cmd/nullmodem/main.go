@@ -36,6 +36,10 @@ type app struct {
 	internetFlags
 	out *printer
 	ran bool // the command line was understood, and a command began
+
+	// The files among the command's arguments.
+	namedGames []string
+	replayed   string
 }
 
 func main() {
@@ -125,6 +129,14 @@ func init() {
 func (a *app) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		a.ran, a.given, a.out.json = true, command.Flags().Changed, a.json
+		switch command.Name() {
+		case "run", "host":
+			a.namedGames = args
+		case "join":
+			a.namedGames = gatherCode(args)[1:]
+		case "replay":
+			a.replayed, a.namedGames = args[0], args[1:]
+		}
 		if err := cmp.Or(a.check(), a.checkInternet()); err != nil {
 			return usageError{err}
 		}

@@ -55,10 +55,8 @@ func examine(ctx context.Context, path string) *entry {
 		return nil
 	}
 	defer c.Close()
-	if !c.Zipped() {
-		for _, p := range c.parts[1:] {
-			e.Files = append(e.Files, stampOf(c.onDisk(p.name)))
-		}
+	for _, track := range c.tracks() {
+		e.Files = append(e.Files, stampOf(track))
 	}
 	e.Name, e.Ext = c.Name, c.Ext
 	if e.Hash, err = c.hash(ctx); err != nil {

@@ -2,6 +2,7 @@ package gamefile
 
 import (
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -28,6 +29,13 @@ func set(words string) map[string]bool {
 		s[word] = true
 	}
 	return s
+}
+
+// NamedAsGame reports whether a file has an extension that is a game's. Those that
+// many other files have too, such as .bin, do not count.
+func NamedAsGame(file string) bool {
+	name := filepath.Base(file)
+	return isGame(name) && !ambiguous[extension(name)]
 }
 
 func isGame(name string) bool {

@@ -107,6 +107,26 @@ func Open(path string) (*Content, error) {
 	return c, nil
 }
 
+// Paths returns path and, if that is a sheet, the files that it names.
+func Paths(path string) []string {
+	c, err := Open(path)
+	if err != nil {
+		return []string{path}
+	}
+	defer c.Close()
+	return append([]string{path}, c.tracks()...)
+}
+
+// tracks returns the files on disk that a loose sheet names.
+func (c *Content) tracks() (paths []string) {
+	if !c.Zipped() {
+		for _, p := range c.parts[1:] {
+			paths = append(paths, c.onDisk(p.name))
+		}
+	}
+	return paths
+}
+
 func (c *Content) recognise() error {
 	info, err := os.Stat(c.Path)
 	switch {
