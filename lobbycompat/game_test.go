@@ -3,6 +3,7 @@ package lobbycompat_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/testnet"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
+	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
 )
 
 // The late cores sleep, because being late is what is tested.
@@ -206,6 +208,24 @@ func TestGopher64StartsWithoutPlayerOnesSaves(t *testing.T) {
 			func() error { return c.shareSave("eep", nil) },
 			func() error { return share(c) })
 	})
+	playOnWithout(t, 0, cores[1:])
+}
+
+// It takes the minute that player 1 has for its saves.
+func TestGopher64ThatHangsBetweenTwoSavesLosesItsSeat(t *testing.T) {
+	t.Parallel()
+	cores := coresOf(begin(t, object{"room_name": "room"}, startSites(t, 2, lobbycompat.Config{})...))
+	together(t, cores, func(c *core) error {
+		c.gopher, c.plugin = true, 0
+		return inTurn(c.boot, func() error { return c.shareSave("eep", noise(1, 512)) })
+	})
+	_ = cores[1].tcp.SetDeadline(time.Now().Add(gameplay.StartGrace + patience)) // if it fails, so does the write
+	if _, err := cores[1].tcp.Write([]byte("\x08sra\x00")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := io.ReadFull(cores[1].tcp, make([]byte, 4)); err != nil {
+		t.Fatal("player 2 got no stand-in for the save:", err)
+	}
 	playOnWithout(t, 0, cores[1:])
 }
 

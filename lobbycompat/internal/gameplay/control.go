@@ -12,6 +12,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 const (
@@ -102,6 +103,9 @@ func (m *Match) control(conn net.Conn, host netip.Addr) {
 			err = m.store(own, c.file, c.data)
 		default:
 			answers <- func() ([]byte, error) { return m.fetch(c, own) }
+			if c.kind != getRegistrations {
+				err = m.want(c.file)
+			}
 		}
 	}
 	if own != nil {
@@ -173,17 +177,35 @@ func (m *Match) store(own *core, name string, data []byte) error {
 		return errTooLarge
 	}
 	for offset := 0; offset == 0 || offset < len(data); offset += pieceSize {
-		message := piece(name, data, offset)
-		err := m.config.Room.Send(message)
-		for errors.Is(err, node.ErrBusy) && m.ctx.Err() == nil {
-			m.pause()
-			err = m.config.Room.Send(message)
-		}
-		if err != nil {
+		if err := m.send(piece(name, data, offset)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// want tells player 1's node that a core waits for a file, unless that is here.
+// Nothing else shows that player 1 has more to store.
+func (m *Match) want(name string) error {
+	m.mu.Lock()
+	_, whole := m.files.whole(name)
+	m.mu.Unlock()
+	if whole {
+		return nil
+	}
+	w := wire.Writer{wantMessage}
+	w.Bytes([]byte(name))
+	return m.send(w)
+}
+
+// send offers a message to the room's log, and waits while that is busy.
+func (m *Match) send(message []byte) error {
+	err := m.config.Room.Send(message)
+	for errors.Is(err, node.ErrBusy) && m.ctx.Err() == nil {
+		m.pause()
+		err = m.config.Room.Send(message)
+	}
+	return err
 }
 
 func (m *Match) fetch(c command, own *core) (answer []byte, err error) {

@@ -204,6 +204,21 @@ func TestPlayerOneCannotHoldBackItsSavesForEver(t *testing.T) {
 	}
 }
 
+func TestPlayerOneLosesItsSeatOnlyForAFileThatIsStillAwaited(t *testing.T) {
+	registered := time.Now()
+	m := Match{files: files{"sent": {}}, wanted: map[string]time.Time{"sent": registered}}
+	keeps := func(after time.Duration) bool {
+		return m.keeps(nil, &core{id: 1, fedAt: registered, asked: true, stored: true}, registered.Add(after))
+	}
+	if !keeps(time.Hour) {
+		t.Error("it lost its seat though every file had come")
+	}
+	m.wanted["unsent"] = registered
+	if !keeps(StartGrace) || keeps(StartGrace+time.Second) {
+		t.Error("its seat was not lost at the end of the grace")
+	}
+}
+
 func TestCoresAreSentOnlyPluginsThatTheyKnow(t *testing.T) {
 	for given, want := range map[byte]byte{0: 0, rawPak: rawPak, 6: noPak, 255: noPak} {
 		m := Match{registered: Seats, registrations: [Seats]registration{{4: given}}}

@@ -165,6 +165,9 @@ func (m *Match) keeps(s *netcode.Streams, c *core, now time.Time) bool {
 		// The other cores wait for its saves, so none of them will begin to poll.
 		c.gone = now.Sub(c.fedAt) > StartGrace
 		return !c.gone
+	case c.seat == 0 && m.fileOverdue(now) && now.Sub(c.heardAt) >= Timeout && now.Sub(c.fedAt) > StartGrace:
+		c.gone = true
+		return false
 	case c.heardAt.IsZero():
 		if !m.trails(c) {
 			return true
@@ -188,6 +191,16 @@ func (m *Match) keeps(s *netcode.Streams, c *core, now time.Time) bool {
 		}
 	}
 	return true
+}
+
+// fileOverdue reports whether a core has waited too long for one of player 1's files.
+func (m *Match) fileOverdue(now time.Time) bool {
+	for name, since := range m.wanted {
+		if _, whole := m.files.whole(name); !whole && now.Sub(since) >= Timeout {
+			return true
+		}
+	}
+	return false
 }
 
 // trails reports whether another seat has given more inputs than a core's.

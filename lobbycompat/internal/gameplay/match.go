@@ -10,6 +10,7 @@ package gameplay
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,6 +44,7 @@ const (
 const (
 	pieceMessage byte = iota // a file's name and size, an offset, packed bytes
 	syncMessage              // a VI count, a digest of the registers
+	wantMessage              // the name of a file that a core waits for
 
 	// FirstFreeMessage and those above it are left to the room.
 	FirstFreeMessage byte = 16
@@ -75,8 +77,9 @@ type Match struct {
 	registered    int // how many seats, from the first, are known to have a core or none
 	began         time.Time
 	files         files
-	sealed        bool          // no more files will come
-	news          chan struct{} // closed when a fetch may have its answer
+	wanted        map[string]time.Time // when a core first waited for each file
+	sealed        bool                 // no more files will come
+	news          chan struct{}        // closed when a fetch may have its answer
 	syncs         map[int]uint64
 	report        Report
 	buffer        []byte
@@ -97,7 +100,7 @@ type Report struct {
 func Begin(port *Port, config Config) *Match {
 	m := &Match{
 		config: config, port: port, began: time.Now(),
-		files: files{}, news: make(chan struct{}), syncs: map[int]uint64{},
+		files: files{}, wanted: map[string]time.Time{}, news: make(chan struct{}), syncs: map[int]uint64{},
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	for seat, addr := range config.Frontends {
@@ -134,6 +137,12 @@ func (m *Match) Hear(message node.Message) {
 		if message.From == m.config.Start.Seats[0] && !m.sealed {
 			m.files.hear(r)
 			m.announce()
+		}
+	case wantMessage:
+		name := string(r.Bytes(2 * maxSaveName))
+		seated := slices.Contains(m.config.Start.Seats, message.From)
+		if r.End() == nil && seated && m.wanted[name].IsZero() && len(m.wanted) < maxFiles {
+			m.wanted[name] = time.Now()
 		}
 	case syncMessage:
 		if vi, digest := r.Count(maxCount), r.Fixed(); r.End() == nil {
