@@ -113,6 +113,7 @@ func (r *Room) review() {
 	for _, m := range r.core.Log().Members() {
 		if id, ok := r.peerID(m.Person); ok {
 			r.trusted.Store(id, true)
+			r.knocks.welcome.Add(id, struct{}{})
 		}
 	}
 	if !r.core.Status().Rejoining {
@@ -205,5 +206,5 @@ func (r *Room) door() (door.Room, bool) {
 		return door.Room{}, false
 	}
 	charter := r.core.Charter()
-	return door.Room{Details: r.core.Lobby().State().Settings.Details, Verifier: charter.Verifier, Key: charter.Key}, true
+	return door.Room{Details: r.core.Lobby().State().Settings.Details, Verifier: charter.Verifier, Key: charter.Key, Knock: charter.Knock}, true
 }

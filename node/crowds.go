@@ -13,7 +13,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
 )
 
-// Anybody who sees a room without a password may enter, under as many IDs as they
+// Anybody who sees a room that needs no key may enter, under as many IDs as they
 // like. So once half its places are taken, the rest are kept for friends, and for
 // origins from which few have come. Whoever comes from beyond the LAN to a room that
 // is not public was invited, and may be one of a whole party behind one address.
@@ -49,7 +49,7 @@ func (r *Room) heeds(id peer.ID) bool {
 
 func (r *Room) hasPlace(newcomer peer.ID, from door.Origin) bool {
 	r.mu.Lock()
-	open := r.err == nil && r.core.Lobby() != nil && !r.core.Charter().Locked
+	open := r.err == nil && r.core.Lobby() != nil && !r.core.Charter().NeedsKey()
 	public := r.core.Charter().Public
 	r.mu.Unlock()
 	near := func(c network.Conn) bool { return r.node.parts.Discovery.Near(newcomer, c.RemoteMultiaddr()) }

@@ -40,6 +40,12 @@ func (n *Node) serveDoor() {
 			r := n.room(number)
 			return r == nil || r.hasPlace(newcomer, from)
 		},
+		Knock: func(ctx context.Context, number uint64, who door.Knocker, waiting func()) error {
+			if r := n.room(number); r != nil && slices.Contains(n.Joined(), r) {
+				return r.hearKnock(ctx, who, waiting)
+			}
+			return door.ErrNoRoom
+		},
 	})
 }
 
@@ -62,12 +68,7 @@ func (r *Room) watchDoors(given []peer.AddrInfo) {
 	defer cancel()
 	var claimants map[peer.ID]*claimant
 	for {
-		peers := given
-		for _, listed := range r.node.Rooms() {
-			if listed.ID == r.id {
-				peers = slices.Concat(peers, listed.peers)
-			}
-		}
+		peers := slices.Concat(given, r.node.advertisers(r.id))
 		r.mu.Lock()
 		if r.core.Lobby() != nil {
 			given = nil

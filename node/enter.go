@@ -24,9 +24,12 @@ import (
 
 const (
 	keySize = 16
-	// maxReach keeps a knock, with its addresses, within one datagram.
+	// maxReach keeps a request to join, with its addresses, within one datagram.
 	maxReach = 512
 )
+
+// KnockFor is how long [Node.Join] waits for somebody to answer its knock.
+const KnockFor = door.KnockFor
 
 // Why a room may not have this node.
 var (
@@ -40,6 +43,10 @@ var (
 	ErrWrongPassword = door.ErrWrongPassword
 	// ErrTooManyAttempts refuses a password, right or not, after too many wrong ones.
 	ErrTooManyAttempts = door.ErrTooManyAttempts
+	// ErrTurnedAway is the error of a knock that a member has refused.
+	ErrTurnedAway = door.ErrTurnedAway
+	// ErrUnanswered is the error of a knock that nobody has answered in time.
+	ErrUnanswered = errors.New("nobody in the room answered your knock")
 	// ErrVersion is the error of a node whose release speaks another protocol.
 	ErrVersion = mesh.ErrVersion
 )
@@ -55,6 +62,8 @@ type Entrance struct {
 	// PlayOn goes on without the others when most of them have fallen silent.
 	// Otherwise the room waits for them, until [Room.PlayOn].
 	PlayOn bool
+	// Knocking, if set, is called once by [Node.Join] if it has to wait to be let in.
+	Knocking func()
 }
 
 // RoomConfig describes a new room.
@@ -66,6 +75,10 @@ type RoomConfig struct {
 	Settings lobby.Settings
 	// Public shows the room to everybody, and not only to the LAN and friends.
 	Public bool
+	// Knock makes strangers wait until a member lets them in: see [Room.Knocks]. A
+	// member's friends, nodes on its home folder, holders of the invite or code, and those
+	// who come back enter at once. It has no effect on a public room, or with a password.
+	Knock bool
 	// Timeout is how long a player may be silent before its seat is handed to the
 	// game. Zero means three seconds.
 	Timeout time.Duration
@@ -96,18 +109,20 @@ func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
 	rand.Read(charter.Key)
 	charter.Verifier = door.Verifier(charter.ID, entrance.Password)
 	charter.Locked = charter.Verifier != nil
+	charter.Knock = config.Knock && !charter.Locked && !charter.Public
 	return n.enter(charter.ID, config.Label, entrance, nil, func(c room.Config) *room.Room {
 		return room.Found(n.now(), c, charter, config.Settings)
 	})
 }
 
 // Join enters a room from [Node.Rooms] or [Node.Find]. Any of its members can let
-// this node in, also while a game is running.
+// this node in, also while a game is running. Where strangers must knock, it waits for
+// an answer until ctx ends, and for [KnockFor] at most.
 func (n *Node) Join(ctx context.Context, l Listing, entrance Entrance) (*Room, error) {
 	if l.Protected && strings.TrimSpace(entrance.Password) == "" {
 		return nil, ErrPasswordNeeded
 	}
-	if err := n.approach(ctx, &l, entrance.Password); err != nil {
+	if err := n.approach(ctx, &l, entrance); err != nil {
 		return nil, err
 	}
 	r, err := n.enter(l.ID, l.Label, entrance, l.peers[1:], func(c room.Config) *room.Room {
@@ -123,7 +138,7 @@ func (n *Node) Join(ctx context.Context, l Listing, entrance Entrance) (*Room, e
 		return nil, r.Err()
 	case <-ctx.Done():
 		r.Leave()
-		return nil, fmt.Errorf("the room has not let this node in, perhaps because it waits for a missing player: %w", ctx.Err())
+		return nil, fmt.Errorf("the room has not let this node in, perhaps because it waits for a missing player: %w", context.Cause(ctx))
 	}
 }
 

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 )
@@ -25,3 +26,6 @@ func OutwaitsAPrivateRoom(ctx context.Context, n *Node, l Listing) bool {
 	_, _ = n.stillOpen(ctx, []Listing{l})
 	return ctx.Err() != nil
 }
+
+// ShortenKnocks makes a node give up its knocks sooner than after [KnockFor].
+func ShortenKnocks(n *Node, d time.Duration) { n.knockFor = d }

@@ -31,7 +31,8 @@ type Label struct {
 
 // Listing is a room as it is seen from outside.
 type Listing struct {
-	// ID opens a room that has no password, so keep it as you would an invite.
+	// ID opens a room that has no password, unless strangers must knock. So keep it
+	// as you would an invite.
 	ID   uint64
 	Name string
 	Label

@@ -100,6 +100,7 @@ type Node struct {
 
 	verifiers verifiers
 	crowds    crowds
+	knockFor  time.Duration // [KnockFor], which tests shorten
 	started   chan struct{} // closed once parts is whole
 	inviters  sync.Map      // the IDs of those named by the invites that the user has given
 	switching sync.Mutex    // keeps the internet's switch and its setting alike
@@ -115,7 +116,7 @@ func Start(config Config) (*Node, error) {
 	if config.App == "" {
 		return nil, errors.New("a node needs its game's ID in Config.App")
 	}
-	n := &Node{config: config, epoch: time.Now(), rooms: map[uint64]*Room{}, started: make(chan struct{})}
+	n := &Node{config: config, epoch: time.Now(), knockFor: KnockFor, rooms: map[uint64]*Room{}, started: make(chan struct{})}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	if err := n.start(config); err != nil {
 		n.Close()

@@ -44,11 +44,12 @@ type Room struct {
 	ids      map[string]peer.ID
 	persons  map[peer.ID]string
 	detours  detours
+	knocks   knocks
 }
 
 func newRoom(n *Node, id uint64, label Label) *Room {
 	r := &Room{
-		node: n, id: id, label: label, timer: time.NewTimer(0),
+		node: n, id: id, label: label, timer: time.NewTimer(0), knocks: newKnocks(),
 		admitted: make(chan struct{}), quit: make(chan struct{}), done: make(chan struct{}),
 		ids: map[string]peer.ID{}, persons: map[peer.ID]string{},
 	}
@@ -57,7 +58,8 @@ func newRoom(n *Node, id uint64, label Label) *Room {
 	return r
 }
 
-// ID is the room's, as in its [Listing]. It opens a room that has no password.
+// ID is the room's, as in its [Listing]. It opens a room that has no password,
+// unless strangers must knock.
 func (r *Room) ID() uint64 { return r.id }
 
 // Self is this node's person in the room.
@@ -70,7 +72,7 @@ func (r *Room) Name() string {
 	return r.core.Charter().Name
 }
 
-// Invite returns text that lets another node into the room, without its password.
+// Invite returns text that lets another node into the room, without a password or a knock.
 // It names several members, so it goes on working after this one has left.
 func (r *Room) Invite() string { return r.invite().String() }
 
@@ -78,7 +80,7 @@ func (r *Room) invite() discovery.Invite {
 	invite := discovery.Invite{Room: r.id, Peers: []peer.AddrInfo{r.node.parts.Discovery.Contact().Peer}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if charter := r.core.Charter(); charter.Locked {
+	if charter := r.core.Charter(); charter.NeedsKey() {
 		invite.Key = charter.Key
 	}
 	for _, m := range r.core.Log().Members() {
@@ -100,8 +102,9 @@ func (r *Room) SetLabel(label Label) {
 }
 
 // Changed returns a channel that is closed when the lobby next changes, a message
-// arrives, the room starts or stops waiting, or it ends. To miss nothing, call
-// Changed, then look, then wait. A game with a frame loop can just look each frame.
+// arrives, a knock comes or goes, the room starts or stops waiting, or it ends. To miss
+// nothing, call Changed, then look, then wait. A game with a frame loop can just look
+// each frame.
 func (r *Room) Changed() <-chan struct{} { return r.await(&r.changed) }
 
 func (r *Room) await(s *signal) <-chan struct{} {
@@ -126,6 +129,7 @@ func (r *Room) Err() error {
 // Leave hands this node's seats to the game and its duties to another member, so
 // that the others hardly notice. It takes a few round trips, and two seconds at most.
 func (r *Room) Leave() {
+	r.finishJoining()
 	r.mu.Lock()
 	r.core.Leave()
 	r.unlock()
@@ -134,6 +138,19 @@ func (r *Room) Leave() {
 	case <-time.After(leaveFor):
 		r.stop()
 		<-r.done
+	}
+}
+
+// finishJoining lets a node that is still joining become a member, as a watcher. The room
+// may have logged it already, and only a member can say that it leaves.
+func (r *Room) finishJoining() {
+	r.mu.Lock()
+	r.core.GiveUpSeats()
+	r.unlock()
+	select {
+	case <-r.admitted:
+	case <-r.done:
+	case <-time.After(leaveFor):
 	}
 }
 

@@ -93,7 +93,7 @@ func TestAnotherProtocolVersionIsNamedWithOurs(t *testing.T) {
 	ctx, nodes := party(t, 2)
 	hostDen(t, nodes[0], lobby.Settings{})
 	newer := nodeparts.Of(nodes[0]).Mesh.Host()
-	newer.SetStreamHandler("/nullmodem/room/2", func(s network.Stream) { s.Close() })
+	newer.SetStreamHandler("/nullmodem/room/3", func(s network.Stream) { s.Close() })
 	newer.RemoveStreamHandler(mesh.ProtocolID)
 	store := nodeparts.Of(nodes[1]).Mesh.Host().Peerstore()
 	listing, err := nodes[1].Find(ctx, "den")
@@ -101,13 +101,13 @@ func TestAnotherProtocolVersionIsNamedWithOurs(t *testing.T) {
 		t.Fatal(err)
 	}
 	for ctx.Err() == nil { // identify tells of the change, and has no event for it that a node exposes
-		if known, _ := store.GetProtocols(newer.ID()); slices.Contains(known, "/nullmodem/room/2") && !slices.Contains(known, mesh.ProtocolID) {
+		if known, _ := store.GetProtocols(newer.ID()); slices.Contains(known, "/nullmodem/room/3") && !slices.Contains(known, mesh.ProtocolID) {
 			break
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
 	_, err = nodes[1].Join(ctx, listing, node.Entrance{})
-	if !errors.Is(err, node.ErrVersion) || !strings.Contains(err.Error(), "2") || !strings.Contains(err.Error(), "1") {
+	if !errors.Is(err, node.ErrVersion) || !strings.Contains(err.Error(), "/room/3") || !strings.Contains(err.Error(), string(mesh.ProtocolID)) {
 		t.Errorf("joining gave %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-// Package door lets a stranger learn about a room and prove its password.
+// Package door lets a stranger learn about a room, prove its password, or knock.
 //
 // Each request has a stream of its own. A status is one byte. A message follows
 // its length as a varint, and its fields are those of package wire.
@@ -15,11 +15,15 @@
 //	ask                                the room's details
 //	check     mark of the key, if any  mark of the key
 //	prove     session, share           share
+//	knock     name                     the room's key
 //
 // After prove, the visitor sends its confirmation and is answered with the room's
 // key, sealed. The shares are CPace's, bound to both peer IDs and the room, and the
 // seal is the member's confirmation. So either end can test one guess per exchange,
 // and none afterwards. Any status but granted ends an exchange.
+//
+// A member that has to ask a person about a knock first grants an empty message. The
+// visitor then sends one every second, until it has the answer or hangs up.
 package door
 
 import (
@@ -43,7 +47,7 @@ const (
 	MaxKey     = 1 << 10
 )
 
-// timeout bounds a whole exchange.
+// timeout bounds a whole exchange, except for a knock.
 const timeout = 15 * time.Second
 
 // The refusals. A peer with another version of the protocol gives mesh.ErrVersion.
@@ -58,6 +62,12 @@ var (
 	ErrImpostor = errors.New("the node that answered could not prove that it is in the room")
 	// ErrCrowded keeps one address from taking all of an open room's places.
 	ErrCrowded = errors.New("the room has enough members from your address; ask its host to add you as a friend, or to use a password")
+	// ErrMustKnock answers a visitor without the key, in a room that asks who may enter.
+	ErrMustKnock = errors.New("the room lets strangers in only when they knock")
+	// ErrTurnedAway is a person's answer to a knock.
+	ErrTurnedAway = errors.New("somebody in the room turned you away")
+	// ErrTooManyKnocks tells a visitor to knock again in a moment.
+	ErrTooManyKnocks = errors.New("too many are knocking")
 
 	errOversized = errors.New("the room's details or key are past their limit")
 )
@@ -69,8 +79,10 @@ type Room struct {
 	Details []byte
 	// Verifier stands for the password, and is empty in an open room.
 	Verifier []byte
-	// Key is given to whoever proves the password.
+	// Key is given to whoever proves the password, or is let in.
 	Key []byte
+	// Knock says that a visitor without the key has to knock for it.
+	Knock bool
 }
 
 // Verifier is what members hold in place of a password; it is nil for the empty

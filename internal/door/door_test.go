@@ -26,6 +26,7 @@ const (
 	open
 	oversized
 	missing
+	private
 )
 
 var rooms = map[uint64]Room{
@@ -35,6 +36,7 @@ var rooms = map[uint64]Room{
 		Key:      []byte("locked key"),
 	},
 	open:      {Key: []byte("open key")},
+	private:   {Key: []byte("private key"), Knock: true},
 	oversized: {Details: make([]byte, MaxDetails+1)},
 }
 
@@ -43,7 +45,14 @@ func lookup(id uint64) (Room, bool) {
 	return room, ok
 }
 
-var keeper = Keeper{Rooms: func() []uint64 { return []uint64{locked, open, oversized} }, Lookup: lookup}
+var keeper = Keeper{
+	Rooms: func() []uint64 { return []uint64{locked, open, oversized, private} }, Lookup: lookup,
+	Knock: func(ctx context.Context, _ uint64, _ Knocker, waiting func()) error { // nobody answers
+		waiting()
+		<-ctx.Done()
+		return ctx.Err()
+	},
+}
 
 var right, wrong = rooms[locked].Verifier, []byte("a guess")
 
@@ -279,12 +288,14 @@ func FuzzMember(f *testing.F) {
 	f.Add(lvCat(request{kind: ask, room: mark}.encode()))
 	f.Add(lvCat(request{kind: check, room: mark, key: mark}.encode()))
 	f.Add(lvCat(request{kind: prove, room: mark}.encode()))
-	f.Add(lvCat(request{prove, mark, nil, e.session, e.share}.encode(), random(32)))
+	f.Add(lvCat(request{kind: prove, room: mark, session: e.session, share: e.share}.encode(), random(32)))
+	f.Add(lvCat(request{kind: knock, room: mark, name: "eve"}.encode()))
+	f.Add(lvCat(request{kind: knock, room: ends{}.mark(byVisitor, private, nil), name: "eve"}.encode(), nil, nil))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		var said bytes.Buffer
 		s := server{Keeper: keeper, limits: newLimits()}
 		_ = s.serve(newLine(script{bytes.NewReader(input), &said}), visitor{}) // most inputs are refused
-		if s.limits.proved.Len() > 0 || bytes.Contains(said.Bytes(), rooms[locked].Key) {
+		if s.limits.proved.Len() > 0 || bytes.Contains(said.Bytes(), rooms[locked].Key) || bytes.Contains(said.Bytes(), rooms[private].Key) {
 			t.Fatal("let in without the password")
 		}
 	})
@@ -300,6 +311,9 @@ func FuzzVisitor(f *testing.F) {
 		start := func() *call { return &call{line: newLine(script{bytes.NewReader(input), io.Discard}), room: locked} }
 		if start().check(rooms[locked].Key) == nil {
 			t.Fatal("believed a room without the key")
+		}
+		if key, err := start().knock(t.Context(), "eve", func() {}); err == nil && len(key) == 0 {
+			t.Fatal("was let in without a key")
 		}
 		if key, err := start().prove(right); err == nil {
 			t.Fatalf("took the key %x from a room without the password", key)

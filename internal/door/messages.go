@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/wire"
 )
@@ -14,18 +15,23 @@ const (
 	ask byte = iota + 1
 	prove
 	check
+	knock
 )
 
 // maxMessage bounds every message but the details.
 const maxMessage = 2 * MaxKey
 
 // statuses gives each status byte its meaning. The first is granted.
-var statuses = []error{nil, ErrNoRoom, ErrWrongPassword, ErrTooManyAttempts, ErrOpen, errOversized, ErrCrowded}
+var statuses = []error{
+	nil, ErrNoRoom, ErrWrongPassword, ErrTooManyAttempts, ErrOpen, errOversized, ErrCrowded,
+	ErrMustKnock, ErrTurnedAway, ErrTooManyKnocks,
+}
 
 type request struct {
 	kind           byte
 	room, key      []byte // marks
 	session, share []byte
+	name           string
 }
 
 func (q request) encode() []byte {
@@ -38,6 +44,8 @@ func (q request) encode() []byte {
 		w.Bytes(q.share)
 	case check:
 		w.Bytes(q.key)
+	case knock:
+		w.Text(q.name)
 	}
 	return w
 }
@@ -51,6 +59,8 @@ func parseRequest(message []byte) (request, error) {
 		q.key = r.Bytes(markSize)
 	case prove:
 		q.session, q.share = r.Bytes(sessionSize), r.Bytes(shareSize)
+	case knock:
+		q.name = r.Text(maxName)
 	default:
 		r.Fail()
 	}
@@ -64,6 +74,13 @@ type line struct {
 }
 
 func newLine(stream io.ReadWriter) line { return line{bufio.NewReader(stream), stream} }
+
+// allow moves the stream's deadline.
+func (l line) allow(d time.Duration) {
+	if stream, ok := l.out.(interface{ SetDeadline(time.Time) error }); ok {
+		_ = stream.SetDeadline(time.Now().Add(d)) // it fails only on a stream that has closed
+	}
+}
 
 func (l line) send(message []byte) error { return l.write(nil, message) }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
+
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // Keeper is what a door asks of its node, from many goroutines at once.
@@ -21,8 +23,12 @@ type Keeper struct {
 	Lookup func(room uint64) (Room, bool)
 	// Friend, if set, names the peers that share no allowance with others.
 	Friend func(peer.ID) bool
-	// HasPlace, if set, reports whether the room would hear a newcomer's knock.
+	// HasPlace, if set, reports whether the room has a place for a newcomer.
 	HasPlace func(room uint64, newcomer peer.ID, from Origin) bool
+	// Knock is needed for rooms with [Room.Knock]. It returns nil to let a visitor in,
+	// or a refusal. Before it waits for a person it calls waiting. ctx ends when the
+	// visitor gives up.
+	Knock func(ctx context.Context, room uint64, who Knocker, waiting func()) error
 }
 
 // Serve answers visitors until the host closes.
@@ -93,7 +99,17 @@ func (s *server) answer(l line, v visitor, q request) ([]byte, error) {
 			return nil, ErrTooManyAttempts
 		}
 		return room.Details, nil
+	case q.kind == knock && !room.Knock:
+		return nil, wire.ErrMalformed
+	case q.kind == knock:
+		if err := s.hearKnock(l, v, number, q.name); err != nil {
+			return nil, err
+		}
+		return room.Key, nil
 	case q.kind == check && len(q.key) == 0:
+		if room.Knock {
+			return nil, ErrMustKnock
+		}
 		if s.HasPlace != nil && !s.HasPlace(number, v.peer, v.origin) {
 			return nil, ErrCrowded
 		}

@@ -20,7 +20,7 @@ func Ask(ctx context.Context, h host.Host, member peer.ID, room uint64) (details
 	return visit(ctx, h, member, room, func(c *call) ([]byte, error) { return c.open(request{kind: ask}, MaxDetails) })
 }
 
-// Check returns nil if a peer is a member that would hear this node's knock. Given
+// Check returns nil if a peer is a member that would admit this node. Given
 // the room's key, the peer must know that too, and not only the room's number.
 func Check(ctx context.Context, h host.Host, member peer.ID, room uint64, key []byte) error {
 	_, err := visit(ctx, h, member, room, func(c *call) ([]byte, error) { return nil, c.check(key) })

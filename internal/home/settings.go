@@ -18,10 +18,13 @@ type Settings struct {
 	Internet bool            `json:"internet"`
 	GameDirs []string        `json:"game_dirs"`
 	Controls json.RawMessage `json:"controls"` // the page's own; nil when unset
+	// AlwaysLetIn are the people who need not knock.
+	AlwaysLetIn []Person `json:"always_let_in"`
 }
 
 func (s Settings) clone() Settings {
 	s.GameDirs = slices.Clone(s.GameDirs)
+	s.AlwaysLetIn = slices.Clone(s.AlwaysLetIn)
 	s.Controls = slices.Clone(s.Controls)
 	return s
 }

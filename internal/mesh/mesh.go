@@ -41,9 +41,9 @@ const (
 	MaxPacket = 512 << 10
 
 	// ProtocolID names the packets' protocol, and its version.
-	ProtocolID protocol.ID = "/nullmodem/room/1"
+	ProtocolID protocol.ID = "/nullmodem/room/2"
 
-	datagramVersion = 1
+	datagramVersion = 2
 )
 
 // ErrVersion is the error of a peer that does not speak ProtocolID.

@@ -184,7 +184,7 @@ func TestSpeaksNamesBothVersions(t *testing.T) {
 	other, err := newHost(Config{})
 	must(t, err)
 	defer other.Close()
-	other.SetStreamHandler("/nullmodem/room/2", func(s network.Stream) { s.Close() })
+	other.SetStreamHandler("/nullmodem/room/1", func(s network.Stream) { s.Close() })
 	must(t, other.Connect(t.Context(), newer.info()))
 	err = newer.Speaks(t.Context(), other.ID())
 	if !errors.Is(err, ErrVersion) || !strings.Contains(err.Error(), "/room/2") || !strings.Contains(err.Error(), "/room/1") {

@@ -119,10 +119,23 @@ func Join(ctx context.Context, n *node.Node, config Config, game *Game, listing 
 	if s.load(ctx, details); s.problem != nil && (game != nil || config.Unattended) {
 		return nil, s.problem
 	}
-	knocking, cancel := context.WithTimeout(ctx, answerFor)
-	defer cancel()
-	if s.room, err = n.Join(knocking, listing, entrance); err != nil {
+	joining, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	timeout := time.AfterFunc(answerFor, func() { giveUp(context.DeadlineExceeded) })
+	defer timeout.Stop()
+	knocking := entrance.Knocking
+	entrance.Knocking = func() {
+		timeout.Reset(node.KnockFor + answerFor) // a person has to answer first
+		config.report(Event{Kind: Knocking})
+		if knocking != nil {
+			knocking()
+		}
+	}
+	if s.room, err = n.Join(joining, listing, entrance); err != nil {
 		s.unload()
+		if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+			return nil, fmt.Errorf("the room has stopped answering: %w", context.DeadlineExceeded)
+		}
 		return nil, err
 	}
 	if config.Unattended {

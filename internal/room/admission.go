@@ -59,6 +59,21 @@ func (r *Room) startKnocking(doors []string) {
 	}
 }
 
+// GiveUpSeats makes a node that has yet to be admitted ask to watch instead. A member may
+// have logged its request already. The new one replaces that, and so frees its seats
+// even if this node never hears from the room again.
+func (r *Room) GiveUpSeats() {
+	k := r.knock
+	if r.m != nil || k == nil || r.config.Profile.Locals == 0 {
+		return
+	}
+	r.lastID++
+	k.id, r.config.Profile.Locals = r.lastID, 0
+	if k.download != nil {
+		k.download = newDownload(r.now, sender{person: k.from.person})
+	}
+}
+
 func (r *Room) vouch(doors []string) {
 	r.AddDoors(doors)
 	for _, door := range doors {
@@ -196,7 +211,7 @@ func (m *membership) takeKnock(from sender, q *request, answer *reply) (welcome 
 	switch answer.outcome = askAgain; {
 	case q.app != m.config.App:
 		answer.outcome, answer.data = refusedApp, []byte(m.config.App)
-	case m.charter.Locked && !m.charter.proves(q.proof, from.person, m.config.Person):
+	case m.charter.NeedsKey() && !m.charter.proves(q.proof, from.person, m.config.Person):
 		answer.outcome = refusedLocked
 	case m.lobby.Removed(from.person):
 		answer.outcome = refusedRemoved

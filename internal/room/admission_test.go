@@ -195,3 +195,29 @@ func TestOneWhoKnocksAsManyIncarnationsKeepsNobodyElseWaiting(t *testing.T) {
 	}
 	n.join("bob", "ann")
 }
+
+func TestRoomWhereStrangersKnockAdmitsNobodyWithoutItsKeyAtAnyMember(t *testing.T) {
+	n, ann := found(t, room.Charter{Knock: true}, lobby.Settings{Seats: 4})
+	bob := n.join("bob", "ann", withKey(roomKey))
+	n.refused(n.answer("eve", "ann"), room.ErrLocked, "")
+	ann.Leave()
+	n.until("ann has left", time.Second, func() bool { return !bob.IsMember("ann") })
+	n.refused(n.answer("eve", "bob", watching), room.ErrLocked, "")
+	if bob.IsMember("eve") {
+		t.Error("eve is a member")
+	}
+}
+
+func TestOneWhoGivesUpBeforeItsWelcomeHoldsNoSeat(t *testing.T) {
+	n, ann := found(t, room.Charter{Timeout: time.Minute}, lobby.Settings{Seats: 2})
+	n.lose = func(p packet) bool { return p.to == "bob" }
+	bob := n.knock("bob", "ann")
+	n.until("bob has a seat", time.Second, func() bool { return ann.Lobby().State().Seated() == 2 })
+	bob.GiveUpSeats()
+	n.tick()
+	bob.dead = true
+	n.until("the seat is free", time.Second, func() bool { return ann.Lobby().State().Seated() == 1 })
+	if cat := n.join("cat", "ann"); cat.Seats() != 1 {
+		t.Error("cat has no seat")
+	}
+}

@@ -30,12 +30,16 @@ type Charter struct {
 	Timeout   time.Duration
 	Unanimous bool
 	Public    bool
-	// Key is the room's random secret. A locked room admits only those who have it.
-	Key    []byte
-	Locked bool
+	// Key is the room's random secret. A room admits only those who have it if it is
+	// Locked by a password, or if strangers must Knock and be given it by a member.
+	Key           []byte
+	Locked, Knock bool
 	// Verifier lets any member check the room's password, if it has one.
 	Verifier []byte
 }
+
+// NeedsKey reports whether the room admits only those who have its key.
+func (c Charter) NeedsKey() bool { return c.Locked || c.Knock }
 
 func (c Charter) write(w *wire.Writer) {
 	w.Text(c.Name)
@@ -44,6 +48,7 @@ func (c Charter) write(w *wire.Writer) {
 	w.Bool(c.Public)
 	w.Bytes(c.Key)
 	w.Bool(c.Locked)
+	w.Bool(c.Knock)
 	w.Bytes(c.Verifier)
 }
 
@@ -51,7 +56,7 @@ func readCharter(id uint64, r *wire.Reader) Charter {
 	return Charter{
 		ID: id, Name: r.Text(lobby.MaxName),
 		Timeout: time.Duration(r.Count(int(MaxTimeout/time.Millisecond))) * time.Millisecond, Unanimous: r.Bool(),
-		Public: r.Bool(), Key: r.Bytes(maxSecret), Locked: r.Bool(), Verifier: r.Bytes(maxSecret),
+		Public: r.Bool(), Key: r.Bytes(maxSecret), Locked: r.Bool(), Knock: r.Bool(), Verifier: r.Bytes(maxSecret),
 	}
 }
 
