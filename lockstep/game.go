@@ -35,8 +35,10 @@ type Game struct {
 	Steps int
 	// CatchUp is the most new steps that one advance runs. Zero means 30.
 	CatchUp int
-	// Check runs every step twice, restoring the state in between, and fails if the
-	// fingerprints differ. It exposes a game that is not deterministic.
+	// Check exposes a game that is not deterministic. It rolls back one step after
+	// every step, and after every third as far as [Options.Rollback], or eight steps if
+	// that is more. It fails if a step gives another fingerprint than it first did.
+	// Each step runs five times or more, also after it is confirmed.
 	Check bool
 }
 

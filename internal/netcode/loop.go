@@ -28,6 +28,7 @@ type Loop struct {
 	restored  bool // the game has just been put back to the saved state of tick
 	frames    []frame
 	probe     frame
+	checker   *Checker // if the game asks for one
 
 	clock     float64
 	at        time.Duration
@@ -144,6 +145,9 @@ func (l *Loop) start(state []byte) {
 	l.started, l.startedAt = true, l.tick
 	l.verified, l.newest, l.reported, l.clock = l.tick, l.tick, l.tick, float64(l.tick)
 	l.at = s.now
+	if l.game.Check {
+		l.checker = NewChecker(l.game, s.options.Rollback)
+	}
 	for i := range s.seats {
 		l.playing[i] = s.seats[i].at(known, l.tick) != nil
 	}

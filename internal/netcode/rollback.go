@@ -2,7 +2,6 @@ package netcode
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
@@ -118,16 +117,20 @@ func (l *Loop) run(shown bool) (err error) {
 	guess := n >= l.s.step[known]
 	l.fill(f, n)
 	l.restored = false
-	if f.saved = l.canSave() && (guess || l.game.Check || restored); f.saved && !restored {
+	if f.saved = l.canSave() && (guess || restored); f.saved && !restored {
 		if f.state, err = l.game.Save(f.state[:0]); err != nil {
 			return fmt.Errorf("saving before step %d: %w", n, err)
 		}
 	}
 	step := lockstep.Step{Number: n, Inputs: f.inputs[:len(l.s.seats)], Again: n < l.newest, Shown: shown}
-	if err := l.game.Step(step); err != nil {
+	run := l.game.Step
+	if l.checker != nil {
+		run = l.checker.Step
+	}
+	if err := run(step); err != nil {
 		return err
 	}
-	if l.printed(n) || l.game.Check && l.game.Fingerprint != nil {
+	if l.printed(n) {
 		if f.sum, err = l.game.Fingerprint(); err != nil {
 			return fmt.Errorf("taking a fingerprint after step %d: %w", n, err)
 		}
@@ -137,28 +140,5 @@ func (l *Loop) run(shown bool) (err error) {
 	}
 	l.tick++
 	l.newest = max(l.newest, l.tick)
-	if l.game.Check {
-		return l.check(f, step)
-	}
 	return nil
-}
-
-// check runs a step a second time from its saved state.
-func (l *Loop) check(f *frame, step lockstep.Step) error {
-	if !f.saved || l.game.Fingerprint == nil {
-		return errors.New("checking a game needs its Save, Restore and Fingerprint")
-	}
-	if err := l.game.Restore(f.state); err != nil {
-		return fmt.Errorf("going back to step %d: %w", step.Number, err)
-	}
-	step.Again = true
-	if err := l.game.Step(step); err != nil {
-		return err
-	}
-	sum, err := l.game.Fingerprint()
-	if err == nil && sum != f.sum {
-		err = fmt.Errorf("the game is not deterministic: step %d gave fingerprint %016x, then %016x from the same state and inputs",
-			step.Number, f.sum, sum)
-	}
-	return err
 }
