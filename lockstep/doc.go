@@ -18,6 +18,8 @@
 //   - A seat that nobody holds is played by the game, from the same step on every
 //     machine, and it is taken again from the same step on every machine.
 //   - A latecomer, a restarted node and a game that has gone out of step all load
-//     another member's state, catch up and take a seat.
+//     another member's state, catch up and take a seat. A repair that takes less
+//     than a second keeps the seat. After three that do not hold, the next desync is
+//     [ErrDesync].
 //   - Where the lane is used and no state may be loaded, a drop is final.
 package lockstep

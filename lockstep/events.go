@@ -24,8 +24,9 @@ const (
 	// it is this member's, Seat is -1, State is theirs and Wrong is its own at Step.
 	Repaired
 	// RepairFailed: a game differed after Step and will not be repaired, because
-	// earlier repairs did not hold or the game has run its last step. Seat is its lowest,
-	// or -1 if it is this member's and has none. That game ends with [ErrDesync].
+	// earlier repairs did not hold, the last of [Game.Steps] is confirmed, or nobody has a
+	// state to give. That game ends with [ErrDesync]. Seat is its lowest. If it never had
+	// one or only watches, Seat is -1 and no other member is told.
 	RepairFailed
 )
 

@@ -31,7 +31,8 @@ type Game struct {
 	// Notify is told what happens to the run.
 	Notify func(Event)
 
-	// Steps, if not zero, ends this member's part after so many of the run's steps.
+	// Steps, if not zero, ends this member's part after so many of the run's steps. A
+	// fingerprint is taken after the last, and a game that differs then is not repaired.
 	Steps int
 	// CatchUp is the most new steps that one advance runs. Zero means 30.
 	CatchUp int

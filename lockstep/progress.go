@@ -26,7 +26,8 @@ type Progress struct {
 	Rollbacks int
 	// Next is how long it is until another step is due.
 	Next time.Duration
-	// Done says that [Game.Steps] have run and are confirmed.
+	// Done says that [Game.Steps] have run and are confirmed, and that the game then had
+	// the same fingerprint as the seats that took one there.
 	Done bool
 }
 

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -65,6 +66,8 @@ func (u *Run) Advance() (progress lockstep.Progress, err error) {
 		u.seen = s.Changes()
 		progress, err = u.loop.Advance(now.Sub(r.node.epoch), s, r.seatsToClaim())
 		u.next = now.Add(progress.Next)
+	} else {
+		err = cmp.Or(u.loop.Ended(), err)
 	}
 	if err != nil {
 		u.end(err)

@@ -23,8 +23,10 @@
 //     step that names it. While no seat plays or is due to, no step runs, and the
 //     oldest claim starts at once.
 //  4. Whoever has no game that follows from the log fetches a state, catches up
-//     and claims a seat.
+//     and claims a seat. The loser of a desync keeps its seat if the state comes soon.
 //  5. Where the lane is used and no state may be loaded, a drop is final.
+//  6. A game is done only when its last fingerprint has been compared with those of
+//     the seats that took one at that step.
 //
 // # Messages
 //
@@ -33,5 +35,5 @@
 // inputs. Indices count from the claim's start, which the log may decide later. A
 // lane packet is the run's number, the sender's status, acknowledgements and batches.
 // A log entry is the run's number and one of: status, fingerprints and batches; a
-// claim; a release; a pause.
+// claim; a release; a pause; a repair; a failed repair; an end to the wait for fingerprints.
 package netcode

@@ -28,6 +28,9 @@ const (
 	claimEntry
 	releaseEntry
 	pauseEntry
+	repairedEntry
+	failedEntry
+	closeEntry
 )
 
 // logging is the state of this member's own entries.
@@ -53,6 +56,13 @@ func (s *Streams) entry(kind byte) wire.Writer {
 func (s *Streams) send(w wire.Writer) error {
 	s.scratch = w
 	return s.config.Send(w)
+}
+
+// sendStep offers an entry whose only field is a step.
+func (s *Streams) sendStep(kind byte, step int) error {
+	w := s.entry(kind)
+	w.Count(step)
+	return s.send(w)
 }
 
 func (s *Streams) logDue() bool {
@@ -186,7 +196,7 @@ func (s *Streams) Hear(now time.Duration, entry ordering.Entry) {
 	}
 	s.changes++
 	s.settle()
-	s.judge()
+	s.judge(-1)
 }
 
 func (s *Streams) hearMembers(entry ordering.Entry) {
@@ -197,10 +207,16 @@ func (s *Streams) hearMembers(entry ordering.Entry) {
 		s.pausedBy = ""
 	}
 	for t := range s.holders {
-		if !slices.ContainsFunc(s.config.Members(), func(m ordering.Member) bool { return m.ID == t.owner && m.Plays() }) {
+		if s.gone(t.owner) {
 			s.drop(t)
 		}
 	}
+	s.doubted = slices.DeleteFunc(s.doubted, s.gone)
+}
+
+// gone reports whether a member is not a present player.
+func (s *Streams) gone(id ordering.ID) bool {
+	return !slices.ContainsFunc(s.config.Members(), func(m ordering.Member) bool { return m.ID == id && m.Plays() })
 }
 
 func (s *Streams) hearMessage(author ordering.Member, r *wire.Reader) {
@@ -234,6 +250,14 @@ func (s *Streams) hearMessage(author ordering.Member, r *wire.Reader) {
 			if s.pausedBy = ""; paused {
 				s.pausedBy = author.Person
 			}
+		}
+	case repairedEntry:
+		s.hearRepaired(author.ID, r)
+	case failedEntry:
+		s.hearFailed(author.ID, r)
+	case closeEntry:
+		if step := r.Count(maxStep); r.End() == nil && s.firstSeat(author.ID) >= 0 {
+			s.judge(step)
 		}
 	}
 }

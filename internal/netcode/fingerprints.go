@@ -40,10 +40,19 @@ type verdict struct {
 	split bool // and so every member has said so
 }
 
-// votes reports whether t's owner is expected to give a fingerprint of a step.
+// votes reports whether a fingerprint of a step from t's owner counts.
 func (t *tenure) votes(step int) bool {
-	return !t.wrong && t.start[confirmed] >= 0 && t.start[confirmed] <= step
+	return !t.wrong && t.start[confirmed] >= 0 && max(t.start[confirmed], t.repairedAt) <= step
 }
+
+// expects reports whether a step's verdict waits for t's owner. Between the regular
+// fingerprints only a game that ends takes one, and such a game gives no later inputs.
+func (s *Streams) expects(t *tenure, step int) bool {
+	return t.votes(step) && (s.regular(step) || t.start[confirmed]+t.logged <= step+1)
+}
+
+// regular reports whether every game takes a fingerprint after a step.
+func (s *Streams) regular(step int) bool { return (step+1)%s.options.FingerprintEvery == 0 }
 
 // addPrint notes this member's fingerprint of a known step.
 func (s *Streams) addPrint(own fingerprint) {
@@ -99,7 +108,7 @@ func (s *Streams) readPrints(r *wire.Reader, author ordering.ID) {
 		if t := &s.tallies[i]; t.find(author) == nil {
 			t.votes = append(t.votes, vote{author, sum})
 		}
-		s.judge()
+		s.judge(-1)
 	}
 }
 
@@ -110,10 +119,11 @@ func (t *tally) find(voter ordering.ID) *vote {
 	return nil
 }
 
-// judge closes the tallies that every seat has voted in.
-func (s *Streams) judge() {
+// judge closes the tallies that every seat has voted in, and all those up to step overdue.
+func (s *Streams) judge(overdue int) {
 	for len(s.tallies) > 0 {
 		first := &s.tallies[0]
+		crowded := len(s.tallies) > fewTallies && s.tallies[len(s.tallies)-1].step-first.step > printSpan
 		votes := make([]vote, 0, lockstep.MaxSeats) // of those still seated, the lowest seat first
 		for t := range s.holders {
 			if !t.votes(first.step) || t.seat != s.firstSeat(t.owner) {
@@ -121,7 +131,7 @@ func (s *Streams) judge() {
 			}
 			if v := first.find(t.owner); v != nil {
 				votes = append(votes, *v)
-			} else if len(s.tallies) <= fewTallies || s.tallies[len(s.tallies)-1].step-first.step <= printSpan {
+			} else if s.expects(t, first.step) && !crowded && first.step > overdue {
 				return
 			}
 		}
@@ -152,10 +162,12 @@ func (s *Streams) decide(step int, votes []vote) {
 	}
 	s.winners = s.winners[:0]
 	for _, cast := range votes {
+		s.doubted = without(s.doubted, cast.voter)
 		if cast.sum == v.sum {
 			s.winners = append(s.winners, cast.voter)
 			continue
 		}
+		s.doubted = append(s.doubted, cast.voter)
 		if !v.split {
 			s.notify(lockstep.Event{Kind: lockstep.Desync, Step: step, Seat: s.firstSeat(cast.voter)})
 		}
@@ -183,7 +195,31 @@ func (s *Streams) compare() {
 		if !v.split {
 			s.notify(lockstep.Event{Kind: lockstep.Desync, Step: v.step, Seat: -1})
 		}
-		s.states.desynced, s.states.shared = true, nil
+		s.states.desynced, s.states.shared, s.desyncedAt = true, nil, v.step
 		s.changes++
+	}
+}
+
+// offerRepair tells the log of this member's repair, if that is still to do.
+func (s *Streams) offerRepair() {
+	if s.unsentRepair > 0 && (!s.seated() || s.sendStep(repairedEntry, s.unsentRepair) == nil) {
+		s.unsentRepair = 0
+	}
+}
+
+// hearRepaired folds in a player's word that it has loaded the state before a step, and
+// has kept its seats. Its fingerprints count again from that step.
+func (s *Streams) hearRepaired(author ordering.ID, r *wire.Reader) {
+	step, first := r.Count(s.step[confirmed]), s.firstSeat(author)
+	if r.End() != nil || first < 0 {
+		return
+	}
+	if s.seats[first].mending && author != s.config.Self {
+		s.notify(lockstep.Event{Kind: lockstep.Repaired, Step: step, Seat: first})
+	}
+	for t := range s.holders {
+		if t.owner == author {
+			t.wrong, t.repairedAt, s.seats[t.seat].mending = false, step, false
+		}
 	}
 }

@@ -43,7 +43,7 @@ func TestDesyncIsRepairedWithBothStatesOfOneStep(t *testing.T) {
 		m, ann, bob := duel(t, options, 40*ms)
 		bob.corruptAt = 70
 		m.until("a desync", 3*time.Second, func() bool { return len(ann.told(lockstep.Desync)) > 0 })
-		m.until("bob plays again", 3*time.Second, func() bool { return len(ann.told(lockstep.SeatTaken)) > 0 })
+		m.until("a repair", 3*time.Second, func() bool { return len(ann.told(lockstep.Repaired)) > 0 })
 		m.agree(ann, bob)
 		told := bob.told(lockstep.Repaired)
 		if len(told) != 1 || len(told[0].State) != 8 || len(told[0].Wrong) != 8 || bytes.Equal(told[0].State, told[0].Wrong) {

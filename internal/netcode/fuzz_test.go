@@ -67,6 +67,8 @@ func FuzzEntry(f *testing.F) {
 		m.must(bob.Release(2))
 		m.must(bob.ReleaseAll())
 		m.run(100 * ms)
+		bob.differsFrom = 0 // for repairs, and then their failure
+		m.until("bob gives up", 5*time.Second, func() bool { return bob.err != nil || m.options.NoStates })
 		for _, entry := range m.log[first:] {
 			if entry.Member.ID == bob.id {
 				f.Add(mode, entry.Data)

@@ -46,9 +46,7 @@ func (s *Streams) remote(id ordering.ID) *remote {
 // reviewRemotes keeps a remote for each other present player.
 func (s *Streams) reviewRemotes() {
 	members := s.config.Members()
-	s.remotes = slices.DeleteFunc(s.remotes, func(r *remote) bool {
-		return !slices.ContainsFunc(members, func(m ordering.Member) bool { return m.ID == r.id && m.Plays() })
-	})
+	s.remotes = slices.DeleteFunc(s.remotes, func(r *remote) bool { return s.gone(r.id) })
 	for i := range members {
 		if m := &members[i]; m.Plays() && m.ID != s.config.Self && s.remote(m.ID) == nil {
 			s.remotes = append(s.remotes, &remote{id: m.ID, status: status{waitingAt: -1}, heardAt: s.now - time.Hour})

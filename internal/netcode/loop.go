@@ -30,6 +30,12 @@ type Loop struct {
 	probe     frame
 	checker   *Checker // if the game asks for one
 
+	repairs     int // in a row that have not held yet
+	repairBegan time.Duration
+	behind      bool          // the game kept its seats through a repair, and has not caught up
+	waited      time.Duration // after the game's last step, to be done
+	done        bool
+
 	clock     float64
 	at        time.Duration
 	guessCap  int
@@ -69,12 +75,15 @@ func (l *Loop) Advance(now time.Duration, s *Streams, seats int) (lockstep.Progr
 	before := l.newest
 	l.depth = 0
 	err := l.advance(now, seats)
+	if err != nil {
+		s.states.sound = false // so that nobody waits for this game's state
+	}
 	l.at = now
 	next := (math.Floor(l.clock) + 1 - l.clock) * float64(s.options.StepTime)
 	return lockstep.Progress{
 		Ran: max(l.newest-before-l.skipped(before), 0), Reran: l.depth, Step: l.tick, Confirmed: l.reported,
 		Rollbacks: l.rollbacks, Next: time.Duration(math.Ceil(next)),
-		Done: l.game.Steps > 0 && l.sound && l.reported >= l.game.Steps,
+		Done: l.done,
 	}, err
 }
 
@@ -94,16 +103,16 @@ func (l *Loop) advance(now time.Duration, seats int) error {
 	if s.pace.guess = min(s.options.Rollback, l.guessCap); !l.canSave() {
 		s.pace.guess = 0
 	}
-	for len(s.events) > 0 {
-		e := s.events[0]
-		s.events = s.events[1:]
-		l.notify(e)
-	}
+	l.passEvents()
 	if s.dropped {
 		return lockstep.ErrDropped
 	}
+	if err := l.failure(); err != nil {
+		return err
+	}
+	most := l.mostSteps(now)
 	if l.checkSound(); !l.sound {
-		if err := l.recover(); err != nil || !l.sound {
+		if err := l.recover(now, most); err != nil || !l.sound && !l.keepsSeats(now) {
 			return err
 		}
 	}
@@ -115,14 +124,18 @@ func (l *Loop) advance(now time.Duration, seats int) error {
 		l.notify(lockstep.Event{Kind: lockstep.DelayChanged, Step: l.tick, Delay: l.delay})
 	}
 	due := l.moveClock(now, seats > 0)
-	if err := l.sample(min(due, l.reach()+1) + l.delay); err != nil {
+	if err := l.sample(min(due, l.reach()+1) + l.delay); err != nil || !l.sound {
 		return err
 	}
-	if err := l.runTo(min(due, l.reach(), l.tick+l.game.CatchUp)); err != nil || !l.sound {
+	if err := l.runTo(min(due, l.reach(), l.tick+most)); err != nil || !l.sound {
 		return err
 	}
+	l.behind = l.behind && l.tick < min(due, l.reach())
 	l.confirm()
-	if due > l.tick && l.tick >= l.reach() {
+	l.reviewRepairs()
+	l.finish(now)
+	guessedEnd := l.tick == l.game.Steps && l.tick > s.step[known]
+	if guessedEnd || due > l.tick && l.tick >= l.reach() {
 		for seat := range s.seats {
 			s.Await(seat, s.step[known])
 		}
@@ -131,6 +144,14 @@ func (l *Loop) advance(now time.Duration, seats int) error {
 		s.claim(seats)
 	}
 	return l.share()
+}
+
+func (l *Loop) passEvents() {
+	for len(l.s.events) > 0 {
+		e := l.s.events[0]
+		l.s.events = l.s.events[1:]
+		l.notify(e)
+	}
 }
 
 func (l *Loop) notify(e lockstep.Event) {
@@ -143,7 +164,10 @@ func (l *Loop) notify(e lockstep.Event) {
 func (l *Loop) start(state []byte) {
 	s := l.s
 	l.started, l.startedAt = true, l.tick
-	l.verified, l.newest, l.reported, l.clock = l.tick, l.tick, l.tick, float64(l.tick)
+	l.verified, l.newest, l.reported = l.tick, l.tick, l.tick
+	if !l.behind {
+		l.clock = float64(l.tick)
+	}
 	l.at = s.now
 	if l.game.Check {
 		l.checker = NewChecker(l.game, s.options.Rollback)

@@ -37,6 +37,8 @@ type match struct {
 	lane     []lanePacket
 	// lose says whether a lane packet is lost.
 	lose func(lanePacket) bool
+	// statesFrom is the time before which no state arrives.
+	statesFrom time.Duration
 }
 
 type logged struct {
@@ -68,13 +70,14 @@ type machine struct {
 	progress lockstep.Progress
 	err      error
 
-	state     uint64
-	corruptAt int // the step that this machine alone computes wrong, if not zero
-	sampled   []int
-	ran       []ranStep
-	confirmed []string
-	events    []lockstep.Event
-	sent      int // entries
+	state       uint64
+	corruptAt   int // the step that this machine alone computes wrong, if not zero
+	differsFrom int // the step from which it computes every step wrong, or -1
+	sampled     []int
+	ran         []ranStep
+	confirmed   []string
+	events      []lockstep.Event
+	sent        int // entries
 }
 
 type ranStep struct {
@@ -119,7 +122,7 @@ func (m *match) machine(person string) *machine {
 // add makes a machine whose players press their initial, and a number that
 // changes every ten steps.
 func (m *match) add(person string, player bool) *machine {
-	c := &machine{id: ordering.ID(len(m.machines) + 1), person: person, frameAt: m.now}
+	c := &machine{id: ordering.ID(len(m.machines) + 1), person: person, frameAt: m.now, differsFrom: -1}
 	c.game = lockstep.Game{
 		Sample: func(step, local int) []byte {
 			c.sampled = append(c.sampled, step)
@@ -129,6 +132,9 @@ func (m *match) add(person string, player bool) *machine {
 			inputs := spell(s.Inputs)
 			c.ran = append(c.ran, ranStep{s.Number, inputs, s.Again, s.Shown})
 			if c.state = xxh3.HashStringSeed(inputs, c.state); c.corruptAt != 0 && s.Number == c.corruptAt {
+				c.state += uint64(c.id)
+			}
+			if c.differsFrom >= 0 && s.Number >= c.differsFrom {
 				c.state += uint64(c.id)
 			}
 			return nil
@@ -258,13 +264,16 @@ func (m *match) advance(c *machine) {
 		c.loop = netcode.NewLoop(c.game)
 	}
 	c.progress, c.err = c.loop.Advance(m.now, c.Streams, c.seats)
+	if errors.Is(c.err, lockstep.ErrDesync) {
+		m.must(c.ReleaseAll()) // as a node does
+	}
 	c.frameAt = m.now + min(c.progress.Next, frame)
 }
 
 func (m *match) carryState(c *machine) {
 	from, _, needed := c.Need()
 	for _, donor := range m.machines {
-		if !needed || donor == c {
+		if !needed || donor == c || m.now < m.statesFrom {
 			continue
 		}
 		if state, coming := donor.Share(from); coming {

@@ -2,9 +2,32 @@ package netcode
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
+
+const (
+	// keepSeatsFor is how long a game that is being repaired goes on giving inputs. Its
+	// players see nothing move meanwhile, so after that the game plays their seats.
+	keepSeatsFor = time.Second
+	// catchUpSeated is how many steps such a game gains in one advance. No inputs are
+	// read during an advance, so a long one would keep the other players waiting.
+	catchUpSeated = 2
+)
+
+// keepsSeats reports whether the game is being repaired and still gives inputs.
+func (l *Loop) keepsSeats(now time.Duration) bool {
+	return l.repairing && l.s.seated() && now-l.repairBegan < keepSeatsFor
+}
+
+// mostSteps is how many new steps this advance may run.
+func (l *Loop) mostSteps(now time.Duration) int {
+	if l.behind || l.keepsSeats(now) {
+		return min(int(l.s.steps(max(now-l.at, 0)))+1+catchUpSeated, l.game.CatchUp)
+	}
+	return l.game.CatchUp
+}
 
 // checkSound notices when the game no longer follows from the log.
 func (l *Loop) checkSound() {
@@ -24,32 +47,32 @@ func (l *Loop) canLoad() bool { return l.canSave() && !l.s.options.NoStates }
 // unsound stops the game until it has another member's state.
 func (l *Loop) unsound(desynced bool) {
 	s := l.s
-	l.sound, l.repairing, l.restored = false, desynced, false
+	l.sound, l.repairing, l.restored, l.behind = false, desynced, false, false
 	s.states = states{attached: true, desynced: s.states.desynced, needed: l.canLoad()}
 	if desynced {
 		for l.verified < l.tick && !l.frameOf(l.verified).saved {
 			l.verified++ // it ran as known, and there is no going back over it
 		}
-		s.states.needFrom = l.verified
+		s.states.needFrom, l.repairBegan = l.verified, s.now
 	}
 	s.prints, s.pace.ticking = nil, false
 	s.stopWaiting()
 }
 
-// recover loads the state that the game needs, once it is here.
-func (l *Loop) recover() error {
+// recover loads the state that the game needs, once it is here. It runs at most so many steps.
+func (l *Loop) recover(now time.Duration, most int) error {
 	s := l.s
 	if !l.canLoad() {
 		return lockstep.ErrLost
 	}
 	// A seat that has not begun is kept: the run waits for it, at the start.
 	for t := range s.mine {
-		if t.claim != 0 || t.inputs.end > 0 {
+		if !l.keepsSeats(now) && (t.claim != 0 || t.inputs.end > 0) {
 			_ = s.ReleaseAll() // if the log is busy, the next advance tries again
 		}
 	}
 	state := s.states.supplied
-	if state == nil || state.Step > s.step[confirmed] {
+	if state == nil || state.Step > s.step[confirmed] || l.beyondRepair() {
 		return nil
 	}
 	if state.Step < max(s.floor, s.states.needFrom) {
@@ -62,7 +85,7 @@ func (l *Loop) recover() error {
 	var wrong []byte
 	if l.repairing {
 		var err error
-		if wrong, err = l.wrongState(state.Step); wrong == nil || err != nil {
+		if wrong, err = l.wrongState(state.Step, most); wrong == nil || err != nil {
 			return err
 		}
 	}
@@ -76,8 +99,19 @@ func (l *Loop) recover() error {
 	}
 	desynced := s.states.desynced
 	s.states = states{attached: true, sound: true}
+	l.behind = l.repairing && s.seated()
 	l.sound, l.repairing, l.tick = true, false, state.Step
+	if l.tick == l.game.Steps && l.tick > 0 && l.game.Fingerprint != nil {
+		sum, err := l.game.Fingerprint()
+		if err != nil {
+			return fmt.Errorf("taking a fingerprint after step %d: %w", l.tick-1, err)
+		}
+		s.addPrint(fingerprint{l.tick - 1, sum}) // the donor's game may turn out to differ
+	}
 	if desynced {
+		l.repairs++
+		s.unsentRepair = state.Step
+		s.offerRepair()
 		l.notify(lockstep.Event{Kind: lockstep.Repaired, Step: state.Step, Seat: -1, State: state.Data, Wrong: wrong})
 	}
 	l.start(state.Data)
@@ -86,14 +120,14 @@ func (l *Loop) recover() error {
 
 // wrongState runs a desynced game on to a step, unseen, and saves it there. Two
 // states of one step show what went wrong. It returns nil until it gets there.
-func (l *Loop) wrongState(step int) ([]byte, error) {
+func (l *Loop) wrongState(step, most int) ([]byte, error) {
 	if f := l.frameOf(l.verified); l.tick > l.verified && f.saved {
 		if err := l.game.Restore(f.state); err != nil {
 			return nil, fmt.Errorf("going back to step %d: %w", l.verified, err)
 		}
 		l.tick = l.verified
 	}
-	for end := min(step, l.tick+l.game.CatchUp); l.tick < end; l.tick++ {
+	for end := min(step, l.tick+most); l.tick < end; l.tick++ {
 		l.fill(&l.probe, l.tick)
 		if err := l.game.Step(lockstep.Step{Number: l.tick, Inputs: l.probe.inputs[:len(l.s.seats)], Again: true}); err != nil {
 			return nil, err

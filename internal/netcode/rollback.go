@@ -77,7 +77,7 @@ func (l *Loop) verify() {
 }
 
 func (l *Loop) printed(step int) bool {
-	return l.game.Fingerprint != nil && (step+1)%l.s.options.FingerprintEvery == 0
+	return l.game.Fingerprint != nil && (l.s.regular(step) || step == l.game.Steps-1)
 }
 
 // runTo puts right the steps that ran on wrong guesses, and runs on up to end.

@@ -28,7 +28,9 @@ type tenure struct {
 	claim int // which of the run's claims began it, or 0 for the start
 	owner ordering.ID
 	open  bool // once closed, it is as long as logged
-	wrong bool // its owner lost a desync
+	wrong bool // its owner lost a desync, and has not been repaired since
+	// repairedAt is the step of the state that its owner last loaded while in the seat.
+	repairedAt int
 
 	start  [2]int // its first step by each frontier, or -1 until that is decided
 	inputs ring
@@ -67,7 +69,7 @@ func (t *tenure) begin(f frontier, step int) {
 type seat struct {
 	person  string // who last held it, or for whom the start meant it
 	tenures []*tenure
-	mending bool // it lost a desync and has not been taken since
+	mending bool // it lost a desync and has not been repaired or taken since
 
 	awaited      int // the step that this member waits for, or -1
 	awaitedSince time.Duration

@@ -34,6 +34,7 @@ func (s *Streams) Snapshot() []byte {
 			w.Fixed(uint64(t.owner))
 			w.Bool(t.open)
 			w.Bool(t.wrong)
+			w.Count(t.repairedAt)
 			w.Count(t.start[confirmed] + 1)
 			from := max(t.inputs.first, t.logged-2*window)
 			if t.start[confirmed] >= 0 {
@@ -51,6 +52,10 @@ func (s *Streams) Snapshot() []byte {
 			w.Fixed(v.sum)
 		}
 	}
+	w.Count(len(s.winners))
+	for _, id := range s.winners {
+		w.Fixed(uint64(id))
+	}
 	return w
 }
 
@@ -67,7 +72,7 @@ func Resume(now time.Duration, config Config, snapshot []byte) (*Streams, error)
 		seat := &s.seats[i]
 		seat.person, seat.mending, seat.awaited = string(r.Bytes(maxPerson)), r.Bool(), -1
 		for range r.Count(maxTenures) {
-			t := &tenure{seat: i, owner: ordering.ID(r.Fixed()), open: r.Bool(), wrong: r.Bool()}
+			t := &tenure{seat: i, owner: ordering.ID(r.Fixed()), open: r.Bool(), wrong: r.Bool(), repairedAt: r.Count(maxStep)}
 			start, b := r.Count(maxStep)-1, readBatch(r)
 			if r.Err() != nil || seat.holder() != nil || b.claim > s.claims {
 				r.Fail()
@@ -84,6 +89,9 @@ func Resume(now time.Duration, config Config, snapshot []byte) (*Streams, error)
 			t.votes = append(t.votes, vote{ordering.ID(r.Fixed()), r.Fixed()})
 		}
 		s.tallies = append(s.tallies, t)
+	}
+	for range r.Count(lockstep.MaxSeats) {
+		s.winners = append(s.winners, ordering.ID(r.Fixed()))
 	}
 	if err := r.End(); err != nil {
 		return nil, fmt.Errorf("the run's snapshot: %w", err)

@@ -33,6 +33,7 @@ type states struct {
 	supplied *State
 	donor    ordering.ID
 	refused  []ordering.ID
+	stranded bool // no member has one to give
 
 	asked   bool
 	askFrom int
@@ -52,6 +53,12 @@ func (s *Streams) Need() (from int, prefer []ordering.ID, needed bool) {
 
 // Refused reports whether the game, in its present need, could not load a member's state.
 func (s *Streams) Refused(donor ordering.ID) bool { return slices.Contains(s.states.refused, donor) }
+
+// Strand says that no member has the state that the game needs.
+func (s *Streams) Strand() {
+	s.states.stranded = true
+	s.changes++
+}
 
 // Supply gives the game the state that it needs. It must be one that a donor in
 // the same view got from [Streams.Share].

@@ -43,7 +43,12 @@ type Streams struct {
 	claims   int
 	pausedBy string
 	tallies  []tally
-	judged   int // the step after the last whose tally is closed
+	judged   int           // the step after the last whose tally is closed
+	winners  []ordering.ID // of the latest verdict
+
+	// Folded from the log since this member was admitted.
+	doubted []ordering.ID // players that lost a desync, and have won no verdict since
+	failed  bool          // a desync has ended the run
 
 	step      [2]int // by frontier: the first step that is not settled
 	floor     int    // the first step whose inputs are still held
@@ -62,11 +67,13 @@ type Streams struct {
 	prints   []fingerprint // own, oldest first
 	printed  int           // the step after the last own fingerprint that was offered
 	verdicts []verdict
-	winners  []ordering.ID // of the latest verdict
-	spare    []vote        // a closed tally's memory
+	spare    []vote // a closed tally's memory
 	states   states
 	events   []lockstep.Event
 	scratch  []byte
+
+	desyncedAt   int // the step after which this member's game was last found to differ
+	unsentRepair int // the step of its latest repair until that is offered, and then 0
 }
 
 func newStreams(now time.Duration, config Config) *Streams {
@@ -246,6 +253,7 @@ func (s *Streams) Tick(now time.Duration, settled bool) {
 	s.reviewDelay()
 	s.reviewWaits()
 	s.forgetSteps(s.step[confirmed] - backlog + 2*window)
+	s.offerRepair()
 	if s.logDue() {
 		s.logInputs()
 	}

@@ -131,6 +131,7 @@ func (m *membership) chooseDonor(prefer []ordering.ID) {
 	}
 	if m.now-f.hopeAt > strandedAfter && m.lobby.Abandon() == nil {
 		f.hopeAt = m.now
+		m.streams.Strand()
 	}
 	if f.download == nil && best.ID != 0 && m.now-f.attempt(best.ID).at >= deniedRest {
 		f.download = newDownload(m.now, sender{best.Person, best.ID})

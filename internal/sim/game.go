@@ -62,6 +62,9 @@ type Game struct {
 	confirmed int
 	flawAt    int // the step at which it goes wrong, or -1
 	flaw      uint64
+	spoiled   bool // it goes wrong at every step from flawAt on, whatever state it loads
+	steps     int  // that it plays, or zero
+	repairs   int  // since it was spoiled
 }
 
 // outcome is a digest of a step's inputs, and the state after it.
@@ -71,7 +74,7 @@ type outcome struct {
 }
 
 func (p *process) newGame(start *lobby.Start) *Game {
-	g := &Game{p: p, start: start, rules: p.w.rulesOf(start), State: State{Chain: start.Seed}, ran: map[int]outcome{}, flawAt: -1}
+	g := &Game{p: p, start: start, rules: p.w.rulesOf(start), State: State{Chain: start.Seed}, ran: map[int]outcome{}, flawAt: -1, steps: p.node.Steps}
 	if start.Settings.Options.FromHost {
 		g.State.Chain += uint64(p.node.index) // as if each had a save of its own
 	}
@@ -80,7 +83,7 @@ func (p *process) newGame(start *lobby.Start) *Game {
 	}
 	g.loop = netcode.NewLoop(lockstep.Game{
 		Sample: g.sample, Step: g.step, Save: g.save, Restore: g.restore, Fingerprint: g.fingerprint,
-		Confirm: g.confirm, Notify: g.notify, Steps: p.w.setup.Steps,
+		Confirm: g.confirm, Notify: g.notify, Steps: g.steps,
 	})
 	return g
 }
@@ -89,6 +92,13 @@ func (p *process) newGame(start *lobby.Start) *Game {
 func (g *Game) Corrupt() {
 	g.p.w.tell("%s's game goes wrong at step %d", g.p.node, g.newest)
 	g.flawAt, g.flaw, g.rules.flawed = g.newest, g.p.w.rand.Uint64(), true
+}
+
+// Spoil makes every new step of the game go wrong, as another BIOS would.
+func (g *Game) Spoil() {
+	g.Corrupt()
+	g.p.w.tell("and at every later step")
+	g.spoiled = true
 }
 
 // Told returns the events of one kind that the game has been told.
@@ -106,9 +116,9 @@ func (g *Game) advance(s *netcode.Streams) time.Duration {
 	g.member, g.streams = p.member, s
 	if g.Progress, g.Err = g.loop.Advance(p.clock(), s, p.room.Seats()); g.Err != nil {
 		p.w.tell("%s's game ends: %v", p.node, g.Err)
-		if !s.Options().NoStates || !errors.Is(g.Err, lockstep.ErrLost) && !errors.Is(g.Err, lockstep.ErrDropped) {
-			p.w.failf("%s's game failed: %w", p.node, g.Err)
-		}
+		g.checkError()
+	} else if g.Progress.Done {
+		g.checkDone()
 	}
 	return g.Progress.Next
 }
@@ -159,8 +169,8 @@ func (g *Game) step(step lockstep.Step) error {
 	inputs := digest(step.Inputs)
 	g.State.Step++
 	g.State.Chain = (g.State.Chain^g.State.Chain>>29)*0x9e3779b97f4a7c15 + inputs
-	if step.Number == g.flawAt {
-		g.State.Flaw ^= g.flaw
+	if step.Number == g.flawAt || g.spoiled && step.Number > g.flawAt {
+		g.State.Flaw += g.flaw
 	}
 	g.ran[step.Number] = outcome{inputs, g.State}
 	if now := g.p.w.now; step.Number >= g.newest {
@@ -207,7 +217,7 @@ func (g *Game) notify(e lockstep.Event) {
 	g.checkEvent(e)
 	if g.Events = append(g.Events, e); e.Kind == lockstep.Started {
 		g.newest, g.confirmed = e.Step, e.Step
-		if e.State != nil {
+		if e.State != nil && !g.spoiled {
 			g.flawAt = -1
 		}
 		clear(g.ran)

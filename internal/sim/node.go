@@ -33,6 +33,8 @@ type Node struct {
 	Uplink int
 	// Dawdle is the share of its game's calls during which time passes.
 	Dawdle float64
+	// Steps, if not zero, is how long its game is. It leaves when the game is over.
+	Steps int
 	// Hear, if set, is called for each entry that it hears.
 	Hear func(ordering.Entry)
 
@@ -68,7 +70,7 @@ type process struct {
 
 // Add adds a node that is not running yet. Nodes are called A, B and so on.
 func (w *World) Add(locals int) *Node {
-	n := &Node{Locals: locals, mostLocals: 1, PlayOn: w.setup.PlayOn, w: w, index: len(w.Nodes), process: &process{dead: true}}
+	n := &Node{Locals: locals, mostLocals: 1, PlayOn: w.setup.PlayOn, Steps: w.setup.Steps, w: w, index: len(w.Nodes), process: &process{dead: true}}
 	n.person = string(rune('A' + n.index))
 	for i := range n.paths {
 		n.paths[i] = w.setup.Path
@@ -283,7 +285,7 @@ func (p *process) frame() {
 	p.advancing, p.changes = false, s.Changes()
 	p.frames.set(p.after(next))
 	p.flush()
-	if p.game.Progress.Done {
+	if p.game.Progress.Done || p.game.steps > 0 && p.game.Err != nil {
 		p.leave()
 	}
 }

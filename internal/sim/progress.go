@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -60,7 +61,11 @@ func (w *World) Heal() {
 		waiting time.Duration
 	)
 	const glance = 100 * time.Millisecond
-	for end := w.now + recovery; w.err == nil; w.Run(glance) {
+	limit := recovery
+	if slices.ContainsFunc(w.Nodes, func(n *Node) bool { return n.game != nil && n.game.spoiled }) {
+		limit *= 3 // its repairs must fail first, however slowly the run goes
+	}
+	for end := w.now + limit; w.err == nil; w.Run(glance) {
 		nodes := w.those(func(n *Node) bool { return !n.dead })
 		if !slices.ContainsFunc(nodes, (*Node).inRoom) {
 			return
@@ -75,11 +80,11 @@ func (w *World) Heal() {
 		case proven != nodes[0].game:
 			proven, from = nodes[0].game, nodes[0].game.newest
 		case all(nodes, func(n *Node) bool { return n.game.confirmed > from+provenSteps }):
-			w.tell("all is well, %v after healing", recovery-(end-w.now))
+			w.tell("all is well, %v after healing", limit-(end-w.now))
 			return
 		}
 		if w.now > end {
-			w.failf("no progress in %v: %s\n%s", recovery, lack, w.describe())
+			w.failf("no progress in %v: %s\n%s", limit, lack, w.describe())
 		}
 	}
 }
@@ -109,9 +114,11 @@ func (w *World) actAsPeople(nodes []*Node, waiting time.Duration) {
 		case s == nil && n.hosts() && !apart:
 			_ = n.Start()
 		case s == nil:
-		case n.hosts() && s.Options().NoStates && (apart || !all(nodes, (*Node).inTheGame)):
+		case n.hosts() && (s.Options().NoStates && (apart || !all(nodes, (*Node).inTheGame)) || n.gaveUp() && w.log.culprit == nil):
 			w.tell("%s ends the game", n)
 			_ = n.Do(func(r *room.Room) error { return r.Lobby().End() })
+		case n.gaveUp():
+			n.Leave()
 		case s.Paused() != "" && n.room.Seats() > 0:
 			_ = n.Do(func(*room.Room) error { return s.Pause(false) })
 		}
@@ -132,6 +139,11 @@ func (n *Node) missesTheDead() bool {
 		}
 	}
 	return false
+}
+
+// gaveUp reports whether a desync has ended the node's part in the game that is running.
+func (n *Node) gaveUp() bool {
+	return n.game != nil && n.room.Streams() != nil && n.game.start.Seed == n.room.Lobby().State().Start.Seed && errors.Is(n.game.Err, lockstep.ErrDesync)
 }
 
 // inTheGame reports whether a run without states still has a part for the node.

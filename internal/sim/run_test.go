@@ -94,7 +94,13 @@ func TestASeatThatIsEmptyAtTheStartIsADroppedSeat(t *testing.T) {
 func TestWhoeverIsOutOfStepFetchesAStateCatchesUpAndAsksForTheSeat(t *testing.T) {
 	for name, upset := range map[string]func(script, []*Node){
 		"restarted": func(_ script, n []*Node) { n[2].Join(n[1]) },
-		"desynced":  func(_ script, n []*Node) { n[2].Game().Corrupt() },
+		"desynced, and slow to get a state": func(s script, n []*Node) {
+			n[2].Game().Corrupt()
+			s.within(2*time.Second, "it is found", func() bool { _, _, needs := n[2].Room().Streams().Need(); return needs })
+			n[2].Stop(true)
+			s.Run(time.Second)
+			n[2].Stop(false)
+		},
 		"lost": func(s script, n []*Node) {
 			n[2].Stop(true)
 			s.Run(timeout + time.Second)
@@ -175,6 +181,18 @@ func TestADesyncIsRepairedWithinThreeSecondsWithBothStatesOfOneStep(t *testing.T
 		s.expect(found[0].Seat == 1 && found[0].Step >= at && found[0].Step < at+60, "the desync of step %d was put at %d", at, found[0].Step)
 		right, wrong := ReadState(repaired[0].State), ReadState(repaired[0].Wrong)
 		s.expect(right.Step == wrong.Step && right.Chain == wrong.Chain && right.Flaw != wrong.Flaw, "the states are %+v and %+v", right, wrong)
+	})
+}
+
+func TestAQuickRepairCostsNoSeatAndSlowsNobodyElse(t *testing.T) {
+	eachWay(t, func(t *testing.T, options lockstep.Options) {
+		s, n := play(t, Setup{Run: options, StateSize: 100 << 10, Path: Path{Delay: ms}}, 2, 0)
+		n[1].Game().Corrupt()
+		s.expectSpeed(3*time.Second, n...)
+		t.Logf("the loser stood still for %v, and the winner for %v", n[1].Game().Freeze, n[0].Game().Freeze)
+		s.expect(len(n[0].Game().Told(lockstep.Repaired)) == 1 && len(n[0].dropsSeen()) == 0, "the winner was told %v", n[0].Game().Events)
+		s.expectFreeze(40*ms, n[0])
+		s.expectFreeze(300*ms, n[1])
 	})
 }
 

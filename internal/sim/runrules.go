@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/nullmodem-net/nullmodem/internal/netcode"
@@ -8,10 +9,14 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
+// mostRepairs is how often a game that keeps differing may be repaired.
+const mostRepairs = 3
+
 // runRules is what the checks know of one run, in all its branches.
 type runRules struct {
 	steps  map[int][]confirmation
 	flawed bool // a desync has been injected
+	done   []*Game
 }
 
 // confirmation is how a step was confirmed, and in which log.
@@ -124,8 +129,13 @@ func (g *Game) checkConfirmed(step lockstep.Step) {
 
 func (g *Game) checkEvent(e lockstep.Event) {
 	w, n, options := g.p.w, g.p.node, g.start.Settings.Options
+	if g.spoiled && e.Kind == lockstep.Repaired && e.Seat < 0 {
+		g.repairs++
+	}
 	switch {
-	case e.Kind == lockstep.Desync && !g.rules.flawed:
+	case g.repairs > mostRepairs:
+		w.failf("%s keeps differing, and has been repaired %d times", n, g.repairs)
+	case (e.Kind == lockstep.Desync || e.Kind == lockstep.RepairFailed) && !g.rules.flawed:
 		w.failf("%s was told of a desync at step %d between honest games", n, e.Step)
 	case e.Kind == lockstep.SeatTaken && netcode.Final(options):
 		w.failf("run rule 5: %s was told that seat %d was taken again, where a drop is final", n, e.Seat)
@@ -136,4 +146,33 @@ func (g *Game) checkEvent(e lockstep.Event) {
 	case e.Wrong != nil && ReadState(e.Wrong).Step != uint64(e.Step):
 		w.failf("%s's two states for a bug report are of steps %d and %d", n, ReadState(e.Wrong).Step, e.Step)
 	}
+}
+
+// checkError checks that there was cause for the error that ended a game.
+func (g *Game) checkError() {
+	w, n := g.p.w, g.p.node
+	switch {
+	case errors.Is(g.Err, lockstep.ErrDesync):
+		if len(g.Told(lockstep.RepairFailed)) == 0 {
+			w.failf("%s's game ended on a desync without being told whose", n)
+		} else if w.innocent(n) {
+			w.failf("%s's game ended for %s's desync, though two others agreed", n, w.log.culprit)
+		}
+	case !g.start.Settings.Options.NoStates || !errors.Is(g.Err, lockstep.ErrLost) && !errors.Is(g.Err, lockstep.ErrDropped):
+		w.failf("%s's game failed: %w", n, g.Err)
+	}
+}
+
+// checkDone checks that a game is done with the same state as a player's of that length.
+func (g *Game) checkDone() {
+	if slices.Contains(g.rules.done, g) {
+		return
+	}
+	for _, other := range g.rules.done {
+		plays := g.p.node.Locals > 0 || other.p.node.Locals > 0
+		if plays && other.steps == g.steps && other.member.at.onePath(g.member.at) && other.State != g.State {
+			g.p.w.failf("%s is done with %+v, and %s with %+v", g.p.node, g.State, other.p.node, other.State)
+		}
+	}
+	g.rules.done = append(g.rules.done, g)
 }

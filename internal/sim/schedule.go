@@ -59,8 +59,8 @@ func drawSetup(r *rand.Rand) Setup {
 	if s.Run.Rollback == 0 && r.IntN(8) == 0 {
 		s.StateSize = 40 << 10 // several chunks
 	}
-	if r.IntN(16) == 0 {
-		s.Steps = 60
+	if r.IntN(8) == 0 {
+		s.Steps = oneOf(r, 60, 60, 1+r.IntN(70))
 	}
 	return s
 }
@@ -108,16 +108,39 @@ func (w *World) anyNode(holds func(*Node) bool) *Node {
 	return nil
 }
 
-// playOut plays a game to its end, where everybody leaves at once. Every player
-// must get there, and the room must let them all go.
+// playOut plays a game to its end, where everybody leaves at once. One player's game may
+// have another length or none, one may go wrong, and one node may fail near the end.
+// Every player must get to its end, and the room must let them all go.
 func (w *World) playOut() {
 	w.ForbidForks()
+	steps := w.setup.Steps
+	w.Nodes[1].Steps = oneOf(w.rand, steps, steps, steps, 0, 1+w.rand.IntN(2*steps))
 	w.open()
-	if !w.Until(recovery, func() bool { return all(w.Nodes, func(n *Node) bool { return n.dead || n.Locals == 0 }) }) {
+	at := func(step int, n *Node, happen func(*World, *Node)) {
+		if w.Until(recovery, func() bool { return !n.inRoom() || n.game != nil && (n.game.newest >= step || n.game.Err != nil) }) && n.inRoom() {
+			happen(w, n)
+		}
+	}
+	if w.chance(0.7) {
+		at(w.rand.IntN(steps), oneOf(w.rand, w.Nodes...), oneOf(w.rand, (*World).corrupt, (*World).corruptForGood))
+	}
+	failed := w.chance(0.4)
+	if failed {
+		hangForGood := func(_ *World, n *Node) { n.Hang(true) }
+		at(steps-w.rand.IntN(3), oneOf(w.rand, w.Nodes...), oneOf(w.rand, (*World).kill, (*World).leave, (*World).hang, hangForGood))
+	}
+	ends := func(n *Node) bool { return n.Locals > 0 && n.Steps > 0 && !n.hung }
+	if !w.Until(recovery, func() bool {
+		if n := w.anyNode(func(n *Node) bool { return n.inRoom() && n.room.Status().Waiting && n.missesTheDead() }); n != nil && failed {
+			n.SayPlayOn()
+		}
+		// A run is abandoned if nobody is left with a state for the loser of a desync.
+		return all(w.Nodes, func(n *Node) bool { return n.dead || !ends(n) || n.game != nil && n.room.Streams() == nil })
+	}) {
 		w.failf("the game did not end\n%s", w.describe())
 	}
-	for _, n := range w.those(func(n *Node) bool { return n.Locals > 0 }) {
-		if !n.room.Status().Closed {
+	for _, n := range w.those(ends) {
+		if n.dead && !n.room.Status().Closed && !failed {
 			w.failf("%s was not let go", n)
 		}
 	}
@@ -143,7 +166,7 @@ func (w *World) failOnce() {
 		failures = append(failures, (*World).stop, (*World).isolate)
 	}
 	if players(n.member.log.Members()) > 2 {
-		failures = append(failures, (*World).corrupt) // and the majority must win
+		failures = append(failures, (*World).corrupt, (*World).corruptForGood) // and the majority must win
 	}
 	oneOf(w.rand, failures...)(w, n)
 	w.Run(w.outage())
@@ -156,7 +179,7 @@ func (w *World) storm() {
 		(*World).kill, (*World).restart, (*World).leave, (*World).arrive, (*World).stop, (*World).hang,
 		(*World).isolate, (*World).split, (*World).cutPair, (*World).cutOneWay, (*World).squall, (*World).ambush,
 		(*World).swapRole, (*World).arrange, (*World).remove, (*World).pause, (*World).rematch, (*World).passHost,
-		(*World).say, (*World).corrupt, (*World).impatience,
+		(*World).say, (*World).corrupt, (*World).corruptForGood, (*World).impatience,
 	}
 	w.rand.Shuffle(len(happenings), func(i, j int) { happenings[i], happenings[j] = happenings[j], happenings[i] })
 	force := oneOf(w.rand, 1, 1, 2, 4)
@@ -359,6 +382,12 @@ func (w *World) say(n *Node) {
 func (w *World) corrupt(n *Node) {
 	if n.game != nil && n.game.flawAt < 0 {
 		n.game.Corrupt()
+	}
+}
+
+func (w *World) corruptForGood(n *Node) {
+	if n.game != nil && n.game.flawAt < 0 {
+		n.game.Spoil()
 	}
 }
 

@@ -32,7 +32,7 @@ type Setup struct {
 	PlayOn bool
 	// Path is the weather between any two nodes, each way, until it is changed.
 	Path Path
-	// Steps, if not zero, is how long a game is. A node leaves when it has played them.
+	// Steps is what [Node.Steps] starts as.
 	Steps int
 	// StateSize pads the game's state with so many bytes that do not compress.
 	StateSize int
