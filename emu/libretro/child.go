@@ -103,12 +103,16 @@ func (c *core) do(op op) (outcome byte) {
 			result = append(result, region...)
 		}
 	case opBattery:
-		result = append(append(result, c.memory(memoryBattery)...), c.memory(memoryClock)...)
+		result = c.appendSave(result)
 	case opUnload:
 		if c.running {
+			c.running = false
 			c.call(c.api.unloadGame)
 			c.call(c.api.deinit)
 		}
+	}
+	if c.running && (op == opLoad || op == opStep || op == opRestore || op == opReset) {
+		c.mem.batterySum = c.batterySum()
 	}
 	if err == nil && len(result) > len(c.mem.bulk) {
 		err = fmt.Errorf("the core %s has more than %d MiB of memory to copy", c.id.Name, len(c.mem.bulk)>>20)

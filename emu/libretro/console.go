@@ -229,6 +229,14 @@ func (c *Console) Battery() ([]byte, error) {
 	return slices.Clone(battery), err
 }
 
+// BatterySum is as in [emu.BatterySummer].
+func (c *Console) BatterySum() uint64 {
+	if c.child.dead != nil {
+		return 0
+	}
+	return c.child.mem.batterySum
+}
+
 // Close ends the core's process. A core that has failed is no error here.
 func (c *Console) Close() error { return c.child.close() }
 

@@ -53,8 +53,7 @@ type core struct {
 	// The console's clock, which is part of its state.
 	switchedOn int64 // Unix seconds
 	frames     uint64
-	// batterySize is the least that the battery memory has, whatever the core says.
-	batterySize uintptr
+	battery    battery
 	// own is the state that the core last gave or took, and incoming a spare buffer.
 	own, incoming []byte
 	ram           [][]byte

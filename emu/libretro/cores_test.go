@@ -147,10 +147,10 @@ func TestAGuestFollowsTheHostFromItsState(t *testing.T) {
 func TestABatterySaveOutlivesItsConsole(t *testing.T) {
 	onRealCores(t, func(t *testing.T, config libretro.Config, _ int) {
 		first := open(t, config)
-		blank := must(first.Battery())
+		blank, blankSum := must(first.Battery()), first.BatterySum()
 		play(first, mash(4, 12), 0)
 		config.Battery = must(first.Battery())
-		if config.Battery[0] == blank[0] {
+		if config.Battery[0] == blank[0] || first.BatterySum() == blankSum {
 			t.Fatal("the game saved nothing")
 		}
 		second := open(t, config)
@@ -159,6 +159,27 @@ func TestABatterySaveOutlivesItsConsole(t *testing.T) {
 			t.Errorf("the save begins % x, want % x", got[:4], config.Battery[:4])
 		}
 	})
+}
+
+func TestASaveStaysWholeWhenTheCoreReportsLessOfIt(t *testing.T) {
+	config := libretro.Config{Core: testgames.Core(t, "mgba"), Game: testgames.EEPROM(t)}
+	guest := open(t, config)
+	if play(guest, make([][]emu.Pad, 5), 0); len(must(guest.Battery())) != 512 {
+		t.Fatalf("with no save the core reports %d bytes, so the cartridge shows nothing", len(must(guest.Battery())))
+	}
+	for _, blank := range []int{0, 1000, 8000} {
+		config.Battery = append(bytes.Repeat([]byte{0x5A}, 8192-blank), bytes.Repeat([]byte{0xFF}, blank)...)
+		host := open(t, config)
+		before := host.BatterySum()
+		play(host, make([][]emu.Pad, 5), 0)
+		if got := must(host.Battery()); !bytes.Equal(got, config.Battery) || host.BatterySum() != before {
+			t.Errorf("the save of 8,192 bytes has become another of %d", len(got))
+		}
+		check(t, guest.Restore(must(host.Save(nil))))
+		if got := must(guest.Battery()); !bytes.HasPrefix(config.Battery, got) || len(got) < 8192-blank {
+			t.Errorf("of %d bytes in use, a guest's save has %d", 8192-blank, len(got))
+		}
+	}
 }
 
 func TestPictureAndSoundMatchTheInfo(t *testing.T) {

@@ -74,9 +74,6 @@ func (c *core) load(order loadOrder) (loaded, error) {
 		result.Warnings = append(result.Warnings, "a setting of the host's is ignored: "+m)
 	}
 	c.buttons = c.quirks.buttons(game.Ext, &c.options)
-	if c.quirks.trimsBattery {
-		c.batterySize = c.call(c.api.memorySize, memoryBattery)
-	}
 	c.loadBattery(order.Battery)
 	if err := c.prepareStates(); err != nil {
 		return result, err

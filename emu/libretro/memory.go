@@ -32,12 +32,9 @@ type memoryMap struct {
 	count   uint32
 }
 
-// memory asks afresh each time, since a core may learn a save's size as the game runs.
+// memory asks afresh each time, since a core may move its memory as the game runs.
 func (c *core) memory(kind uintptr) []byte {
 	size := c.call(c.api.memorySize, kind)
-	if kind == memoryBattery {
-		size = max(size, c.batterySize)
-	}
 	if size == 0 {
 		return nil
 	}
@@ -86,14 +83,7 @@ func (c *core) fingerprint() uint64 {
 	for _, ram := range c.workMemory() {
 		_, _ = c.digest.Write(ram) // a hash never fails
 	}
-	_, _ = c.digest.Write(c.memory(memoryBattery))
+	battery, reported := c.batteryMemory()
+	_, _ = c.digest.Write(battery[:reported])
 	return c.digest.Sum64()
-}
-
-// loadBattery takes a save of any size, as emulators pad them differently.
-func (c *core) loadBattery(save []byte) {
-	rest := save[copy(c.memory(memoryBattery), save):]
-	if clock := c.memory(memoryClock); len(rest) == len(clock) {
-		copy(clock, rest)
-	}
 }

@@ -54,6 +54,7 @@ type shared struct {
 	// which is 1 until the core changes its rates.
 	stretch     float64
 	fingerprint uint64
+	batterySum  uint64
 	bulkSize    uint32
 
 	samples [2 * maxSamples]int16

@@ -25,7 +25,7 @@ type quirks struct {
 	// makes no difference who restores when, every step ends with a save and a restore.
 	restoringResets bool
 	// trimsBattery: once running, the core reports only as much of its battery
-	// memory as has been written. A state needs all of it.
+	// memory as has been written. A save needs all of it.
 	trimsBattery bool
 	// mend changes a state just saved that would not restore exactly, and
 	// reports whether it did. The core then goes on from the changed state.

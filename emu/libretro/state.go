@@ -96,7 +96,8 @@ func (c *core) settle() error {
 	if err := c.serialize(); err != nil {
 		return err
 	}
-	mended := c.quirks.mend != nil && c.quirks.mend(c.own, len(c.memory(memoryBattery)))
+	_, batterySize := c.batteryMemory()
+	mended := c.quirks.mend != nil && c.quirks.mend(c.own, batterySize)
 	if (mended || c.quirks.restoringResets) && !c.succeeds(c.api.unserialize, addressOf(&c.own[0]), uintptr(len(c.own))) {
 		return fmt.Errorf("the core %s refused its own state", c.id.Name)
 	}
@@ -116,7 +117,8 @@ func (c *core) save(buf []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return state{[]byte(c.id.Name), c.switchedOn, c.frames, c.memory(memoryBattery), c.memory(memoryClock), c.own}.appendTo(buf), nil
+	battery, _ := c.batteryMemory()
+	return state{[]byte(c.id.Name), c.switchedOn, c.frames, battery, c.memory(memoryClock), c.own}.appendTo(buf), nil
 }
 
 func (c *core) restore(data []byte) error {
@@ -142,7 +144,8 @@ func (c *core) restore(data []byte) error {
 		return fmt.Errorf("the core %s %s refused the state; all players may need the same version of it", c.id.Name, c.id.Version)
 	}
 	c.own, c.incoming = c.incoming, c.own
-	copy(c.memory(memoryBattery), s.battery)
+	battery, _ := c.batteryMemory()
+	copy(battery, s.battery)
 	copy(c.memory(memoryClock), s.clock)
 	return nil
 }

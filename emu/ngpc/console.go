@@ -220,6 +220,14 @@ func (c *Console) RAM() ([]byte, error) { return bytes.Clone(c.ram[:]), nil }
 // Battery returns the game's save as a .flash file.
 func (c *Console) Battery() ([]byte, error) { return c.flash.battery(), nil }
 
+// BatterySum is as in [emu.BatterySummer].
+func (c *Console) BatterySum() (sum uint64) {
+	for page := range c.flash.changedPages() {
+		sum = xxh3.HashSeed(c.flash.page(page)[:], sum+uint64(page))
+	}
+	return sum
+}
+
 // Saving reports whether the game has written to flash in the last half second.
 // Games erase a save before they rewrite it, often over several frames, so the
 // time to store Battery is when this is false. A game that has switched its console

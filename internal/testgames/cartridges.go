@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 )
 
@@ -109,6 +110,32 @@ func GBA(t testing.TB) string {
 		rom = binary.LittleEndian.AppendUint32(rom, instruction)
 	}
 	return write(t, "pads.gba", rom[:cap(rom)])
+}
+
+// EEPROM returns the path of a Game Boy Advance cartridge that is unlike the others: it
+// reads the first block of its 8 kB EEPROM once, and does nothing else.
+func EEPROM(t testing.TB) string {
+	const chip, request, requestBits, answerBits = 0x0D000000, 0x2000, 17, 68
+	rom := make([]byte, 0xC0, 0x80000) // a smaller one is taken for a program that runs from RAM
+	binary.LittleEndian.PutUint32(rom, 0xEA00002E) // b 0xC0
+	copy(rom[0xA0:], "EEPROM")
+	rom[0xB2] = 0x96
+	transfer := func(from, to, bits uint32) []uint32 {
+		return []uint32{
+			0xE28F4008,                         // add r4, pc, #8: the four words below
+			0xE894000F,                         // ldm r4, {r0-r3}
+			0xE880000E,                         // stm r0, {r1-r3}
+			0xEA000003,                         // b past them
+			0x040000D4, from, to, 1<<31 | bits, // DMA 3, which moves one bit in each halfword
+		}
+	}
+	const stop = 0xEAFFFFFE
+	for _, word := range slices.Concat(transfer(0x08000000+request, chip, requestBits), transfer(chip, 0x02000000, answerBits), []uint32{stop}) {
+		rom = binary.LittleEndian.AppendUint32(rom, word)
+	}
+	rom = rom[:cap(rom)]
+	rom[request], rom[request+2] = 1, 1 // read, from address 0
+	return write(t, "eeprom.gba", rom)
 }
 
 // SNES returns the path of a cartridge that reads two pads. Between frames it
