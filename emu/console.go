@@ -71,6 +71,9 @@ type Info struct {
 	FrameRate, SampleRate float64
 	// CanSave reports whether Save and Restore work.
 	CanSave bool
+	// HidesMemory says that the emulator does not show the work memory. Games that
+	// differ may then have the same fingerprint.
+	HidesMemory bool
 }
 
 // Output is a set of things that a step should produce. Frames that nobody

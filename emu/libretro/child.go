@@ -7,6 +7,9 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/internal/folder"
 )
 
 // Go runs init functions on the main thread, which is where cores expect to be.
@@ -49,12 +52,11 @@ func serve(handles string) error {
 		return err
 	}
 
-	orphaned := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(io.Discard, lifeline) // however it ends, the parent is gone
+		time.Sleep(rescueFor)
 		c.removeScratch()
-		close(orphaned)
-		os.Exit(0) // the main thread may be stuck in the core
+		os.Exit(0) // the main thread is stuck in the core
 	}()
 	message := make([]byte, 1)
 	for {
@@ -66,15 +68,34 @@ func serve(handles string) error {
 			break
 		}
 	}
-	<-orphaned
-	return nil
+	defer c.removeScratch()
+	return c.rescueFiles()
+}
+
+// rescueFor is how long a core's process may outlive its parent.
+const rescueFor = 2 * time.Second
+
+// rescueFiles closes the game once the parent has died, and keeps the files that the
+// core has written.
+func (c *core) rescueFiles() error {
+	if c.rescueDir == "" || !c.stepped || !c.running {
+		return nil
+	}
+	before := stampFiles(c.filesDir)
+	c.mu.Lock()
+	c.call(c.api.unloadGame)
+	c.mu.Unlock()
+	if stampFiles(c.filesDir) == before {
+		return nil
+	}
+	return folder.Update(c.rescueDir, os.DirFS(c.filesDir))
 }
 
 // removeScratch removes only what the child made, so that even a process
 // started by mistake in somebody's folder harms nothing.
 func (c *core) removeScratch() {
 	_ = os.Chdir(os.TempDir()) // Windows keeps a working folder from being removed
-	_ = os.RemoveAll(c.workDir())
+	_ = os.RemoveAll(workDir(c.scratch))
 	_ = os.Remove(c.scratch)
 }
 

@@ -13,14 +13,16 @@
 //   - The process ends with its Console or its parent, and not at Ctrl-C, so a
 //     program can still collect the battery save on its way out.
 //   - Nothing that a core prints reaches the program's own output.
-//   - Unless Config.SaveDir says otherwise, a core starts with no files of its
-//     own, and those that it writes are thrown away.
+//   - A core's own files, such as memory cards, lie in a scratch folder. See
+//     Config.Files and Config.KeepFiles.
 package libretro
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -55,8 +57,18 @@ type Config struct {
 
 	// SystemDir is the folder of BIOS files.
 	SystemDir string
-	// SaveDir is where the core keeps files of its own, such as high scores.
-	// These are outside its state, so leave it empty for a match.
+	// Files are those that the core keeps by itself, such as memory cards and high
+	// scores, to start from. The core is given a copy.
+	Files fs.FS
+	// KeepFiles, if set, is given all of those files within half a second of a change,
+	// from another goroutine, and a last time by Close. After an error it is called
+	// again. With it the files are part of the state, so other players get them too.
+	KeepFiles func(fs.FS) error
+	// RescueDir, if set, is where the core's process leaves those files if this program
+	// is killed. Many cores write theirs only when the game is closed.
+	RescueDir string
+	// SaveDir, in place of those three, is a folder that the core reads and writes as
+	// it pleases. That is outside its state, so leave it empty for a match.
 	SaveDir string
 	// Battery is the save to start from, as Console.Battery returned it.
 	Battery []byte
@@ -82,10 +94,13 @@ type Config struct {
 
 // Console is a game running on a core.
 type Console struct {
-	child  *process
-	loaded loaded
-	screen screen
-	sound  resampler
+	config   Config // with the path of the core that was chosen
+	firmware []string
+	child    *process
+	files    *coreFiles
+	loaded   loaded
+	screen   screen
+	sound    resampler
 }
 
 var _ emu.Console = (*Console)(nil)
@@ -105,12 +120,12 @@ func Open(config Config) (*Console, error) {
 		return nil, err
 	}
 	order := loadOrder{
-		Game: config.Game, SystemDir: config.SystemDir, SaveDir: config.SaveDir, Battery: config.Battery,
+		Game: config.Game, SystemDir: config.SystemDir, SaveDir: config.SaveDir, RescueDir: config.RescueDir, Battery: config.Battery,
 		Options: config.Options, Devices: config.Devices, FromHost: config.FromHost,
 		Clock: cmp.Or(config.Clock, time.Now()).Unix(), Firmware: core.firmware,
 	}
 	// The child works in a scratch folder.
-	for _, path := range []*string{&order.Game, &order.SystemDir, &order.SaveDir} {
+	for _, path := range []*string{&order.Game, &order.SystemDir, &order.SaveDir, &order.RescueDir} {
 		if *path != "" {
 			if *path, err = filepath.Abs(*path); err != nil {
 				return nil, err
@@ -122,10 +137,12 @@ func Open(config Config) (*Console, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Console{child: child}
+	c := &Console{config: config, firmware: core.firmware, child: child}
+	c.config.Core, c.config.Files = core.Path, nil
 	if config.CoreName != "" && id.Name != config.CoreName {
 		err = fmt.Errorf("the host plays on the core %q, but %s is %q; use the host's core", config.CoreName, core.Path, id.Name)
-	} else {
+	} else if c.files, err = newCoreFiles(child.scratch, id.nameOf(game), config.Files); err == nil {
+		order.SaveDir = cmp.Or(order.SaveDir, c.files.dir)
 		err = child.ask(opLoad, order, &c.loaded)
 	}
 	if err != nil {
@@ -160,6 +177,19 @@ func (c *Console) OptionValues() map[string]string {
 // from 1. A core may offer no choice.
 func (c *Console) Devices() map[int][]string { return maps.Clone(c.loaded.Devices) }
 
+// BIOS returns the SHA-256, in hexadecimal, of each BIOS file that the core may use
+// and that Config.SystemDir has, by its name.
+func (c *Console) BIOS() map[string]string {
+	sums := map[string]string{}
+	for _, name := range c.firmware {
+		data, err := readLimited(filepath.Join(c.config.SystemDir, name))
+		if c.config.SystemDir != "" && err == nil {
+			sums[name] = fmt.Sprintf("%x", sha256.Sum256(data))
+		}
+	}
+	return sums
+}
+
 // Warnings are sentences for the player about what may spoil a match.
 func (c *Console) Warnings() []string { return slices.Clone(c.loaded.Warnings) }
 
@@ -174,6 +204,7 @@ func (c *Console) Step(pads []emu.Pad, want emu.Output) (emu.Frame, error) {
 	if _, err := c.child.call(opStep, nil); err != nil {
 		return emu.Frame{}, err
 	}
+	c.checkFiles()
 	var frame emu.Frame
 	if want&emu.Picture != 0 {
 		view := mem.view
@@ -191,6 +222,14 @@ func (c *Console) Step(pads []emu.Pad, want emu.Output) (emu.Frame, error) {
 
 // Save appends the whole state to buf.
 func (c *Console) Save(buf []byte) ([]byte, error) {
+	buf, err := c.appendFiles(buf)
+	if err != nil {
+		return buf, err
+	}
+	return c.saveCore(buf)
+}
+
+func (c *Console) saveCore(buf []byte) ([]byte, error) {
 	state, err := c.child.call(opSave, nil)
 	return append(buf, state...), err
 }
@@ -198,6 +237,13 @@ func (c *Console) Save(buf []byte) ([]byte, error) {
 // Restore puts the console back as Save found it. The core's own part of a
 // state is the core's to check, and a forged one may crash it.
 func (c *Console) Restore(state []byte) error {
+	if len(state) > 0 && state[0] == withFiles && c.child.dead == nil {
+		return c.restoreWithFiles(state)
+	}
+	return c.restoreCore(state)
+}
+
+func (c *Console) restoreCore(state []byte) error {
 	_, err := c.child.call(opRestore, state)
 	return err
 }
@@ -238,7 +284,7 @@ func (c *Console) BatterySum() uint64 {
 }
 
 // Close ends the core's process. A core that has failed is no error here.
-func (c *Console) Close() error { return c.child.close() }
+func (c *Console) Close() error { return errors.Join(c.keepLastFiles(), c.child.close()) }
 
 // start runs the core at path as far as its telling who it is.
 func start(path string, timeout time.Duration) (*process, identity, error) {

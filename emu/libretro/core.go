@@ -47,7 +47,10 @@ type core struct {
 
 	systemDir, saveDir, corePath uintptr // C strings
 
+	filesDir, rescueDir string
+
 	running bool
+	stepped bool
 	info    emu.Info
 	buttons emu.Buttons // those that the core is shown
 	// The console's clock, which is part of its state.
@@ -128,8 +131,9 @@ func (c *core) identify(path string) (identity, error) {
 	c.call(describe, addressOf(c.system))
 	name := strings.TrimSpace(printable.Text(goString(c.system.name)))
 	c.id = identity{
-		Version:    strings.TrimSpace(printable.Text(goString(c.system.version))),
-		Extensions: splitExtensions(goString(c.system.extensions)),
+		Version:      strings.TrimSpace(printable.Text(goString(c.system.version))),
+		Extensions:   splitExtensions(goString(c.system.extensions)),
+		BlockExtract: c.system.blockExtract,
 	}
 	c.quirks = quirksOf(name)
 	c.id.Name = c.quirks.fullName(name, c.id.Version)
@@ -149,6 +153,7 @@ func (c *core) step() error {
 	if err := c.run(c.mem.want); err != nil {
 		return err
 	}
+	c.stepped = true
 	c.setClock(c.switchedOn, c.frames+1)
 	return c.settle()
 }

@@ -1,10 +1,16 @@
 package libretro
 
 import (
+	"archive/zip"
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
 func FuzzState(f *testing.F) {
@@ -17,6 +23,36 @@ func FuzzState(f *testing.F) {
 		}
 		hideMGBASave(slices.Concat(make([]byte, 0x11800), data))
 	})
+}
+
+func FuzzPackedFiles(f *testing.F) {
+	packed, _ := packFiles(fstest.MapFS{"game.card": {Data: []byte("saved")}, "game/nvram": {}})
+	f.Add(packed)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		files, err := unpackFiles(data)
+		if err != nil {
+			return
+		}
+		root := t.TempDir()
+		_ = copyFiles(filepath.Join(root, "saves"), files, "game")
+		if made, _ := os.ReadDir(root); len(made) != 1 {
+			t.Errorf("unpacking made %v", made)
+		}
+	})
+}
+
+func TestPackedFilesPastTheLimitAreRefused(t *testing.T) {
+	for name, want := range map[string]error{"../card": errDamaged, "card": errTooManyFiles} {
+		var packed bytes.Buffer
+		archive := zip.NewWriter(&packed)
+		_, err := archive.CreateRaw(&zip.FileHeader{Name: name, UncompressedSize64: 2 * maxPackedBytes})
+		if err = errors.Join(err, archive.Close()); err == nil {
+			_, err = unpackFiles(packed.Bytes())
+		}
+		if !errors.Is(err, want) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
 }
 
 func FuzzCoreTexts(f *testing.F) {

@@ -15,7 +15,8 @@ import (
 
 type gameInfo struct{ path, data, size, _ uintptr }
 
-func (c *core) workDir() string { return filepath.Join(c.scratch, "nullmodem-work") }
+// workDir holds all that is made in a core's scratch folder.
+func workDir(scratch string) string { return filepath.Join(scratch, "nullmodem-work") }
 
 func (c *core) load(order loadOrder) (loaded, error) {
 	var result loaded
@@ -55,7 +56,7 @@ func (c *core) load(order loadOrder) (loaded, error) {
 	if !c.succeeds(c.api.loadGame, addressOf(content)) {
 		return result, refusal{c.whyNot(game, order)}
 	}
-	c.running = true
+	c.running, c.filesDir, c.rescueDir = true, order.SaveDir, order.RescueDir
 
 	av := cNew[avInfo]()
 	c.call(c.api.avInfo, addressOf(av))
@@ -78,10 +79,9 @@ func (c *core) load(order loadOrder) (loaded, error) {
 	if err := c.prepareStates(); err != nil {
 		return result, err
 	}
-	if len(c.workMemory()) == 0 {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("the core %s does not show its memory, so a desync may go unnoticed", c.id.Name))
-	}
-	c.info.Ports = c.ports()
+	battery, _ := c.batteryMemory()
+	result.WritesOnClose = len(battery) == 0 && (c.quirks.writesOnClose || game.Ext == "fds")
+	c.info.Ports, c.info.HidesMemory = c.ports(), len(c.workMemory()) == 0
 	result.Info, result.Options, result.Devices = c.info, c.options.list, c.deviceNames()
 	return result, nil
 }
@@ -92,22 +92,34 @@ func (av avInfo) plausible() bool {
 }
 
 func (c *core) prepareFolders(order loadOrder) error {
-	system := cmp.Or(order.SystemDir, filepath.Join(c.workDir(), "system"))
-	saves := cmp.Or(order.SaveDir, filepath.Join(c.workDir(), "saves"))
+	system := cmp.Or(order.SystemDir, filepath.Join(workDir(c.scratch), "system"))
 	if info, err := os.Stat(system); order.SystemDir != "" && (err != nil || !info.IsDir()) {
 		return fmt.Errorf("%s is not a folder; name the folder that holds the BIOS files", system)
 	}
-	c.systemDir, c.saveDir, c.corePath = cPath(system), cPath(saves), cPath(c.path)
-	return errors.Join(os.MkdirAll(system, 0o700), os.MkdirAll(saves, 0o700), os.MkdirAll(c.workDir(), 0o700), os.Chdir(c.workDir()))
+	c.systemDir, c.saveDir, c.corePath = cPath(system), cPath(order.SaveDir), cPath(c.path)
+	return errors.Join(os.MkdirAll(system, 0o700), os.MkdirAll(order.SaveDir, 0o700), os.Chdir(workDir(c.scratch)))
+}
+
+// takesZip reports whether the core is given a game's zip as it is.
+func (id identity) takesZip(game *gamefile.Content) bool {
+	return game.Ext == "zip" || game.Zipped() && id.BlockExtract && slices.Contains(id.Extensions, "zip")
+}
+
+// nameOf returns the name, without its extension, of the file that the core is given.
+func (id identity) nameOf(game *gamefile.Content) string {
+	name := game.MainName()
+	if id.takesZip(game) {
+		name = filepath.Base(game.Path)
+	}
+	return strings.TrimSuffix(name, filepath.Ext(name))
 }
 
 // present puts the game in the form that the core asks for.
 func (c *core) present(game *gamefile.Content) (*gameInfo, error) {
 	path, read := game.Path, func() ([]byte, error) { return readLimited(game.Path) }
-	whole := game.Ext == "zip" || game.Zipped() && c.system.blockExtract && slices.Contains(c.id.Extensions, "zip")
-	if !whole {
+	if !c.id.takesZip(game) {
 		var err error
-		if path, err = game.Place(filepath.Join(c.workDir(), "game")); err != nil {
+		if path, err = game.Place(filepath.Join(workDir(c.scratch), "game")); err != nil {
 			return nil, err
 		}
 		read = game.Bytes

@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/internal/testgames"
 )
 
 func TestTheChildOutlastsSignals(t *testing.T) {
@@ -27,9 +31,15 @@ func TestAHungChildIsSilentAndDiesWithItsParent(t *testing.T) {
 		fmt.Println(c.ProcessID())
 		must(c.Step(nil, 0))
 	}
-	core, game, scratch := compile(t), file(t, "game.prb", "hang"), t.TempDir()
+	killParent(t, "PARENT_OF="+compile(t), "GAME="+file(t, "game.prb", "hang"))
+}
+
+// killParent runs the test again with more in its environment, kills it once it has
+// printed its core's process ID, and waits until that process has gone without a trace.
+func killParent(t *testing.T, environment ...string) {
+	scratch := t.TempDir()
 	parent := exec.Command(must(os.Executable()), "-test.run=^"+t.Name()+"$")
-	parent.Env = append(os.Environ(), "PARENT_OF="+core, "GAME="+game, "TMPDIR="+scratch)
+	parent.Env = append(append(os.Environ(), environment...), "TMPDIR="+scratch)
 	output := bufio.NewReader(must(parent.StdoutPipe()))
 	check(t, parent.Start())
 	var id int
@@ -48,6 +58,20 @@ func TestAHungChildIsSilentAndDiesWithItsParent(t *testing.T) {
 	}
 	if left := must(os.ReadDir(scratch)); ended != 1 || len(left) > 0 {
 		t.Errorf("ended: %d; left behind: %v", ended, left)
+	}
+}
+
+func TestTheChildKeepsItsFilesWhenItsParentIsKilled(t *testing.T) {
+	if dir := os.Getenv("RESCUE_TO"); dir != "" {
+		c := must(libretro.Open(libretro.Config{Core: os.Getenv("CORE"), Game: os.Getenv("GAME"), RescueDir: dir}))
+		play(c, make([][]emu.Pad, 20), 0)
+		fmt.Println(c.ProcessID())
+		time.Sleep(time.Hour)
+	}
+	dir := t.TempDir()
+	killParent(t, "RESCUE_TO="+dir, "CORE="+testgames.Core(t, "mednafen_wswan"), "GAME="+testgames.WonderSwan(t))
+	if save, err := os.ReadFile(filepath.Join(dir, "count.sav")); err != nil || save[0] < 19 {
+		t.Errorf("after 20 frames the save is % .2x: %v", save, err)
 	}
 }
 

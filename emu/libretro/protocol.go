@@ -66,25 +66,27 @@ type shared struct {
 type identity struct {
 	Name, Version string
 	Extensions    []string
+	BlockExtract  bool
 }
 
 // loadOrder is the argument of opLoad.
 type loadOrder struct {
-	Game, SystemDir, SaveDir string
-	Battery                  []byte
-	Options                  map[string]string
-	Devices                  map[int]string
-	FromHost                 bool
-	Clock                    int64 // Unix seconds
-	Firmware                 []string
+	Game, SystemDir, SaveDir, RescueDir string
+	Battery                             []byte
+	Options                             map[string]string
+	Devices                             map[int]string
+	FromHost                            bool
+	Clock                               int64 // Unix seconds
+	Firmware                            []string
 }
 
 // loaded is the result of opLoad.
 type loaded struct {
-	Info     emu.Info
-	Options  []Option
-	Devices  map[int][]string
-	Warnings []string
+	Info          emu.Info
+	Options       []Option
+	Devices       map[int][]string
+	Warnings      []string
+	WritesOnClose bool
 }
 
 // encode uses gob, which unlike JSON keeps a path that is not UTF-8.

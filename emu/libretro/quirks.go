@@ -27,6 +27,9 @@ type quirks struct {
 	// trimsBattery: once running, the core reports only as much of its battery
 	// memory as has been written. A save needs all of it.
 	trimsBattery bool
+	// writesOnClose: the core keeps the save in its state, and writes it to a file only
+	// when the game is closed. NES cores do the same with a Famicom disk.
+	writesOnClose bool
 	// mend changes a state just saved that would not restore exactly, and
 	// reports whether it did. The core then goes on from the changed state.
 	mend func(state []byte, batterySize int) bool
@@ -48,6 +51,8 @@ func quirksOf(name string) quirks {
 	switch {
 	case name == "Nestopia":
 		return quirks{unsafeButtons: turbo | emu.L | emu.R, startsLate: true}
+	case name == "Mednafen WonderSwan" || name == "Mednafen VB":
+		return quirks{writesOnClose: true}
 	case name == "Gambatte" || name == "gambatte":
 		return quirks{unsafeButtons: turbo | emu.L | emu.R | emu.L2 | emu.R2, idles: true}
 	case name == "mGBA":

@@ -222,6 +222,9 @@ func (c *Content) Close() {
 // Zipped reports whether Path is a zip.
 func (c *Content) Zipped() bool { return c.archive != nil }
 
+// MainName returns the name of the game's main file, without its folder.
+func (c *Content) MainName() string { return path.Base(c.parts[0].name) }
+
 // Bytes reads the game's main file: the cartridge, the image or the sheet.
 func (c *Content) Bytes() ([]byte, error) {
 	if err := c.fits(c.parts[:1], MaxSize); err != nil {

@@ -116,7 +116,7 @@ func GBA(t testing.TB) string {
 // reads the first block of its 8 kB EEPROM once, and does nothing else.
 func EEPROM(t testing.TB) string {
 	const chip, request, requestBits, answerBits = 0x0D000000, 0x2000, 17, 68
-	rom := make([]byte, 0xC0, 0x80000) // a smaller one is taken for a program that runs from RAM
+	rom := make([]byte, 0xC0, 0x80000)             // a smaller one is taken for a program that runs from RAM
 	binary.LittleEndian.PutUint32(rom, 0xEA00002E) // b 0xC0
 	copy(rom[0xA0:], "EEPROM")
 	rom[0xB2] = 0x96
@@ -186,6 +186,22 @@ func PCE(t testing.TB) string {
 	})
 	copy(rom[0x1FFE:], []byte{0x00, 0xE0})
 	return write(t, "pads.pce", rom)
+}
+
+// WonderSwan returns the path of a cartridge that is unlike the others: it reads no pad,
+// and counts frames in the first two bytes of its battery RAM.
+func WonderSwan(t testing.TB) string {
+	rom := make([]byte, 0x20000)
+	copy(rom[0x10000:], []byte{
+		0xFA, 0xB8, 0x00, 0x10, 0x8E, 0xD8, // cli; ds = the battery RAM
+		0xE4, 0x02, 0x3C, 0x90, 0x75, 0xFA, // 0006 wait for line 144
+		0xFF, 0x06, 0x00, 0x00, //             inc word [0]
+		0xE4, 0x02, 0x3C, 0x90, 0x74, 0xFA, // wait for the next line
+		0xEB, 0xEE, //                         jmp 0006
+	})
+	copy(rom[0x1FFF0:], []byte{0xEA, 0x00, 0x00, 0x00, 0xF0}) // jmp F000:0000
+	rom[0x1FFFB] = 0x01                                       // 8 kB of battery RAM
+	return write(t, "count.ws", rom)
 }
 
 func write(t testing.TB, name string, rom []byte) string {

@@ -20,7 +20,7 @@ static size_t (*samples)(const int16_t *, size_t);
 static int16_t (*input)(unsigned, unsigned, unsigned, unsigned);
 static void (*say)(int, const char *, ...);
 
-static char game[512], ram[512], battery[8];
+static char game[512], ram[512], battery[8], card[64], card_path[1024];
 static unsigned unsaved, frame, device, format;
 static struct av { unsigned w, h, max_w, max_h; float aspect; double fps, rate; } av = {3, 2, 3, 2, 0, 50, 100};
 
@@ -82,6 +82,13 @@ bool retro_load_game(const struct { const char *path, *data; size_t size; } *inf
         fgets(ram, sizeof ram, f);
         fclose(f);
     }
+    if (has("card")) { /* a file named after the game, read now and added to while A is held */
+        const char *dir, *name = strrchr(info->path, '/');
+        env(31, &dir);
+        snprintf(card_path, sizeof card_path, "%s%.*s.card", dir, (int)(strrchr(name, '.') - name), name);
+        FILE *f = fopen(card_path, "r");
+        if (f) fgets(card, sizeof card, f), fclose(f);
+    }
     return true;
 }
 
@@ -103,6 +110,8 @@ void retro_run(void) {
     if (has("dice")) sprintf(ram, "%d", rand());
     if (has("timer")) sprintf(ram, "%u", unsaved++);
     if (input(0, 1, 0, 8)) battery[5]++;
+    if (has("card")) memset(ram, 0, sizeof ram), strcpy(ram, card);
+    if (has("card") && input(0, 1, 0, 8)) { FILE *f = fopen(card_path, "a"); fputc('+', f), fclose(f); }
 
     static char picture[sizeof wide];
     if (format == 1) memcpy(picture, wide, sizeof wide); else memcpy(picture, narrow[format / 2], sizeof *narrow);

@@ -1,0 +1,204 @@
+package libretro
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/wire"
+)
+
+const (
+	// checkFilesEvery is the time between looks at the core's own files.
+	checkFilesEvery = 400 * time.Millisecond
+	// fileClock is how coarse a file's time may be. A file that is younger can change
+	// again and keep its time.
+	fileClock = 50 * time.Millisecond
+
+	// withFiles begins a state that carries the core's own files: after it come the
+	// origin, the files as a zip, and the state itself.
+	withFiles = 0x80 | stateVersion
+)
+
+// coreFiles follows the files that a core keeps by itself, in its scratch folder.
+type coreFiles struct {
+	dir, copyDir string
+	name         string // of the game, as the core sees it
+	// origin marks this process's states. Restoring one of them leaves the files alone.
+	origin uint64
+
+	stamp     string // the files' names, sizes and times at the last look
+	checkedAt time.Time
+	packed    []byte
+	isPacked  bool
+
+	job          sync.WaitGroup // a call of Config.KeepFiles
+	busy, failed atomic.Bool
+}
+
+func newCoreFiles(scratch, name string, from fs.FS) (*coreFiles, error) {
+	work := workDir(scratch)
+	f := &coreFiles{dir: filepath.Join(work, "saves"), copyDir: filepath.Join(work, "copy"), name: name, origin: rand.Uint64()}
+	if err := copyFiles(f.dir, from, name); err != nil {
+		return nil, fmt.Errorf("cannot give the core its own files: %w", err)
+	}
+	f.look()
+	return f, nil
+}
+
+// stampFiles lists the names, sizes and times of the files in a folder.
+func stampFiles(dir string) string {
+	var stamp strings.Builder
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error { // copying reports any error
+		if err != nil || entry.IsDir() || entry.Name() == nameFile {
+			return nil
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return nil
+		}
+		fmt.Fprintln(&stamp, path, info.Size(), info.ModTime().UnixNano())
+		if age := time.Since(info.ModTime()); age.Abs() < fileClock {
+			fmt.Fprintln(&stamp, age) // so that the next stamp differs
+		}
+		return nil
+	})
+	return stamp.String()
+}
+
+// look reports whether the files may have changed since the last look.
+func (f *coreFiles) look() bool {
+	stamp := stampFiles(f.dir)
+	changed := stamp != f.stamp
+	f.stamp, f.isPacked = stamp, f.isPacked && !changed
+	return changed
+}
+
+func (f *coreFiles) pack() (_ []byte, err error) {
+	if !f.isPacked {
+		f.packed, err = packFiles(os.DirFS(f.dir))
+		f.isPacked = err == nil
+	}
+	return f.packed, err
+}
+
+// checkFiles follows each step. The files are copied here, while the core is not
+// writing them, and handed on in the background.
+func (c *Console) checkFiles() {
+	f := c.files
+	if c.config.KeepFiles == nil || time.Since(f.checkedAt) < checkFilesEvery || f.busy.Load() {
+		return
+	}
+	f.checkedAt = time.Now()
+	var state []byte
+	if c.loaded.WritesOnClose && c.loaded.Info.CanSave {
+		state, _ = c.saveCore(nil) // a core that fails here fails its next step too
+	} else if !f.look() && !f.failed.Load() {
+		return
+	}
+	if err := copyFiles(f.copyDir, os.DirFS(f.dir), f.name); err != nil {
+		f.failed.Store(true) // Close tries again, and reports it
+		return
+	}
+	config := c.config
+	f.busy.Store(true)
+	f.job.Go(func() {
+		defer f.busy.Store(false)
+		var err error
+		if state != nil {
+			err = writeFilesOf(config, state, f.copyDir)
+		}
+		f.failed.Store(err != nil || config.KeepFiles(os.DirFS(f.copyDir)) != nil)
+	})
+}
+
+// writeFilesOf gets the files of a core that writes them only when it is closed, by
+// closing a second one that has the first's state.
+func writeFilesOf(config Config, state []byte, dir string) error {
+	config.SaveDir, config.RescueDir, config.KeepFiles = dir, "", nil
+	second, err := Open(config)
+	if err != nil {
+		return err
+	}
+	err = second.Restore(state)
+	if err == nil {
+		_, err = second.child.call(opUnload, nil)
+	}
+	return errors.Join(err, second.Close())
+}
+
+// keepLastFiles has the core write its files, and hands them on. A core that has crashed
+// may have left one half written, so the last copy then stands.
+func (c *Console) keepLastFiles() error {
+	f := c.files
+	f.job.Wait()
+	stepped := !f.checkedAt.IsZero()
+	if !stepped || c.child.dead != nil {
+		return nil
+	}
+	_, _ = c.child.call(opUnload, nil) // some cores crash in it, after they have written
+	if !f.look() && !f.failed.Load() {
+		return nil
+	}
+	return c.config.KeepFiles(os.DirFS(f.dir))
+}
+
+// appendFiles begins a state with the core's files, if they are kept and there are any.
+func (c *Console) appendFiles(buf []byte) ([]byte, error) {
+	if c.config.KeepFiles == nil {
+		return buf, nil
+	}
+	packed, err := c.files.pack()
+	if packed == nil {
+		return buf, err
+	}
+	w := wire.Writer(append(buf, withFiles))
+	w.Fixed(c.files.origin)
+	w.Bytes(packed)
+	return w, nil
+}
+
+// restoreWithFiles starts the core again if another's state has other files, since
+// most cores read theirs only as they load the game.
+func (c *Console) restoreWithFiles(data []byte) error {
+	r := wire.NewReader(data[1:])
+	origin, packed, state := r.Fixed(), r.Bytes(emu.MaxState), r.Rest()
+	if r.Err() != nil {
+		return errDamaged
+	}
+	if origin == c.files.origin {
+		return c.restoreCore(state)
+	}
+	if own, _ := packFiles(os.DirFS(c.files.dir)); bytes.Equal(own, packed) { // any that cannot be packed differ
+		return c.restoreCore(state)
+	}
+	if _, err := parseState(state); err != nil {
+		return err
+	}
+	files, err := unpackFiles(packed)
+	if err != nil {
+		return err
+	}
+	config := c.config
+	config.SaveDir, config.Files = "", files
+	next, err := Open(config)
+	if err != nil {
+		return err
+	}
+	if err := next.restoreCore(state); err != nil {
+		return errors.Join(err, next.Close())
+	}
+	c.files.job.Wait()
+	old := c.child
+	*c = *next
+	return old.close()
+}

@@ -1,0 +1,59 @@
+// Package folder copies folders of saves, so that a crash leaves each file whole.
+package folder
+
+import (
+	"bytes"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"github.com/natefinch/atomic"
+	"github.com/zeebo/xxh3"
+)
+
+// Sums holds a checksum for each ordinary file in a folder, by its path.
+type Sums map[string]uint64
+
+// Sum reads a folder. One that does not exist is empty.
+func Sum(files fs.FS) (Sums, error) {
+	sums := Sums{}
+	err := each(files, func(path string, data []byte) error {
+		sums[path] = xxh3.Hash(data)
+		return nil
+	})
+	return sums, err
+}
+
+// Equal reports whether two folders hold the same files.
+func (s Sums) Equal(other Sums) bool { return maps.Equal(s, other) }
+
+// Update writes into dir those files that it lacks, or has with another content.
+func Update(dir string, files fs.FS) error {
+	return each(files, func(path string, data []byte) error {
+		path = filepath.Join(dir, filepath.FromSlash(path))
+		if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+			return nil
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		return atomic.WriteFile(path, bytes.NewReader(data))
+	})
+}
+
+func each(files fs.FS, visit func(path string, data []byte) error) error {
+	return fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
+		if path == "." && os.IsNotExist(err) {
+			return nil
+		}
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		data, err := fs.ReadFile(files, path)
+		if err != nil {
+			return err
+		}
+		return visit(path, data)
+	})
+}
