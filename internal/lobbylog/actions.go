@@ -83,7 +83,8 @@ func (l *Lobby) Say(text string) error {
 	return l.send(w)
 }
 
-// Abandon ends a run that cannot go on, because no member has its state.
+// Abandon ends a run that cannot go on, because no member has its state. It counts
+// from a watcher only while no player is present.
 func (l *Lobby) Abandon() error {
 	w := wire.Writer{abandonMessage}
 	w.Count(l.state.run())

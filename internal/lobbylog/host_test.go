@@ -70,9 +70,43 @@ func TestHostPassesAtOnceWhenItLeaves(t *testing.T) {
 	p.leave("ann")
 	p.expect("a player who is there", p.state().Host, "cat")
 	p.leave("cat")
+	p.expect("else one who is away", p.state().Host, "bob")
+	p.leave("bob")
 	p.expect("else a watcher", p.state().Host, "wes")
-	p.leave("wes")
-	p.expect("else anybody", p.state().Host, "bob")
+}
+
+func TestAWatcherNeverTakesOverFromPlayers(t *testing.T) {
+	p := newParty(t, 4, "ann", "bob")
+	wes := p.join("wes", 0)
+	p.deliver(p.lobbies["ann"].Idle(true), p.lobbies["bob"].Idle(true))
+	p.wait(time.Minute)
+	p.expect("while the players are idle", p.state().Host, "ann")
+	p.away("ann")
+	p.away("bob")
+	p.wait(time.Minute)
+	p.offer("wes", []byte{seizeMessage})
+	p.deliver()
+	p.expect("while they are away", p.state().Host, "ann")
+	p.deliver(wes.Play(1))
+	p.wait(time.Minute)
+	p.expect("once it plays", p.state().Host, "wes")
+}
+
+// seizeMessage is the first byte of the message by which a member takes over.
+const seizeMessage = 4
+
+func TestAWatcherEndsARunOnlyAsHostOrWithNoPlayerPresent(t *testing.T) {
+	p := newParty(t, 4, "ann", "bob")
+	ann, wes := p.lobbies["ann"], p.join("wes", 0)
+	p.deliver(ann.Play(0), ann.Start(0, nil))
+	p.deliver(wes.Abandon())
+	p.expect("running, after a watcher gave up", p.state().Running, "true")
+	p.deliver(ann.End())
+	p.expect("running, after a host that watches ended it", p.state().Running, "false")
+	p.deliver(ann.Start(0, nil))
+	p.leave("bob")
+	p.deliver(wes.Abandon())
+	p.expect("running, after a watcher gave up with no player left", p.state().Running, "false")
 }
 
 func TestRemovalIsRememberedByLatecomers(t *testing.T) {

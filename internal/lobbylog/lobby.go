@@ -2,6 +2,7 @@ package lobbylog
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
@@ -98,9 +99,11 @@ func (l *Lobby) followMembers(joined string) {
 	s.Members = members
 	s.place()
 	if s.find(s.Host) == nil && len(members) > 0 {
-		if s.Host = s.heir(); s.Host == "" {
-			s.Host = members[0].Person
+		fallback := members[0].Person // if all who may succeed are away
+		if len(s.Players) > 0 {
+			fallback = s.Players[0]
 		}
+		s.Host = cmp.Or(s.heir(), fallback)
 	}
 }
 
@@ -137,7 +140,8 @@ func (l *Lobby) hearMessage(seq uint64, person string, message []byte) {
 			s.Host = author.Person
 		}
 	case abandonMessage:
-		if run := r.Uint(); r.End() == nil && run == uint64(s.run()) {
+		entitled := author.Player || author.Person == s.Host || s.Seated() == 0
+		if run := r.Uint(); r.End() == nil && run == uint64(s.run()) && entitled {
 			s.Running = false
 		}
 	default:

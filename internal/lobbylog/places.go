@@ -1,6 +1,7 @@
 package lobbylog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/nullmodem-net/nullmodem/internal/ordering"
@@ -91,30 +92,29 @@ func (s *state) seats() []string {
 	return seats[:s.Settings.Seats]
 }
 
-// heir returns who should be host in place of the present one: the player of longest
-// standing that may succeed it, else such a watcher, else "". The idle come after all others.
+// heir returns who should be host in place of the present one: the member of longest
+// standing that may succeed it, else "". The idle come after all others.
 func (s *state) heir() string {
-	heir, best := "", 0
+	heir := ""
 	for i := range s.Members {
-		m, merit := &s.Members[i], 1
+		m := &s.Members[i]
+		if m.Away || m.Person == s.Host || !s.maySucceed(m) {
+			continue
+		}
 		if !m.Idle {
-			merit += 2
+			return m.Person
 		}
-		if m.Player {
-			merit++
-		}
-		if merit > best && !m.Away && m.Person != s.Host && s.maySucceed(m) {
-			heir, best = m.Person, merit
-		}
+		heir = cmp.Or(heir, m.Person)
 	}
 	return heir
 }
 
-// maySucceed reports whether m would do better than an absent host. An idle member
-// does only if the host is out of reach; otherwise the role would go round for ever.
+// maySucceed reports whether m may take over from an absent host. A watcher may only
+// in a room with no players, since a host can remove them and end their game. An idle
+// member may only if the host is out of reach; otherwise the role would go round for ever.
 func (s *state) maySucceed(m *lobby.Member) bool {
 	host := s.find(s.Host)
-	return !m.Idle || host == nil || host.Away
+	return (m.Player || len(s.Players) == 0) && (!m.Idle || host == nil || host.Away)
 }
 
 func (s *state) hostAbsent() bool {

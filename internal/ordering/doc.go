@@ -18,7 +18,7 @@
 //  4. A latecomer gets the members, and the latest entry kept under each key.
 //  5. Memory is bounded. A member that needs entries that were let go is lost.
 //  6. Watchers are never waited for, counted, or made sequencer while there is
-//     a player.
+//     a player. A watcher's word puts no present player out.
 //
 // Two sides of a partition that are both told to play on become branches, and
 // the invariants hold within each.

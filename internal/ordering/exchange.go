@@ -30,8 +30,10 @@ func (l *Log) Receive(now time.Duration, from Peer, data []byte) error {
 	if member == nil && p.id != l.view.Leader && l.now >= p.metUntil || slices.Contains(l.dismissed, p.id) {
 		return nil // all that a stranger gets is our header, which tells it so
 	}
-	l.highest = max(l.highest, m.view.Number, m.promised.Number)
-	if member != nil && !member.Away && !l.elsewhere(&m.header) {
+	if l.mayLead(p) {
+		l.highest = max(l.highest, m.view.Number, m.promised.Number)
+	}
+	if member != nil && !member.Away && l.mayDismiss(member) && !l.elsewhere(&m.header) {
 		for _, id := range m.dismissed {
 			l.dismiss(id)
 		}
@@ -70,8 +72,12 @@ func (l *Log) heeds(p *peer) bool {
 }
 
 // outranks reports whether this member is a player, and p a watcher that has gone on
-// without any. The players do not give way to such a view.
+// without any. The players do not give way to such a view. That p has become a player
+// meanwhile is believed only by one that cannot go on by itself.
 func (l *Log) outranks(p *peer) bool {
+	if !l.mayLead(p) && !l.waiting() {
+		return true
+	}
 	return l.known.plays(l.self()) && !l.leaving && !l.known.plays(p.id) && p.id != l.view.Leader &&
 		p.said.flags.has(youAreAway) && !p.said.flags.has(isPlayer)
 }

@@ -44,6 +44,13 @@ type Config struct {
 	// until somebody calls [Log.PlayOn].
 	Unanimous bool
 
+	// MayPlay, if set, reports whether a person may become a player, as of the last
+	// entry heard. Without it, any may.
+	MayPlay func(person string) bool
+	// Trusted, if set, reports whether a watcher is believed as a player is, when it
+	// says that a player has restarted.
+	Trusted func(person string) bool
+
 	// Hear is called for each entry, in order. [Log.Members] is then as the entry
 	// left it. Hear may add entries, but must not pass the log time or messages.
 	Hear func(Entry)
@@ -137,7 +144,8 @@ func (l *Log) Keep(key string, data []byte) error {
 }
 
 // Admit offers an entry by which a latecomer joins. Once it is heard, give the
-// latecomer a [Log.Snapshot]. Its person's older incarnation is silent at once.
+// latecomer a [Log.Snapshot]. Its person's older incarnation is silent at once, unless
+// that plays and this member is a watcher: see [Config.Trusted].
 func (l *Log) Admit(latecomer Member) error {
 	if len(latecomer.Info) > MaxInfo || len(latecomer.Person) > maxPerson {
 		return fmt.Errorf("a member's description is over the limit of %d bytes", MaxInfo)
@@ -150,7 +158,7 @@ func (l *Log) Admit(latecomer Member) error {
 }
 
 // SetPlayer offers an entry that makes this member a player or a watcher. With
-// [MaxPlayers] present already it stays a watcher.
+// [MaxPlayers] present already, or against [Config.MayPlay], it stays a watcher.
 func (l *Log) SetPlayer(player bool) {
 	l.offer(record{kind: RoleChanged, subject: l.self(), player: player})
 }

@@ -35,6 +35,7 @@ type member struct {
 	heard   []ordering.Entry
 	offline bool // it runs, and nothing reaches or leaves it
 	dead    bool
+	lies    bool // so its messages may be refused
 }
 
 type packet struct {
@@ -97,7 +98,9 @@ func (n *network) tick() {
 		if n.jitter != nil && n.jitter.IntN(2) == 0 {
 			n.flying = append(n.flying, p)
 		} else if !p.to.dead && !p.to.offline {
-			n.must(p.to.Receive(n.now, p.from.Peer, p.data))
+			if err := p.to.Receive(n.now, p.from.Peer, p.data); !p.from.lies {
+				n.must(err)
+			}
 		}
 	}
 	for _, from := range n.members {

@@ -26,6 +26,8 @@ type peer struct {
 	person string
 	leftAt uint64 // the seq of its leaving
 
+	placedAt uint64 // the seq by which it was seen to have leave to play, while it asks to
+
 	said   header // in its newest message
 	saidAt time.Duration
 	spoken bool
@@ -189,8 +191,9 @@ func (l *Log) anyPlayerAlive() bool {
 // playsAhead reports whether p became a present player in entries of our own
 // view that we have not had. It may then be the only one left who holds them.
 func (l *Log) playsAhead(p *peer) bool {
+	m := l.tail.find(p.id)
 	return p.said.flags.has(isPlayer) && p.said.view == l.tail.view && p.said.heard.seq > l.store.end() &&
-		l.tail.find(p.id) != nil
+		m != nil && l.mayPlay(m)
 }
 
 // listen takes in a header. It reports whether the message answers one that we

@@ -129,10 +129,16 @@ func (l *Log) number(author ID, raw []byte) bool {
 		return false
 	}
 	switch {
-	case rec.kind == Joined && !l.makeRoom(&rec):
+	case rec.kind == Joined && !l.makeRoom(&rec, l.mayDismiss(member)):
 		return false
-	case rec.kind == RoleChanged && rec.player && !l.acquainted(member):
+	case rec.kind == RoleChanged && rec.player && !l.mayPlay(member):
+		rec.player = false // to leave it out would hold up the author's later entries
+		raw = rec.encode()
+	case rec.kind == RoleChanged && rec.player && (!l.placeIsKnown(member) || !l.acquainted(member)):
 		return false
+	}
+	if p := l.peer(author); p != nil {
+		p.placedAt = 0
 	}
 	l.hold(slices.Clone(raw))
 	l.handOver()
@@ -151,17 +157,21 @@ func (l *Log) acquainted(m *Member) bool {
 	return l.heldByAll() >= need && (m.ID == l.self() || l.held(l.peer(m.ID)) >= need)
 }
 
-// makeRoom reports whether a latecomer's entry can be numbered yet.
-func (l *Log) makeRoom(rec *record) bool {
+// makeRoom reports whether a latecomer's entry can be numbered yet. Unless its author
+// may dismiss, the entry waits until the player that it replaces has timed out.
+func (l *Log) makeRoom(rec *record, mayDismiss bool) bool {
 	if old := l.tail.findPerson(rec.person); old != nil {
 		if old.ID < rec.subject && (old.Plays() || old.ID == l.self()) {
-			l.dismiss(old.ID)
+			if mayDismiss {
+				l.dismiss(old.ID)
+			}
 			return false // only a view change may take a player out
 		}
 		return true
 	}
 	if len(l.tail.members) == MaxMembers {
-		if i := slices.IndexFunc(l.tail.members, func(m Member) bool { return m.Away }); i >= 0 {
+		spare := func(m Member) bool { return m.Away && (mayDismiss || !m.Player) }
+		if i := slices.IndexFunc(l.tail.members, spare); i >= 0 {
 			l.decree(Left, l.tail.members[i].ID)
 		}
 	}

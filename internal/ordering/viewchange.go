@@ -134,8 +134,8 @@ func (l *Log) takeInvitation(p *peer, m *message) {
 	if !m.flags.has(isStopped) || view.Leader != p.id || view.compare(l.view) <= 0 || view.compare(l.promised) < 0 {
 		return
 	}
-	// A watcher leads only when it has lost the players, and then it may be followed.
-	eligible := l.tail.present(p.id) || l.playsAhead(p)
+	// A watcher leads only when it has lost the players, and then other watchers may follow it.
+	eligible := (l.tail.present(p.id) || l.playsAhead(p)) && l.mayLead(p)
 	handedOver := m.retired && m.rank.view == l.view
 	released := l.stopped || p.id == l.view.Leader || handedOver || l.sequencerGone() || l.sequencerStopped()
 	if !eligible || !released || l.silent(p.id) || l.tail.find(l.self()) == nil {
@@ -188,7 +188,7 @@ func (l *Log) bestAnswer() *peer {
 
 // takeAnswer notes an answer and, if its log is the best, moves ours towards it.
 func (l *Log) takeAnswer(p *peer, m *message) {
-	if l.election == nil || m.promised != l.promised {
+	if l.election == nil || m.promised != l.promised || p.answer == nil && !l.invites(p) {
 		return
 	}
 	p.answer = &answer{m.rank, m.heard, slices.Clone(m.note)}

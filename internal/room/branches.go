@@ -111,6 +111,7 @@ func (m *membership) describe() hail {
 func (r *Room) reviewBranches() {
 	m := r.m
 	r.rivals = slices.DeleteFunc(r.rivals, func(v *rival) bool { return r.now-v.metAt > 2*yieldFor })
+	m.noteWatchers()
 	if !m.leads() {
 		return
 	}
@@ -129,6 +130,29 @@ func (r *Room) reviewBranches() {
 		}
 		h.proof, v.sentAt = r.charter.proof(r.config.Person, v.person), r.now
 		r.post(m.id, sender{person: v.person}, hailSection, h.encode())
+	}
+}
+
+// noteWatchers remembers who has watched this member play. Their branch never beats
+// its own, whatever seats they have taken there, since losing would end its game.
+func (m *membership) noteWatchers() {
+	me, _ := m.member(m.id)
+	if !me.Plays() {
+		m.watchers = nil
+	}
+	if !me.Plays() || !m.leads() || m.now < m.drowsy {
+		m.ledSince = m.now
+	}
+	for _, member := range m.log.Members() {
+		i := slices.Index(m.watchers, member.Person)
+		// Two who both began to play after a split must not each take the other for a watcher.
+		answered := !member.Away && m.now-m.log.Silence(member.ID) > m.ledSince+inTouch
+		switch {
+		case member.Player && i >= 0:
+			m.watchers = slices.Delete(m.watchers, i, i+1)
+		case !member.Player && i < 0 && answered:
+			m.watchers = append(m.watchers[max(len(m.watchers)-2*ordering.MaxMembers, 0):], member.Person)
+		}
 	}
 }
 
@@ -151,6 +175,10 @@ func (m *membership) takeHail(from sender, section []byte) error {
 		m.vouch(theirs.doors)
 	}
 	ours := m.describe()
+	if slices.Contains(m.watchers, from.person) {
+		v.ours, v.theirs, v.decidedAt, v.beaten = ours.view, theirs.view, m.now, true
+		return nil
+	}
 	if !m.leads() || !m.lacks(from.person) || ours.closed || theirs.closed {
 		return nil
 	}

@@ -109,7 +109,8 @@ func (w *World) actAsPeople(nodes []*Node, waiting time.Duration) {
 			w.failf("%s's game was abandoned for %s's failure", n, w.log.culprit)
 		case slices.ContainsFunc(nodes, n.feudsWith):
 			n.Leave()
-		case n.hosts() && !apart && n.room.Lobby().State().Seated() == 0:
+		case (n.hosts() && !apart || len(n.room.Lobby().State().Players) > 0) && n.room.Lobby().State().Seated() == 0:
+			// A watcher must play before it can take over from players who are away.
 			_ = n.Do(func(r *room.Room) error { return r.Lobby().Play(1) }) // tried again until it works
 		case s == nil && n.hosts() && !apart:
 			_ = n.Start()

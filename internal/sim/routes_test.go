@@ -70,5 +70,6 @@ func TestARestartedNodeIsNoForwarderUntilItIsAMemberAgain(t *testing.T) {
 	s, n := play(t, Setup{Run: rollback, PlayOn: true}, 2, 1)
 	s.ForbidForks()
 	n[0].Join(n[2]) // the watcher has only ever reached B through A
-	s.playing(timeout, n[1], n[0], n[2])
+	// On a watcher's word alone, A's old incarnation has to time out.
+	s.playing(2*timeout, n[1], n[0], n[2])
 }

@@ -13,8 +13,8 @@
 //     game from it alone. Nobody is ready for the next until they say so again.
 //   - The host is the room's maker, then whoever it is handed to. When the host
 //     leaves, or has been away or idle for [HostAway], it is the player of longest
-//     standing, else such a watcher, and the settings stay. Idle members come last,
-//     and never succeed a host that is only idle.
+//     standing, and the settings stay. A watcher succeeds only in a room with no
+//     players. Idle members come last, and never succeed a host that is only idle.
 //   - What a person picked, its place and the host's role outlast a restart.
 package lobby
 

@@ -1,0 +1,36 @@
+package ordering
+
+// This file says whose word counts. Anybody may watch a room without a password, so
+// what a watcher says of itself or of others is checked against this member's own log.
+
+func (l *Log) mayPlay(m *Member) bool {
+	return m.Player || l.config.MayPlay == nil || l.config.MayPlay(m.Person)
+}
+
+// mayDismiss reports whether to believe a member that says that a player must go.
+func (l *Log) mayDismiss(m *Member) bool {
+	return m.Player || m.ID == l.view.Leader || l.config.Trusted != nil && l.config.Trusted(m.Person)
+}
+
+// mayLead reports whether this member would let p number its entries. A player lets
+// only somebody who plays, or may have begun to in entries that it has not had.
+func (l *Log) mayLead(p *peer) bool {
+	if !l.tail.plays(l.self()) || l.leaving || p.id == l.view.Leader || p.id == l.tail.successor {
+		return true
+	}
+	m := l.tail.find(p.id)
+	return m != nil && (m.Player || p.said.flags.has(isPlayer) && l.mayPlay(m))
+}
+
+// placeIsKnown reports whether every player has heard that m may play. Otherwise they
+// would not believe it, if it were left as the only one with the newest entries.
+func (l *Log) placeIsKnown(m *Member) bool {
+	p := l.peer(m.ID)
+	if p == nil {
+		return true // it is this member
+	}
+	if p.placedAt == 0 {
+		p.placedAt = l.heard
+	}
+	return l.heldByAll() >= p.placedAt
+}
