@@ -9,6 +9,8 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
+	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
 
@@ -31,14 +33,15 @@ var ErrLimitedRelay = errors.New("joined only by a public relay, which cannot ca
 
 // detours is what a room knows of its limited paths. The room's lock guards it.
 type detours struct {
-	noted    []byte          // this node's note, as last kept
-	spared   map[string]bool // members that are reached through a third instead
-	barred   bool            // somebody in a seat is reached by neither
-	obstacle error           // for a pair of players with no third
-	since    time.Duration   // when that arose
-	told     bool            // it has lasted for punchFor
-	start    func() error    // one that waits for it to pass
-	seated   int             // when that was asked for
+	noted    []byte           // this node's note, as last kept
+	spared   map[string]bool  // members that are reached through a third instead
+	barred   bool             // somebody in a seat is reached by neither
+	run      *netcode.Streams // in which that was found
+	obstacle error            // for a pair of players with no third
+	since    time.Duration    // when that arose
+	told     bool             // it has lasted for punchFor
+	start    func() error     // one that waits for it to pass
+	seated   int              // when that was asked for
 }
 
 // notes returns every member's note, with this node's as of now.
@@ -67,7 +70,7 @@ func (r *Room) survey() {
 		d.noted = note
 	}
 	bridged := func(a, b string) bool { return notes[a].Meets(notes[b]) }
-	d.spared, d.barred = map[string]bool{}, false
+	d.spared, d.barred, d.run = map[string]bool{}, false, r.core.Streams()
 	for _, person := range notes[self].Limited {
 		if id, ok := r.peerID(person); ok && bridged(self, person) {
 			d.spared[person] = true
@@ -75,6 +78,11 @@ func (r *Room) survey() {
 		} else if r.holdsSeat(person) {
 			d.barred = true
 		}
+	}
+	own := notes[self]
+	if len(own.Limited) > 0 && len(own.Good) == 0 && !r.holdsSeat(self) {
+		// Its way in may be through a watcher, with no path to any seat yet.
+		d.barred = d.barred || slices.ContainsFunc(r.core.Log().Members(), func(m ordering.Member) bool { return r.holdsSeat(m.Person) })
 	}
 	var obstacle error
 	members := r.core.Lobby().State().Members
@@ -98,6 +106,18 @@ func (r *Room) survey() {
 func (r *Room) holdsSeat(person string) bool {
 	run := r.core.Streams()
 	return run != nil && slices.ContainsFunc(run.Seats(nil), func(s lockstep.Seat) bool { return s.Person == person && s.Held })
+}
+
+// barred reports whether this node should stay a watcher, and so out of the majority.
+// A latecomer is asked on being admitted, before any review of its paths.
+func (r *Room) barred() bool {
+	if r.core == nil {
+		return false // the room is being founded
+	}
+	if r.detours.run != r.core.Streams() {
+		r.survey()
+	}
+	return r.detours.barred && !r.holdsSeat(r.node.id)
 }
 
 // seatsToClaim is none while a cut circuit would stall those who play. Asking for

@@ -67,6 +67,9 @@ func TestLatecomerOnALimitedRelayWaitsForABetterPath(t *testing.T) {
 		if seatedAfterAFrame() {
 			t.Fatal("it took a seat over a limited relay")
 		}
+		if member, _ := den.Lobby().Member(late.ID()); member.Seatable {
+			t.Fatal("it counts towards the majority over a limited relay")
+		}
 		return warned.Load() && errors.Is(joined.Status().Obstacle, node.ErrLimitedRelay)
 	})
 

@@ -155,7 +155,7 @@ func (n *Node) enter(id uint64, label Label, entrance Entrance, doors []peer.Add
 	r.unattended = entrance.PlayOn
 	r.core = open(room.Config{
 		Person: n.id, ID: incarnation(), Profile: profile, App: n.config.App, PlayOn: entrance.PlayOn,
-		Send: r.send, Learn: n.learn, Hear: r.hear,
+		Send: r.send, Learn: n.learn, Hear: r.hear, Barred: r.barred,
 	})
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -47,6 +47,9 @@ type membership struct {
 	serial  uint64 // of the last parcel
 	fetch   *stateFetch
 	yielded time.Duration // until when this branch has given way to another
+
+	watchers []string      // persons last seen watching while this member played and led
+	ledSince time.Duration // when it last did not do both
 }
 
 func (m *membership) logConfig() ordering.Config {
@@ -54,6 +57,8 @@ func (m *membership) logConfig() ordering.Config {
 		Self:    ordering.Member{ID: m.id, Person: m.config.Person, Info: m.config.Profile.Info(), Player: m.config.Profile.Locals > 0},
 		Timeout: m.charter.Timeout, PlayOn: m.config.PlayOn, Unanimous: m.charter.Unanimous,
 		Hear: m.hear, Gather: netcode.Gather,
+		MayPlay:   func(person string) bool { return slices.Contains(m.lobby.State().Players, person) },
+		Trusted:   func(person string) bool { return person == m.lobby.State().Host },
 		Unhurried: func() bool { return m.streams != nil && m.streams.Options().Lane },
 		Note: func() []byte {
 			if m.streams == nil {
@@ -246,7 +251,7 @@ func (m *membership) tick() {
 // followPlace makes this member's role in the log what the lobby has given it.
 func (m *membership) followPlace() {
 	me, _ := m.member(m.id)
-	wanted := m.Seats() > 0
+	wanted := m.Seats() > 0 && (m.config.Barred == nil || !m.config.Barred())
 	change := !m.roleAsked && m.now >= m.roleAt && me.Player != wanted
 	if m.left || !m.leaving && !change {
 		return

@@ -49,6 +49,9 @@ type Config struct {
 	Send func(to string, packet []byte)
 	// Learn, if set, is told how to reach a person.
 	Learn func(person string, reach []byte)
+	// Barred, if set, reports whether this node's paths are too poor for the others to
+	// wait for it. It then keeps its place in the lobby, but is a watcher in the log.
+	Barred func() bool
 	// Hear, if set, is called for each of the game's own messages.
 	Hear func(ordering.Entry)
 	// Trace, if set, is called for every entry of the log.
