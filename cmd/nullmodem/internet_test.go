@@ -14,7 +14,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/testnet/publicserver"
 )
 
-var allNATs = flag.Bool("nats", false, "try every case behind NATs, and play for three minutes; some need miniupnpd-nftables")
+var longNATs = flag.Bool("nats", false, "play for three minutes behind NATs, with the usual timeout")
 
 // sealedInternet is an internet with one server, and no way to the real one.
 type sealedInternet struct {
@@ -69,7 +69,7 @@ func (in *sealedInternet) start(h *testnet.Host, args ...string) *testnet.Proces
 
 // play starts a player that ends after so many seconds of the game.
 func (in *sealedInternet) play(h *testnet.Host, seconds int, args ...string) *testnet.Process {
-	if !*allNATs {
+	if !*longNATs {
 		args = append(args, "--timeout", "30s") // a loaded machine must cost nobody a seat
 	}
 	return in.start(h, append(args, "--frames", fmt.Sprint(60*seconds), "--bot", fmt.Sprint(len(args)))...)
@@ -100,15 +100,10 @@ func awaitPath(p *testnet.Process, path string) testnet.Event {
 	return p.WaitFor("path", func(e testnet.Event) bool { return e.Text("path") == path })
 }
 
-// natCase runs the cases that take long, or need more packages, only with -nats.
-func natCase(t *testing.T, name string, always bool, run func(*testing.T)) {
-	if always || *allNATs {
-		t.Run(name, run)
-	}
-}
-
 func TestCodeLeadsToADirectPathBehindNATs(t *testing.T) {
-	for i, c := range []struct {
+	t.Parallel()
+	cases := map[string]func(*testing.T){}
+	for _, c := range []struct {
 		name        string
 		host, guest testnet.NAT
 		servers     int
@@ -119,7 +114,7 @@ func TestCodeLeadsToADirectPathBehindNATs(t *testing.T) {
 		{"a mapped port calls a carrier", testnet.CarrierNAT, testnet.MappingNAT, 1},
 		{"only IPv6", testnet.Firewall6, testnet.Firewall6, 1},
 	} {
-		natCase(t, c.name, i == 0, func(t *testing.T) {
+		cases[c.name] = func(t *testing.T) {
 			const seconds = 4
 			in := withPublicServers(t, c.servers)
 			host := in.play(in.behind(c.host), seconds, "host", "--password", "swordfish")
@@ -134,17 +129,19 @@ func TestCodeLeadsToADirectPathBehindNATs(t *testing.T) {
 			in.finish(seconds, host, guest)
 			began := guest.Wait("ready").At
 			t.Logf("joined after %v, direct after %v", guest.Wait("joined").At.Sub(began), direct.At.Sub(began))
-		})
+		}
 	}
+	runAtOnce(t, cases)
 }
 
 func TestMatchBehindNATsThatCannotBePunched(t *testing.T) {
+	t.Parallel()
+	cases := map[string]func(*testing.T){}
 	seconds := 4
-	if *allNATs {
+	if *longNATs {
 		seconds = 180
 	}
-	natCase(t, "through the group's relay", true, func(t *testing.T) {
-		t.Parallel()
+	cases["through the group's relay"] = func(t *testing.T) {
 		in := withOwnRelay(t)
 		host := in.play(in.behind(testnet.CarrierNAT), seconds, "host")
 		guest := in.play(in.behind(testnet.CarrierNAT), seconds, "join", host.Wait("joined").Text("code"))
@@ -154,9 +151,8 @@ func TestMatchBehindNATsThatCannotBePunched(t *testing.T) {
 				t.Errorf("the path was %v", e.Fields)
 			}
 		}
-	})
-	natCase(t, "through a third player", false, func(t *testing.T) {
-		t.Parallel()
+	}
+	cases["through a third player"] = func(t *testing.T) {
 		in := withPublicServer(t)
 		host := in.play(in.behind(testnet.CarrierNAT), seconds, "host", "--players", "3")
 		code := host.Wait("joined").Text("code")
@@ -166,26 +162,28 @@ func TestMatchBehindNATsThatCannotBePunched(t *testing.T) {
 			p.WaitFor("path", func(e testnet.Event) bool { return e.Text("via") == third.Wait("ready").Text("id") })
 		}
 		in.finish(seconds, host, guest, third)
-	})
+	}
+	runAtOnce(t, cases)
 }
 
 func TestRouterBehindNATsIsLookedForAgain(t *testing.T) {
-	natCase(t, "once it answers", false, func(t *testing.T) {
-		in := withOwnRelay(t)
-		machine, router := in.Behind(testnet.MappingNAT)
-		router.Run("table inet off { chain in { type filter hook input priority -5; udp dport { 1900, 5351 } drop; }; }", "nft", "-f", "-")
-		doctor := in.start(machine, "doctor", "--wait", "65s")
-		time.Sleep(15 * time.Second) // longer than a search
-		router.Run("delete table inet off", "nft", "-f", "-")
-		time.Sleep(45 * time.Second)
-		if found := doctor.WaitFor("check", func(e testnet.Event) bool { return e.Text("check") == "mapping" }); found.Text("status") != "ok" {
-			t.Error(found.Text("text"))
-		}
-	})
+	t.Parallel()
+	in := withOwnRelay(t)
+	machine, router := in.Behind(testnet.MappingNAT)
+	router.Run("table inet off { chain in { type filter hook input priority -5; udp dport { 1900, 5351 } drop; }; }", "nft", "-f", "-")
+	doctor := in.start(machine, "doctor", "--wait", "65s")
+	time.Sleep(15 * time.Second) // longer than a search
+	router.Run("delete table inet off", "nft", "-f", "-")
+	time.Sleep(45 * time.Second)
+	if found := doctor.WaitFor("check", func(e testnet.Event) bool { return e.Text("check") == "mapping" }); found.Text("status") != "ok" {
+		t.Error(found.Text("text"))
+	}
 }
 
 func TestInvitesBehindNATs(t *testing.T) {
-	natCase(t, "outlive their maker", true, func(t *testing.T) {
+	t.Parallel()
+	cases := map[string]func(*testing.T){}
+	cases["outlive their maker"] = func(t *testing.T) {
 		in := withOwnRelay(t)
 		maker := in.start(in.behind(testnet.HomeNAT), "host", "--players", "4")
 		made := maker.Wait("joined") // before the maker knows any public address
@@ -195,8 +193,8 @@ func TestInvitesBehindNATs(t *testing.T) {
 		for _, form := range []string{"invite", "code"} {
 			in.start(in.behind(testnet.HomeNAT), "join", made.Text(form)).Wait("joined")
 		}
-	})
-	natCase(t, "a friend is found at a new address", false, func(t *testing.T) {
+	}
+	cases["a friend is found at a new address"] = func(t *testing.T) {
 		in := withPublicServer(t)
 		ann, bob := in.behind(testnet.HomeNAT), in.behind(testnet.HomeNAT)
 		host := in.start(ann, "host", "--room", "den")
@@ -212,8 +210,8 @@ func TestInvitesBehindNATs(t *testing.T) {
 		in.Server()
 		in.start(in.behind(testnet.HomeNAT), "host", "--room", "attic", "--home", ann.Home())
 		in.start(in.behind(testnet.HomeNAT), "join", "attic", "--home", bob.Home()).Wait("joined")
-	})
-	natCase(t, "a code works after the relay has restarted", false, func(t *testing.T) {
+	}
+	cases["a code works after the relay has restarted"] = func(t *testing.T) {
 		in := withOwnRelay(t)
 		code := in.start(in.behind(testnet.CarrierNAT), "host", "--players", "3").Wait("joined").Text("code")
 		in.start(in.behind(testnet.CarrierNAT), "join", code).Wait("joined")
@@ -221,8 +219,8 @@ func TestInvitesBehindNATs(t *testing.T) {
 		in.machine.Nullmodem("relay").Wait("ready")
 		late := in.start(in.behind(testnet.CarrierNAT), "join", code, "--wait", "1m")
 		t.Logf("joined after %v", late.Wait("joined").At.Sub(late.Wait("ready").At))
-	})
-	natCase(t, "players find each other at new addresses", false, func(t *testing.T) {
+	}
+	cases["players find each other at new addresses"] = func(t *testing.T) {
 		const seconds = 10
 		in := withPublicServer(t)
 		ann, annsRouter := in.Behind(testnet.HomeNAT)
@@ -244,8 +242,8 @@ func TestInvitesBehindNATs(t *testing.T) {
 			t.Logf("the path is %s after %v", e.Text("path"), e.At.Sub(moved))
 		}
 		in.finish(seconds, host, guest)
-	})
-	natCase(t, "strangers see only public rooms", false, func(t *testing.T) {
+	}
+	cases["strangers see only public rooms"] = func(t *testing.T) {
 		in := withPublicServer(t)
 		in.start(in.behind(testnet.CarrierNAT), "host", "--room", "private").Wait("joined")
 		in.start(in.behind(testnet.CarrierNAT), "host", "--room", "public", "--public").Wait("joined")
@@ -254,7 +252,8 @@ func TestInvitesBehindNATs(t *testing.T) {
 		if seen := rooms.Events("room"); len(seen) != 1 || seen[0].Text("name") != "public" {
 			t.Errorf("a stranger saw %v", seen)
 		}
-	})
+	}
+	runAtOnce(t, cases)
 }
 
 func TestPublicRelayAlone(t *testing.T) {

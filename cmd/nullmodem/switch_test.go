@@ -190,7 +190,7 @@ func TestInternetIsSwitchedBehindNATs(t *testing.T) {
 		bob.Kill()
 		in.puppet(bobsMachine).until(has("relays", 1))
 	})
-	natCase(t, "with a router that maps ports", false, func(t *testing.T) {
+	t.Run("with a router that maps ports", func(t *testing.T) {
 		t.Parallel()
 		in := withPublicServer(t)
 		machine, router := in.Behind(testnet.MappingNAT)

@@ -38,6 +38,9 @@ func buildARM64(t *testing.T) starter {
 }
 
 func againstARM64(t *testing.T) {
+	if !*withARM64 {
+		t.Skip("on request: give -arm64")
+	}
 	arm64 := buildARM64(t)
 	t.Run("paddles", func(t *testing.T) {
 		// Everybody starts from the host's state, so each loads the other's once.

@@ -27,9 +27,7 @@ func TestMatches(t *testing.T) {
 		"a password or an invite":    passwordOrInvite,
 		"the network changes no end": networkChangesNoEnd,
 	}
-	if *withARM64 {
-		matches["arm64"] = againstARM64
-	}
+	matches["arm64"] = againstARM64
 	together(t, matches)
 }
 
