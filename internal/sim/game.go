@@ -60,11 +60,12 @@ type Game struct {
 	newest    int // steps that it has run
 	sampled   int // steps for which it has been asked for inputs
 	confirmed int
+	startedAt int // the step from which it last got in step
 	flawAt    int // the step at which it goes wrong, or -1
 	flaw      uint64
 	spoiled   bool // it goes wrong at every step from flawAt on, whatever state it loads
 	steps     int  // that it plays, or zero
-	repairs   int  // since it was spoiled
+	repairs   int  // in a row, since it was spoiled
 }
 
 // outcome is a digest of a step's inputs, and the state after it.
@@ -216,7 +217,7 @@ func (g *Game) notify(e lockstep.Event) {
 	}
 	g.checkEvent(e)
 	if g.Events = append(g.Events, e); e.Kind == lockstep.Started {
-		g.newest, g.confirmed = e.Step, e.Step
+		g.newest, g.confirmed, g.startedAt = e.Step, e.Step, e.Step
 		if e.State != nil && !g.spoiled {
 			g.flawAt = -1
 		}

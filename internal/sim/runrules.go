@@ -3,14 +3,19 @@ package sim
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
-// mostRepairs is how often a game that keeps differing may be repaired.
-const mostRepairs = 3
+// A game that keeps differing may have mostRepairs in a row. It starts afresh once it has
+// played for heldTime, as it can where it wins every desync or plays alone.
+const (
+	mostRepairs = 3
+	heldTime    = 10 * time.Second
+)
 
 // runRules is what the checks know of one run, in all its branches.
 type runRules struct {
@@ -105,6 +110,9 @@ func (g *Game) checkConfirmed(step lockstep.Step) {
 	}
 	delete(g.ran, step.Number)
 	g.confirmed++
+	if time.Duration(g.confirmed-g.startedAt)*g.streams.Options().StepTime >= heldTime {
+		g.repairs = 0
+	}
 	for seat, input := range step.Inputs {
 		if input != nil && (len(input) != 3 || [3]byte(input) != pressed(input[0], input[1], step.Number)) {
 			w.failf("%s confirmed %v for seat %d at step %d, which nobody pressed then", n, input, seat, step.Number)

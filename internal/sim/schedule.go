@@ -130,8 +130,13 @@ func (w *World) playOut() {
 		at(steps-w.rand.IntN(3), oneOf(w.rand, w.Nodes...), oneOf(w.rand, (*World).kill, (*World).leave, (*World).hang, hangForGood))
 	}
 	ends := func(n *Node) bool { return n.Locals > 0 && n.Steps > 0 && !n.hung }
-	if !w.Until(recovery, func() bool {
-		if n := w.anyNode(func(n *Node) bool { return n.inRoom() && n.room.Status().Waiting && n.missesTheDead() }); n != nil && failed {
+	impatient := func(n *Node) bool {
+		s := n.room.Streams()
+		return failed && n.inRoom() && n.room.Status().Waiting && (n.missesTheDead() || s != nil && s.Stalled())
+	}
+	// A game that hangs has a minute to give its state to another.
+	if !w.Until(recovery+time.Minute, func() bool {
+		if n := w.anyNode(impatient); n != nil {
 			n.SayPlayOn()
 		}
 		// A run is abandoned if nobody is left with a state for the loser of a desync.
