@@ -67,7 +67,8 @@ func (u *Run) Advance() (progress lockstep.Progress, err error) {
 		progress, err = u.loop.Advance(now.Sub(r.node.epoch), s, r.seatsToClaim())
 		u.next = now.Add(progress.Next)
 	} else {
-		err = cmp.Or(u.loop.Ended(), err)
+		last, failed := u.loop.Drain()
+		progress, err = last, cmp.Or(u.loop.Ended(), failed, err)
 	}
 	if err != nil {
 		u.end(err)
