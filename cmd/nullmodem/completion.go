@@ -52,7 +52,7 @@ func completeFlag(name string) cobra.CompletionFunc {
 	switch name {
 	case "home", "games", "system":
 		return anyFolder
-	case "inputs", "dump-ram":
+	case "inputs", "dump-ram", "save":
 		return anyFile
 	case "core":
 		return filesEnding("so", "dylib", "dll")

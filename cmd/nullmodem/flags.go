@@ -45,7 +45,7 @@ type flags struct {
 	bot              int64
 	inputs           []string
 	screenshot, ram  string
-	record           string
+	record, save     string
 	checkDeterminism bool
 	link, language   string
 }
@@ -79,6 +79,7 @@ func (f *flags) addGameFlags(set *pflag.FlagSet) {
 	f.addLibraryFlags(set)
 	set.Var(&f.options, "option", "set one of the core's options; repeatable")
 	set.Var(&f.devices, "device", "the type of controller in a port, such as 2=multitap; repeatable")
+	set.StringVar(&f.save, "save", "", "make this `file` your save of the game, and play from it; the one before is kept")
 	set.StringVar(&f.room, "room", "", "the room's `name`, which friends type")
 	set.StringVar(&f.password, "password", "", passwordUsage)
 	set.BoolVar(&f.public, "public", false, "show the room to everybody, not only to the LAN and friends")

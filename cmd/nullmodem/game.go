@@ -97,7 +97,7 @@ func (a *app) playConfig(act activity) (play.Config, error) {
 		h = nodeparts.Of(act.node).Home
 	}
 	config := play.Config{
-		Dir: h.Dir(), Core: a.core, SystemDir: a.system, Report: a.out.report,
+		Dir: h.Dir(), Save: a.save, Core: a.core, SystemDir: a.system, Report: a.out.report,
 		Link: play.Link(a.link), Language: languages[a.language],
 		GameDirs:   func() []string { return slices.Concat(a.games, h.Settings().GameDirs) },
 		Unattended: a.headless, StartAt: a.players, Frames: a.frames, Record: a.record, Check: a.checkDeterminism,

@@ -15,7 +15,7 @@ const helpWidth = 100
 
 // sections order a command's flags in its help. Those of no section come first.
 var sections = []struct{ title, flags string }{
-	{"The game", "core games system option device language link"},
+	{"The game", "core games system save option device language link"},
 	{"The room", "room password public players seats locals watch delay rollback timeout"},
 	{"The N64 lobby", "lobby motd auth"},
 	{"This node", "home name listen peer no-mdns internet bootstrap relay"},
@@ -36,7 +36,7 @@ var idleFlags = map[string]string{
 	"host":   lobbyFlags,
 	"join":   lobbyFlags + hostFlags + "players seats option device",
 	"run":    lobbyFlags + networkFlags + hostFlags + "password watch link players",
-	"replay": lobbyFlags + networkFlags + hostFlags + "password watch link players seats locals option device language bot inputs record check-determinism",
+	"replay": lobbyFlags + networkFlags + hostFlags + "password watch link players seats locals save option device language bot inputs record check-determinism",
 	"rooms":  lobbyFlags + pageFlags,
 	"cable":  lobbyFlags + pageFlags,
 	"relay":  lobbyFlags + pageFlags + "name peer no-mdns",

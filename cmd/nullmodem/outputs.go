@@ -117,6 +117,7 @@ func (a *app) checkOutputs(h *home.Home, gameDirs []string) (checkGame func(path
 	checks := []error{
 		all.spare("the recording that is being replayed", a.replayed),
 		all.spare("a file of --inputs", a.inputs...),
+		all.spare("the file of --save", a.save),
 		all.spare("the core", a.core),
 	}
 	for _, game := range a.namedGames {

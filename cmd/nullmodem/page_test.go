@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -38,13 +39,23 @@ type pageSocket struct {
 
 func openPage(t *testing.T, page string) *pageSocket {
 	t.Helper()
+	return openPageOn(t, testnet.Loopback(t), page)
+}
+
+func openPageOn(t *testing.T, machine *testnet.Host, page string) *pageSocket {
+	t.Helper()
+	dial := func(_ context.Context, network, address string) (conn net.Conn, err error) {
+		machine.Do(func() { conn, err = net.Dial(network, address) })
+		return conn, err
+	}
+	options := &websocket.DialOptions{HTTPClient: &http.Client{Transport: &http.Transport{DialContext: dial}}}
 	link, err := url.Parse(page)
 	if err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	conn, _, err := websocket.Dial(ctx, "ws://"+link.Host+"/socket/1?token="+link.Fragment, nil) //nolint:bodyclose // Dial closes the body itself
+	conn, _, err := websocket.Dial(ctx, "ws://"+link.Host+"/socket/1?token="+link.Fragment, options) //nolint:bodyclose // Dial closes the body itself
 	if err != nil {
 		t.Fatal(err)
 	}

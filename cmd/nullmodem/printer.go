@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"sync"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/printable"
@@ -40,9 +41,14 @@ func (p *printer) event(name string, values fields, text ...string) {
 // warn tells of trouble that the program lives with.
 func (p *printer) warn(text string) {
 	p.event("warning", fields{"text": text})
+	p.note("warning: " + text)
+}
+
+// note prints a line on standard error, where a script's user sees it too.
+func (p *printer) note(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	fmt.Fprintln(p.stderr, "nullmodem: warning:", printable.Text(text))
+	fmt.Fprintln(p.stderr, "nullmodem:", printable.Text(text))
 }
 
 // delayNews spares a person a delay that wavers by a frame.
@@ -82,6 +88,23 @@ func (p *printer) report(e play.Event) {
 			text += " For a bug report, both states are in " + e.Text
 		}
 		p.event(name, fields{"frame": e.Frame, "states": e.Text}, text)
+	case play.Save:
+		text := map[play.SaveSource]string{
+			play.OwnSave: "The game starts from your save, " + e.Path, play.NoSave: "The game starts with no save.",
+			play.HostSave: "The game starts from the host's save. Yours stays as it is.",
+		}
+		p.event(name, fields{"source": e.Source, "path": e.Path}, text[e.Source])
+	case play.Offered:
+		kind, what := "match", "a newer save of this game, from a match"
+		if e.Offer.Earlier {
+			kind, what = "earlier", "a save of an earlier version of this game"
+		}
+		p.event(name, fields{"kind": kind, "path": e.Offer.Path, "time": e.Offer.Time.Format(time.RFC3339)})
+		p.note(fmt.Sprintf(`you have %s (%s). To play from it, add: --save "%s"`, what, e.Offer.Time.Format("2006-01-02 15:04"), e.Offer.Path))
+	case play.Saved:
+		p.event(name, fields{"path": e.Path}, "The save is in "+e.Path)
+	case play.Recorded:
+		p.event(name, fields{"path": e.Path}, "The recording is in "+e.Path)
 	case play.Done:
 		sum := fmt.Sprintf("%016x", e.Fingerprint)
 		p.event(name, fields{"frames": e.Frames, "fingerprint": sum, "seconds": e.Took.Seconds(), "rollbacks": e.Rollbacks},

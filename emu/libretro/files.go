@@ -199,6 +199,7 @@ func (c *Console) restoreWithFiles(data []byte) error {
 	}
 	c.files.job.Wait()
 	old := c.child
+	next.files.stamp = "" // they are news to KeepFiles
 	*c = *next
 	return old.close()
 }

@@ -3,6 +3,7 @@ package folder
 
 import (
 	"bytes"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -42,9 +43,25 @@ func Update(dir string, files fs.FS) error {
 	})
 }
 
+// Mirror is like Update, and then removes the ordinary files that only dir has.
+func Mirror(dir string, files fs.FS) error {
+	if err := Update(dir, files); err != nil {
+		return err
+	}
+	return fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return nil
+		}
+		if _, err := fs.Stat(files, path); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return os.Remove(filepath.Join(dir, filepath.FromSlash(path)))
+	})
+}
+
 func each(files fs.FS, visit func(path string, data []byte) error) error {
 	return fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
-		if path == "." && os.IsNotExist(err) {
+		if path == "." && errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
 		if err != nil || !entry.Type().IsRegular() {

@@ -194,13 +194,13 @@ func (s *Server) playConfig(a *activity, begin func()) play.Config {
 		s.tell(a, e)
 	}
 	if config.Frames == 0 {
-		config.Between = func(ctx context.Context, console emu.Console) error { return s.hold(ctx, a, console) }
+		config.Between = func(ctx context.Context, reset func() error) error { return s.hold(ctx, a, reset) }
 	}
 	return config
 }
 
 // hold keeps an offline game from its next frame while it is paused or out of sight.
-func (s *Server) hold(ctx context.Context, a *activity, console emu.Console) error {
+func (s *Server) hold(ctx context.Context, a *activity, pressReset func() error) error {
 	for ctx.Err() == nil {
 		watched, changed := s.tabs.watched()
 		s.mu.Lock()
@@ -208,7 +208,7 @@ func (s *Server) hold(ctx context.Context, a *activity, console emu.Console) err
 		a.reset = false
 		s.mu.Unlock()
 		if reset {
-			return console.Reset()
+			return pressReset()
 		}
 		if watched && !paused {
 			break

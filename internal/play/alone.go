@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -26,6 +26,10 @@ type Solo struct {
 
 // Alone plays a game on this machine, until ctx ends or config.Frames have run.
 func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
+	if err := config.adoptNamedSave(game); err != nil {
+		return err
+	}
+	config.offerSave(game)
 	if solo.Second != nil {
 		m, err := config.sideBySide(game, solo.Second, config.clock())
 		if err != nil {
@@ -35,13 +39,10 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 	}
 	locals := max(solo.Locals, 1)
 	on := power{seats: max(solo.Seats, locals, 2), seed: config.seed(), clock: config.clock()}
+	on.slot = config.ownSlot(game)
 	var err error
-	if on.battery, err = config.loadSave(game, ownSaves); err != nil {
+	if on.save, err = config.loadSave(on.slot); err != nil {
 		return err
-	}
-	// A recording could not be played without those files as they were.
-	if game.file != nil && !config.builtIn(game) && config.Record == "" {
-		on.files = config.coreFolder(game)
 	}
 	console, err := config.open(game, Setup{Options: solo.Options, Devices: solo.Devices}, on)
 	if err != nil {
@@ -50,9 +51,7 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 	defer console.Close()
 	config.warnAbout(console, Setup{})
 	m := newMatch(&config, console)
-	if game.file != nil {
-		m.keepSave(console, config.savePath(game, ownSaves))
-	}
+	m.keepSave(console, on.slot)
 	if config.Record != "" {
 		if err := m.record(header(describeConsole(game, console, solo.Devices), on, make([]string, on.seats))); err != nil {
 			return err
@@ -82,10 +81,7 @@ func (m *match) playAlone(ctx context.Context, title string, locals, seats int) 
 		m.config.report(Event{Kind: Started, Text: title})
 		rollbacks, err = m.runAlone(ctx, alone)
 	}
-	if err = errors.Join(err, m.store()); err != nil {
-		return err
-	}
-	return m.finish(rollbacks)
+	return m.conclude(err, rollbacks)
 }
 
 // stint is a stretch of frames that this machine decides by itself.
@@ -103,7 +99,13 @@ func (m *match) runAlone(ctx context.Context, s stint) (rollbacks int, err error
 	for local := range mine {
 		mine[local] = make([]byte, 0, padSize)
 	}
-	var state []byte
+	run := m.step
+	var checker *netcode.Checker
+	if m.config.Check {
+		game := lockstep.Game{Step: m.step, Save: m.console.Save, Restore: m.console.Restore, Fingerprint: m.console.Fingerprint}
+		checker = netcode.NewChecker(game, DefaultRollback)
+		run = checker.Step
+	}
 	for limit := m.config.Frames; (limit == 0 || step.Number < limit) && s.pace.wait(ctx); step.Number++ {
 		if err := s.between(ctx); errors.Is(err, node.ErrEnded) || ctx.Err() != nil {
 			break
@@ -114,11 +116,15 @@ func (m *match) runAlone(ctx context.Context, s stint) (rollbacks int, err error
 			mine[local] = append(mine[local][:0], m.sample(step.Number, local)...)
 		}
 		step.Shown = m.config.Screen != nil || limit == 0 || step.Number == limit-1
-		if m.config.Check {
-			state, err = m.stepTwice(step, state)
+		if checker != nil && m.wasReset {
+			checker.Reset()
+		}
+		err = run(step)
+		if checker != nil {
 			rollbacks++
-		} else {
-			err = m.keepLastSaves(m.step(step))
+		}
+		if errors.Is(err, netcode.ErrNotDeterministic) {
+			err = fmt.Errorf("%s: %w; host with --rollback 0", m.console.Info().Name, err)
 		}
 		if err == nil {
 			err = m.confirm(step)
@@ -126,9 +132,6 @@ func (m *match) runAlone(ctx context.Context, s stint) (rollbacks int, err error
 		if err != nil {
 			return rollbacks, err
 		}
-	}
-	if err := m.finishSaving(&step, mine); err != nil {
-		return rollbacks, err
 	}
 	if m.config.Last != nil && m.picture == nil && ctx.Err() != nil { // stopped in a frame that was not drawn
 		step.Shown, step.Again = true, false
@@ -144,61 +147,15 @@ func (m *match) runAlone(ctx context.Context, s stint) (rollbacks int, err error
 	return rollbacks, err
 }
 
-// finishSaving runs silent frames with nothing pressed until no flash is midway through
-// a save. People do quit the moment that a game says "saved".
-func (m *match) finishSaving(step *lockstep.Step, mine [][]byte) error {
-	end := step.Number + int(awaitSaveFor/frameTime(m.console.Info()))
-	if m.config.Frames > 0 {
-		end = min(end, m.config.Frames)
-	}
-	for ; step.Number < end && slices.ContainsFunc(m.savers, (*saver).midway); step.Number++ {
-		for local := range mine {
-			mine[local] = mine[local][:0]
-		}
-		step.Again = true
-		if err := m.keepLastSaves(m.step(*step)); err != nil {
-			return err
-		}
-		if err := m.confirm(*step); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
+// between lets whoever watches a game with no room pause it, or reset its console.
 func (m *match) between(ctx context.Context) error {
-	if m.config.Between == nil {
+	if m.wasReset = false; m.config.Between == nil {
 		return nil
 	}
-	return m.config.Between(ctx, m.console)
-}
-
-// stepTwice runs a frame, takes it back and runs it again, as a rollback would.
-func (m *match) stepTwice(step lockstep.Step, state []byte) ([]byte, error) {
-	state, err := m.console.Save(state[:0])
-	if err != nil {
-		return nil, err
-	}
-	var sums [2]uint64
-	for i := range sums {
-		if step.Again = i > 0; step.Again {
-			err = m.console.Restore(state)
-		}
-		if err == nil {
-			err = m.step(step)
-		}
-		if err == nil {
-			sums[i], err = m.console.Fingerprint()
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	if sums[0] != sums[1] {
-		return nil, fmt.Errorf("%s is not deterministic: frame %d gave fingerprint %016x, then %016x from the same state; host with --rollback 0",
-			m.console.Info().Name, step.Number, sums[0], sums[1])
-	}
-	return state, nil
+	return m.config.Between(ctx, func() error {
+		m.wasReset = true
+		return m.console.Reset()
+	})
 }
 
 // pacer keeps a console's own pace while somebody watches it.

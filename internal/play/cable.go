@@ -166,7 +166,7 @@ func (l *linkedRun) playCabled(ctx context.Context, c *cabled) (done bool, err e
 	config := l.config
 	config.Check = false
 	m := newMatch(&config, c)
-	m.keepSave(c, config.savePath(l.mine.game, ownSaves))
+	m.keepSave(c, l.slot)
 	l.update(func(status *Status) { status.Link = Cable })
 	done, err = l.playOwn(ctx, m, 1, func() {
 		if !l.seated() {

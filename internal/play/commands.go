@@ -13,6 +13,7 @@ import (
 
 // starting is a start that the host has asked for and not yet sent.
 type starting struct {
+	rematch bool     // in place of a running game, and so from that one's save
 	resume  bool     // from the console as it stands
 	reset   bool     // after pressing its reset button
 	players []string // once the lobby has them in this order
@@ -63,7 +64,7 @@ func (s *Session) Start() error {
 	return s.asHost(func(state *lobby.State) error {
 		if state.Running {
 			// The others load a new game only between runs.
-			s.starting = &starting{}
+			s.starting = &starting{rematch: true}
 			return s.room.End()
 		}
 		if lacking := s.lacking(state, state.Players); len(lacking) > 0 {
@@ -102,6 +103,23 @@ func (s *Session) Arrange(players []string) error {
 			s.starting = &starting{resume: true, players: players}
 		}
 		return err
+	})
+}
+
+// UseSave answers [Status.Offer]. If the player takes the save, it becomes their own.
+func (s *Session) UseSave(take bool) error {
+	return s.do(func() error {
+		offer := s.Status().Offer
+		if offer == nil || s.running {
+			return errors.New("no save is on offer now")
+		}
+		if take {
+			if err := s.config.adoptSave(s.game, offer.Path); err != nil {
+				return err
+			}
+		}
+		s.update(func(status *Status) { status.Offer = nil })
+		return nil
 	})
 }
 
@@ -162,7 +180,8 @@ func (s *Session) startIfDue(state *lobby.State) {
 	if err == nil {
 		err = s.room.Start(node.StartConfig{Seed: s.config.seed(), Config: config})
 	}
-	if s.starting, s.said.startAt = nil, runOf(state)+1; err != nil {
+	s.starting, s.said.startAt, s.said.rematch = nil, runOf(state)+1, wish.rematch
+	if err != nil {
 		s.config.warn(fmt.Sprintf("cannot start: %v", err))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/emu/paddles"
+	"github.com/nullmodem-net/nullmodem/internal/play/internal/saves"
 )
 
 // fixedClock is what consoles are set to when results must repeat.
@@ -32,11 +33,11 @@ type Setup struct {
 
 // power is how a console is switched on.
 type power struct {
-	seats   int
-	seed    uint64
-	clock   time.Time
-	battery []byte
-	files   string // the folder of a core's own files, if they are kept
+	seats int
+	seed  uint64
+	clock time.Time
+	save  saves.Save
+	slot  *saves.Slot // where a core's own files go, if they are kept
 }
 
 // open switches on a console for a game. If setup names a core, the setup is
@@ -67,20 +68,37 @@ func (c *Config) openConsole(game *Game, setup Setup, on power) (emu.Console, er
 		}
 		return paddles.New(on.seats, on.seed), nil
 	case c.builtIn(game):
-		console, err := handheld{game, on.battery, c.Language}.open(on.clock)
+		console, err := handheld{game, on.save.Battery, c.Language}.open(on.clock)
 		if err != nil {
 			return nil, err
 		}
 		return console, nil
 	}
-	console, err := libretro.Open(libretro.Config{
-		Game: game.file.Path, Core: c.Core, CoreName: setup.Core, SystemDir: c.SystemDir, Battery: on.battery, SaveDir: on.files,
+	config := libretro.Config{
+		Game: game.file.Path, Core: c.Core, CoreName: setup.Core, SystemDir: c.SystemDir, Battery: on.save.Battery, Files: on.save.Files,
 		Options: setup.Options, Devices: setup.Devices, FromHost: setup.Core != "", Clock: on.clock,
-	})
+	}
+	if on.slot != nil {
+		config.KeepFiles, config.RescueDir = on.slot.PutFiles, on.slot.FilesDir()
+	}
+	console, err := libretro.Open(config)
 	if err != nil {
 		return nil, err
 	}
+	if on.slot != nil {
+		c.checkSaveFits(console, on)
+	}
 	return console, nil
+}
+
+// checkSaveFits tells the player of a save that the core has no room for, and has it kept.
+func (c *Config) checkSaveFits(console emu.Console, on power) {
+	battery, err := console.Battery()
+	if err == nil && len(battery) < len(on.save.Battery) {
+		c.warn(fmt.Sprintf("the save %s has %d bytes, and %s takes only %d: it may be another game's, or another core's",
+			on.save.Path, len(on.save.Battery), console.Info().Name, len(battery)))
+		on.slot.Diverge(true)
+	}
 }
 
 // builtIn reports whether a game runs on the built-in handheld rather than a core.

@@ -300,3 +300,32 @@ func TestTheHostsRolePassesOverAMachineWithNobodyAtIt(t *testing.T) {
 	ann.leave()
 	bob.until("the host's role", func() bool { return bob.Room().Lobby().Host == bob.Room().Self() })
 }
+
+func TestANewHostGoesOnFromTheMatchsSave(t *testing.T) {
+	testgames.Core(t, "nestopia")
+	game, all := evening(t, 2, testgames.NES(t), play.Rules{})
+	ann, bob := all[0], all[1]
+	own := bob.playsAlone(game)
+	ann.starts()
+	bob.plays(1, 1, 30)
+	ann.leave()
+	bob.until("the host's role", func() bool { return bob.Room().Lobby().Host == bob.Room().Self() })
+	if err := bob.Start(); err != nil { // a rematch
+		t.Fatal(err)
+	}
+	bob.until("the rematch", func() bool { return len(bob.said(play.Started)) == 2 })
+	if from := bob.said(play.Save); from[0].Source != play.HostSave || filepath.Base(filepath.Dir(filepath.Dir(from[1].Path))) != "matches" {
+		t.Errorf("the games started from %+v", from)
+	}
+
+	if err := bob.Room().End(); err != nil {
+		t.Fatal(err)
+	}
+	bob.until("an offer", func() bool { return bob.Status().Offer != nil })
+	if !slices.Equal(bob.save(""), own) {
+		t.Fatal("the player's own save has changed before they were asked")
+	}
+	if err := bob.UseSave(true); err != nil || !slices.Equal(bob.save(""), bob.save("matches/*")) || !slices.Equal(bob.save("earlier/*"), own) {
+		t.Errorf("taking the offer gave %v, or did not adopt the match's save and keep the one before", err)
+	}
+}

@@ -223,8 +223,8 @@ func TestAHandheldsSaveIsStoredOnlyOnceConfirmedAndWhole(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		m, path := newMatch(config, console), config.savePath(game, ownSaves)
-		m.keepSave(console, path)
+		m, path := newMatch(config, console), config.ownSlot(game).Path()
+		m.keepSave(console, config.ownSlot(game))
 		err = m.begin(0, nil)
 		for step := (lockstep.Step{}); step.Number < c.frames && err == nil; step.Number++ {
 			if err = m.step(step); err == nil && c.confirmed {
@@ -254,7 +254,7 @@ func TestASaveOutlastsSwitchingOffAtOnce(t *testing.T) {
 	for _, solo := range []Solo{{}, {Second: game}} {
 		config := Config{Dir: t.TempDir(), Frames: 10}
 		err := Alone(t.Context(), config, game, solo)
-		if _, missing := os.Stat(config.savePath(game, ownSaves)); !errors.Is(err, ngpc.ErrStopped) || missing != nil {
+		if _, missing := os.Stat(config.ownSlot(game).Path()); !errors.Is(err, ngpc.ErrStopped) || missing != nil {
 			t.Errorf("the game ended with %v, and its save: %v", err, missing)
 		}
 	}
@@ -265,7 +265,7 @@ func TestTwoOfOneCartridgeKeepTwoSaves(t *testing.T) {
 	if err := Alone(t.Context(), config, game, Solo{Second: game}); err != nil {
 		t.Fatal(err)
 	}
-	first, second := config.savePath(game, ownSaves), config.savePath(game, secondSaves)
+	first, second := config.ownSlot(game).Path(), config.store().Second(config.saved(game)).Path()
 	for _, path := range []string{first, second} {
 		if _, err := os.Stat(path); err != nil || first == second {
 			t.Errorf("the saves are %s and %s: %v", first, second, err)
@@ -308,4 +308,33 @@ func FuzzHandshake(f *testing.F) {
 			t.Errorf("one side's messages gave a save of %d bytes and the link %q", len(save), h.link())
 		}
 	})
+}
+
+func TestATradeThatTheHostEndsIsKeptByBothOrNeither(t *testing.T) {
+	t.Parallel()
+	games := [2]*Game{cartridgeGame(t, testcarts.Trader(0)), cartridgeGame(t, testcarts.Trader(1))}
+	// The cartridges save in their first frame, and again after the trade, near frame 35.
+	for _, frame := range []int{1, 12, 28, 36, 50} {
+		e := newLinkedEvening(t, games)
+		e.until("the frame", func(s *Session) bool { return s.Status().Frame >= frame })
+		if err := e.sessions[0].Room().End(); err != nil {
+			t.Fatal(err)
+		}
+		e.await(Done, "")
+		var outcomes [2]testcarts.TradeOutcome
+		for i, s := range e.sessions {
+			console, err := handheld{game: games[i], save: s.config.ownSave(games[i])}.open(fixedClock)
+			for n := 0; n < 3 && err == nil; n++ {
+				_, err = console.Step(nil, 0)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			ram, _ := console.RAM()
+			outcomes[i] = testcarts.ReadTrade(ram)
+		}
+		if a, b := outcomes[0], outcomes[1]; !a.Loaded || !b.Loaded || a.Traded != b.Traded || frame > 40 && !a.Traded {
+			t.Errorf("ended at frame %d, the saves hold %+v", frame, outcomes)
+		}
+	}
 }

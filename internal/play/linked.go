@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/play/internal/saves"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -56,6 +57,7 @@ type linkedRun struct {
 	clock time.Time
 	seat  int // -1 for a watcher
 	mine  handheld
+	slot  *saves.Slot // of this player's own save
 
 	talk   handshake
 	outbox [][]byte
@@ -108,9 +110,12 @@ func (l *linkedRun) play(ctx context.Context) (done bool, err error) {
 		}
 		return l.playOwn(ctx, m, 2, nil)
 	}
-	if l.mine.save, err = l.config.loadSave(l.mine.game, ownSaves); err != nil {
+	l.slot = l.config.ownSlot(l.mine.game)
+	save, err := l.config.loadSave(l.slot)
+	if err != nil {
 		return false, err
 	}
+	l.mine.save = save.Battery
 	console, err := l.mine.open(l.clock)
 	if err != nil {
 		return false, err
@@ -135,7 +140,7 @@ func (l *linkedRun) play(ctx context.Context) (done bool, err error) {
 		l.warnUnplugged(err)
 	}
 	m := newMatch(&l.config, console)
-	m.keepSave(console, l.config.savePath(l.mine.game, ownSaves))
+	m.keepSave(console, l.slot)
 	h := header(describeConsole(l.mine.game, console, nil), power{clock: l.clock}, nil)
 	if err := l.record(m, h, l.state); err != nil {
 		return false, err
@@ -198,6 +203,9 @@ func (l *linkedRun) listen() (bool, error) {
 	mail := l.mail
 	l.mail = nil
 	for _, m := range mail {
+		if m.Key == traitsKey {
+			continue
+		}
 		if err := l.talk.hear(m.From, m.Data); err != nil {
 			return false, err
 		}
@@ -309,8 +317,6 @@ func (l *linkedRun) runOn(ctx context.Context, m *match, s stint, each func()) e
 }
 
 func (l *linkedRun) conclude(m *match, rollbacks int, err error) (done bool, _ error) {
-	if err = errors.Join(err, m.store()); err == nil {
-		err = m.finish(rollbacks)
-	}
+	err = m.conclude(err, rollbacks)
 	return err == nil && l.config.Frames > 0 && m.confirmed.frames >= l.config.Frames, err
 }

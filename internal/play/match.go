@@ -12,6 +12,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
+	"github.com/nullmodem-net/nullmodem/internal/play/internal/saves"
 	"github.com/nullmodem-net/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
@@ -25,9 +26,9 @@ const (
 
 // checkpoint is a console after a frame that may not be confirmed yet.
 type checkpoint struct {
-	frames    int
-	sum       uint64
-	batteries [2][]byte // one for each saver
+	frames int
+	sum    uint64
+	state  []byte // if the match has a history
 }
 
 // match is one game on one console, however its frames are decided. It turns
@@ -43,12 +44,19 @@ type match struct {
 	began   time.Time
 	ended   time.Time // when the last of Config.Frames first ran; the log confirms it later
 
-	pending   [checkpoints]checkpoint
-	confirmed checkpoint
-	savers    []*saver
-	recorder  *recording.Writer
+	pending    [checkpoints]checkpoint
+	confirmed  checkpoint
+	savers     []*saver
+	recorder   *recording.Writer
+	recordPath string
+	history    *history
 
-	next int // the frame after the last that ran
+	started     bool
+	wasReset    bool // before the frame that is about to run
+	endedByHost bool // of a mirror whose cable is in
+	goesOn      bool // the room's next game goes on from this console
+	next        int  // the frame after the last that ran
+	final       int  // the frame after the last that is confirmed
 	// stopped is why a pair's own console stopped in frame stoppedAt, which may be a guess.
 	stopped   error
 	stoppedAt int
@@ -61,9 +69,11 @@ func newMatch(config *Config, console emu.Console) *match {
 	return &match{config: config, console: console, ports: max(console.Info().Ports, 1), began: time.Now()}
 }
 
-// keepSave has the match write the battery of its console, or of one of a pair, to a path.
-func (m *match) keepSave(console emu.Console, path string) {
-	m.savers = append(m.savers, &saver{config: m.config, console: console, path: path})
+// keepSave has the match keep the battery of its console, or of one of a pair, in a slot.
+func (m *match) keepSave(console emu.Console, slot *saves.Slot) {
+	if slot != nil {
+		m.savers = append(m.savers, newSaver(console.(batteryConsole), slot))
+	}
 }
 
 // record has the match recorded: where the config says, or else under Dir.
@@ -81,7 +91,7 @@ func (m *match) record(header recording.Header) error {
 		if err := errors.Join(os.MkdirAll(dir, 0o700), recording.Prune(dir, recording.MaxFolder)); err != nil {
 			return fmt.Errorf("cannot record: %w", err)
 		}
-		name := header.Began.Format("2006-01-02_150405.000_") + fileName(header.Title) + recording.Ext
+		name := header.Began.Format("2006-01-02_150405.000_") + saves.FileName(header.Title) + recording.Ext
 		path, flags = filepath.Join(dir, name), os.O_EXCL
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, 0o644)
@@ -89,7 +99,7 @@ func (m *match) record(header recording.Header) error {
 		return fmt.Errorf("cannot record: %w", err)
 	}
 	header.FrameRate = m.console.Info().FrameRate
-	m.recorder = recording.NewWriter(file, header)
+	m.recorder, m.recordPath = recording.NewWriter(file, header), path
 	return nil
 }
 
@@ -102,8 +112,20 @@ func (m *match) begin(frame int, state []byte) (err error) {
 	if m.confirmed, err = m.checkpoint(frame); err != nil {
 		return err
 	}
-	m.next = frame
-	m.offerSaves()
+	for _, s := range m.savers {
+		if err := s.begin(frame, m.started && state != nil); err != nil {
+			return err
+		}
+		if !m.started {
+			battery, _ := s.console.Battery() // a core that fails here fails its first step too
+			s.slot.Begin(len(battery))
+		}
+	}
+	if !m.started {
+		m.started, m.began = true, time.Now()
+	}
+	m.next, m.final = frame, frame
+	m.history.restart()
 	if m.recorder == nil || !m.console.Info().CanSave {
 		return nil
 	}
@@ -119,8 +141,8 @@ func (m *match) begin(frame int, state []byte) (err error) {
 func (m *match) checkpoint(frames int) (c checkpoint, err error) {
 	c.frames = frames
 	c.sum, err = m.console.Fingerprint()
-	for i := 0; i < len(m.savers) && err == nil; i++ {
-		c.batteries[i], err = m.savers[i].read()
+	if m.history != nil && err == nil {
+		c.state, err = m.console.Save(nil)
 	}
 	return c, err
 }
@@ -160,7 +182,7 @@ func (m *match) step(step lockstep.Step) error {
 		want |= emu.Sound
 	}
 	frame, err := m.console.Step(m.pads, want)
-	if err != nil {
+	if err = m.noteSaves(step.Number, err); err != nil {
 		return err
 	}
 	if m.next = step.Number + 1; m.next == m.config.Frames && !step.Again {
@@ -179,14 +201,31 @@ func (m *match) step(step lockstep.Step) error {
 	return err
 }
 
+// noteSaves looks at the batteries after a frame that ended with stepErr, and returns the
+// first error. A handheld that has stopped may have saved first.
+func (m *match) noteSaves(frame int, stepErr error) error {
+	if stepErr != nil && !errors.Is(stepErr, ngpc.ErrStopped) || frame < m.final {
+		return stepErr
+	}
+	for _, s := range m.savers {
+		stepErr = cmp.Or(stepErr, s.note(frame))
+	}
+	return stepErr
+}
+
 // confirm stores a frame that can never change, unless the game ended in it.
 func (m *match) confirm(step lockstep.Step) error {
+	m.final = step.Number + 1
+	for _, s := range m.savers {
+		s.confirm(step.Number)
+	}
 	if m.stopped != nil && step.Number >= m.stoppedAt {
-		return m.keepLastSaves(m.stopped)
+		return m.stopped
 	}
 	if m.recorder != nil {
 		m.recorder.Step(step.Number, step.Inputs)
 	}
+	m.history.add(step.Inputs)
 	if c := m.pendingAfter(step.Number); c != nil && c.frames == step.Number+1 {
 		m.commit(*c)
 	}
@@ -194,66 +233,9 @@ func (m *match) confirm(step lockstep.Step) error {
 }
 
 func (m *match) commit(c checkpoint) {
-	if m.confirmed = c; m.recorder != nil {
+	m.confirmed = c
+	m.history.restart()
+	if m.recorder != nil {
 		m.recorder.Fingerprint(c.sum)
 	}
-	m.offerSaves()
-}
-
-// keepLastSaves stores what a handheld saved before it stopped for good, and returns the cause.
-func (m *match) keepLastSaves(cause error) error {
-	if errors.Is(cause, ngpc.ErrStopped) {
-		m.offerFlash()
-	}
-	return cause
-}
-
-// offerFlash stores a handheld's save as it is now, without waiting for a checkpoint.
-// Flash reads as a save only once it has been left alone for longer than any guess lasts.
-func (m *match) offerFlash() {
-	for _, s := range m.savers {
-		if battery, err := s.read(); err == nil {
-			s.offer(battery)
-		}
-	}
-}
-
-func (m *match) offerSaves() {
-	for i, s := range m.savers {
-		s.offer(m.confirmed.batteries[i])
-	}
-}
-
-// store writes out the saves and the recording. They end at the last checkpoint.
-func (m *match) store() error {
-	var errs []error
-	for _, s := range m.savers {
-		errs = append(errs, s.close())
-	}
-	if m.recorder != nil {
-		if err := m.recorder.Close(); err != nil && m.config.Record == "" {
-			m.config.warn(fmt.Sprintf("the recording is cut short: %v", err)) // nobody asked for it
-		} else if err != nil {
-			errs = append(errs, fmt.Errorf("cannot write the recording: %w", err))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// finish hands over the last frame, and says that the game is done.
-func (m *match) finish(rollbacks int) error {
-	if m.config.Last != nil {
-		ram, err := m.console.RAM()
-		if err == nil {
-			err = m.config.Last(m.picture, ram)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	m.config.report(Event{
-		Kind: Done, Frames: m.confirmed.frames, Fingerprint: m.confirmed.sum, Rollbacks: rollbacks,
-		Took: cmp.Or(m.ended, time.Now()).Sub(m.began),
-	})
-	return nil
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
+	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 )
@@ -67,9 +67,10 @@ func (l *linkedRun) watch(ctx context.Context) (done bool, err error) {
 
 // mirror plays both consoles in step with the room, and goes on alone if that fails.
 func (l *linkedRun) mirror(ctx context.Context, p *pair) (done bool, err error) {
-	r := &roomMatch{match: newMatch(&l.config, p), budget: newBudget(p.Info())}
+	r := l.newRoomMatch(p)
 	if l.seat >= 0 {
-		r.keepSave(p.Console(l.seat), l.config.savePath(l.mine.game, ownSaves))
+		r.keepSave(p.Console(l.seat), l.slot)
+		r.history = &history{}
 	}
 	if err := l.record(r.match, p.header(l.clock), l.state); err != nil {
 		return false, err
@@ -93,17 +94,15 @@ func (l *linkedRun) mirror(ctx context.Context, p *pair) (done bool, err error) 
 	}
 	run := l.room.Play(l.start, game)
 	progress, err := l.advance(ctx, run, r)
-	if run.Stop(); r.started {
-		r.offerFlash()
-	}
+	run.Stop()
+	r.endedByHost = errors.Is(err, node.ErrEnded) && plugged
 
-	switch apart := errors.Is(err, errDesync) || errors.Is(err, lockstep.ErrDropped) || errors.Is(err, lockstep.ErrLost); {
+	switch apart := errors.Is(err, errDesync) || errors.Is(err, lockstep.ErrDesync) || errors.Is(err, lockstep.ErrDropped) || errors.Is(err, lockstep.ErrLost); {
 	case errors.Is(err, node.ErrEnded) || errors.Is(err, l.room.Err()) || errors.Is(err, ctx.Err()):
 		err = nil
 	case apart && l.seat >= 0:
 		unplug(err)
 		if !r.started {
-			r.started, r.began = true, time.Now()
 			l.config.report(Event{Kind: Started, Seat: l.seat})
 		}
 		// The console is the player's own, so what they have seen stands, guessed or not.
@@ -111,8 +110,39 @@ func (l *linkedRun) mirror(ctx context.Context, p *pair) (done bool, err error) 
 			err = l.runOn(ctx, r.match, stint{seats: 2, first: l.seat, locals: 1}, nil)
 		}
 	}
-	if !r.started {
-		return false, errors.Join(err, r.store())
-	}
 	return l.conclude(r.match, progress.Rollbacks, err)
+}
+
+// history is a mirror's confirmed pads since its last checkpoint. A nil one keeps nothing.
+type history struct{ pads [][2]emu.Pad }
+
+func (h *history) restart() {
+	if h != nil {
+		h.pads = h.pads[:0]
+	}
+}
+
+func (h *history) add(inputs [][]byte) {
+	if h != nil {
+		h.pads = append(h.pads, [2]emu.Pad{readPad(inputs[0]), readPad(inputs[1])})
+	}
+}
+
+// endTogether puts a mirror back to the frame at which the host ended it, which is the
+// same on both machines, and runs it on past any frame that a player can have seen. Both
+// machines then finish the same saves, so a trade is kept by both players or by neither.
+func (m *match) endTogether() error {
+	if m.next-m.final > restFor {
+		return nil // the log was too far behind, and what the player saw stands
+	}
+	if err := m.console.Restore(m.confirmed.state); err != nil {
+		return err
+	}
+	m.next = m.confirmed.frames
+	for _, pads := range append(m.history.pads, make([][2]emu.Pad, restFor)...) {
+		if err := m.stepUnseen(pads[:]); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -87,9 +87,3 @@ func TestASlowCoreGuessesLess(t *testing.T) {
 		}
 	}
 }
-
-func TestTitlesAreSafeInFileNames(t *testing.T) {
-	if got := fileName(`../C:\a "b"/Pokémon (J)*?`); got != "C_a_b_Pokémon_(J)" {
-		t.Errorf("got %q", got)
-	}
-}

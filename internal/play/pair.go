@@ -8,6 +8,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
+	"github.com/nullmodem-net/nullmodem/internal/play/internal/saves"
 	"github.com/nullmodem-net/nullmodem/internal/recording"
 )
 
@@ -107,23 +108,24 @@ func (c *Config) sideBySide(first, second *Game, clock time.Time) (*match, error
 		return nil, errors.New("only the built-in Neo Geo Pocket has a link port: leave out --core")
 	}
 	both := [2]handheld{{game: first, language: c.Language}, {game: second, language: c.Language}}
-	shelves := [2]shelf{ownSaves, ownSaves}
-	if first.Hash == second.Hash {
-		shelves[1] = secondSaves
+	slots := [2]*saves.Slot{c.ownSlot(first), c.ownSlot(second)}
+	if first.Hash == second.Hash && second.file != nil {
+		slots[1] = c.store().Second(c.saved(second))
 	}
-	var err error
-	for port, h := range both {
-		if both[port].save, err = c.loadSave(h.game, shelves[port]); err != nil {
+	for port, slot := range slots {
+		save, err := c.loadSave(slot)
+		if err != nil {
 			return nil, err
 		}
+		both[port].save = save.Battery
 	}
 	p, err := openPair(both, clock, 0, 1)
 	if err != nil {
 		return nil, err
 	}
 	m := newMatch(c, p)
-	for port, h := range both {
-		m.keepSave(p.Console(port), c.savePath(h.game, shelves[port]))
+	for port, slot := range slots {
+		m.keepSave(p.Console(port), slot)
 	}
 	if c.Record != "" {
 		err = m.record(p.header(clock))

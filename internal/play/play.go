@@ -34,6 +34,9 @@ type Config struct {
 	Language ngpc.Language
 	Link     Link
 
+	// Save, if set, is the path of a save that becomes the player's own for the first game.
+	Save string
+
 	// Pads is read for the players on this machine. Nil presses nothing.
 	Pads Pads
 	// Screen, if set, is given each picture that is shown and each new frame's
@@ -43,8 +46,8 @@ type Config struct {
 	// Opened, if set, is told of each game's console before its first frame.
 	Opened func(emu.Info)
 	// Between, if set, is called before each frame that is played alone or replayed.
-	// It may wait, which is a pause.
-	Between func(context.Context, emu.Console) error
+	// It may wait, which is a pause, and may press the console's reset button.
+	Between func(ctx context.Context, reset func() error) error
 	// Report, if set, is told what happens, from more than one goroutine.
 	Report func(Event)
 
@@ -77,8 +80,22 @@ const (
 	Delay    EventKind = "delay"    // Frames
 	Desync   EventKind = "desync"   // Frame
 	Repaired EventKind = "repaired" // Frame; Text names the folder with both states, if this node has them
+	Save     EventKind = "save"     // Source, and the Path of the player's own
+	Offered  EventKind = "offer"    // Offer
+	Saved    EventKind = "saved"    // Path, once a game has ended
+	Recorded EventKind = "recorded" // Path, likewise
 	Done     EventKind = "done"     // Frames, Fingerprint, Took, Rollbacks
 	Warning  EventKind = "warning"  // Text
+)
+
+// SaveSource says whose save a game starts from.
+type SaveSource string
+
+// The sources.
+const (
+	OwnSave  SaveSource = "own"
+	HostSave SaveSource = "host"
+	NoSave   SaveSource = "none"
 )
 
 // Event is something that happened to a game.
@@ -90,7 +107,9 @@ type Event struct {
 	Fingerprint   uint64
 	Took          time.Duration
 	Rollbacks     int
-	Text          string
+	Text, Path    string
+	Source        SaveSource
+	Offer         *Offer
 }
 
 func (c *Config) report(e Event) {

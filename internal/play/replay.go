@@ -39,10 +39,9 @@ func Replay(ctx context.Context, config Config, path string, game *Game, more ..
 	if err := p.play(ctx, r); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if err := p.begin(p.frame, nil); err != nil {
-		return err
-	}
-	return p.finish(0)
+	p.confirmed, err = p.checkpoint(p.frame)
+	p.started = true
+	return p.conclude(err, 0)
 }
 
 // openRecorded switches on what a recording was made with.
@@ -72,12 +71,12 @@ func (c *Config) openRecorded(ctx context.Context, h recording.Header, setup Set
 
 type replay struct {
 	*match
-	title   string
-	pace    *pacer
-	frame   int
-	started bool
-	wrongAt int // the frame after which the fingerprints first differed, or -1
-	seated  [lockstep.MaxSeats]bool
+	title     string
+	pace      *pacer
+	frame     int
+	announced bool
+	wrongAt   int // the frame after which the fingerprints first differed, or -1
+	seated    [lockstep.MaxSeats]bool
 }
 
 func (p *replay) over(ctx context.Context) bool {
@@ -87,7 +86,7 @@ func (p *replay) over(ctx context.Context) bool {
 func (p *replay) play(ctx context.Context, r *recording.Reader) error {
 	for !p.over(ctx) {
 		part, err := r.Next()
-		if errors.Is(err, recording.ErrCutShort) && p.started {
+		if errors.Is(err, recording.ErrCutShort) && p.announced {
 			p.config.warn(fmt.Sprintf("%v: it ends at frame %d", err, p.frame))
 			break
 		}
@@ -122,8 +121,8 @@ func (p *replay) load(part recording.Part) error {
 }
 
 func (p *replay) start() {
-	if !p.started {
-		p.started = true
+	if !p.announced {
+		p.announced = true
 		p.config.report(Event{Kind: Started, Seat: -1, Frame: p.frame, Text: p.title})
 	}
 }

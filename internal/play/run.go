@@ -1,13 +1,15 @@
 package play
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/play/internal/saves"
 	"github.com/nullmodem-net/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -24,14 +26,21 @@ func (s *Session) play(ctx context.Context, state *lobby.State) (done bool) {
 	}
 	s.load(ctx, state.Start.Settings.Details)
 	s.announce(state)
+	s.offerSave(state)
 	err := s.problem
 	if s.console != nil {
 		playRun := s.playRun
 		if s.setup.Link != "" {
 			playRun = s.playLinked
 		}
-		if done, err = playRun(ctx, state); err != nil {
+		done, err = playRun(ctx, state)
+		if errors.Is(err, lockstep.ErrDesync) && !s.config.Unattended {
+			s.sittingOut, err = err, nil // the next game may do better
+		}
+		if err != nil {
 			s.unload()
+		} else if s.console == nil && !done && ctx.Err() == nil {
+			err = s.reload()
 		}
 		s.setProblem(cmp.Or(err, s.sittingOut))
 	}
@@ -45,10 +54,10 @@ func (s *Session) play(ctx context.Context, state *lobby.State) (done bool) {
 // this session has seen for itself counts: after a restart, the player's own save
 // may have moved on from the one that a match began with.
 type lineage struct {
-	run     int
-	shelf   shelf  // ownSaves, if it began as this player's own
-	battery []byte // as last stored
-	failed  bool   // but for an error, so that it is still to be written
+	run   int
+	game  string // its hash
+	slot  *saves.Slot
+	saver *saver
 }
 
 // switchOn readies the console for a start. Only the host's state matters, unless
@@ -61,26 +70,53 @@ func (s *Session) switchOn(state *lobby.State) (on power, err error) {
 	}
 	on = power{seats: len(start.Seats), seed: start.Seed, clock: s.opening.Clock}
 	fromHost := start.Settings.Options.FromHost
-	ours := s.said.startAt == start.Run && state.Host == s.room.Self()
-	if !s.opening.Continue || s.lineage.run != start.Run-1 || s.lineage.shelf == "" {
-		s.lineage = lineage{shelf: matchSaves()}
-		if ours && fromHost && !s.opening.Continue {
-			s.lineage.shelf = ownSaves
-		}
+	ours := s.startedHere(state)
+	follows := s.lineage.run == start.Run-1 && s.lineage.game == s.game.Hash
+	switch {
+	case s.game.file == nil:
+		s.lineage = lineage{}
+	case follows && s.opening.Continue:
+	case follows && ours && fromHost && s.said.rematch:
+		s.lineage.saver = nil
+	case ours && fromHost && !s.opening.Continue:
+		s.lineage = lineage{slot: s.config.ownSlot(s.game)}
+	default:
+		s.lineage = lineage{slot: s.config.store().Match(s.config.saved(s.game))}
 	}
-	switch s.lineage.run = start.Run; {
+	s.lineage.run, s.lineage.game, on.slot = start.Run, s.game.Hash, s.lineage.slot
+	switch {
 	case ours && s.opening.Reset:
 		return on, s.console.Reset()
 	case ours && s.opening.Continue:
 		return on, nil
-	case s.lineage.shelf == ownSaves && ours:
-		if on.battery, err = s.config.loadSave(s.game, ownSaves); err != nil {
+	case ours && fromHost:
+		if on.save, err = s.config.loadSave(on.slot); err != nil {
 			return on, err
 		}
+	case on.slot == nil || follows && s.opening.Continue:
+	case fromHost:
+		s.config.report(Event{Kind: Save, Source: HostSave})
+	default:
+		s.config.report(Event{Kind: Save, Source: NoSave})
 	}
 	s.unload()
 	s.console, err = s.config.open(s.game, s.setup, on)
 	return on, err
+}
+
+// startedHere reports whether this machine made the start of the game that is running.
+func (s *Session) startedHere(state *lobby.State) bool {
+	return state.Running && s.said.startAt == state.Start.Run && state.Host == s.room.Self()
+}
+
+// goesOn reports whether the game that follows a start is to go on from this machine's console.
+func (s *Session) goesOn(after *lobby.Start) bool {
+	state := s.room.Lobby()
+	if !s.startedHere(&state) || sameStart(state.Start, after) {
+		return false
+	}
+	next, err := parseOpening(state.Start)
+	return err == nil && next.Continue
 }
 
 func (s *Session) playRun(ctx context.Context, state *lobby.State) (done bool, err error) {
@@ -88,14 +124,14 @@ func (s *Session) playRun(ctx context.Context, state *lobby.State) (done bool, e
 	if err != nil {
 		return false, err
 	}
+	s.warnOfHiddenMemory()
 	start := state.Start
-	r := &roomMatch{match: newMatch(&s.config, s.console), budget: newBudget(s.console.Info())}
-	if s.game.file != nil {
-		r.keepSave(s.console, s.config.savePath(s.game, s.lineage.shelf))
-		// The run before may have ended between a save and its checkpoint.
-		saver := r.savers[0]
-		saver.began, saver.written, saver.failed = s.lineage.battery != nil, s.lineage.battery, s.lineage.failed
-		defer func() { s.lineage.battery, s.lineage.failed = saver.latest, saver.failed }()
+	r := s.newRoomMatch(s.console)
+	if s.lineage.saver != nil {
+		s.lineage.saver.console = s.console.(batteryConsole)
+		r.savers = []*saver{s.lineage.saver}
+	} else if r.keepSave(s.console, on.slot); on.slot != nil {
+		s.lineage.saver = r.savers[0]
 	}
 	if err := s.record(r.match, header(s.setup, on, nil), state); err != nil {
 		return false, err
@@ -106,11 +142,16 @@ func (s *Session) playRun(ctx context.Context, state *lobby.State) (done bool, e
 	progress, err := s.advance(ctx, run, r)
 	s.running = false
 	run.Stop()
-	if errors.Is(err, node.ErrEnded) || errors.Is(err, s.room.Err()) || errors.Is(err, ctx.Err()) {
+	r.goesOn = errors.Is(err, node.ErrEnded) && s.goesOn(start)
+	switch {
+	case errors.Is(err, lockstep.ErrDesync):
+		err = fmt.Errorf("%w: %s", err, r.differences())
+	case errors.Is(err, node.ErrEnded) || errors.Is(err, s.room.Err()) || errors.Is(err, ctx.Err()):
 		err = nil
 	}
-	if err = errors.Join(err, r.store()); err == nil && r.started {
-		err = r.finish(progress.Rollbacks)
+	err = r.conclude(err, progress.Rollbacks)
+	if !r.goesOn {
+		s.console = nil
 	}
 	return progress.Done && err == nil, err
 }
@@ -152,6 +193,10 @@ func (s *Session) advance(ctx context.Context, run *node.Run, r *roomMatch) (las
 		if last = progress; progress.Done {
 			return last, nil
 		}
+		if r.failedSeat != nil {
+			s.config.warn(fmt.Sprintf("player %d's game differs from the others', and cannot be repaired, so the game has taken that seat: %s", *r.failedSeat+1, r.differences()))
+			r.failedSeat = nil
+		}
 		if limit, changed := r.budget.limit(); changed {
 			run.LimitRollback(limit)
 			if limit < s.played.Settings.Options.Rollback && r.sampled && s.slowCore != s.setup.Core {
@@ -172,20 +217,13 @@ func (s *Session) advance(ctx context.Context, run *node.Run, r *roomMatch) (las
 	}
 }
 
-// awaitSave plays on until a checkpoint is confirmed that has what the game has
-// saved since the last. People do quit the moment that a game says "saved".
+// awaitSave plays on until the room has confirmed what the game has saved.
 func (r *roomMatch) awaitSave(run *node.Run) {
-	if !r.started || len(r.savers) == 0 {
-		return
-	}
-	if battery, err := r.savers[0].read(); err != nil || battery != nil && bytes.Equal(battery, r.confirmed.batteries[0]) {
-		return
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), awaitSaveFor)
 	defer cancel()
-	saved := r.next
-	whole := func() bool { return r.confirmed.frames >= saved && r.confirmed.batteries[0] != nil }
-	for !whole() && r.err == nil && run.Wait(ctx) == nil {
+	quitAt := r.next
+	awaits := func(s *saver) bool { return s.awaits(quitAt) }
+	for r.started && r.err == nil && slices.ContainsFunc(r.savers, awaits) && run.Wait(ctx) == nil {
 		if _, err := run.Advance(); err != nil {
 			return
 		}
@@ -195,9 +233,29 @@ func (r *roomMatch) awaitSave(run *node.Run) {
 // roomMatch is a match whose frames a run decides.
 type roomMatch struct {
 	*match
-	budget  *budget
-	started bool
-	err     error // from a callback that cannot return one
+	budget *budget
+	err    error // from a callback that cannot return one
+
+	roomTraits func() []traits
+	traits     []traits // as of the latest desync: a member whose game fails may leave at once
+	failedSeat *int     // that of another player whose game has just failed
+}
+
+func (s *Session) newRoomMatch(console emu.Console) *roomMatch {
+	return &roomMatch{match: newMatch(&s.config, console), budget: newBudget(console.Info()), roomTraits: s.roomTraits}
+}
+
+func (r *roomMatch) noteTraits() {
+	if now := r.roomTraits(); len(now) > 1 {
+		r.traits = now
+	}
+}
+
+func (r *roomMatch) differences() string {
+	if r.traits == nil {
+		r.noteTraits()
+	}
+	return differences(r.traits)
 }
 
 func (r *roomMatch) game() lockstep.Game {
@@ -225,16 +283,19 @@ func (r *roomMatch) timedSave(buf []byte) ([]byte, error) {
 func (r *roomMatch) notify(e lockstep.Event) {
 	switch e.Kind {
 	case lockstep.Started:
-		r.err = cmp.Or(r.err, r.begin(e.Step, e.State))
 		if !r.started {
-			r.started, r.began = true, time.Now()
 			r.config.report(Event{Kind: Started, Seat: e.Seat, Frame: e.Step})
 		}
+		r.err = cmp.Or(r.err, r.begin(e.Step, e.State))
+		r.noteTraits()
 	case lockstep.SeatTaken, lockstep.SeatDropped:
 		r.config.report(Event{Kind: Seat, Seat: e.Seat, Playing: e.Kind == lockstep.SeatTaken, Frame: e.Step})
 	case lockstep.DelayChanged:
 		r.config.report(Event{Kind: Delay, Frames: e.Delay})
+	case lockstep.RepairFailed:
+		r.failedSeat = &e.Seat
 	case lockstep.Desync:
+		r.noteTraits()
 		r.config.report(Event{Kind: Desync, Frame: e.Step})
 	case lockstep.Repaired:
 		r.config.report(Event{Kind: Repaired, Frame: e.Step, Text: r.config.keepDesync(e)})

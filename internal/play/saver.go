@@ -1,118 +1,148 @@
 package play
 
 import (
-	"bytes"
-	"fmt"
-	"sync"
-	"time"
+	"math"
+	"slices"
 
 	"github.com/nullmodem-net/nullmodem/emu"
-	"github.com/nullmodem-net/nullmodem/internal/home"
+	"github.com/nullmodem-net/nullmodem/internal/play/internal/saves"
 )
 
-// saveEvery is the least time between two writes of one save. Some games use
-// their battery memory as work memory, and change it every frame. Flash is too slow
-// for that, so a trade is on disk as soon as it is confirmed.
-const saveEvery = 5 * time.Second
-
-// saver writes one save in the background, so that a slow disk costs no frame, and by
-// a timer, so that a game that stands still has it written too.
-type saver struct {
-	config  *Config
-	console emu.Console
-	path    string
-
-	busy sync.Mutex // held while a write is under way; taken before mu
-
-	mu      sync.Mutex
-	began   bool
-	written []byte
-	latest  []byte
-	wroteAt time.Time
-	failed  bool        // the last write; it is tried again, without another warning
-	timer   *time.Timer // of the write that is due or under way
-	closed  bool
-}
+// A game takes several frames to save, and a battery read in between is torn. These
+// are in frames.
+const (
+	// A confirmed change goes to the disk once no other has followed for quietFor, or
+	// else after holdFor: some games use their battery as work memory, and never rest.
+	quietFor, holdFor = 4, 24
+	// Changes count as a save if restFor passed without any before them, and if they
+	// end within longestSave.
+	restFor, longestSave = 30, 300
+)
 
 // flash is a console whose save is erased before it is written, and is no save in between.
 type flash interface{ Saving() bool }
 
-func (s *saver) midway() bool {
+// batteryConsole is a console whose save is kept.
+type batteryConsole interface {
+	emu.Console
+	emu.BatterySummer
+}
+
+// saver follows one console's battery frame by frame, and puts what is confirmed in a slot.
+type saver struct {
+	console batteryConsole
+	slot    *saves.Slot
+
+	sum     uint64          // of the confirmed battery
+	pending []batteryChange // in frames that are not confirmed yet, oldest first
+	held    *batteryChange  // the latest that is confirmed, until it is put
+	heldAt  int             // the frame of the first that is not put
+
+	// The latest frame that changed the battery, and the first since it last rested.
+	changedAt, restedUntil int
+}
+
+// batteryChange is a battery after a frame that changed it.
+type batteryChange struct {
+	frame   int
+	sum     uint64
+	battery []byte
+}
+
+// newSaver follows a console that has just been switched on.
+func newSaver(console batteryConsole, slot *saves.Slot) *saver {
+	return &saver{console: console, slot: slot, sum: console.BatterySum()}
+}
+
+func (s *saver) isFlash() bool {
+	_, ok := s.console.(flash)
+	return ok
+}
+
+func (s *saver) flashBusy() bool {
 	chip, ok := s.console.(flash)
 	return ok && chip.Saving()
 }
 
-// read returns the console's battery, or nil if that is no save at this moment.
-func (s *saver) read() ([]byte, error) {
-	if s.midway() {
-		return nil, nil
+// begin takes the console as confirmed before a frame. replaced says that another
+// player's state has taken the place of a game that was running here.
+func (s *saver) begin(frame int, replaced bool) error {
+	s.put()
+	s.pending, s.changedAt, s.restedUntil = nil, frame, math.MinInt32
+	if err := s.note(frame - 1); err != nil {
+		return err
 	}
-	battery, err := s.console.Battery()
-	return append([]byte{}, battery...), err // empty, not nil, once a game has deleted its save
+	if replaced {
+		s.slot.Diverge(len(s.pending) > 0)
+	}
+	s.confirmAll()
+	return nil
 }
 
-// offer notes what read returned at a confirmed step.
-func (s *saver) offer(battery []byte) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.began {
-		s.began, s.written = true, battery // what the game began with needs no writing
+// note looks at the battery after a frame, which may be a guess, or have run before.
+func (s *saver) note(frame int) error {
+	s.pending = slices.DeleteFunc(s.pending, func(c batteryChange) bool { return c.frame >= frame })
+	last := s.sum
+	if len(s.pending) > 0 {
+		last = s.pending[len(s.pending)-1].sum
 	}
-	if battery != nil {
-		s.latest = battery
-		s.schedule()
-	}
-}
-
-func (s *saver) stale() bool {
-	return s.latest != nil && (s.failed || !bytes.Equal(s.latest, s.written))
-}
-
-func (s *saver) schedule() {
-	if s.timer != nil || s.closed || !s.stale() {
-		return
-	}
-	wait := saveEvery - time.Since(s.wroteAt)
-	if _, prompt := s.console.(flash); prompt && !s.failed {
-		wait = 0
-	}
-	s.timer = time.AfterFunc(wait, s.writeWhenDue)
-}
-
-func (s *saver) writeWhenDue() {
-	s.busy.Lock()
-	defer s.busy.Unlock()
-	s.mu.Lock()
-	battery, closed := s.latest, s.closed
-	s.mu.Unlock()
-	if closed {
-		return
-	}
-	err := home.WriteFile(s.path, battery)
-	if err != nil && !s.failed {
-		s.config.warn(fmt.Sprintf("cannot write the save, and will keep trying while the game runs: %v", err))
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.written, s.wroteAt, s.failed, s.timer = battery, time.Now(), err != nil, nil
-	s.schedule()
-}
-
-// close writes the latest battery, unless that is on disk.
-func (s *saver) close() error {
-	s.busy.Lock()
-	defer s.busy.Unlock()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed = true; s.timer != nil {
-		s.timer.Stop()
-	}
-	if !s.stale() {
+	if s.flashBusy() {
 		return nil
 	}
-	err := home.WriteFile(s.path, s.latest)
-	if s.written, s.failed = s.latest, err != nil; s.failed {
-		return fmt.Errorf("cannot write the save: %w", err)
+	sum := s.console.BatterySum()
+	if sum == last {
+		return nil
 	}
+	battery, err := s.console.Battery()
+	if err != nil {
+		return err
+	}
+	s.pending = append(s.pending, batteryChange{frame, sum, battery})
+	if frame-s.changedAt >= restFor {
+		s.restedUntil = frame
+	}
+	s.changedAt = max(s.changedAt, frame)
 	return nil
+}
+
+// confirm takes the changes up to a frame as final.
+func (s *saver) confirm(frame int) {
+	for len(s.pending) > 0 && s.pending[0].frame <= frame {
+		c := s.pending[0]
+		s.pending = slices.Delete(s.pending, 0, 1)
+		if s.held == nil {
+			s.heldAt = c.frame
+		}
+		s.held, s.sum = &c, c.sum
+	}
+	if s.held != nil && (s.isFlash() || frame-s.held.frame >= quietFor || frame-s.heldAt >= holdFor) {
+		s.put()
+	}
+}
+
+func (s *saver) confirmAll() { s.confirm(math.MaxInt32) }
+
+func (s *saver) put() {
+	if s.held != nil {
+		s.slot.Put(s.held.battery)
+		s.held = nil
+	}
+}
+
+// saving reports whether the game seems to be in the middle of a save, before frame next.
+func (s *saver) saving(next int) bool {
+	if s.isFlash() {
+		return s.flashBusy()
+	}
+	return next-s.changedAt <= restFor && next-s.restedUntil < longestSave
+}
+
+// savedUnconfirmed reports whether the game has saved in frames that are not confirmed.
+func (s *saver) savedUnconfirmed() bool {
+	return len(s.pending) > 0 && (s.isFlash() || s.changedAt-s.restedUntil < longestSave)
+}
+
+// awaits reports whether a player who quit before a frame should play on for the save's sake.
+func (s *saver) awaits(frame int) bool {
+	return s.flashBusy() || len(s.pending) > 0 && (s.isFlash() || s.pending[0].frame < frame)
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
-	"github.com/nullmodem-net/nullmodem/internal/gamefile"
 	"github.com/nullmodem-net/nullmodem/internal/testcarts"
 	"github.com/nullmodem-net/nullmodem/node"
 )
@@ -23,60 +22,34 @@ func write(t *testing.T, path, text string) {
 	}
 }
 
-func TestWhichSaveIsRead(t *testing.T) {
-	// Each file holds its own name, and is newer than those before it.
-	for _, c := range []struct {
-		files   []string
-		want    string
-		warning string
-	}{
-		{files: []string{"saves/Pong-abc.srm", "saves/Backup Pong-abc.srm"}, want: "saves/Pong-abc.srm", warning: "Backup"},
-		{files: []string{"saves/A-abc.srm", "saves/C-abc.srm", "saves/B-abc.SRM"}, want: "saves/B-abc.SRM", warning: "C-abc"},
-		{files: []string{"saves/Old-abc.srm", "saves/._Old-abc.srm", "Pong.srm"}, want: "saves/Old-abc.srm"},
-		{files: []string{"Pong.nes.srm"}, want: "Pong.nes.srm"},
-		{files: []string{"PONG.SRM"}, want: "PONG.SRM"},
-		{files: []string{"saves/Pong-def.srm", "Pong 2.srm"}},
-	} {
-		dir, warning := t.TempDir(), ""
-		for i, name := range c.files {
-			write(t, filepath.Join(dir, name), name)
-			if err := os.Chtimes(filepath.Join(dir, name), time.Time{}, fixedClock.Add(time.Duration(i)*time.Hour)); err != nil {
-				t.Fatal(err)
-			}
-		}
-		config := Config{Dir: dir, Report: func(e Event) { warning = e.Text }}
-		game := gameOf(&gamefile.File{Path: filepath.Join(dir, "Pong.nes.zip"), Name: "Pong", Ext: "nes", Hash: "abc"})
-		save, err := config.loadSave(game, ownSaves)
-		if string(save) != c.want || err != nil || !strings.Contains(warning, c.warning) || (warning == "") != (c.warning == "") {
-			t.Errorf("of %q, %q was read, with the error %v and the warning %q", c.files, save, err, warning)
-		}
+func wantFile(t *testing.T, path, want string) {
+	t.Helper()
+	if got, err := os.ReadFile(path); string(got) != want {
+		t.Errorf("%s holds %q (%v), want %q", filepath.Base(path), got, err, want)
 	}
 }
 
-func TestACompressedSaveIsRefusedByItsCause(t *testing.T) {
-	config := Config{Dir: t.TempDir()}
-	write(t, filepath.Join(config.Dir, "Pong.srm"), "#RZIPv\x01#")
-	game := gameOf(&gamefile.File{Path: filepath.Join(config.Dir, "Pong.nes"), Name: "Pong", Ext: "nes"})
-	if _, err := config.loadSave(game, ownSaves); err == nil || !strings.Contains(err.Error(), "compression") {
-		t.Errorf("got %v", err)
-	}
+// ownSave returns the battery file of the player's own save, or nil.
+func (c *Config) ownSave(game *Game) []byte {
+	save, _ := os.ReadFile(c.ownSlot(game).Path())
+	return save
 }
 
 func TestQuittingJustAfterAHandheldHasSavedKeepsTheSave(t *testing.T) {
 	game := cartridgeGame(t, testcarts.Trader(0))
 	ctx, quit := context.WithCancel(t.Context())
 	defer quit()
-	config := Config{Dir: t.TempDir(), Between: func(_ context.Context, console emu.Console) error {
-		if console.(flash).Saving() {
+	config := Config{Dir: t.TempDir(), Pads: func(frame, _ int) (pad emu.Pad) {
+		if frame == 5 { // the cartridge saves as it starts
 			quit()
 		}
-		return nil
+		return pad
 	}}
 	if err := Alone(ctx, config, game, Solo{}); err != nil {
 		t.Fatal(err)
 	}
-	if save, err := config.loadSave(game, ownSaves); len(save) == 0 {
-		t.Errorf("there is no save: %v", err)
+	if len(config.ownSave(game)) == 0 {
+		t.Error("there is no save")
 	}
 }
 
@@ -118,7 +91,7 @@ idle:
 	if err == nil {
 		err = session.Run(ctx)
 	}
-	if save, _ := config.loadSave(game, ownSaves); len(save) == 0 || err != nil {
+	if save := config.ownSave(game); len(save) == 0 || err != nil {
 		t.Errorf("the save has %d bytes: %v", len(save), err)
 	}
 }
@@ -146,13 +119,12 @@ func TestACoresOwnFilesAreKeptOfAGameThatIsPlayedAlone(t *testing.T) {
 	play("")
 	play(filepath.Join(dir, "x.nmrec"))
 	play("")
-	wantFile(t, filepath.Join(dir, "saves/cores/game-"+game.Hash[:12], "scores"), "xx")
+	wantFile(t, filepath.Join(dir, "saves/cores/game-"+game.Hash[:12], "scores"), "xxx")
 
-	var warnings string
-	config.Dir, config.Report = t.TempDir(), func(e Event) { warnings += e.Text }
+	config.Dir = t.TempDir()
 	write(t, filepath.Join(config.Dir, "saves/cores"), "in the way")
-	if play(""); !strings.Contains(warnings, "will not be kept") {
-		t.Errorf("with no folder to be had, the warnings were %q", warnings)
+	if err := Alone(t.Context(), config, game, Solo{}); err == nil || !strings.Contains(err.Error(), "cannot write the save") {
+		t.Errorf("with no folder to be had, the game ended with %v", err)
 	}
 }
 

@@ -44,6 +44,8 @@ type Session struct {
 	own        *Game // this player's cartridge for linking to the host's with hash ownFor
 	ownFor     string
 	slowCore   string         // the last that the player was told is too slow
+	hiddenCore string         // the last that the player was told hides its memory
+	offeredFor string         // the game and run for which a save was last looked for
 	mail       []node.Message // about a start that has not been played yet
 
 	mu     sync.Mutex
@@ -55,6 +57,8 @@ type said struct {
 	pick             string
 	readyAt, startAt int // the run after which it said so, plus one
 	settings         []byte
+	traits           string // the settings for which it has
+	rematch          bool   // its last start was in place of a running game
 }
 
 // Status is how this machine's console stands.
@@ -68,6 +72,9 @@ type Status struct {
 	// Options and Devices are those that the core offers.
 	Options []libretro.Option
 	Devices map[int][]string
+
+	// Offer is a save that the next game could start from, in place of the player's own.
+	Offer *Offer
 
 	// Playing says that a game runs here. Frame is its next, and Depth how many
 	// frames the latest rollback ran again.
@@ -86,6 +93,9 @@ func newSession(n *node.Node, config Config, game *Game) *Session {
 
 // Host opens a room for a game. The room's Settings and Label are filled in here.
 func Host(n *node.Node, config Config, game *Game, rules Rules, room node.RoomConfig, entrance node.Entrance) (_ *Session, err error) {
+	if err := config.adoptNamedSave(game); err != nil {
+		return nil, err
+	}
 	s := newSession(n, config, game)
 	if room.Settings, err = s.choose(game, rules); err != nil {
 		return nil, err
@@ -118,6 +128,12 @@ func Join(ctx context.Context, n *node.Node, config Config, game *Game, listing 
 	}
 	if s.load(ctx, details); s.problem != nil && (game != nil || config.Unattended) {
 		return nil, s.problem
+	}
+	if setup.Link != "" && s.problem == nil {
+		if err := config.adoptNamedSave(s.game); err != nil {
+			s.unload()
+			return nil, err
+		}
 	}
 	joining, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
@@ -187,6 +203,9 @@ func (s *Session) Run(ctx context.Context) error {
 			return err
 		}
 		state := s.room.Lobby()
+		if s.config.Unattended && s.config.Frames > 0 && s.played != nil && !state.Running && len(state.Members) == 1 {
+			return fmt.Errorf("the game ended before frame %d, and the others have left", s.config.Frames)
+		}
 		if state.Running && !sameStart(state.Start, s.played) {
 			if done := s.play(ctx, &state); done {
 				return nil
@@ -218,6 +237,7 @@ func (s *Session) follow(ctx context.Context, state *lobby.State) {
 	}
 	s.load(ctx, state.Settings.Details)
 	s.announce(state)
+	s.offerSave(state)
 	next := runOf(state) + 1
 	if s.console != nil && s.config.Unattended && s.said.readyAt != next && s.room.SetReady(true) == nil {
 		s.said.readyAt = next
@@ -245,6 +265,7 @@ func runOf(state *lobby.State) int {
 // announce tells the room which game this machine has loaded.
 func (s *Session) announce(state *lobby.State) {
 	s.room.SetLabel(s.setup.label())
+	s.shareTraits()
 	pick := "-"
 	if s.console != nil {
 		pick = s.setup.Hash
@@ -282,6 +303,30 @@ func (s *Session) load(ctx context.Context, settings []byte) {
 	s.setProblem(err)
 }
 
+// reload readies a console for the lobby, after a game has closed its own.
+func (s *Session) reload() (err error) {
+	s.console, err = s.config.open(s.game, s.setup, power{seats: 2, clock: s.config.clock()})
+	return err
+}
+
+// offerSave looks for a better save than the player's own, once before each game that
+// would start from that.
+func (s *Session) offerSave(state *lobby.State) {
+	var occasion string
+	if s.console != nil && !state.Running && (state.Host == s.room.Self() || s.setup.Link != "") {
+		occasion = fmt.Sprint(s.game.Hash, runOf(state))
+	}
+	if occasion == s.offeredFor {
+		return
+	}
+	s.offeredFor = occasion
+	var offer *Offer
+	if occasion != "" {
+		offer = s.config.offerSave(s.game)
+	}
+	s.update(func(status *Status) { status.Offer = offer })
+}
+
 func (s *Session) findGame(ctx context.Context) (*Game, error) {
 	game := s.game
 	if s.chosen != nil && s.chosen.Hash == s.setup.Hash {
@@ -304,7 +349,7 @@ func (s *Session) setProblem(err error) {
 		s.config.warn(err.Error())
 	}
 	s.update(func(status *Status) {
-		*status = Status{Setup: s.setup, Loaded: s.console != nil, Problem: err}
+		*status = Status{Setup: s.setup, Loaded: s.console != nil, Problem: err, Offer: status.Offer}
 		if s.console != nil {
 			status.Cartridge, status.Title = s.game.Hash, s.game.Title
 		}
@@ -321,8 +366,10 @@ func (s *Session) choose(game *Game, rules Rules) (lobby.Settings, error) {
 	if err != nil {
 		return lobby.Settings{}, err
 	}
-	if on.battery, err = s.config.loadSave(game, ownSaves); err != nil {
-		return lobby.Settings{}, err
+	if slot := s.config.ownSlot(game); slot != nil {
+		if on.save, err = slot.Load(); err != nil { // a bad save should not come to light only at the start
+			return lobby.Settings{}, err
+		}
 	}
 	console, err := s.config.open(game, Setup{Options: rules.Options, Devices: rules.Devices}, on)
 	if err != nil {

@@ -45,6 +45,37 @@ func NES(t testing.TB) string {
 	return write(t, "pads.nes", rom)
 }
 
+// The timing of the cartridge that [Saver] returns, in frames, and the size of its save.
+const SaveEvery, SaveSize = 42, 10
+
+// Saver returns the path of a NES cartridge that is unlike the others: it reads no pad,
+// and saves by itself. A save is the number of saves so far, in each of the first
+// SaveSize bytes of battery RAM, written one byte a frame. Then the game "says saved", by
+// putting the number in the first byte of work RAM. Cartridges of another version differ
+// in nothing but their hash.
+func Saver(t testing.TB, version byte) string {
+	rom := make([]byte, 16+0x4000+0x2000)
+	copy(rom, "NES\x1a\x01\x01\x02")
+	program := rom[16:]
+	copy(program, []byte{
+		0x78,                         // C000 sei
+		0xAD, 0x00, 0x60, 0x85, 0x00, //      $00 = $6000
+		0xA9, 0x00, 0x85, 0x01, //            $01 = 0
+		0xA9, 0x80, 0x8D, 0x00, 0x20, // C00A interrupt at each vertical blank
+		0x4C, 0x0A, 0xC0, //                  jmp C00A
+
+		0xE6, 0x01, 0xA5, 0x01, //                       C012 a = ++$01
+		0x38, 0xE9, SaveEvery - SaveSize + 1, 0x90, 0x12, // a -= the frames of rest; bcc rti
+		0xAA, 0xA4, 0x00, 0xC8, 0x98, 0x9D, 0x00, 0x60, //   x = a; $6000,x = y = $00 + 1
+		0xE0, SaveSize - 1, 0xD0, 0x06, //                   unless that was the last, rti
+		0x84, 0x00, 0xA9, 0x00, 0x85, 0x01, //   $00 = y; $01 = 0
+		0x40, // rti
+	})
+	program[0x100] = version
+	copy(program[0x3FFA:], []byte{0x12, 0xC0, 0x00, 0xC0, 0x00, 0xC0})
+	return write(t, "saver.nes", rom)
+}
+
 // GB returns the path of a Game Boy cartridge. While Select is held it turns
 // the screen off for a while, which makes frames of uneven length.
 func GB(t testing.TB) string {
@@ -202,6 +233,26 @@ func WonderSwan(t testing.TB) string {
 	copy(rom[0x1FFF0:], []byte{0xEA, 0x00, 0x00, 0x00, 0xF0}) // jmp F000:0000
 	rom[0x1FFFB] = 0x01                                       // 8 kB of battery RAM
 	return write(t, "count.ws", rom)
+}
+
+// Disc returns the path of a PC Engine CD that is just enough to be taken for one, and
+// of a folder with a BIOS file for it that keeps writing a value to RAM.
+func Disc(t testing.TB, value byte) (sheet, system string) {
+	const sector = 2048
+	track := make([]byte, 200*sector)
+	copy(track[sector+32:], "PC Engine CD-ROM SYSTEM")
+	sheet = filepath.Join(filepath.Dir(write(t, "disc.bin", track)), "disc.cue")
+	if err := os.WriteFile(sheet, []byte("FILE disc.bin BINARY\nTRACK 01 MODE1/2048\nINDEX 01 00:00:00\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	bank := make([]byte, 0x2000)
+	copy(bank, []byte{
+		0xA9, 0xF8, 0x53, 0x02, //  E000 map the RAM to $2000
+		0xA9, value, 0x85, 0x00, // E004 $00 = value
+		0x80, 0xFA, //                   bra E004
+	})
+	bank[0x1FFF] = 0xE0
+	return sheet, filepath.Dir(write(t, "syscard3.pce", slices.Repeat(bank, 32)))
 }
 
 func write(t testing.TB, name string, rom []byte) string {

@@ -1,0 +1,100 @@
+package play
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nullmodem-net/nullmodem/emu/libretro"
+)
+
+// traitsKey is the key under which each member keeps its traits.
+const traitsKey = "console"
+
+// traits are what may make one member's game differ from another's, though the room's
+// settings are the same for all.
+type traits struct {
+	Hash        string `json:"hash"` // of the game that they are for
+	Version     string `json:"version"`
+	HidesMemory bool   `json:"hides_memory,omitempty"`
+	// BIOS has the start of the hash of each BIOS file, by its name.
+	BIOS map[string]string `json:"bios,omitempty"`
+
+	name string // of the member
+}
+
+// shareTraits tells the room those of a core that has just been loaded.
+func (s *Session) shareTraits() {
+	core, ok := s.console.(*libretro.Console)
+	if !ok || s.said.traits == string(s.loaded) {
+		return
+	}
+	own := traits{Hash: s.setup.Hash, Version: core.Info().Version, HidesMemory: core.Info().HidesMemory, BIOS: core.BIOS()}
+	for name, sum := range own.BIOS {
+		own.BIOS[name] = sum[:12]
+	}
+	if data, err := json.Marshal(own); err == nil && s.room.Keep(traitsKey, data) == nil {
+		s.said.traits = string(s.loaded)
+	}
+}
+
+// roomTraits returns those of the members who have loaded the room's game, this one's first.
+func (s *Session) roomTraits() (all []traits) {
+	state := s.room.Lobby()
+	for _, m := range s.room.Kept() {
+		var t traits
+		member, present := state.Member(m.From)
+		if m.Key != traitsKey || !present || json.Unmarshal(m.Data, &t) != nil || t.Hash != s.setup.Hash {
+			continue
+		}
+		if t.name = member.Name; m.From == s.room.Self() {
+			all = slices.Insert(all, 0, t)
+		} else {
+			all = append(all, t)
+		}
+	}
+	return all
+}
+
+// warnOfHiddenMemory tells the player, once for each core, if desyncs cannot be noticed.
+func (s *Session) warnOfHiddenMemory() {
+	hidden := s.console.Info().HidesMemory || slices.ContainsFunc(s.roomTraits(), func(t traits) bool { return t.HidesMemory })
+	if hidden && s.hiddenCore != s.setup.Core {
+		s.hiddenCore = s.setup.Core
+		s.config.warn(fmt.Sprintf("the core %s does not show its memory, so a desync cannot be noticed: if your games drift apart, the host should start again", s.setup.Core))
+	}
+}
+
+// differences says what is known to differ between the first of some members and the others.
+func differences(all []traits) string {
+	const most = 3
+	var found []string
+	for _, other := range all[min(len(all), 1):] {
+		found = append(found, all[0].differences(other)...)
+	}
+	if len(found) == 0 {
+		return "the core's version and its known BIOS files are the same, so try another core, or --rollback 0"
+	}
+	return strings.Join(found[:min(len(found), most)], "; ")
+}
+
+func (t traits) differences(other traits) (found []string) {
+	for _, file := range slices.Sorted(maps.Keys(t.BIOS)) {
+		if sum, has := other.BIOS[file]; has && sum != t.BIOS[file] {
+			found = append(found, fmt.Sprintf("%s's BIOS file %.64s is not the same as %s's", other.name, file, t.name))
+		}
+	}
+	if t.Version != other.Version {
+		found = append(found, fmt.Sprintf("%s has version %.64q of the core, and %s %.64q", other.name, other.Version, t.name, t.Version))
+	}
+	for _, pair := range [][2]traits{{t, other}, {other, t}} {
+		for _, file := range slices.Sorted(maps.Keys(pair[0].BIOS)) {
+			if _, has := pair[1].BIOS[file]; !has {
+				found = append(found, fmt.Sprintf("%s has the BIOS file %.64s, and %s does not", pair[0].name, file, pair[1].name))
+			}
+		}
+	}
+	return found
+}

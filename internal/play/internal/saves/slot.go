@@ -1,0 +1,292 @@
+package saves
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/internal/folder"
+	"github.com/nullmodem-net/nullmodem/internal/home"
+)
+
+const (
+	// writeGap is the least time between two writes of a battery file.
+	writeGap = 200 * time.Millisecond
+	// retryAfter is the time until a write that failed is tried again.
+	retryAfter = time.Second
+)
+
+// Slot is one game's save on one shelf, while that game runs. It writes in the
+// background, so that a slow disk costs no frame. It is safe for concurrent use.
+type Slot struct {
+	store Store
+	game  Game
+	shelf string
+	at    location
+
+	disk       sync.Mutex // held during a write, and taken before mu; guards these:
+	battery    []byte     // what the battery file held when it was last read or written
+	files      folder.Sums
+	wrote      location // the parts that have been written
+	reserve    reserve
+	hasWarned  bool
+	filesError error
+
+	mu                         sync.Mutex
+	unwritten                  []byte // nil if there is nothing to write
+	timer                      *time.Timer
+	notBefore                  time.Time
+	foreignBattery, foreignDir bool // the next write does not follow from what is there
+}
+
+// Own returns the slot of the player's own save.
+func (s Store) Own(g Game) *Slot { return s.slot(g, s.shelf()) }
+
+// Second returns the slot of a second console that has the same cartridge.
+func (s Store) Second(g Game) *Slot { return s.slot(g, s.shelf("second")) }
+
+// Match returns a new slot for a match that begins with somebody else's save. No
+// later match writes there, since it may hold the only copy of an evening.
+func (s Store) Match(g Game) *Slot { return s.slot(g, s.newShelf(matchesFolder)) }
+
+func (s Store) slot(g Game, shelf string) *Slot {
+	at := g.on(shelf)
+	return &Slot{store: s, game: g, shelf: shelf, at: at, reserve: reserve{path: s.shelf("." + filepath.Base(at.battery) + ".reserve")}}
+}
+
+// Path returns the battery file, which need not exist.
+func (s *Slot) Path() string { return s.at.battery }
+
+// FilesDir returns the folder of the core's own files, which need not exist.
+func (s *Slot) FilesDir() string { return s.at.files }
+
+// Load returns the save. Until there is a battery file, one beside the game serves; that
+// is never written to.
+func (s *Slot) Load() (Save, error) {
+	s.disk.Lock()
+	defer s.disk.Unlock()
+	if found := s.game.paths(s.shelf, s.game.Ext); len(found) > 1 {
+		s.store.Warn(fmt.Sprintf("the save in use is %s, and not %q beside it", found[0], filepath.Base(found[1])))
+	}
+	save, err := s.game.read(location{s.game.orBeside(s.at.battery), s.at.files})
+	if err != nil {
+		return save, err
+	}
+	s.battery = save.Battery
+	if s.files, err = folder.Sum(os.DirFS(s.at.files)); err != nil && save.Files != nil {
+		return save, fmt.Errorf("cannot read the save: %w", err)
+	}
+	return save, nil
+}
+
+// Begin sets aside disk space for a save of that size, in case the disk fills up.
+func (s *Slot) Begin(size int) {
+	s.disk.Lock()
+	defer s.disk.Unlock()
+	s.reserve.make(size)
+}
+
+// Diverge says that the game no longer follows from what has been put, as when it has
+// loaded another player's state. That save is then kept before it is replaced.
+func (s *Slot) Diverge(battery bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.foreignBattery, s.foreignDir = s.foreignBattery || battery, true
+}
+
+// Put has the battery file written soon. The slot keeps battery.
+func (s *Slot) Put(battery []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unwritten = battery
+	if battery == nil {
+		s.unwritten = []byte{} // the game has deleted its save
+	}
+	s.schedule()
+}
+
+func (s *Slot) schedule() {
+	if s.timer == nil && s.unwritten != nil {
+		s.timer = time.AfterFunc(time.Until(s.notBefore), s.writeWhenDue)
+	}
+}
+
+func (s *Slot) writeWhenDue() {
+	s.disk.Lock()
+	defer s.disk.Unlock()
+	if s.takeTimer() {
+		s.warnOnce(s.writeUnwritten())
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.schedule()
+	}
+}
+
+// takeTimer cancels the write that is due, and reports whether there was one.
+func (s *Slot) takeTimer() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	timer := s.timer
+	if timer != nil {
+		timer.Stop()
+	}
+	s.timer = nil
+	return timer != nil
+}
+
+func (s *Slot) warnOnce(err error) {
+	if err != nil && !s.hasWarned {
+		s.store.Warn(fmt.Sprintf("cannot write the save, and will keep trying while the game runs: %v", err))
+	}
+	s.hasWarned = err != nil
+}
+
+func (s *Slot) writeUnwritten() error {
+	s.mu.Lock()
+	battery, foreign := s.unwritten, s.foreignBattery
+	if battery == nil {
+		s.mu.Unlock()
+		return nil
+	}
+	s.unwritten, s.foreignBattery, s.notBefore = nil, false, time.Now().Add(writeGap)
+	s.mu.Unlock()
+
+	err := s.reserve.ifNeeded(func() error { return s.writeBattery(battery, foreign) })
+	if err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.foreignBattery, s.notBefore = s.foreignBattery || foreign, time.Now().Add(retryAfter)
+		if s.unwritten == nil {
+			s.unwritten = battery
+		}
+	}
+	return err
+}
+
+func (s *Slot) writeBattery(battery []byte, foreign bool) error {
+	old, err := os.ReadFile(s.at.battery)
+	var cause string
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	case bytes.Equal(old, battery):
+		return nil
+	case !bytes.Equal(old, s.battery):
+		cause = "the save has changed on disk since the game started"
+	case len(old) != len(battery) && !s.game.Grows && (len(old) > len(battery) || s.wrote.battery == ""):
+		cause = fmt.Sprintf("the save had %d bytes, and the core now writes %d", len(old), len(battery))
+	case foreign:
+		cause = tookAnothers
+	}
+	if cause != "" {
+		if err := s.store.keepEarlier(s.game, location{battery: s.at.battery}, cause); err != nil {
+			return err
+		}
+	}
+	if err := home.WriteFile(s.at.battery, battery); err != nil {
+		return err
+	}
+	if s.wrote.battery == "" {
+		s.store.noteSource(s.game)
+	}
+	s.battery, s.wrote.battery = battery, s.at.battery
+	return nil
+}
+
+const tookAnothers = "the game has gone on from another player's state"
+
+// PutFiles makes the folder of the core's own files equal to files.
+func (s *Slot) PutFiles(files fs.FS) error {
+	s.disk.Lock()
+	defer s.disk.Unlock()
+	s.mu.Lock()
+	foreign := s.foreignDir
+	s.foreignDir = false
+	s.mu.Unlock()
+	s.filesError = s.reserve.ifNeeded(func() error { return s.writeFiles(files, foreign) })
+	if s.filesError != nil && foreign {
+		s.Diverge(false)
+	}
+	s.warnOnce(s.filesError)
+	return s.filesError
+}
+
+func (s *Slot) writeFiles(files fs.FS, foreign bool) error {
+	sums, err := folder.Sum(files)
+	if err != nil || sums.Equal(s.files) {
+		return err
+	}
+	old, err := folder.Sum(os.DirFS(s.at.files))
+	var cause string
+	switch {
+	case err != nil:
+		return err
+	case len(old) == 0 || s.filesError != nil: // a write that failed has changed some itself
+	case !old.Equal(s.files):
+		cause = "the core's files have changed on disk since the game started"
+	case foreign:
+		cause = tookAnothers
+	}
+	if cause != "" {
+		if err := s.store.keepEarlier(s.game, location{files: s.at.files}, cause); err != nil {
+			return err
+		}
+	}
+	if err := folder.Mirror(s.at.files, files); err != nil {
+		return err
+	}
+	if s.wrote.files == "" {
+		s.store.noteSource(s.game)
+	}
+	s.files, s.wrote.files = sums, s.at.files
+	return nil
+}
+
+// End writes what has been put, and returns the battery file or folder that the game has
+// written, if any. After an error it may be called again, and the slot may be used again.
+func (s *Slot) End() (path string, err error) {
+	s.disk.Lock()
+	defer s.disk.Unlock()
+	s.takeTimer()
+	err = errors.Join(s.writeUnwritten(), s.filesError)
+	s.reserve.release()
+	if err != nil {
+		return "", fmt.Errorf("cannot write the save: %w", err)
+	}
+	if s.wrote.battery != "" {
+		return s.wrote.battery, nil
+	}
+	return s.wrote.files, nil
+}
+
+// keepEarlier copies the parts of a save that are about to be replaced, and tells the player.
+func (s Store) keepEarlier(g Game, from location, cause string) error {
+	to := g.on(s.newShelf(earlierFolder))
+	var kept string
+	if !modified(from.files).IsZero() {
+		kept = to.files
+		if err := folder.Update(to.files, os.DirFS(from.files)); err != nil {
+			return err
+		}
+	}
+	if exists(from.battery) {
+		kept = to.battery
+		battery, err := os.ReadFile(from.battery)
+		if err == nil {
+			err = home.WriteFile(to.battery, battery)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if kept != "" {
+		s.Warn(fmt.Sprintf("%s: the earlier save is kept as %s", cause, kept))
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package saves
+
+import (
+	"os"
+	"testing"
+	"testing/fstest"
+	"testing/synctest"
+	"time"
+)
+
+func (p *player) start() *Slot {
+	slot := p.Own(p.game)
+	_, err := slot.Load()
+	p.check(err)
+	slot.Begin(4)
+	return slot
+}
+
+func (p *player) end(slot *Slot) string {
+	path, err := slot.End()
+	p.check(err)
+	p.want("saves/.*")
+	return path
+}
+
+func TestASaveIsWrittenAtOnceAndThenAfterAGap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlayer(t)
+		slot := p.start()
+		for _, battery := range []string{"one", "two", "six"} {
+			slot.Put([]byte(battery))
+			synctest.Wait()
+			p.want("saves/Pong-A.srm", "one")
+		}
+		time.Sleep(writeGap + time.Millisecond)
+		p.want("saves/Pong-A.srm", "six")
+		slot.Put([]byte("ten"))
+		if path := p.end(slot); path != p.path("saves/Pong-A.srm") {
+			t.Errorf("the save went to %q", path)
+		}
+		p.want("saves/Pong-A.srm", "ten")
+		p.told("")
+	})
+}
+
+func TestASaveThatCannotBeWrittenIsTriedAgainWithOneWarning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlayer(t)
+		p.write("saves", "in the way")
+		slot := p.Own(p.game)
+		slot.Put([]byte("new"))
+		time.Sleep(3*retryAfter + time.Millisecond)
+		if _, err := slot.End(); err == nil || len(p.warnings) != 1 {
+			t.Errorf("after the warnings %q, the end gave %v", p.warnings, err)
+		}
+		p.check(os.Remove(p.path("saves")))
+		p.end(slot) // as the room's next game does
+		p.want("saves/Pong-A.srm", "new")
+	})
+}
+
+func TestNoSaveIsReplacedWithoutTheEarlierOneBeingKept(t *testing.T) {
+	for _, c := range []struct {
+		name, battery, told string
+		meanwhile           func(*player, *Slot)
+		kept                []string
+	}{
+		{name: "progress", battery: "next"},
+		{name: "shorter", battery: "ne", told: "had 4 bytes", kept: []string{"mine"}},
+		{name: "longer", battery: "longer", told: "now writes 6", kept: []string{"mine"}},
+		{"edited", "next", "changed on disk", func(p *player, _ *Slot) { p.write("saves/Pong-A.srm", "edit") }, []string{"edit"}},
+		{"another's state", "next", "another player's", func(_ *player, s *Slot) { s.Diverge(true) }, []string{"mine"}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			p := newPlayer(t)
+			p.write("saves/Pong-A.srm", "mine")
+			slot := p.start()
+			if c.meanwhile != nil {
+				c.meanwhile(p, slot)
+			}
+			for _, battery := range []string{c.battery, "." + c.battery[1:]} {
+				slot.Put([]byte(battery))
+				p.end(slot)
+				p.want("saves/Pong-A.srm", battery)
+			}
+			p.want("saves/earlier/*/Pong-A.srm", c.kept...)
+			p.told(c.told)
+		})
+	}
+}
+
+func TestACoresFilesAreKeptAsABatteryIs(t *testing.T) {
+	p := newPlayer(t)
+	p.write("saves/cores/Pong-A/deleted", "mine")
+	slot := p.start()
+	p.check(slot.PutFiles(fstest.MapFS{"dir/card": {Data: []byte("progress")}}))
+	p.want("saves/cores/Pong-A/deleted")
+	p.told("")
+	slot.Diverge(false)
+	p.check(slot.PutFiles(fstest.MapFS{"dir/card": {Data: []byte("theirs")}}))
+	p.want("saves/cores/Pong-A/dir/card", "theirs")
+	p.want("saves/earlier/*/cores/Pong-A/dir/card", "progress")
+	if path := p.end(slot); path != p.path("saves/cores/Pong-A") {
+		t.Errorf("the save went to %q", path)
+	}
+}

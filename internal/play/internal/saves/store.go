@@ -1,0 +1,190 @@
+// Package saves keeps a player's saved games in the home folder.
+//
+// A save is a battery file, a folder of the core's own files, or both. Saves lie on
+// shelves, which are folders of one layout:
+//
+//	saves/                the player's own
+//	saves/second/         the second console's, when two here have the same cartridge
+//	saves/matches/DATE/   those of a match that began with somebody else's
+//	saves/earlier/DATE/   those that another save has replaced
+//
+// Every file is replaced atomically. One is overwritten only by the game that started
+// from it, and at the same size: in any other case it is first copied to saves/earlier.
+package saves
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+)
+
+const (
+	root          = "saves"
+	matchesFolder = "matches"
+	earlierFolder = "earlier"
+	// coresFolder, on each shelf, has a folder for each game, with what its core writes by itself.
+	coresFolder = "cores"
+	// hashDigits is how much of a game's hash ends the name of its save.
+	hashDigits = 12
+)
+
+// Store is the saves of one home folder.
+type Store struct {
+	Dir  string
+	Warn func(text string)
+}
+
+// Game says whose save is meant.
+type Game struct {
+	Title, Hash string
+	Path        string // of its file
+	// Ext ends the name of its battery file, and Grows says that the size of such a file
+	// follows what has been saved.
+	Ext   string
+	Grows bool
+	// Check, if set, says what is wrong with a battery file.
+	Check func(battery []byte) error
+}
+
+// Save is what a game starts from.
+type Save struct {
+	Battery []byte
+	Files   fs.FS // nil if the core has none
+	// Path is the battery file, or else the core's folder, or else empty.
+	Path string
+}
+
+// location is where a game's save is on one shelf, or would go.
+type location struct{ battery, files string }
+
+// FileName makes a title safe as part of a file's name on any system.
+func FileName(title string) string {
+	safe := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-()", r) {
+			return r
+		}
+		return ' '
+	}, title)
+	return fmt.Sprintf("%.48s", strings.Join(strings.Fields(safe), "_"))
+}
+
+func (s Store) shelf(names ...string) string {
+	return filepath.Join(s.Dir, root, filepath.Join(names...))
+}
+
+// newShelf returns an unused shelf in a folder, named for the present time.
+func (s Store) newShelf(folder string) string {
+	name := s.shelf(folder, time.Now().Format("2006-01-02_150405"))
+	shelf := name
+	for n := 2; exists(shelf); n++ {
+		shelf = fmt.Sprintf("%s-%d", name, n)
+	}
+	return shelf
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (g Game) on(shelf string) location {
+	return location{g.paths(shelf, g.Ext)[0], g.paths(filepath.Join(shelf, coresFolder), "")[0]}
+}
+
+// paths returns what a folder has of a game, or else where that would go. The hash in
+// a name finds it again after the game's file has been renamed. The one to use is first:
+// that with the game's title, or else the newest.
+func (g Game) paths(dir, ext string) []string {
+	suffix := fmt.Sprintf("-%.*s%s", hashDigits, g.Hash, ext)
+	usual := filepath.Join(dir, FileName(g.Title)+suffix)
+	var paths []string
+	entries, _ := os.ReadDir(dir) // with no folder there is no save yet
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(strings.ToLower(name), suffix) && name[0] != '.' {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	slices.SortStableFunc(paths, func(a, b string) int { return modified(b).Compare(modified(a)) })
+	if i := slices.Index(paths, usual); i >= 0 || paths == nil {
+		return append([]string{usual}, slices.DeleteFunc(paths, func(path string) bool { return path == usual })...)
+	}
+	return paths
+}
+
+// modified returns when a file, or the newest in a folder, last changed. It is zero if
+// there is none.
+func modified(path string) (newest time.Time) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return newest
+	}
+	if !info.IsDir() {
+		return info.ModTime()
+	}
+	_ = fs.WalkDir(os.DirFS(path), ".", func(_ string, entry fs.DirEntry, err error) error { // it never fails
+		if err != nil || entry.IsDir() {
+			return nil
+		}
+		if info, err := entry.Info(); err == nil && info.ModTime().After(newest) {
+			newest = info.ModTime()
+		}
+		return nil
+	})
+	return newest
+}
+
+// orBeside returns a battery file if it exists, or else one that another emulator left
+// beside the game, named after its file or after the game in that zip.
+func (g Game) orBeside(battery string) string {
+	if exists(battery) {
+		return battery
+	}
+	dir, file := filepath.Split(g.Path)
+	entries, _ := os.ReadDir(filepath.Clean(dir)) // a folder that cannot be listed shows no save
+	for _, stem := range []string{strings.TrimSuffix(file, filepath.Ext(file)), g.Title} {
+		for _, entry := range entries {
+			if strings.EqualFold(entry.Name(), stem+g.Ext) {
+				return filepath.Join(dir, entry.Name())
+			}
+		}
+	}
+	return battery
+}
+
+// read returns the save at a location, which may have none.
+func (g Game) read(at location) (save Save, err error) {
+	if !modified(at.files).IsZero() {
+		save = Save{Files: os.DirFS(at.files), Path: at.files}
+	}
+	info, err := os.Stat(at.battery)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return save, nil
+	case err != nil:
+		return save, fmt.Errorf("cannot read the save: %w", err)
+	case info.Size() > emu.MaxState:
+		return save, fmt.Errorf("the save %s is over the limit of %d MiB", at.battery, emu.MaxState>>20)
+	}
+	save.Path = at.battery
+	if save.Battery, err = os.ReadFile(at.battery); err != nil {
+		return save, fmt.Errorf("cannot read the save: %w", err)
+	}
+	if bytes.HasPrefix(save.Battery, []byte("#RZIPv")) {
+		return save, fmt.Errorf("RetroArch has compressed the save %s: save there again with its SaveRAM compression off", at.battery)
+	}
+	if g.Check != nil {
+		if err := g.Check(save.Battery); err != nil {
+			return save, fmt.Errorf("%s: %w", at.battery, err)
+		}
+	}
+	return save, nil
+}
