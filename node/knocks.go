@@ -213,6 +213,12 @@ func (r *Room) changeKnocks(w *waitingKnock, change func()) {
 	}
 }
 
+func (r *Room) isKnocking(id peer.ID) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.knocks.waiting, func(w *waitingKnock) bool { return w.ID == id })
+}
+
 // recognises reports whether this node lets a peer into its rooms without asking anybody.
 func (n *Node) recognises(id peer.ID) bool {
 	return n.parts.Discovery.IsFriend(id) || n.parts.Home.LetsIn(id.String()) ||

@@ -144,7 +144,9 @@ func (n *Node) start(config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	p.Mesh, err = mesh.Start(mesh.Config{Key: p.Home.Key(), Listen: config.Listen, Receive: n.receive, Options: p.Internet.Options()})
+	p.Mesh, err = mesh.Start(mesh.Config{
+		Key: p.Home.Key(), Listen: config.Listen, Receive: n.receive, Known: n.knows, Options: p.Internet.Options(),
+	})
 	if err != nil {
 		return err
 	}
@@ -358,6 +360,18 @@ func (n *Node) receive(from peer.ID, packet []byte) {
 	if r := n.room(room.PacketRoom(packet)); r != nil && r.heeds(from) {
 		r.receive(from, packet)
 	}
+}
+
+// knows reports whether a peer is one that this node must stay able to talk to.
+func (n *Node) knows(id peer.ID) bool {
+	select {
+	case <-n.started:
+	default:
+		return false
+	}
+	_, invited := n.inviters.Load(id)
+	return invited || n.trusts(id) || n.parts.Discovery.IsFriend(id) ||
+		slices.ContainsFunc(n.entered(), func(r *Room) bool { return r.isKnocking(id) })
 }
 
 func (n *Node) trusts(id peer.ID) bool {

@@ -13,10 +13,15 @@ import (
 	"github.com/libp2p/go-libp2p"
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/gologshim"
 	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
 	"github.com/libp2p/go-libp2p/p2p/net/connmgr"
+	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
+	"github.com/libp2p/go-libp2p/p2p/protocol/holepunch"
+	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
 	"github.com/libp2p/go-libp2p/p2p/security/noise"
 	p2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
 	quictransport "github.com/libp2p/go-libp2p/p2p/transport/quic"
@@ -55,14 +60,17 @@ var hush = sync.OnceValue(func() error {
 	return os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true")
 })
 
-// newHost makes a host that does not listen yet.
-func newHost(config Config) (host.Host, error) {
+// newHost makes a host that does not listen yet. relays is as in [shares].
+func newHost(config Config, relays func(peer.ID) bool) (host.Host, error) {
 	if err := hush(); err != nil {
 		return nil, err
 	}
-	resources, err := newResourceManager()
+	resources, err := newResourceManager(config.Known != nil)
 	if err != nil {
 		return nil, err
+	}
+	if config.Known != nil {
+		resources = &shares{ResourceManager: resources, known: config.Known, relays: relays, handshakes: map[string]int{}}
 	}
 	trimmer, err := connmgr.NewConnManager(trimTo, trimAbove, connmgr.WithGracePeriod(20*time.Second))
 	if err != nil {
@@ -115,8 +123,8 @@ func timeless(config *p2ptls.IdentityConfig) {
 }
 
 // newResourceManager sets the same limits on every machine, where libp2p's own
-// grow with its memory.
-func newResourceManager() (network.ResourceManager, error) {
+// grow with its memory. With shared, the caller wraps it in [shares].
+func newResourceManager(shared bool) (network.ResourceManager, error) {
 	scaling := rcmgr.DefaultLimits
 	libp2p.SetDefaultServiceLimits(&scaling)
 	conns := func(n rcmgr.LimitVal) rcmgr.ResourceLimits {
@@ -136,6 +144,9 @@ func newResourceManager() (network.ResourceManager, error) {
 	limits.ServicePeer = map[string]rcmgr.ResourceLimits{relay.ServiceName: {
 		StreamsOutbound: maxStreamsPerPeer, StreamsInbound: maxStreamsPerPeer, Streams: maxStreamsPerPeer,
 	}}
+	if shared {
+		coverShares(&limits)
+	}
 
 	const oneAddress4, oneAddress6 = 32, 56 // prefix lengths
 	arrivals := rate.Limit{RPS: connsPerSecond, Burst: 2 * maxConnsPerAddress}
@@ -151,4 +162,20 @@ func newResourceManager() (network.ResourceManager, error) {
 			GracePeriod:      time.Minute,
 		}}),
 	)
+}
+
+// coverShares puts the limits that all peers share above what strangers can reach with
+// theirs. Otherwise they could fill one protocol that everybody needs.
+func coverShares(limits *rcmgr.PartialLimitConfig) {
+	const inbound = maxConns * streamsPerConn
+	all := rcmgr.ResourceLimits{StreamsInbound: inbound, StreamsOutbound: inbound, Streams: 2 * inbound, Memory: inbound * (256 << 10)}
+	limits.System, limits.Transient = withConnsOf(all, limits.System), withConnsOf(all, limits.Transient)
+	limits.ProtocolDefault = all
+	limits.Service[identify.ServiceName], limits.Service[holepunch.ServiceName] = all, all
+	limits.Protocol = map[protocol.ID]rcmgr.ResourceLimits{identify.ID: all, identify.IDPush: all, holepunch.Protocol: all, proto.ProtoIDv2Stop: all}
+}
+
+func withConnsOf(limits, other rcmgr.ResourceLimits) rcmgr.ResourceLimits {
+	limits.Conns, limits.ConnsInbound, limits.ConnsOutbound, limits.FD = other.Conns, other.ConnsInbound, other.ConnsOutbound, other.FD
+	return limits
 }

@@ -60,6 +60,7 @@ func (m *Mesh) link(p peer.ID) *link {
 }
 
 func (m *Mesh) connected(_ network.Network, conn network.Conn) {
+	signal(m.arrivals)
 	r := newRoute(m.ctx, conn)
 	m.mu.Lock()
 	defer m.mu.Unlock()

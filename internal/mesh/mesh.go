@@ -59,6 +59,10 @@ type Config struct {
 	// Receive is called for each packet, from many goroutines at once, and maybe
 	// before Start returns. It must not block, nor keep packet after it returns.
 	Receive func(from peer.ID, packet []byte)
+	// Known, if set, tells friends and members from strangers, who then cannot use up the
+	// host's streams or connections. It is called from many goroutines at once, maybe
+	// before Start returns, and must not wait for the network.
+	Known func(peer.ID) bool
 	// NoDial leaves all calling to the peers: Send and Want only tend their connections.
 	NoDial bool
 	// Options are added to the host's, for relays, port mapping and the like.
@@ -75,6 +79,9 @@ type Mesh struct {
 	trust      atomic.Pointer[func(peer.ID) bool]
 	strangers  *rate.Limiter
 	allowances *lru.Cache[string, *rate.Limiter]
+
+	made     chan struct{} // closed once host is set
+	arrivals chan struct{} // wakes shedStrangers
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -113,6 +120,8 @@ func Start(config Config) (*Mesh, error) {
 func newMesh(config Config) (*Mesh, error) {
 	m := &Mesh{
 		receive:   config.Receive,
+		made:      make(chan struct{}),
+		arrivals:  make(chan struct{}, 1),
 		noDial:    config.NoDial,
 		strangers: rate.NewLimiter(allStrangersRate, allStrangersRate),
 		links:     map[peer.ID]*link{},
@@ -127,13 +136,17 @@ func newMesh(config Config) (*Mesh, error) {
 	if m.allowances, err = lru.New[string, *rate.Limiter](maxConns); err != nil {
 		return nil, err
 	}
-	if m.host, err = newHost(config); err != nil {
+	if m.host, err = newHost(config, m.reachedThrough); err != nil {
 		return nil, err
 	}
+	close(m.made)
 	m.swarm = m.host.Network().(*swarm.Swarm)
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.swarm.Notify(&network.NotifyBundle{ConnectedF: m.connected, DisconnectedF: m.disconnected})
 	m.host.SetStreamHandler(ProtocolID, m.serveStream)
+	if config.Known != nil {
+		m.workers.Go(func() { m.shedStrangers(config.Known) })
+	}
 	if m.inlet, err = openInlet(m.swarm); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}

@@ -22,15 +22,9 @@ const (
 
 var errRefused = errors.New("packet too large for its sender")
 
-// allowance returns the limiter of all the strangers at an address. An IPv6 household
-// has a /56, and those that come through a relay count as the relay. It needs m.mu.
+// allowance returns the limiter of all the strangers at an address. It needs m.mu.
 func (m *Mesh) allowance(addr ma.Multiaddr) *rate.Limiter {
-	var place string
-	if len(addr) > 0 {
-		if place = string(addr[0].RawValue()); addr[0].Code() == ma.P_IP6 {
-			place = place[:56/8]
-		}
-	}
+	place := placeOf(addr)
 	limiter, ok := m.allowances.Get(place)
 	if !ok {
 		limiter = rate.NewLimiter(addressRate, addressRate)

@@ -1,0 +1,199 @@
+package mesh
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	ma "github.com/multiformats/go-multiaddr"
+)
+
+// libp2p limits each peer, and all together. Identities cost nothing, so a stranger
+// could reach the second limit. An invited guest is a stranger too until it has shown
+// its invite, so strangers cannot simply be refused. Instead each connection has its
+// own few streams, and a new connection takes the place of a stranger's old one.
+const (
+	// streamsPerConn may be opened by a stranger, and twice as many by a known peer.
+	streamsPerConn = 12
+	// maxStrangerConns is well under maxConnsPerAddress, and maxStrangerCircuits
+	// under the circuits that one relay gives a node.
+	maxStrangerConns    = 160
+	maxStrangerCircuits = 48
+	// connsPerKnownPeer of a known peer's connections are never closed to make space.
+	connsPerKnownPeer = 2
+	// fewConns from one address are no sign of a flood.
+	fewConns = 4
+	// maxHandshakes bounds the calls from one address that have yet to name their peer.
+	maxHandshakes = 64
+)
+
+var errShareSpent = fmt.Errorf("the caller has had its share: %w", network.ErrResourceLimitExceeded)
+
+// shares is a resource manager that also applies the limits on streams and handshakes.
+type shares struct {
+	network.ResourceManager
+	known func(peer.ID) bool
+	// relays reports whether this node takes calls through a peer, which opens a stream for each.
+	relays func(peer.ID) bool
+
+	mu         sync.Mutex
+	handshakes map[string]int // by place
+}
+
+func (s *shares) OpenStream(p peer.ID, dir network.Direction) (network.StreamManagementScope, error) {
+	scope, err := s.ResourceManager.OpenStream(p, dir)
+	if err != nil || dir != network.DirInbound {
+		return scope, err
+	}
+	used := scope.PeerScope().Stat()
+	share := streamsPerConn * max(used.NumConnsInbound+used.NumConnsOutbound, 1)
+	if used.NumStreamsInbound <= share || used.NumStreamsInbound <= 2*share && s.known(p) || s.relays(p) {
+		return scope, nil
+	}
+	scope.Done()
+	return nil, errShareSpent
+}
+
+func (s *shares) OpenConnection(dir network.Direction, usesFD bool, from ma.Multiaddr) (network.ConnManagementScope, error) {
+	scope, err := s.ResourceManager.OpenConnection(dir, usesFD, from)
+	if err != nil || dir != network.DirInbound {
+		return scope, err
+	}
+	place := placeOf(from)
+	h := handshake{scope, sync.OnceFunc(func() { s.countHandshakes(place, -1) })}
+	if n := s.countHandshakes(place, 1); n > maxHandshakes {
+		h.Done()
+		return nil, errShareSpent
+	}
+	return h, nil
+}
+
+func (s *shares) countHandshakes(place string, change int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	n := s.handshakes[place] + change
+	s.handshakes[place] = n
+	if n == 0 {
+		delete(s.handshakes, place)
+	}
+	return n
+}
+
+// A handshake is a connection's scope, which counts until the peer is known or the call fails.
+type handshake struct {
+	network.ConnManagementScope
+	end func()
+}
+
+func (h handshake) SetPeer(p peer.ID) error {
+	h.end()
+	return h.ConnManagementScope.SetPeer(p)
+}
+
+func (h handshake) Done() {
+	h.end()
+	h.ConnManagementScope.Done()
+}
+
+// placeOf names the address that a call comes from. An IPv6 household has a /56, and
+// those that come through a relay count as the relay.
+func placeOf(addr ma.Multiaddr) string {
+	if len(addr) == 0 {
+		return ""
+	}
+	if addr[0].Code() == ma.P_IP6 {
+		return string(addr[0].RawValue()[:56/8])
+	}
+	return string(addr[0].RawValue())
+}
+
+// relayOf returns the relay in a circuit's address, or nothing for any other address.
+func relayOf(addr ma.Multiaddr) peer.ID {
+	relay, circuit := ma.SplitFunc(addr, func(c ma.Component) bool { return c.Code() == ma.P_CIRCUIT })
+	if circuit == nil {
+		return ""
+	}
+	_, id := peer.SplitAddr(relay)
+	return id
+}
+
+func (m *Mesh) reachedThrough(relay peer.ID) bool {
+	select {
+	case <-m.made:
+		return slices.ContainsFunc(m.host.Addrs(), func(addr ma.Multiaddr) bool { return relayOf(addr) == relay })
+	default:
+		return false
+	}
+}
+
+// shedStrangers closes strangers' connections whenever they have too many.
+func (m *Mesh) shedStrangers(known func(peer.ID) bool) {
+	for {
+		select {
+		case <-m.ctx.Done():
+			return
+		case <-m.arrivals:
+		}
+		conns := m.swarm.Conns()
+		if len(conns) <= maxStrangerCircuits {
+			continue
+		}
+		for _, conn := range m.surplus(m.strangersAmong(conns, known)) {
+			_ = conn.Close() // it is gone, whatever the error
+		}
+	}
+}
+
+// strangersAmong returns the connections that may be closed, the newest first.
+func (m *Mesh) strangersAmong(conns []network.Conn, known func(peer.ID) bool) []network.Conn {
+	slices.SortFunc(conns, func(a, b network.Conn) int { return b.Stat().Opened.Compare(a.Stat().Opened) })
+	relays := map[peer.ID]bool{} // that this node or a known peer needs
+	for _, addr := range m.host.Addrs() {
+		relays[relayOf(addr)] = true
+	}
+	for _, conn := range conns {
+		if relay := relayOf(conn.RemoteMultiaddr()); relay != "" && known(conn.RemotePeer()) {
+			relays[relay] = true
+		}
+	}
+	seen := map[peer.ID]int{}
+	return slices.DeleteFunc(conns, func(conn network.Conn) bool {
+		p := conn.RemotePeer()
+		seen[p]++
+		return seen[p] <= connsPerKnownPeer && (relays[p] || known(p))
+	})
+}
+
+// surplus returns those of some connections, given newest first, that are past the limits.
+// The first to go are the oldest of the addresses that have most, and then those not in use.
+func (m *Mesh) surplus(conns []network.Conn) (surplus []network.Conn) {
+	type ranked struct {
+		network.Conn
+		newer  int // from the same address, beyond fewConns
+		unused int
+	}
+	var kept []ranked
+	places, circuits := map[string]int{}, map[peer.ID]int{}
+	for _, conn := range conns {
+		relay, place := relayOf(conn.RemoteMultiaddr()), placeOf(conn.RemoteMultiaddr())
+		circuits[relay]++
+		if relay != "" && circuits[relay] > maxStrangerCircuits {
+			surplus = append(surplus, conn)
+			continue
+		}
+		places[place]++
+		r := ranked{Conn: conn, newer: max(places[place]-fewConns, 0)}
+		if !m.host.ConnManager().IsProtected(conn.RemotePeer(), "") {
+			r.unused = 1
+		}
+		kept = append(kept, r)
+	}
+	slices.SortStableFunc(kept, func(a, b ranked) int { return cmp.Or(a.newer-b.newer, a.unused-b.unused) })
+	for _, r := range kept[min(len(kept), maxStrangerConns):] {
+		surplus = append(surplus, r.Conn)
+	}
+	return surplus
+}
