@@ -21,7 +21,7 @@ import (
 
 // A short code has a door of its own, numbered by the code's place, whose password
 // is the code and whose key is the long invite or contact. The room's own number
-// stays behind it, since that alone opens a room without a password.
+// stays behind it, since that alone opens a room that needs no key.
 
 const (
 	// codeOnLANFor is how long a node without the internet waits for its LAN to answer.

@@ -50,6 +50,10 @@ func (a *app) joinCommand() *cobra.Command {
 func (a *app) entrance() node.Entrance {
 	return node.Entrance{
 		Password: cmp.Or(a.password, os.Getenv("NULLMODEM_PASSWORD")), Locals: a.locals, Watch: a.watch, PlayOn: a.headless,
+		Knocking: func() {
+			a.out.event(string(play.Knocking), fields{"seconds": node.KnockFor.Seconds()},
+				fmt.Sprintf("You have knocked. Waiting up to %.0f minutes for somebody in the room to let you in; Ctrl-C gives up.", node.KnockFor.Minutes()))
+		},
 	}
 }
 
@@ -65,7 +69,7 @@ func (a *app) host(ctx context.Context, args []string) error {
 	if !a.watch && a.locals > rules.Seats {
 		return usagef("--locals %d do not fit --seats %d", a.locals, rules.Seats)
 	}
-	room := node.RoomConfig{Name: a.room, Public: a.public, Timeout: a.timeout, Patient: a.timeout == 0}
+	room := node.RoomConfig{Name: a.room, Public: a.public, Timeout: a.timeout, Patient: a.timeout == 0, Knock: !a.headless}
 	return a.withNode(func(n *node.Node) error {
 		listening, stop := context.WithTimeout(ctx, namesakeFor)
 		var listener sync.WaitGroup
@@ -76,7 +80,7 @@ func (a *app) host(ctx context.Context, args []string) error {
 			config.StartAt = min(config.StartAt, rules.Seats)
 			s, err := play.Host(n, config, game, rules, room, a.entrance())
 			if err == nil {
-				a.joined(s.Room(), append(invitation(s.Room(), game), a.invitationFromAfar(n, s.Room(), game)...)...)
+				a.joined(s.Room(), append(invitation(s.Room(), game, room.Knock && !room.Public), a.invitationFromAfar(n, s.Room(), game)...)...)
 			}
 			return s, err
 		}})
@@ -104,15 +108,19 @@ func (a *app) warnOfNamesake(ctx context.Context, n *node.Node) {
 // plainWord matches a room's name that every shell passes on as it is.
 var plainWord = regexp.MustCompile(`^[\pL\pN][\pL\pN_-]*$`)
 
-// invitation says what a friend should type.
-func invitation(r *node.Room, game *play.Game) []string {
+// invitation says what a friend should type. knock says that strangers must knock.
+func invitation(r *node.Room, game *play.Game, knock bool) []string {
 	suffix := ""
 	if game.Hash != play.Paddles {
 		suffix = " GAME"
 	}
 	lines := []string{fmt.Sprintf("The room %q is open for %s. A friend types:", r.Name(), game.Title)}
 	if plainWord.MatchString(r.Name()) && !r.Status().Protected {
-		lines = append(lines, "    nullmodem join "+r.Name()+suffix, "or, if the room does not show up for them:")
+		otherwise := "or, if the room does not show up for them:"
+		if knock {
+			otherwise = "and you let them in on the page. This needs no knock, and works if the room does not show up for them:"
+		}
+		lines = append(lines, "    nullmodem join "+r.Name()+suffix, otherwise)
 	}
 	return append(lines, "    nullmodem join "+r.Invite()+suffix)
 }
@@ -173,6 +181,8 @@ func advise(err error) error {
 		return fmt.Errorf("%w (--internet)", err)
 	case errors.Is(err, node.ErrFull):
 		return fmt.Errorf("%w; you can still --watch", err)
+	case errors.Is(err, node.ErrUnanswered):
+		return fmt.Errorf("%w: try again, or ask for an invite", err)
 	case errors.Is(err, node.ErrWrongPassword):
 		return fmt.Errorf("%w: check its letter case, or ask for an invite", err)
 	case errors.Is(err, node.ErrPasswordNeeded):
@@ -209,6 +219,7 @@ func (a *app) runSession(ctx context.Context, config play.Config, enter func(con
 func (a *app) watchRoom(ctx context.Context, r *node.Room) {
 	var was node.Status
 	var members []lobby.Member
+	var knocks []node.Knock
 	var said uint64
 	var waited bool
 	for first := true; ctx.Err() == nil && r.Err() == nil; first = false {
@@ -231,6 +242,7 @@ func (a *app) watchRoom(ctx context.Context, r *node.Room) {
 			a.printMembers(members, state.Members, true)
 			a.printMembers(state.Members, members, false)
 		}
+		knocks = a.printKnocks(knocks, r.Knocks())
 		for _, line := range state.Chat {
 			if line.Seq > said {
 				said = line.Seq
@@ -243,6 +255,25 @@ func (a *app) watchRoom(ctx context.Context, r *node.Room) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// printKnocks prints the knocks that have ended or begun, and returns those that wait now.
+func (a *app) printKnocks(before, now []node.Knock) []node.Knock {
+	for _, k := range before {
+		if !slices.Contains(now, k) {
+			a.out.event("knock", fields{"id": k.Person, "name": k.Name, "waiting": false}, k.Name+" is no longer knocking.")
+		}
+	}
+	advice := "Let them in on the page, or give them the invite."
+	if a.headless {
+		advice = "A member with a page can let them in, or you can give them the invite."
+	}
+	for _, k := range now {
+		if !slices.Contains(before, k) {
+			a.out.event("knock", fields{"id": k.Person, "name": k.Name, "waiting": true}, k.Name+" is knocking. "+advice)
+		}
+	}
+	return now
 }
 
 // printMembers prints those of some members that are not among others.

@@ -49,9 +49,9 @@ func ParseContact(text string) (Contact, error) {
 // Invite lets whoever holds it into one room. It makes nobody a friend.
 type Invite struct {
 	Room uint64
-	// Key stands in for the room's password: 16 bytes, or none.
+	// Key stands in for the room's password, or for a knock: 16 bytes, or none.
 	Key []byte
-	// Peers are members to knock at, so that the invite outlives its maker's
+	// Peers are members to call, so that the invite outlives its maker's
 	// stay. The text holds the first three; each adds about 60 letters.
 	Peers []peer.AddrInfo
 }

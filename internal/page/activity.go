@@ -21,7 +21,7 @@ type Activity struct {
 
 	// Locals counts the players of Alone.
 	Locals int
-	// Busy says what is going on until it has begun.
+	// Busy says what is going on until it has begun. Server.mu guards it meanwhile.
 	Busy string
 }
 
@@ -236,6 +236,10 @@ func (s *Server) steer(a *activity, change func()) {
 // tell puts an event into plain words.
 func (s *Server) tell(a *activity, e play.Event) {
 	switch e.Kind {
+	case play.Knocking:
+		s.mu.Lock()
+		a.Busy = knocking
+		s.mu.Unlock()
 	case play.Seat:
 		if text := s.seatNews(a, e); text != "" {
 			s.tabs.notify(text, false)

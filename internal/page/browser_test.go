@@ -89,6 +89,7 @@ func TestTwoPagesPlayAMatch(t *testing.T) {
 	ada.press("Open the room")
 	bob.see(roomName)
 	bob.press("Join " + roomName)
+	ada.press("Let bob in")
 	bob.see("Leave room")
 	bob.fill("text", greeting)
 	bob.press("Send")

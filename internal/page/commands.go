@@ -25,13 +25,13 @@ type command struct {
 	ID int
 	Do string
 
-	Watching, Focused, Watch, Ready, Paused, On, Public  bool
-	Name, Game, Password, Text, Person, Key, Value, Path string
-	Room                                                 uint64 `json:",string"`
-	Seats, Locals, Port                                  int
-	Players                                              []string
-	Rules                                                rulesView
-	Controls                                             json.RawMessage
+	Watching, Focused, Watch, Ready, Paused, On, Public, Always bool
+	Name, Game, Password, Text, Person, Key, Value, Path        string
+	Room                                                        uint64 `json:",string"`
+	Seats, Locals, Port                                         int
+	Players                                                     []string
+	Rules                                                       rulesView
+	Controls                                                    json.RawMessage
 }
 
 type reply struct {
@@ -59,6 +59,7 @@ var quickCommands = map[string]handler{
 	"end":      inRoom(func(s *play.Session, _ command) error { return s.Room().End() }),
 	"remove":   inRoom(func(s *play.Session, c command) error { return s.Room().Remove(c.Person) }),
 	"passHost": inRoom(func(s *play.Session, c command) error { return s.Room().PassHost(c.Person) }),
+	"turnAway": inRoom(func(s *play.Session, c command) error { return s.Room().TurnAway(c.Person) }),
 }
 
 // slowCommands run beside the socket, so that pads never wait behind one.
@@ -75,6 +76,9 @@ var slowCommands = map[string]handler{
 	"reset":      plain((*Server).reset),
 	"recordings": (*Server).recordings,
 	"browse":     func(_ *Server, c command) (any, error) { return browse(c.Path) },
+
+	"letIn":         inRoom(func(s *play.Session, c command) error { return s.Room().LetIn(c.Person, c.Always) }),
+	"stopLettingIn": plain(func(s *Server, c command) error { return s.config.Home.StopLettingIn(c.Person) }),
 
 	"start":     inRoom(func(s *play.Session, _ command) error { return s.Start() }),
 	"arrange":   inRoom(func(s *play.Session, c command) error { return s.Arrange(c.Players) }),

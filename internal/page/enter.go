@@ -34,7 +34,7 @@ func (s *Server) host(c command) error {
 	if err != nil {
 		return err
 	}
-	room := node.RoomConfig{Name: c.Name, Public: c.Public}
+	room := node.RoomConfig{Name: c.Name, Public: c.Public, Knock: true}
 	return s.begin(Activity{Busy: "Opening the room…", Enter: func(_ context.Context, config play.Config) (*play.Session, error) {
 		return play.Host(s.config.Node, config, game, play.Rules{Seats: c.Seats}, room, node.Entrance{Password: c.Password})
 	}}, false)
@@ -49,7 +49,7 @@ var (
 // join enters a listed room, or follows a pasted text. Its result is a sentence, if
 // the text led only to a node.
 func (s *Server) join(c command) (any, error) {
-	busy := "Knocking…"
+	busy := "Joining…"
 	if codeKind(c.Text) != 0 {
 		busy = "Looking for that code…"
 	}
@@ -70,6 +70,8 @@ func (s *Server) join(c command) (any, error) {
 		return befriended, nil
 	case errors.Is(err, node.ErrFull):
 		return nil, fmt.Errorf("%w; you can still watch", err)
+	case errors.Is(err, node.ErrUnanswered):
+		return nil, fmt.Errorf("%w: try again, or ask for the room’s five words", err)
 	}
 	return nil, err
 }

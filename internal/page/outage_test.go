@@ -38,6 +38,8 @@ func TestOutageBetweenTwoPlayersIsAPause(t *testing.T) {
 		lan.Host(1).Nullmodem("join", "den", "--no-browser", "--bot", "2"),
 	}
 	pages := []*client{dialOn(t, lan.Host(0), programs[0]), dialOn(t, lan.Host(1), programs[1])}
+	pages[0].until("the guest's knock", func() bool { return len(pages[0].State.Knocks) == 1 })
+	pages[0].do("letIn", object{"person": pages[0].State.Knocks[0].ID})
 	pages[0].untilMembers("the guest", bothLoaded)
 	pages[0].do("start", nil)
 	pages[1].untilFrame(60)

@@ -63,6 +63,7 @@ type client struct {
 		Me       meView
 		Friends  []friendView
 		Rooms    []listedView
+		Knocks   []personView
 		Room     *roomView
 		Game     *gameView
 		Meter    *meterView

@@ -94,6 +94,7 @@ func (s *Server) refresh() {
 	sections := map[string]any{
 		"me": s.me(), "friends": s.friends(), "rooms": []listedView{}, "busy": "", "scan": s.library.progress(),
 		"room": nil, "chat": []lineView{}, "options": []optionView{}, "game": nil,
+		"knocks": []personView{}, "alwaysLetIn": s.alwaysLetIn(),
 	}
 	a, session := s.activity()
 	if session != nil {
@@ -223,7 +224,7 @@ func (s *Server) describeRoom(sections map[string]any, a *activity, session *pla
 	} else if console.Problem != nil {
 		view.Problem = console.Problem.Error()
 	}
-	sections["room"] = view
+	sections["room"], sections["knocks"] = view, knocks(room)
 
 	chat := make([]lineView, len(state.Chat))
 	for i, line := range state.Chat {

@@ -22,6 +22,10 @@ type (
 		Online       bool   `json:"online"`
 		OtherVersion bool   `json:"otherVersion"`
 	}
+	personView struct {
+		ID   string `json:"id"`
+		Name string `json:"name"`
+	}
 	listedView struct {
 		ID      uint64 `json:"id,string"`
 		Name    string `json:"name"`

@@ -8,6 +8,7 @@ import { friendsScreen } from "./screens/friends.js";
 import { gameScreen } from "./screens/game.js";
 import { plot } from "./screens/graph.js";
 import { homeScreen } from "./screens/home.js";
+import { knocks } from "./screens/knocks.js";
 import { libraryScreen } from "./screens/library.js";
 import { recordingsScreen } from "./screens/recordings.js";
 import { roomScreen } from "./screens/room.js";
@@ -101,7 +102,7 @@ function frame() {
     const [title, text] = absences[page.link];
     return [h("main.absent", { key: page.link, class: page.link }, socket("vacant"), h("h1", {}, title), h("p", {}, text))];
   }
-  return [masthead(), screens[page.screen](), notices(), page.dialog?.()];
+  return [masthead(), knocks(), screens[page.screen](), notices(), page.dialog?.()];
 }
 
 let attention = "";
@@ -119,7 +120,8 @@ changes.addEventListener("redraw", () => {
   const inGame = page.link === "open" && page.screen === "game";
   document.documentElement.classList.toggle("in-game", inGame);
   if (!inGame && document.fullscreenElement) document.exitFullscreen();
-  document.title = [state.room?.name ?? state.game?.title, "nullmodem"].filter(Boolean).join(" · ");
+  const knocking = page.link === "open" && state.knocks.length > 0 && "Somebody is knocking";
+  document.title = [knocking, state.room?.name ?? state.game?.title, "nullmodem"].filter(Boolean).join(" · ");
   patch(/** @type {Element} */ (document.getElementById("app")), frame());
   attend();
   sendPads();

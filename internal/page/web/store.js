@@ -19,6 +19,8 @@
  * @property {boolean} online
  * @property {boolean} otherVersion
  *
+ * @typedef {{id: string, name: string}} Person
+ *
  * @typedef {object} Listed
  * @property {string} id
  * @property {string} name
@@ -93,6 +95,8 @@
  * @typedef {object} State
  * @property {Me} me
  * @property {Friend[]} friends
+ * @property {Person[]} alwaysLetIn
+ * @property {Person[]} knocks the earliest first
  * @property {Listed[]} rooms
  * @property {string} busy what the node is doing that can be cancelled
  * @property {Room | null} room
@@ -120,6 +124,8 @@ export const state = {
     group: "",
   },
   friends: [],
+  alwaysLetIn: [],
+  knocks: [],
   rooms: [],
   busy: "",
   room: null,

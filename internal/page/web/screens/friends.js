@@ -5,6 +5,7 @@ import { ask, tell } from "../socket.js";
 import { notify, redraw, state } from "../store.js";
 import { h, submitted } from "../view.js";
 import { internetSwitch, offerInternet, reach } from "./internet.js";
+import { alwaysLetIn } from "./knocks.js";
 
 /** @typedef {import("../store.js").Friend} Friend */
 
@@ -27,7 +28,7 @@ export function friendsScreen() {
         "div.grow",
         {},
         h("h1", {}, "Friends"),
-        h("p", {}, "Friends see each other’s rooms with no invite. It is enough that one of you adds the other."),
+        h("p", {}, "Friends see each other’s rooms with no invite, and need not knock. It is enough that one of you adds the other."),
       ),
     ),
     h(
@@ -44,6 +45,7 @@ export function friendsScreen() {
             ? h("ul.list.friends", {}, [...online, ...friends.filter((friend) => !friend.online)].map(row))
             : empty("No friends yet", h("p", {}, "Add one above, or give them your code.")),
         ),
+        alwaysLetIn(),
       ),
       panel(
         "Your code",

@@ -103,7 +103,7 @@ export function roomScreen(room) {
 
 /** @param {Room} room */
 function invite(room) {
-  const password = room.locked ? "Whoever has this needs no password. " : "";
+  const password = room.locked ? "Whoever has this needs no password. " : "Whoever has this enters at once. ";
   return panel(
     "Invite",
     null,
