@@ -7,11 +7,15 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
 	manet "github.com/multiformats/go-multiaddr/net"
 
+	"github.com/nullmodem-net/nullmodem/internal/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
 // onTCP starts a node whose rooms' packets need streams.
@@ -88,4 +92,15 @@ func TestCallsThatNeverFinishTheirHandshakeHoldFewConnections(t *testing.T) {
 		call.Close()
 	}
 	succeed(t, loner(t).Reach(ctx, n.Addrs()[0]))
+}
+
+func TestStrangerWithManyIDsLeavesCircuitsForAGuest(t *testing.T) {
+	ctx, nodes := party(t, 1)
+	den, afar := hostDen(t, nodes[0], lobby.Settings{}), fromAfar(ctx, t, nodes[0])
+	for range internet.MaxCircuits {
+		succeed(t, newImpostor(t).Host().Connect(ctx, afar))
+	}
+	soon, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	joinBy(soon, t, loner(t), discovery.Invite{Room: den.ID(), Peers: []peer.AddrInfo{afar}}.String())
 }

@@ -60,8 +60,8 @@ var hush = sync.OnceValue(func() error {
 	return os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true")
 })
 
-// newHost makes a host that does not listen yet. relays is as in [shares].
-func newHost(config Config, relays func(peer.ID) bool) (host.Host, error) {
+// newHost makes a host that does not listen yet. circuits is as in [shares].
+func newHost(config Config, circuits func(relay peer.ID) int) (host.Host, error) {
 	if err := hush(); err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func newHost(config Config, relays func(peer.ID) bool) (host.Host, error) {
 		return nil, err
 	}
 	if config.Known != nil {
-		resources = &shares{ResourceManager: resources, known: config.Known, relays: relays, handshakes: map[string]int{}}
+		resources = &shares{ResourceManager: resources, known: config.Known, circuits: circuits, handshakes: map[string]int{}}
 	}
 	trimmer, err := connmgr.NewConnManager(trimTo, trimAbove, connmgr.WithGracePeriod(20*time.Second))
 	if err != nil {

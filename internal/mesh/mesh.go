@@ -136,7 +136,7 @@ func newMesh(config Config) (*Mesh, error) {
 	if m.allowances, err = lru.New[string, *rate.Limiter](maxConns); err != nil {
 		return nil, err
 	}
-	if m.host, err = newHost(config, m.reachedThrough); err != nil {
+	if m.host, err = newHost(config, m.circuitsAllowed); err != nil {
 		return nil, err
 	}
 	close(m.made)

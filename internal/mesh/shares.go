@@ -18,10 +18,11 @@ import (
 const (
 	// streamsPerConn may be opened by a stranger, and twice as many by a known peer.
 	streamsPerConn = 12
-	// maxStrangerConns is well under maxConnsPerAddress, and maxStrangerCircuits
-	// under the circuits that one relay gives a node.
-	maxStrangerConns    = 160
-	maxStrangerCircuits = 48
+	// maxStrangerConns is well under maxConnsPerAddress.
+	maxStrangerConns = 160
+	// A relay gives a node 64 circuits. Past crowdedRelay, only the newest fewCircuits
+	// may be strangers'.
+	crowdedRelay, fewCircuits = 56, 8
 	// connsPerKnownPeer of a known peer's connections are never closed to make space.
 	connsPerKnownPeer = 2
 	// fewConns from one address are no sign of a flood.
@@ -36,8 +37,8 @@ var errShareSpent = fmt.Errorf("the caller has had its share: %w", network.ErrRe
 type shares struct {
 	network.ResourceManager
 	known func(peer.ID) bool
-	// relays reports whether this node takes calls through a peer, which opens a stream for each.
-	relays func(peer.ID) bool
+	// circuits returns how many more streams a relay may open, since each of its calls is one.
+	circuits func(relay peer.ID) int
 
 	mu         sync.Mutex
 	handshakes map[string]int // by place
@@ -50,7 +51,7 @@ func (s *shares) OpenStream(p peer.ID, dir network.Direction) (network.StreamMan
 	}
 	used := scope.PeerScope().Stat()
 	share := streamsPerConn * max(used.NumConnsInbound+used.NumConnsOutbound, 1)
-	if used.NumStreamsInbound <= share || used.NumStreamsInbound <= 2*share && s.known(p) || s.relays(p) {
+	if over := used.NumStreamsInbound - share; over <= 0 || over <= share && s.known(p) || over <= s.circuits(p) {
 		return scope, nil
 	}
 	scope.Done()
@@ -120,13 +121,27 @@ func relayOf(addr ma.Multiaddr) peer.ID {
 	return id
 }
 
-func (m *Mesh) reachedThrough(relay peer.ID) bool {
+// circuitsAllowed is all that there can be for a relay in this node's addresses. Any
+// other relay may keep those that it has.
+func (m *Mesh) circuitsAllowed(relay peer.ID) int {
 	select {
 	case <-m.made:
-		return slices.ContainsFunc(m.host.Addrs(), func(addr ma.Multiaddr) bool { return relayOf(addr) == relay })
 	default:
-		return false
+		return 0
 	}
+	if slices.ContainsFunc(m.host.Addrs(), func(addr ma.Multiaddr) bool { return relayOf(addr) == relay }) {
+		return maxStreamsPerPeer
+	}
+	return countCircuits(m.host.Network().Conns())[relay]
+}
+
+// countCircuits counts connections by their relay.
+func countCircuits(conns []network.Conn) map[peer.ID]int {
+	circuits := map[peer.ID]int{}
+	for _, conn := range conns {
+		circuits[relayOf(conn.RemoteMultiaddr())]++
+	}
+	return circuits
 }
 
 // shedStrangers closes strangers' connections whenever they have too many.
@@ -138,10 +153,11 @@ func (m *Mesh) shedStrangers(known func(peer.ID) bool) {
 		case <-m.arrivals:
 		}
 		conns := m.swarm.Conns()
-		if len(conns) <= maxStrangerCircuits {
+		if len(conns) <= crowdedRelay {
 			continue
 		}
-		for _, conn := range m.surplus(m.strangersAmong(conns, known)) {
+		circuits := countCircuits(conns)
+		for _, conn := range m.surplus(m.strangersAmong(conns, known), circuits) {
 			_ = conn.Close() // it is gone, whatever the error
 		}
 	}
@@ -167,20 +183,21 @@ func (m *Mesh) strangersAmong(conns []network.Conn, known func(peer.ID) bool) []
 	})
 }
 
-// surplus returns those of some connections, given newest first, that are past the limits.
-// The first to go are the oldest of the addresses that have most, and then those not in use.
-func (m *Mesh) surplus(conns []network.Conn) (surplus []network.Conn) {
+// surplus returns the strangers' connections that are past the limits. conns has the newest
+// first, and circuits counts everybody's. The first to go are the oldest of the addresses
+// that have most, and then those not in use.
+func (m *Mesh) surplus(conns []network.Conn, circuits map[peer.ID]int) (surplus []network.Conn) {
 	type ranked struct {
 		network.Conn
 		newer  int // from the same address, beyond fewConns
 		unused int
 	}
 	var kept []ranked
-	places, circuits := map[string]int{}, map[peer.ID]int{}
+	places, strangers, seen := map[string]int{}, countCircuits(conns), map[peer.ID]int{}
 	for _, conn := range conns {
 		relay, place := relayOf(conn.RemoteMultiaddr()), placeOf(conn.RemoteMultiaddr())
-		circuits[relay]++
-		if relay != "" && circuits[relay] > maxStrangerCircuits {
+		seen[relay]++
+		if known := circuits[relay] - strangers[relay]; relay != "" && seen[relay] > max(crowdedRelay-known, fewCircuits) {
 			surplus = append(surplus, conn)
 			continue
 		}
