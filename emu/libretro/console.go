@@ -60,7 +60,7 @@ type Config struct {
 	// Files are those that the core keeps by itself, such as memory cards and high
 	// scores, to start from. The core is given a copy.
 	Files fs.FS
-	// KeepFiles, if set, is given all of those files within half a second of a change,
+	// KeepFiles, if set, is given all of those files within a second of a change,
 	// from another goroutine, and a last time by Close. After an error it is called
 	// again. With it the files are part of the state, so other players get them too.
 	KeepFiles func(fs.FS) error

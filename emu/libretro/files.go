@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	// checkFilesEvery is the time between looks at the core's own files.
-	checkFilesEvery = 400 * time.Millisecond
+	// checkFilesEvery is the time between looks at the core's own files. A look can cost
+	// a second process, so they are as rare as lets a change reach the disk within a second.
+	checkFilesEvery = 700 * time.Millisecond
 	// fileClock is how coarse a file's time may be. A file that is younger can change
 	// again and keep its time.
 	fileClock = 50 * time.Millisecond
@@ -117,7 +118,7 @@ func (c *Console) checkFiles() {
 		if state != nil {
 			err = writeFilesOf(config, state, f.copyDir)
 		}
-		f.failed.Store(err != nil || config.KeepFiles(os.DirFS(f.copyDir)) != nil)
+		f.failed.Store(err != nil || handOn(f.copyDir, config.KeepFiles) != nil)
 	})
 }
 
@@ -149,7 +150,15 @@ func (c *Console) keepLastFiles() error {
 	if !f.look() && !f.failed.Load() {
 		return nil
 	}
-	return c.config.KeepFiles(os.DirFS(f.dir))
+	return handOn(f.dir, c.config.KeepFiles)
+}
+
+// handOn gives keep a core's folder, unless the core has nothing there.
+func handOn(dir string, keep func(fs.FS) error) error {
+	if stampFiles(dir) == "" {
+		return nil
+	}
+	return keep(os.DirFS(dir))
 }
 
 // appendFiles begins a state with the core's files, if they are kept and there are any.

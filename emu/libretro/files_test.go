@@ -109,3 +109,18 @@ func TestACoreThatWritesOnlyOnClosingHasItsSaveKeptAsItRuns(t *testing.T) {
 		t.Errorf("after %d frames from 256 the save says %d, and the core is %+v", frames-1, count(), c.Info())
 	}
 }
+
+func TestAFamicomDiskIsKeptOnceItIsWritten(t *testing.T) {
+	k := &keeper{name: "disk.sav"}
+	disk, system := testgames.FamicomDisk(t)
+	config := libretro.Config{Core: testgames.Core(t, "nestopia"), Game: disk, SystemDir: system}
+	config.KeepFiles = func(fs.FS) error { t.Error("a disk that was only read has been kept"); return nil }
+	unwritten := open(t, config)
+	must(unwritten.Step(nil, 0))
+	check(t, unwritten.Close())
+
+	config.KeepFiles = k.keep
+	c := open(t, config)
+	play(c, make([][]emu.Pad, 400), 0)
+	stepUntil(t, c, func() bool { return len(k.kept()) > 0 })
+}

@@ -235,6 +235,23 @@ func WonderSwan(t testing.TB) string {
 	return write(t, "count.ws", rom)
 }
 
+// FamicomDisk returns the path of an empty disk, and of a folder with a BIOS file that
+// overwrites the disk within its first 400 frames.
+func FamicomDisk(t testing.TB) (disk, system string) {
+	bios := make([]byte, 0x2000)
+	copy(bios, []byte{
+		0x78, 0xA9, 0x83, 0x8D, 0x23, 0x40, // E000 sei; enable the drive
+		0xA9, 0x01, 0x8D, 0x24, 0x40, //            the byte to write
+		0xA9, 0x61, 0x8D, 0x25, 0x40, //       E00B motor on, writing
+		0x4C, 0x0B, 0xE0, //                        jmp E00B
+	})
+	bios[0x1FFD] = 0xE0
+	image := make([]byte, 16+65500)
+	copy(image, "FDS\x1a\x01")
+	copy(image[16:], "\x01*NINTENDO-HVC*")
+	return write(t, "disk.fds", image), filepath.Dir(write(t, "disksys.rom", bios))
+}
+
 // Disc returns the path of a PC Engine CD that is just enough to be taken for one, and
 // of a folder with a BIOS file for it that keeps writing a value to RAM.
 func Disc(t testing.TB, value byte) (sheet, system string) {
