@@ -83,7 +83,7 @@ type knockAnswer struct {
 
 // knock asks all of a room's members for its key, and puts the one that gives it first
 // in the listing. It also turns to those who begin to advertise the room meanwhile.
-func (n *Node) knock(ctx context.Context, l *Listing, waiting func()) error {
+func (n *Node) knock(ctx context.Context, l *Listing, knocking chan<- struct{}) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var group sync.WaitGroup
 	defer group.Wait()
@@ -95,10 +95,6 @@ func (n *Node) knock(ctx context.Context, l *Listing, waiting func()) error {
 		case <-ctx.Done():
 		}
 	}
-	if waiting == nil {
-		waiting = func() {}
-	}
-	waiting = sync.OnceFunc(waiting)
 	asking, failures := map[peer.ID]bool{}, map[peer.ID]int{}
 	turnToAll := func() {
 		for _, p := range slices.Concat(l.peers, n.advertisers(l.ID)) {
@@ -126,7 +122,10 @@ func (n *Node) knock(ctx context.Context, l *Listing, waiting func()) error {
 			switch {
 			case a.wait, errors.Is(a.err, door.ErrTooManyKnocks), errors.Is(a.err, ErrTooManyAttempts):
 				delete(failures, a.from.ID)
-				waiting()
+				if knocking != nil {
+					close(knocking)
+					knocking = nil
+				}
 			case a.err == nil:
 				l.key, l.peers = a.key, append([]peer.AddrInfo{a.from}, without(l.peers, a.from.ID)...)
 				return nil

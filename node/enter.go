@@ -62,8 +62,8 @@ type Entrance struct {
 	// PlayOn goes on without the others when most of them have fallen silent.
 	// Otherwise the room waits for them, until [Room.PlayOn].
 	PlayOn bool
-	// Knocking, if set, is called once by [Node.Join] if it has to wait to be let in.
-	Knocking func()
+	// Knocking, if set, is closed by [Node.Join] if it has to wait to be let in.
+	Knocking chan<- struct{}
 }
 
 // RoomConfig describes a new room.

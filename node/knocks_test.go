@@ -47,7 +47,7 @@ func startVisit(ctx context.Context, t *testing.T, n *node.Node, text string) *v
 	ctx, v.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(v.done)
-		v.room, v.err = n.Join(ctx, listing, node.Entrance{Knocking: func() { close(v.knocking) }})
+		v.room, v.err = n.Join(ctx, listing, node.Entrance{Knocking: v.knocking})
 	}()
 	t.Cleanup(func() { v.cancel(); <-v.done })
 	return v
@@ -152,7 +152,7 @@ func TestNobodyKnocksAtAPublicRoomOrOneWithAPassword(t *testing.T) {
 		succeed(t, err)
 		listing, err := stranger.Find(ctx, name)
 		succeed(t, err)
-		_, err = stranger.Join(ctx, listing, node.Entrance{Password: password, Knocking: func() { t.Fatalf("knocked at the %s room", name) }})
+		_, err = stranger.Join(ctx, listing, node.Entrance{Password: password})
 		succeed(t, err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/printable"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 // fields are those of an event, beside its name.
@@ -66,6 +67,9 @@ func (p *printer) delayNews(frames int) []string {
 func (p *printer) report(e play.Event) {
 	name := string(e.Kind)
 	switch e.Kind {
+	case play.Knocking:
+		p.event(name, fields{"seconds": node.KnockFor.Seconds()},
+			fmt.Sprintf("You have knocked. Waiting up to %.0f minutes for somebody in the room to let you in; Ctrl-C gives up.", node.KnockFor.Minutes()))
 	case play.Started:
 		text := fmt.Sprintf("Playing as player %d.", e.Seat+1)
 		if e.Seat < 0 {

@@ -50,10 +50,6 @@ func (a *app) joinCommand() *cobra.Command {
 func (a *app) entrance() node.Entrance {
 	return node.Entrance{
 		Password: cmp.Or(a.password, os.Getenv("NULLMODEM_PASSWORD")), Locals: a.locals, Watch: a.watch, PlayOn: a.headless,
-		Knocking: func() {
-			a.out.event(string(play.Knocking), fields{"seconds": node.KnockFor.Seconds()},
-				fmt.Sprintf("You have knocked. Waiting up to %.0f minutes for somebody in the room to let you in; Ctrl-C gives up.", node.KnockFor.Minutes()))
-		},
 	}
 }
 

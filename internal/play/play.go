@@ -75,6 +75,7 @@ type EventKind string
 
 // The kinds of event, and the fields that each has.
 const (
+	Knocking EventKind = "knocking" // none: a join waits for somebody to let it in
 	Started  EventKind = "start"    // Seat, Frame; Text is the title of a game with no room
 	Seat     EventKind = "seat"     // Seat, Playing, Frame
 	Delay    EventKind = "delay"    // Frames

@@ -135,23 +135,8 @@ func Join(ctx context.Context, n *node.Node, config Config, game *Game, listing 
 			return nil, err
 		}
 	}
-	joining, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	timeout := time.AfterFunc(answerFor, func() { giveUp(context.DeadlineExceeded) })
-	defer timeout.Stop()
-	knocking := entrance.Knocking
-	entrance.Knocking = func() {
-		timeout.Reset(node.KnockFor + answerFor) // a person has to answer first
-		config.report(Event{Kind: Knocking})
-		if knocking != nil {
-			knocking()
-		}
-	}
-	if s.room, err = n.Join(joining, listing, entrance); err != nil {
+	if s.room, err = config.enter(ctx, n, listing, entrance); err != nil {
 		s.unload()
-		if errors.Is(err, context.Canceled) && ctx.Err() == nil {
-			return nil, fmt.Errorf("the room has stopped answering: %w", context.DeadlineExceeded)
-		}
 		return nil, err
 	}
 	if config.Unattended {
