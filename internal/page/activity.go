@@ -37,16 +37,18 @@ type activity struct {
 	padsRead atomic.Int32
 
 	// Guarded by Server.mu.
-	begun   bool
-	session *play.Session
-	names   map[string]string // of all who have been in the room
-	host    string            // as last shown
-	title   string            // of a game with no room
-	replay  bool
-	paused  bool
-	reset   bool
-	resume  chan struct{}
-	ended   string
+	begun    bool
+	session  *play.Session
+	names    map[string]string // of all who have been in the room
+	host     string            // as last shown
+	title    string            // of a game with no room
+	replay   bool
+	paused   bool
+	reset    bool
+	resume   chan struct{}
+	ended    string
+	offer    *play.Offer // a game with no room waits until this is answered
+	takeSave string      // the path of one that was taken, from which the game must start again
 }
 
 // begin starts an activity in place of any offline game, and returns once it has begun.
@@ -122,7 +124,7 @@ func (s *Server) carryOut(ctx context.Context, a *activity, begun chan struct{})
 	if a.Enter != nil {
 		a.err = s.stay(ctx, a, config, begin)
 	} else {
-		a.err = a.Alone(ctx, config)
+		a.err = s.playAloneFromSave(ctx, a, config)
 	}
 	switch {
 	case !a.begun:
@@ -174,7 +176,7 @@ func (s *Server) stay(ctx context.Context, a *activity, config play.Config, begi
 func (s *Server) playConfig(a *activity, begin func()) play.Config {
 	config := s.config.Play
 	if !a.first {
-		config.Frames, config.Record, config.StartAt, config.Last = 0, "", 0, nil
+		config.Frames, config.Record, config.Save, config.StartAt, config.Last = 0, "", "", 0, nil
 	}
 	config.Pads = play.Both(config.Pads, func(_, local int) emu.Pad {
 		a.padsRead.Store(max(a.padsRead.Load(), int32(local+1)))
@@ -204,9 +206,12 @@ func (s *Server) hold(ctx context.Context, a *activity, pressReset func() error)
 	for ctx.Err() == nil {
 		watched, changed := s.tabs.watched()
 		s.mu.Lock()
-		paused, reset := a.paused, a.reset
+		paused, reset, otherSave := a.paused || a.offer != nil, a.reset, a.takeSave != ""
 		a.reset = false
 		s.mu.Unlock()
+		if otherSave {
+			return errOtherSave
+		}
 		if reset {
 			return pressReset()
 		}
@@ -250,6 +255,8 @@ func (s *Server) tell(a *activity, e play.Event) {
 		}
 	case play.Repaired:
 		s.tabs.notify("A desync was repaired: everybody has the same game again.", false)
+	case play.Offered, play.Save, play.Saved, play.Recorded:
+		s.tellOfSave(a, e)
 	case play.Warning:
 		// The room's screen says this one, and offers the library.
 		if !strings.HasPrefix(e.Text, play.ErrNoGame.Error()) {

@@ -73,6 +73,7 @@ var slowCommands = map[string]handler{
 	"befriend":   online((*Server).befriend),
 	"unfriend":   online(plain((*Server).unfriend)),
 	"leave":      plain((*Server).leave),
+	"useSave":    plain((*Server).useSave),
 	"reset":      plain((*Server).reset),
 	"recordings": (*Server).recordings,
 	"browse":     func(_ *Server, c command) (any, error) { return browse(c.Path) },
@@ -157,7 +158,7 @@ func (s *Server) obey(t *tab, c command) {
 // takeTurn keeps changes of the settings in order, since each builds on the last
 // and a start should follow them all.
 func (s *Server) takeTurn(command string) (await, done func()) {
-	if !slices.Contains([]string{"game", "rules", "option", "device", "cartridge", "start"}, command) {
+	if !slices.Contains([]string{"game", "rules", "option", "device", "cartridge", "useSave", "start"}, command) {
 		return func() {}, func() {}
 	}
 	mine := make(chan struct{})

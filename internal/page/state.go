@@ -93,7 +93,7 @@ func (s *Server) refresh() {
 	defer s.refreshing.Unlock()
 	sections := map[string]any{
 		"me": s.me(), "friends": s.friends(), "rooms": []listedView{}, "busy": "", "scan": s.library.progress(),
-		"room": nil, "chat": []lineView{}, "options": []optionView{}, "game": nil,
+		"room": nil, "chat": []lineView{}, "options": []optionView{}, "game": nil, "offer": nil,
 		"knocks": []personView{}, "alwaysLetIn": s.alwaysLetIn(),
 	}
 	a, session := s.activity()
@@ -184,7 +184,7 @@ func (s *Server) describeAlone(sections map[string]any, a *activity) {
 		if a.replay {
 			game.Mode, game.Locals = "replay", 0
 		}
-		sections["game"] = game
+		sections["game"], sections["offer"] = game, viewOffer(a.offer)
 	}
 }
 
@@ -226,6 +226,7 @@ func (s *Server) describeRoom(sections map[string]any, a *activity, session *pla
 	}
 	sections["room"], sections["knocks"] = view, knocks(room)
 
+	sections["offer"] = viewOffer(console.Offer)
 	chat := make([]lineView, len(state.Chat))
 	for i, line := range state.Chat {
 		chat[i] = lineView{line.Seq, line.Person, line.Name, line.Text}

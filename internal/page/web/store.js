@@ -21,6 +21,10 @@
  *
  * @typedef {{id: string, name: string}} Person
  *
+ * @typedef {object} Offer a save that the player may prefer to their own
+ * @property {boolean} earlier it is an earlier version's, and not from a match of this one
+ * @property {string} time
+ *
  * @typedef {object} Listed
  * @property {string} id
  * @property {string} name
@@ -100,6 +104,7 @@
  * @property {Listed[]} rooms
  * @property {string} busy what the node is doing that can be cancelled
  * @property {Room | null} room
+ * @property {Offer | null} offer
  * @property {Line[]} chat
  * @property {Option[]} options
  * @property {Game | null} game
@@ -129,6 +134,7 @@ export const state = {
   rooms: [],
   busy: "",
   room: null,
+  offer: null,
   chat: [],
   options: [],
   game: null,

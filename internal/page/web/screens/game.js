@@ -10,6 +10,7 @@ import { page, redraw, state } from "../store.js";
 import { changed, h } from "../view.js";
 import { chat, chatLine } from "./chat.js";
 import { graph } from "./graph.js";
+import { offerButtons, offerText } from "./offer.js";
 import { endGame, leaveRoom, memberRow, waitingFor } from "./room.js";
 
 /** @typedef {import("../store.js").Game} Game */
@@ -136,6 +137,7 @@ function holdUp(game) {
       button(state.me.offline ? "Quit" : "Back", leaveRoom),
     );
   }
+  if (state.offer) return card("Which save?", h("p", {}, offerText(state.offer)), offerButtons(focusStage));
   if (room?.stuck) {
     return card(
       waitingFor(room),

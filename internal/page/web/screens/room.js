@@ -28,6 +28,7 @@ import { chat } from "./chat.js";
 import { maxSeats, secondPlayer } from "./home.js";
 import { internetSwitch, reach } from "./internet.js";
 import { gameChoices } from "./library.js";
+import { offerButtons, offerText } from "./offer.js";
 
 /**
  * @typedef {import("../store.js").Room} Room
@@ -78,6 +79,7 @@ export function roomScreen(room) {
         h("span", {}, waitingFor(room)),
         h("button", { onclick: () => tell("playOn") }, "Play on"),
       ),
+    state.offer && h("div.banner", { role: "status" }, h("span", {}, offerText(state.offer)), offerButtons()),
     room.problem &&
       h(
         "div.banner.bad",
