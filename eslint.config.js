@@ -19,11 +19,11 @@ export default [
     },
   },
   {
-    files: ["internal/page/web/**"],
+    files: ["cmd/nullmodem/internal/page/web/**"],
     languageOptions: { globals: { ...globals.browser, ...globals.audioWorklet } },
   },
   {
-    ignores: ["internal/page/web/**"],
+    ignores: ["cmd/nullmodem/internal/page/web/**"],
     languageOptions: { globals: globals.node },
   },
 ];

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
 	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
 )

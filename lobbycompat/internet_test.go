@@ -3,8 +3,8 @@ package lobbycompat_test
 import (
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/internal/testnet"
-	"github.com/nullmodem-net/nullmodem/internal/testnet/publicserver"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet/publicserver"
 )
 
 func TestFrontendsBehindNATsPlayAfterOneContact(t *testing.T) {

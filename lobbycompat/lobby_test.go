@@ -12,10 +12,8 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/nullmodem-net/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
-	"github.com/nullmodem-net/nullmodem/node"
 )
 
 func TestRefusals(t *testing.T) {
@@ -270,18 +268,6 @@ func TestAListedPortLeadsToItsRoomThoughAnotherProgramHasIt(t *testing.T) {
 	}
 	cy.send("players", cy.here())
 	cy.sees("Ann", "Bob", "Cy")
-}
-
-func TestThePlayerSendsPeopleToTheirFrontend(t *testing.T) {
-	t.Parallel()
-	sites := startSites(t, 2, lobbycompat.Config{})
-	sites[0].create(t, "Ann", object{"room_name": "room", "password": password})
-	sites[1].connect(t).find(hello, "room")
-	n := sites[1].node
-	_, err := play.Join(t.Context(), n, play.Config{}, nil, n.Rooms()[0], node.Entrance{})
-	if want := "an N64 room is joined from its frontend"; err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("joining gave %v, want %q", err, want)
-	}
 }
 
 func TestTextCannotBecomeMarkup(t *testing.T) {

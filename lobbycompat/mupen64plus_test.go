@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
 )
 

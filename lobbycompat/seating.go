@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
+	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/wire"
@@ -60,7 +60,7 @@ func (s *seating) start() node.StartConfig {
 }
 
 func seatingOf(start *lobby.Start) (s seating, ok bool) {
-	if len(start.Seats) != seats || !netcode.Final(start.Settings.Options) {
+	if len(start.Seats) != seats || !lockstep.Final(start.Settings.Options) {
 		return s, false
 	}
 	r := wire.NewReader(start.Config)

@@ -10,7 +10,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/internal/door"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // Anybody who sees a room that needs no key may enter, under as many IDs as they

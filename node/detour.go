@@ -9,9 +9,8 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // A public relay cuts a circuit after 128 KiB, which is seconds of a match. A member
@@ -33,15 +32,15 @@ var ErrLimitedRelay = errors.New("joined only by a public relay, which cannot ca
 
 // detours is what a room knows of its limited paths. The room's lock guards it.
 type detours struct {
-	noted    []byte           // this node's note, as last kept
-	spared   map[string]bool  // members that are reached through a third instead
-	barred   bool             // somebody in a seat is reached by neither
-	run      *netcode.Streams // in which that was found
-	obstacle error            // for a pair of players with no third
-	since    time.Duration    // when that arose
-	told     bool             // it has lasted for punchFor
-	start    func() error     // one that waits for it to pass
-	seated   int              // when that was asked for
+	noted    []byte            // this node's note, as last kept
+	spared   map[string]bool   // members that are reached through a third instead
+	barred   bool              // somebody in a seat is reached by neither
+	run      *lockstep.Streams // in which that was found
+	obstacle error             // for a pair of players with no third
+	since    time.Duration     // when that arose
+	told     bool              // it has lasted for punchFor
+	start    func() error      // one that waits for it to pass
+	seated   int               // when that was asked for
 }
 
 // notes returns every member's note, with this node's as of now.

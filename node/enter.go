@@ -16,9 +16,9 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
+	"github.com/nullmodem-net/nullmodem/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 

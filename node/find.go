@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/discovery"
+	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/shortcode"

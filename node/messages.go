@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // MaxMessage is the size of a game's largest message, in bytes: nearly 256 KiB.

@@ -4,8 +4,8 @@ import (
 	"crypto/subtle"
 
 	"github.com/nullmodem-net/nullmodem/internal/door"
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
+	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
@@ -16,7 +16,7 @@ func init() {
 // roomParts is a [nodeparts.Room].
 type roomParts struct{ *Room }
 
-func (r roomParts) UseStreams(start *lobby.Start, use func(*netcode.Streams)) error {
+func (r roomParts) UseStreams(start *lobby.Start, use func(*lockstep.Streams)) error {
 	return r.do(func() error {
 		s, err := r.streams(start)
 		if err == nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -20,7 +19,7 @@ var ErrEnded = errors.New("the game has ended")
 type Run struct {
 	room  *Room
 	start *lobby.Start
-	loop  *netcode.Loop
+	loop  *lockstep.Loop
 	timer *time.Timer
 	err   error
 
@@ -35,11 +34,11 @@ func (r *Room) Play(start *lobby.Start, game lockstep.Game) *Run {
 	r.mu.Lock()
 	defer r.unlock()
 	r.reviewPaths() // a latecomer can catch up before the next review
-	return &Run{room: r, start: start, loop: netcode.NewLoop(r.unlocked(game)), timer: time.NewTimer(0)}
+	return &Run{room: r, start: start, loop: lockstep.NewLoop(r.unlocked(game)), timer: time.NewTimer(0)}
 }
 
 // streams returns those of a start, if its run is still on. The lock is held.
-func (r *Room) streams(start *lobby.Start) (*netcode.Streams, error) {
+func (r *Room) streams(start *lobby.Start) (*lockstep.Streams, error) {
 	if r.err != nil {
 		return nil, r.err
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nullmodem-net/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/internal/recording"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/recording"
 )
 
 var (

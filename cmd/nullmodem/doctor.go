@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nullmodem-net/nullmodem/internal/doctor"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/doctor"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 

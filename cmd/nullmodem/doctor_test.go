@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 )
 
 // doctorSays waits for the doctor to end, and looks for one finding.

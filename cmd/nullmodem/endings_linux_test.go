@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/testgames"
-	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 )
 
 var endingSeeds = flag.Int("endings", 1, "how many times to end a match in each way")

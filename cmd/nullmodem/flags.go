@@ -10,9 +10,8 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	"github.com/spf13/pflag"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
-	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
@@ -165,7 +164,7 @@ func (d *delayFlag) Set(text string) error {
 	if d.Delay = (lockstep.Delay{Min: least, Max: most}); least == most {
 		d.Delay = lockstep.FixedDelay(least)
 	}
-	return netcode.CheckOptions(lockstep.Options{Delay: d.Delay})
+	return lockstep.CheckOptions(lockstep.Options{Delay: d.Delay})
 }
 
 type optionsFlag map[string]string

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
-	"github.com/nullmodem-net/nullmodem/internal/play"
 )
 
 const gameUsage = "GAME is a file, which may be zipped, or paddles, the built-in game and the default."

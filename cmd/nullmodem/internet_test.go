@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/shortcode"
-	"github.com/nullmodem-net/nullmodem/internal/testnet"
-	"github.com/nullmodem-net/nullmodem/internal/testnet/publicserver"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet/publicserver"
 )
 
 var longNATs = flag.Bool("nats", false, "play for three minutes behind NATs, with the usual timeout")

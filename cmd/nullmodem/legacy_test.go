@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 )
 
 // probeForLobbies broadcasts as a frontend does, so many times, and reads an answer

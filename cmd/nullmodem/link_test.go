@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/testcarts"
-	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 )
 
 // cableFrames leaves two consoles that keep their own time room to drift apart.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 

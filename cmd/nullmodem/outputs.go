@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/internal/gamefile"
 	"github.com/nullmodem-net/nullmodem/internal/home"
-	"github.com/nullmodem-net/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/internal/recording"
 )
 
 // This file keeps --screenshot, --dump-ram and --record from replacing what the program reads.

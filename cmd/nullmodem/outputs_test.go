@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/internal/testcarts"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 )
 
 // runHere runs a short game offline, with its home in the current folder.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/pkg/browser"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/page"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
-	"github.com/nullmodem-net/nullmodem/internal/page"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 

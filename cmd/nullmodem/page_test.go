@@ -17,8 +17,8 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
-	"github.com/nullmodem-net/nullmodem/internal/testcarts"
-	"github.com/nullmodem-net/nullmodem/internal/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 )
 
 // pageSocket is a program's page, without the browser.

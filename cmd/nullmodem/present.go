@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/home"
-	"github.com/nullmodem-net/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 

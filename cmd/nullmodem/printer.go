@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/printable"
 	"github.com/nullmodem-net/nullmodem/node"
 )

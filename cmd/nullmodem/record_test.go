@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/internal/recording"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/recording"
 )
 
 func TestARecordingKnowsItsConsolesFrameRate(t *testing.T) {

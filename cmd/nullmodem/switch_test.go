@@ -18,8 +18,8 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
-	"github.com/nullmodem-net/nullmodem/internal/testnet"
-	"github.com/nullmodem-net/nullmodem/internal/testnet/publicserver"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet/publicserver"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
-	"github.com/nullmodem-net/nullmodem/internal/testgames"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 )
 
 var noon = time.Date(2000, 1, 1, 12, 0, 0, 0, time.UTC)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
-	"github.com/nullmodem-net/nullmodem/internal/testgames"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 )
 
 // keeper is a Config.KeepFiles that holds one file.

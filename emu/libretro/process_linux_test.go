@@ -14,7 +14,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
-	"github.com/nullmodem-net/nullmodem/internal/testgames"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 )
 
 func TestTheChildOutlastsSignals(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
-	"github.com/nullmodem-net/nullmodem/internal/testcarts"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 )
 
 // beetle is Beetle NeoPop, which has the console's A on the pad's B.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
-	"github.com/nullmodem-net/nullmodem/internal/testcarts"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 )
 
 func must[T any](v T, err error) T {

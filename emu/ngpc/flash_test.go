@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/internal/testcarts"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 )
 
 // flashFile is a .flash file of one record.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
-	"github.com/nullmodem-net/nullmodem/internal/testcarts"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 )
 
 const frameCycles = 199 * 515

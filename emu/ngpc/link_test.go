@@ -11,7 +11,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
-	"github.com/nullmodem-net/nullmodem/internal/testcarts"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 	"github.com/nullmodem-net/nullmodem/link"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-const samples = "../endtoend/testdata/v1/"
+const samples = "../../testdata/v1/"
 
 func TestSampleCacheOpens(t *testing.T) {
 	known := Cache(samples + "home/library.cache").read()

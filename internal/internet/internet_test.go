@@ -11,7 +11,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 const someID = "/p2p/12D3KooWMTcGfdbiMGhtwZ1TzHdL9GZoVR3PCLAtgSgBECWGuya8"

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"unicode/utf8"
 
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
+	"github.com/nullmodem-net/nullmodem/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
@@ -79,7 +78,7 @@ func CheckSettings(s lobby.Settings) error {
 	case len(s.Details) > lobby.MaxDetails:
 		return fmt.Errorf("a game's settings of %d bytes are over the limit of %d", len(s.Details), lobby.MaxDetails)
 	}
-	return netcode.CheckOptions(s.Options)
+	return lockstep.CheckOptions(s.Options)
 }
 
 func sameSettings(s, o lobby.Settings) bool {
@@ -88,12 +87,12 @@ func sameSettings(s, o lobby.Settings) bool {
 
 func writeSettings(w *wire.Writer, s lobby.Settings) {
 	w.Count(s.Seats)
-	netcode.WriteOptions(w, s.Options)
+	lockstep.WriteOptions(w, s.Options)
 	w.Bytes(s.Details)
 }
 
 func readSettings(r *wire.Reader) lobby.Settings {
-	s := lobby.Settings{Seats: r.Count(lockstep.MaxSeats), Options: netcode.ReadOptions(r), Details: r.Bytes(lobby.MaxDetails)}
+	s := lobby.Settings{Seats: r.Count(lockstep.MaxSeats), Options: lockstep.ReadOptions(r), Details: r.Bytes(lobby.MaxDetails)}
 	if CheckSettings(s) != nil {
 		r.Fail()
 	}

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // fits reports whether the given persons can all play at once.

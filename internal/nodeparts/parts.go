@@ -3,7 +3,7 @@
 package nodeparts
 
 import (
-	"github.com/nullmodem-net/nullmodem/internal/discovery"
+	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"

@@ -1,7 +1,7 @@
 package nodeparts
 
 import (
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
+	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
@@ -10,7 +10,7 @@ import (
 type Room interface {
 	// UseStreams calls use with the inputs of a start's run. The room is locked
 	// meanwhile: use must be brief, must not call the room, and must not keep the streams.
-	UseStreams(start *lobby.Start, use func(*netcode.Streams)) error
+	UseStreams(start *lobby.Start, use func(*lockstep.Streams)) error
 	// Arrived returns a channel that is closed when inputs next arrive.
 	Arrived() <-chan struct{}
 	// Opens reports whether a password would let somebody into the room, as any does

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 func TestAnyMemberAdmitsALatecomerWhoGetsTheCharter(t *testing.T) {

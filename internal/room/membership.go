@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
+	"github.com/nullmodem-net/nullmodem/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
@@ -33,7 +33,7 @@ type membership struct {
 	id      ordering.ID
 	log     *ordering.Log
 	lobby   *lobbylog.Lobby
-	streams *netcode.Streams
+	streams *lockstep.Streams
 	run     int // whose streams they are
 
 	roleAsked bool
@@ -56,7 +56,7 @@ func (m *membership) logConfig() ordering.Config {
 	return ordering.Config{
 		Self:    ordering.Member{ID: m.id, Person: m.config.Person, Info: m.config.Profile.Info(), Player: m.config.Profile.Locals > 0},
 		Timeout: m.charter.Timeout, PlayOn: m.config.PlayOn, Unanimous: m.charter.Unanimous,
-		Hear: m.hear, Gather: netcode.Gather,
+		Hear: m.hear, Gather: lockstep.Gather,
 		MayPlay:   func(person string) bool { return slices.Contains(m.lobby.State().Players, person) },
 		Trusted:   func(person string) bool { return person == m.lobby.State().Host },
 		Unhurried: func() bool { return m.streams != nil && m.streams.Options().Lane },
@@ -73,8 +73,8 @@ func (m *membership) lobbyConfig() lobbylog.Config {
 	return lobbylog.Config{Person: m.config.Person, Members: m.log.Members, Send: m.sender(lobbyTag)}
 }
 
-func (m *membership) runConfig(start *lobby.Start) netcode.Config {
-	return netcode.Config{
+func (m *membership) runConfig(start *lobby.Start) lockstep.Config {
+	return lockstep.Config{
 		Self: m.id, Run: start.Run, Options: start.Settings.Options, Timeout: m.charter.Timeout, Retiring: m.retiring,
 		Send: m.sender(runTag), Members: m.log.Members,
 		Host: func() ordering.ID {
@@ -138,7 +138,7 @@ func (r *Room) enter(id ordering.ID, welcome []byte) (err error) {
 		return err
 	}
 	if state := m.lobby.State(); state.Running {
-		if m.streams, err = netcode.Resume(r.now, m.runConfig(state.Start), reader.Rest()); err != nil {
+		if m.streams, err = lockstep.Resume(r.now, m.runConfig(state.Start), reader.Rest()); err != nil {
 			return err
 		}
 		m.run = state.Start.Run
@@ -224,7 +224,7 @@ func (m *membership) followLobby() {
 	case !state.Running:
 		m.streams, m.fetch = nil, nil
 	case state.Start.Run != m.run:
-		m.streams, m.run, m.fetch = netcode.Begin(m.now, m.runConfig(state.Start), state.Start.Seats), state.Start.Run, nil
+		m.streams, m.run, m.fetch = lockstep.Begin(m.now, m.runConfig(state.Start), state.Start.Seats), state.Start.Run, nil
 	}
 	for _, member := range m.log.Members() {
 		if !m.lobby.Removed(member.Person) {

@@ -12,11 +12,10 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 const (
@@ -54,7 +53,7 @@ type node struct {
 	hung   bool // its game gets no frames
 
 	run      int
-	loop     *netcode.Loop
+	loop     *lockstep.Loop
 	progress lockstep.Progress
 	err      error
 	state    uint64
@@ -154,7 +153,7 @@ func (c *node) play(now time.Duration) {
 		return
 	}
 	if start := c.Lobby().State().Start; start.Run != c.run {
-		c.run, c.state, c.err, c.loop = start.Run, start.Seed, nil, netcode.NewLoop(c.game())
+		c.run, c.state, c.err, c.loop = start.Run, start.Seed, nil, lockstep.NewLoop(c.game())
 	}
 	if c.err == nil {
 		c.progress, c.err = c.loop.Advance(now, c.Streams(), c.Seats())

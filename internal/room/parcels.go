@@ -6,8 +6,8 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
@@ -31,8 +31,8 @@ type parcel struct {
 	data   []byte
 	usedAt time.Duration
 
-	guest ordering.ID    // whom a welcome is for
-	state *netcode.State // or the state, with the run that it is of
+	guest ordering.ID     // whom a welcome is for
+	state *lockstep.State // or the state, with the run that it is of
 	run   int
 }
 

@@ -22,9 +22,9 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
+	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // tick is the longest that a room goes without looking at its timers.
@@ -115,7 +115,7 @@ func (r *Room) Log() *ordering.Log {
 }
 
 // Streams returns those of the game that is running, or nil.
-func (r *Room) Streams() *netcode.Streams {
+func (r *Room) Streams() *lockstep.Streams {
 	if r.m == nil {
 		return nil
 	}

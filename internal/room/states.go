@@ -6,9 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
-	"github.com/nullmodem-net/nullmodem/internal/ordering"
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 const (
@@ -28,8 +27,8 @@ type stateFetch struct {
 	tried  []attempt
 	hopeAt time.Duration // when somebody last might have had one
 
-	state *netcode.State // whole, and waiting for our log to reach its step
-	view  ordering.View  // in which it was given
+	state *lockstep.State // whole, and waiting for our log to reach its step
+	view  ordering.View   // in which it was given
 	donor ordering.ID
 }
 
@@ -155,7 +154,7 @@ func (m *membership) takeState(from sender, p *reply) error {
 	f.hopeAt = m.now
 	whole, err := f.take(m.now, p, MaxState)
 	if whole {
-		f.state, f.view, f.donor = &netcode.State{Step: f.step, Data: f.data()}, p.view, from.id
+		f.state, f.view, f.donor = &lockstep.State{Step: f.step, Data: f.data()}, p.view, from.id
 	}
 	if whole || err != nil {
 		f.giveUp(m.now, false)

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
+	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
@@ -109,7 +109,7 @@ func (m *Match) control(conn net.Conn, host netip.Addr) {
 		}
 	}
 	if own != nil {
-		_ = m.use(func(*netcode.Streams) { // a run that is over has no seat to give up
+		_ = m.use(func(*lockstep.Streams) { // a run that is over has no seat to give up
 			if own.gone = true; errors.Is(err, errTooLarge) {
 				m.report.Failure = errTooLarge
 			}
@@ -151,7 +151,7 @@ func (m *Match) register(c command, host netip.Addr, own *core) (seated *core) {
 		}
 		return nil
 	}
-	_ = m.use(func(s *netcode.Streams) { // a run that is over seats nobody
+	_ = m.use(func(s *lockstep.Streams) { // a run that is over seats nobody
 		taken := slices.ContainsFunc(m.cores[:], func(other *core) bool { return other != nil && other.id == id })
 		if id == 0 || taken || c.seat >= Seats {
 			return

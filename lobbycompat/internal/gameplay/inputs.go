@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
+	"github.com/nullmodem-net/nullmodem/lockstep"
 )
 
 const (
@@ -60,7 +60,7 @@ func (m *Match) receive() {
 			continue
 		}
 		share := false
-		_ = m.use(func(s *netcode.Streams) { share = m.take(s, p, from) }) // once the run is over, follow says so
+		_ = m.use(func(s *lockstep.Streams) { share = m.take(s, p, from) }) // once the run is over, follow says so
 		if share {
 			m.sendSync(p)
 		}
@@ -81,7 +81,7 @@ func (m *Match) sender(p packet, from netip.AddrPort) *core {
 }
 
 // take acts on a packet, and reports whether it is a sync packet for the other nodes.
-func (m *Match) take(s *netcode.Streams, p packet, from netip.AddrPort) bool {
+func (m *Match) take(s *lockstep.Streams, p packet, from netip.AddrPort) bool {
 	c := m.sender(p, from)
 	if c == nil {
 		return false
@@ -104,7 +104,7 @@ func (m *Match) take(s *netcode.Streams, p packet, from netip.AddrPort) bool {
 		return false
 	}
 	a := &c.asks[p.seat]
-	if _, before := s.Input(p.seat, stepOf(p.count-1)); before == netcode.Missing || p.count < a.count {
+	if _, before := s.Input(p.seat, stepOf(p.count-1)); before == lockstep.Missing || p.count < a.count {
 		return false // no core can have got there, or this one is past it
 	}
 	if p.count > a.count || a.since.IsZero() {
@@ -119,7 +119,7 @@ func (m *Match) take(s *netcode.Streams, p packet, from netip.AddrPort) bool {
 }
 
 // push sends a core those inputs of a seat that it has not had.
-func (m *Match) push(s *netcode.Streams, c *core, seat int) {
+func (m *Match) push(s *lockstep.Streams, c *core, seat int) {
 	a := &c.asks[seat]
 	if a.since.IsZero() || m.registered < Seats {
 		return
@@ -128,7 +128,7 @@ func (m *Match) push(s *netcode.Streams, c *core, seat int) {
 	m.buffer = beginInputs(m.buffer, seat, m.status())
 	for ; a.sent < a.count+pushAhead; a.sent++ {
 		data, presence := s.Input(seat, stepOf(a.sent))
-		if presence == netcode.Missing || presence == netcode.Forgotten {
+		if presence == lockstep.Missing || presence == lockstep.Forgotten {
 			break
 		}
 		in := input{}.withPlugin(m.registrations[seat].plugin())
@@ -154,7 +154,7 @@ func (m *Match) status() (status byte) {
 
 // keeps reports whether a core should keep its seat, and covers for one that is
 // slow to start. Cores that wait on other nodes have lockstep drop a seat for them.
-func (m *Match) keeps(s *netcode.Streams, c *core, now time.Time) bool {
+func (m *Match) keeps(s *lockstep.Streams, c *core, now time.Time) bool {
 	switch {
 	case c.gone:
 		return false
@@ -186,7 +186,7 @@ func (m *Match) keeps(s *netcode.Streams, c *core, now time.Time) bool {
 			continue
 		}
 		a := other.asks[c.seat]
-		if _, presence := s.Input(c.seat, stepOf(a.count)); presence == netcode.Missing && now.Sub(a.since) >= Timeout && now.Sub(c.heardAt) >= Timeout {
+		if _, presence := s.Input(c.seat, stepOf(a.count)); presence == lockstep.Missing && now.Sub(a.since) >= Timeout && now.Sub(c.heardAt) >= Timeout {
 			return false
 		}
 	}

@@ -16,7 +16,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/nullmodem-net/nullmodem/internal/netcode"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -162,7 +161,7 @@ func (m *Match) Seal() {
 
 // Abandon gives up one of this node's seats, whose core will never come.
 func (m *Match) Abandon(seat int) {
-	_ = m.use(func(*netcode.Streams) { m.cores[seat].gone = true }) // a run that is over has none
+	_ = m.use(func(*lockstep.Streams) { m.cores[seat].gone = true }) // a run that is over has none
 }
 
 // Delay returns the polls by which inputs are read ahead, in a game that polls once a frame.
@@ -204,7 +203,7 @@ func (m *Match) follow() {
 	defer watch.Stop()
 	for {
 		arrived := nodeparts.OfRoom(m.config.Room).Arrived()
-		if m.use(func(*netcode.Streams) {}) != nil {
+		if m.use(func(*lockstep.Streams) {}) != nil {
 			return
 		}
 		select {
@@ -217,11 +216,11 @@ func (m *Match) follow() {
 }
 
 // use calls f with the match and its streams locked, then does all that has come due.
-func (m *Match) use(f func(*netcode.Streams)) error {
+func (m *Match) use(f func(*lockstep.Streams)) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	before := m.report
-	err := nodeparts.OfRoom(m.config.Room).UseStreams(m.config.Start, func(s *netcode.Streams) {
+	err := nodeparts.OfRoom(m.config.Room).UseStreams(m.config.Start, func(s *lockstep.Streams) {
 		f(s)
 		m.review(s, time.Now())
 	})
@@ -234,11 +233,11 @@ func (m *Match) use(f func(*netcode.Streams)) error {
 	return err
 }
 
-func (m *Match) review(s *netcode.Streams, now time.Time) {
+func (m *Match) review(s *lockstep.Streams, now time.Time) {
 	m.seats = s.Seats(m.seats[:0])
 	for m.registered < Seats {
 		data, presence := s.Input(m.registered, 0)
-		if presence == netcode.Missing {
+		if presence == lockstep.Missing {
 			break
 		}
 		copy(m.registrations[m.registered][:], data)

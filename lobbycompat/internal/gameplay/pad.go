@@ -13,7 +13,7 @@ const (
 	pollsTimed = 30
 )
 
-// stream is the part of [netcode.Streams] that a pad needs.
+// stream is the part of [lockstep.Streams] that a pad needs.
 type stream interface {
 	Put(seat int, data []byte) (bool, error)
 }

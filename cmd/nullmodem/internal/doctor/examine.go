@@ -1,0 +1,162 @@
+package doctor
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/libp2p/go-netroute"
+	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
+	"github.com/nullmodem-net/nullmodem/node"
+)
+
+// probePort is where N64 frontends broadcast for a lobby.
+const probePort = 45000
+
+// Config says what to examine.
+type Config struct {
+	// Wait is how long the network gets to answer.
+	Wait time.Duration
+	// NoMDNS leaves multicast untried.
+	NoMDNS bool
+	// UsualPort says that the node was given no address to listen on.
+	UsualPort bool
+	// NamedRelays says that it was given relays.
+	NamedRelays bool
+	// Lobby is the legacy lobby's address, or empty if it is off.
+	Lobby string
+}
+
+// Examine watches a node that has just started, until config.Wait has passed or
+// ctx ends. Of its own it sends only one mDNS question on each interface.
+func Examine(ctx context.Context, n *node.Node, config Config) Facts {
+	ctx, cancel := context.WithTimeout(ctx, config.Wait)
+	defer cancel()
+	f := Facts{System: runtime.GOOS, NoMDNS: config.NoMDNS, Lobby: config.Lobby, Outward: outward()}
+	f.Program, _ = os.Executable() // only for advice
+	if i := slices.IndexFunc(firewalls, installed); i >= 0 {
+		f.Firewall = firewalls[i]
+	}
+	var links []net.Interface
+	f.Interfaces, links = interfaces()
+	var group sync.WaitGroup
+	for i := range f.Interfaces {
+		if !config.NoMDNS {
+			group.Go(func() { f.Interfaces[i].listen(ctx, &links[i]) })
+		}
+	}
+	f.Cores = libretro.Cores()
+	f.tryLobby()
+	<-ctx.Done()
+	group.Wait()
+
+	parts := nodeparts.Of(n)
+	for _, addr := range parts.Mesh.Host().Network().ListenAddresses() {
+		if port := int(endpoint(addr).Port()); port != 0 && (f.Port == 0 || port != discovery.DefaultPort) {
+			f.Port = port
+		}
+	}
+	if f.PortTaken = config.UsualPort && f.Port != discovery.DefaultPort; f.PortTaken {
+		f.Port = discovery.DefaultPort // which is the one to open in a firewall
+	}
+	f.MDNSErr = parts.Discovery.MDNSErr()
+	for _, p := range parts.Discovery.Peers() {
+		if p.Connected && (p.Shares || p.Version != discovery.Version) {
+			f.Versions = append(f.Versions, p.Version)
+		}
+	}
+	if n.Internet() {
+		status := parts.Internet.Status()
+		f.Internet = &Internet{
+			Peers: status.Servers, Relays: len(status.Relays), Named: config.NamedRelays,
+			SeenAt: endpoints(status.SeenAt), Mapped: endpoints(status.Mapped), Reachable: endpoints(status.Reachable),
+		}
+		for _, relay := range status.Relays {
+			if relay.Limited {
+				f.Internet.Limited++
+			}
+		}
+	}
+	return f
+}
+
+// installed also looks where Debian keeps what only root has on its path.
+func installed(command string) bool {
+	_, onPath := exec.LookPath(command)
+	_, forRoot := exec.LookPath("/usr/sbin/" + command)
+	return onPath == nil || forRoot == nil
+}
+
+// endpoint is invalid for an address that does not begin with an IP address and a port.
+func endpoint(addr ma.Multiaddr) (at netip.AddrPort) {
+	if len(addr) >= 2 {
+		at, _ = netip.ParseAddrPort(net.JoinHostPort(addr[0].Value(), addr[1].Value()))
+	}
+	return at
+}
+
+func endpoints(addrs []ma.Multiaddr) (all []netip.AddrPort) {
+	for _, addr := range addrs {
+		if at := endpoint(addr); at.IsValid() && !slices.Contains(all, at) {
+			all = append(all, at)
+		}
+	}
+	return all
+}
+
+func interfaces() (described []Interface, links []net.Interface) {
+	all, _ := net.Interfaces() // a machine that will not say has no network that a node can use
+	const working = net.FlagUp | net.FlagRunning
+	for _, link := range all {
+		ifi := Interface{Name: link.Name, MTU: link.MTU, Multicast: link.Flags&net.FlagMulticast != 0}
+		addrs, _ := link.Addrs() // fails if the interface has just gone
+		for _, addr := range addrs {
+			// libp2p dials no link-local IPv6 address.
+			if p, err := netip.ParsePrefix(addr.String()); err == nil && (p.Addr().Is4() || !p.Addr().IsLinkLocalUnicast()) {
+				ifi.Prefixes = append(ifi.Prefixes, p)
+			}
+		}
+		if link.Flags&(working|net.FlagLoopback) == working && len(ifi.Prefixes) > 0 {
+			described, links = append(described, ifi), append(links, link)
+		}
+	}
+	return described, links
+}
+
+// outward reads the routing table, and sends nothing.
+func outward() netip.Addr {
+	router, err := netroute.New()
+	if err != nil {
+		return netip.Addr{}
+	}
+	_, _, source, _ := router.Route(net.IPv4(192, 0, 2, 1)) // any address that is on no LAN; no route gives no source
+	ip, _ := netip.AddrFromSlice(source)
+	return ip.Unmap()
+}
+
+func (f *Facts) tryLobby() {
+	if f.Lobby == "" {
+		return
+	}
+	var lobby net.Listener
+	if lobby, f.LobbyErr = net.Listen("tcp", f.Lobby); f.LobbyErr == nil {
+		lobby.Close()
+	}
+	var probes net.PacketConn
+	if _, port, _ := net.SplitHostPort(f.Lobby); port == "0" {
+		return // such a lobby answers no broadcasts
+	}
+	if probes, f.ProbeErr = net.ListenUDP("udp4", &net.UDPAddr{Port: probePort}); f.ProbeErr == nil {
+		probes.Close()
+	}
+}

@@ -1,0 +1,120 @@
+package measure
+
+import (
+	"flag"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
+)
+
+var longMatches = flag.Bool("long", false, "give every match as many presses as the headline's")
+
+const shortMatch = 7 * time.Second
+
+// compare runs a benchmark for each product.
+func compare(b *testing.B, name string, our product, run func(*testing.B, product) figures) {
+	b.Run(name+"/"+ours, func(b *testing.B) { measure(b, func() figures { return run(b, our) }) })
+	b.Run(name+"/"+theirs, func(b *testing.B) { measure(b, func() figures { return run(b, retroArch) }) })
+}
+
+// BenchmarkMatch plays every cell with no input delay, as is RetroArch's default.
+func BenchmarkMatch(b *testing.B) {
+	for _, players := range crowds {
+		for _, c := range grid(players) {
+			length := shortMatch
+			if *longMatches || slices.Contains(headline, c) {
+				// The spare tenth makes up for presses that merge during a freeze.
+				length = enoughForTail * meanHold / time.Duration(players) * 11 / 10
+			}
+			compare(b, c.String(), nullmodem("--delay", "0"), func(b *testing.B, start product) figures {
+				m := startMatch(b, start, c, length)
+				s, f := m.play()
+				m.await(func(tracks []track) error { return agree(tracks, s) })
+				maps.Copy(f, m.judge(s, latency))
+				maps.Copy(f, m.judge(s, smoothness))
+				return f
+			})
+		}
+	}
+}
+
+// BenchmarkOwnPress times a press until its own player's game runs it, with default settings.
+func BenchmarkOwnPress(b *testing.B) {
+	for _, trip := range nearTrips {
+		compare(b, tripName(trip), probe{}.start, func(b *testing.B, start product) figures {
+			m := startMatch(b, start, cell{2, trip, clean}, shortMatch)
+			s, _ := m.play()
+			return m.judge(s, func(tracks []track, s span) (figures, error) {
+				return response(tracks, [][]touch{m.players[0].hand.history(), m.players[1].hand.history()}, s)
+			})
+		})
+	}
+}
+
+// BenchmarkFreeze watches the two who remain when the host of three players goes.
+func BenchmarkFreeze(b *testing.B) {
+	ways := []struct {
+		name string
+		// aftermath is long enough for both products to give the host up.
+		aftermath time.Duration
+		befall    func(*match)
+	}{
+		{"quits", 3 * time.Second, func(m *match) { m.players[0].Signal(syscall.SIGTERM) }},
+		{"killed", 6 * time.Second, func(m *match) { m.players[0].Kill() }},
+		{"unplugged", 14 * time.Second, func(m *match) { m.net.Cut(0) }},
+	}
+	for _, way := range ways {
+		compare(b, way.name, nullmodem(), func(b *testing.B, start product) figures {
+			m := startMatch(b, start, cell{3, trips[1], clean}, way.aftermath)
+			s := span{now(), now() + way.aftermath}
+			way.befall(m)
+			m.players = m.players[1:]
+			time.Sleep(way.aftermath)
+			return m.judge(s, func(tracks []track, s span) (figures, error) {
+				f, err := smoothness(tracks, s)
+				f = figures{"gap-ms": f["gap-ms"], "together": 0}
+				if together(tracks, span{s.to - time.Second, s.to}) {
+					f["together"] = 1
+				}
+				return f, err
+			})
+		})
+	}
+}
+
+var libraryPath = regexp.MustCompile(`=> (/\S+)`)
+
+// BenchmarkSize weighs each program without its symbols, as Debian ships RetroArch,
+// and the shared libraries that it needs in order to start.
+func BenchmarkSize(b *testing.B) {
+	for _, name := range []string{ours, theirs} {
+		b.Run(name, func(b *testing.B) {
+			program := map[string]func(testing.TB) string{ours: testnet.Binary, theirs: retroArchPath}[name](b)
+			megabytes := func(path string) float64 {
+				info, err := os.Stat(path)
+				if err != nil {
+					b.Fatal(err)
+				}
+				return float64(info.Size()) / 1e6
+			}
+			measure(b, func() figures {
+				stripped := filepath.Join(b.TempDir(), name)
+				output(b, exec.Command("strip", "-o", stripped, program))
+				f := figures{"program-MB": megabytes(stripped), "libraries-MB": 0}
+				needs, _ := exec.Command("ldd", program).Output() // it fails on a program that needs none
+				for _, library := range libraryPath.FindAllStringSubmatch(string(needs), -1) {
+					f["libraries-MB"] += megabytes(library[1])
+				}
+				return f
+			})
+		})
+	}
+}

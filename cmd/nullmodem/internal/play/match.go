@@ -1,0 +1,241 @@
+package play
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"image"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/saves"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/recording"
+	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/emu/ngpc"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+)
+
+const (
+	// checkEvery is the frames between checkpoints, and between a run's fingerprints.
+	checkEvery = 60
+	// checkpoints is how many may wait for the log, which can be seconds behind.
+	checkpoints = 8
+)
+
+// checkpoint is a console after a frame that may not be confirmed yet.
+type checkpoint struct {
+	frames int
+	sum    uint64
+	state  []byte // if the match has a history
+}
+
+// match is one game on one console, however its frames are decided. It turns
+// inputs into pads and frames into output, and stores only what is confirmed.
+type match struct {
+	config  *Config
+	console emu.Console
+	ports   int
+	pads    []emu.Pad
+	input   []byte
+	sampled bool        // somebody plays on this machine
+	picture *image.RGBA // of the last frame, if that was drawn
+	began   time.Time
+	ended   time.Time // when the last of Config.Frames first ran; the log confirms it later
+
+	pending    [checkpoints]checkpoint
+	confirmed  checkpoint
+	savers     []*saver
+	recorder   *recording.Writer
+	recordPath string
+	history    *history
+
+	started     bool
+	wasReset    bool // before the frame that is about to run
+	endedByHost bool // of a mirror whose cable is in
+	goesOn      bool // the room's next game goes on from this console
+	next        int  // the frame after the last that ran
+	final       int  // the frame after the last that is confirmed
+	// stopped is why a pair's own console stopped in frame stoppedAt, which may be a guess.
+	stopped   error
+	stoppedAt int
+}
+
+func newMatch(config *Config, console emu.Console) *match {
+	if config.Opened != nil {
+		config.Opened(console.Info())
+	}
+	return &match{config: config, console: console, ports: max(console.Info().Ports, 1), began: time.Now()}
+}
+
+// keepSave has the match keep the battery of its console, or of one of a pair, in a slot.
+func (m *match) keepSave(console emu.Console, slot *saves.Slot) {
+	if slot != nil {
+		m.savers = append(m.savers, newSaver(console.(batteryConsole), slot))
+	}
+}
+
+// record has the match recorded: where the config says, or else under Dir.
+func (m *match) record(header recording.Header) error {
+	path, flags := m.config.Record, os.O_TRUNC
+	if m.config.recorded++; path != "" && m.config.recorded > 1 {
+		ext := filepath.Ext(path)
+		path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, ext), m.config.recorded, ext)
+	}
+	if err := recording.CheckReplaceable(path); err != nil {
+		return err
+	}
+	if header.Began = time.Now(); path == "" {
+		dir := RecordingsDir(m.config.Dir)
+		if err := errors.Join(os.MkdirAll(dir, 0o700), recording.Prune(dir, recording.MaxFolder)); err != nil {
+			return fmt.Errorf("cannot record: %w", err)
+		}
+		name := header.Began.Format("2006-01-02_150405.000_") + saves.FileName(header.Title) + recording.Ext
+		path, flags = filepath.Join(dir, name), os.O_EXCL
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, 0o644)
+	if err != nil {
+		return fmt.Errorf("cannot record: %w", err)
+	}
+	header.FrameRate = m.console.Info().FrameRate
+	m.recorder, m.recordPath = recording.NewWriter(file, header), path
+	return nil
+}
+
+// RecordingsDir is where a node's matches are recorded.
+func RecordingsDir(dir string) string { return filepath.Join(dir, "recordings") }
+
+// begin notes that the console is about to run a frame, as it stands or from a
+// state that it has just loaded.
+func (m *match) begin(frame int, state []byte) (err error) {
+	if m.confirmed, err = m.checkpoint(frame); err != nil {
+		return err
+	}
+	for _, s := range m.savers {
+		if err := s.begin(frame, m.started && state != nil); err != nil {
+			return err
+		}
+		if !m.started {
+			battery, _ := s.console.Battery() // a core that fails here fails its first step too
+			s.slot.Begin(len(battery))
+		}
+	}
+	if !m.started {
+		m.started, m.began = true, time.Now()
+	}
+	m.next, m.final = frame, frame
+	m.history.restart()
+	if m.recorder == nil || !m.console.Info().CanSave {
+		return nil
+	}
+	if state == nil {
+		if state, err = m.console.Save(nil); err != nil {
+			return err
+		}
+	}
+	m.recorder.State(frame, state)
+	return nil
+}
+
+func (m *match) checkpoint(frames int) (c checkpoint, err error) {
+	c.frames = frames
+	c.sum, err = m.console.Fingerprint()
+	if m.history != nil && err == nil {
+		c.state, err = m.console.Save(nil)
+	}
+	return c, err
+}
+
+// pendingAfter returns the place of the checkpoint after a frame, if it has one.
+func (m *match) pendingAfter(frame int) *checkpoint {
+	if frames := frame + 1; frames%checkEvery == 0 || frames == m.config.Frames {
+		return &m.pending[(frame/checkEvery)%checkpoints]
+	}
+	return nil
+}
+
+func (m *match) sample(frame, local int) []byte {
+	if m.input, m.sampled = m.input[:0], true; m.config.Pads != nil {
+		m.input = appendPad(m.input, m.config.Pads(frame, local))
+	}
+	return m.input
+}
+
+// step runs a frame. Seats beyond the console's ports share them, so that friends
+// can take turns at a game for one.
+func (m *match) step(step lockstep.Step) error {
+	m.pads = m.pads[:0]
+	for seat, input := range step.Inputs {
+		if pad := readPad(input); seat < m.ports {
+			m.pads = append(m.pads, pad)
+		} else {
+			m.pads[seat%m.ports] = merge(m.pads[seat%m.ports], pad)
+		}
+	}
+	var want emu.Output
+	screen := m.config.Screen
+	if step.Shown && (screen != nil || m.config.Last != nil) {
+		want |= emu.Picture
+	}
+	if !step.Again && screen != nil {
+		want |= emu.Sound
+	}
+	frame, err := m.console.Step(m.pads, want)
+	if err = m.noteSaves(step.Number, err); err != nil {
+		return err
+	}
+	if m.next = step.Number + 1; m.next == m.config.Frames && !step.Again {
+		m.ended = time.Now()
+	}
+	if p, ok := m.console.(*pair); ok && (m.stopped == nil || step.Number <= m.stoppedAt) {
+		m.stopped, m.stoppedAt = p.stopped(), step.Number
+		p.warnStalled(m.config.warn)
+	}
+	if m.picture = frame.Picture; want != 0 && screen != nil {
+		screen(frame)
+	}
+	if c := m.pendingAfter(step.Number); c != nil {
+		*c, err = m.checkpoint(step.Number + 1)
+	}
+	return err
+}
+
+// noteSaves looks at the batteries after a frame that ended with stepErr, and returns the
+// first error. A handheld that has stopped may have saved first.
+func (m *match) noteSaves(frame int, stepErr error) error {
+	if stepErr != nil && !errors.Is(stepErr, ngpc.ErrStopped) || frame < m.final {
+		return stepErr
+	}
+	for _, s := range m.savers {
+		stepErr = cmp.Or(stepErr, s.note(frame))
+	}
+	return stepErr
+}
+
+// confirm stores a frame that can never change, unless the game ended in it.
+func (m *match) confirm(step lockstep.Step) error {
+	m.final = step.Number + 1
+	for _, s := range m.savers {
+		s.confirm(step.Number)
+	}
+	if m.stopped != nil && step.Number >= m.stoppedAt {
+		return m.stopped
+	}
+	if m.recorder != nil {
+		m.recorder.Step(step.Number, step.Inputs)
+	}
+	m.history.add(step.Inputs)
+	if c := m.pendingAfter(step.Number); c != nil && c.frames == step.Number+1 {
+		m.commit(*c)
+	}
+	return nil
+}
+
+func (m *match) commit(c checkpoint) {
+	m.confirmed = c
+	m.history.restart()
+	if m.recorder != nil {
+		m.recorder.Fingerprint(c.sum)
+	}
+}

@@ -1,0 +1,98 @@
+package lockstep
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+)
+
+const (
+	// leastCheckDepth is how far a checker rolls back even where the run guesses less.
+	leastCheckDepth = 8
+	// deepCheckEvery is the steps between a checker's deep rollbacks. At the least
+	// depth, each step then runs about five times.
+	deepCheckEvery = 3
+)
+
+// ErrNotDeterministic is wrapped by the error of a step that a [Checker] could not repeat.
+var ErrNotDeterministic = errors.New("the game is not deterministic")
+
+// Checker runs a game's steps, and rolls them back as a match would to see whether
+// they come out the same. It goes back one step after every step, and its whole depth
+// after every third.
+type Checker struct {
+	game    Game
+	history []checked // a ring, by step
+	first   int       // the oldest step in the history
+}
+
+// checked is how a step first ran.
+type checked struct {
+	state  []byte // before it
+	inputs [][]byte
+	sum    uint64 // after it
+}
+
+// NewChecker returns a checker that uses a game's Step, Save, Restore and Fingerprint.
+// It goes back as many steps as rollback, and at least eight.
+func NewChecker(game Game, rollback int) *Checker {
+	return &Checker{game: game, history: make([]checked, max(rollback, leastCheckDepth)), first: maxStep}
+}
+
+// Reset forgets the steps so far. Call it when the game's state has been changed by
+// anything but [Checker.Step] or a rollback.
+func (c *Checker) Reset() { c.first = maxStep }
+
+// Step takes the place of the game's Step. Only the last of its runs is Shown.
+func (c *Checker) Step(step Step) (err error) {
+	if c.game.Save == nil || c.game.Restore == nil || c.game.Fingerprint == nil {
+		return errors.New("checking a game needs its Save, Restore and Fingerprint")
+	}
+	n := step.Number
+	c.first = min(max(c.first, n+1-len(c.history)), n)
+	h := &c.history[n%len(c.history)]
+	h.inputs = h.inputs[:0]
+	for _, input := range step.Inputs {
+		h.inputs = append(h.inputs, bytes.Clone(input))
+	}
+	if h.state, err = c.game.Save(h.state[:0]); err != nil {
+		return fmt.Errorf("saving before step %d: %w", n, err)
+	}
+	if h.sum, err = c.run(Step{Number: n, Inputs: h.inputs, Again: step.Again}); err != nil {
+		return err
+	}
+	deep := (n+1)%deepCheckEvery == 0 && c.first < n
+	if err := c.repeat(n, n, step.Shown && !deep); err != nil || !deep {
+		return err
+	}
+	return c.repeat(c.first, n, step.Shown)
+}
+
+// repeat runs the steps from first to last again, and compares each with its first run.
+func (c *Checker) repeat(first, last int, shown bool) error {
+	if err := c.game.Restore(c.history[first%len(c.history)].state); err != nil {
+		return fmt.Errorf("going back to step %d: %w", first, err)
+	}
+	for n := first; n <= last; n++ {
+		h := &c.history[n%len(c.history)]
+		sum, err := c.run(Step{Number: n, Inputs: h.inputs, Again: true, Shown: shown && n == last})
+		if err != nil {
+			return err
+		}
+		if sum != h.sum {
+			return fmt.Errorf("%w: step %d gave fingerprint %016x, then %016x from the same state and inputs", ErrNotDeterministic, n, h.sum, sum)
+		}
+	}
+	return nil
+}
+
+func (c *Checker) run(step Step) (uint64, error) {
+	if err := c.game.Step(step); err != nil {
+		return 0, err
+	}
+	sum, err := c.game.Fingerprint()
+	if err != nil {
+		return 0, fmt.Errorf("taking a fingerprint after step %d: %w", step.Number, err)
+	}
+	return sum, nil
+}

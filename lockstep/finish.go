@@ -1,0 +1,57 @@
+package lockstep
+
+import (
+	"slices"
+	"time"
+)
+
+// finishTimeouts is for how many of the room's timeouts a finished game waits for
+// fingerprints that it has no vote on, and for other players' repairs.
+const finishTimeouts = 3
+
+// finish decides whether a game that has a last step is done. It is done once its last
+// fingerprint has been compared with the seats', and no player's repair is still untested.
+func (l *Loop) finish(now time.Duration) {
+	s, last := l.s, l.game.Steps-1
+	if l.done || last < 0 || l.reported <= last || s.states.desynced || s.failed {
+		return
+	}
+	if l.game.Fingerprint == nil {
+		l.done = true
+		return
+	}
+	l.waited += min(now-l.at, inTouch) // a longer gap was this machine's own
+	if !s.settled {
+		l.waited = 0
+	}
+	seat := s.firstSeat(s.config.Self)
+	lastRegular := last - l.game.Steps%s.options.FingerprintEvery
+	switch {
+	case s.judged <= last && seat >= 0 && s.seats[seat].holder().votes(last):
+		// Only the log can end this wait. Whoever votes too late then compares with the verdict.
+		if l.waited > s.config.Timeout && s.sendStep(closeEntry, last) == nil {
+			l.waited = 0
+		}
+	case l.waited > finishTimeouts*s.config.Timeout:
+		l.done = true
+	case s.verdictDue(last) || s.verdictDue(lastRegular):
+	case len(without(slices.Clone(s.doubted), s.config.Self)) > 0:
+		// The doubted player may need further steps to test its repair.
+		_ = s.ReleaseAll() // if the log is busy, the next advance tries again
+	default:
+		l.done = true
+	}
+}
+
+// verdictDue reports whether a step may yet get a verdict.
+func (s *Streams) verdictDue(step int) bool {
+	if step < s.judged {
+		return false
+	}
+	for t := range s.holders {
+		if s.expects(t, step) {
+			return true
+		}
+	}
+	return len(s.tallies) > 0 && s.tallies[0].step <= step
+}

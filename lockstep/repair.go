@@ -1,0 +1,164 @@
+package lockstep
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// keepSeatsFor is how long a game that is being repaired goes on giving inputs. Its
+	// players see nothing move meanwhile, so after that the game plays their seats.
+	keepSeatsFor = time.Second
+	// catchUpSeated is how many steps such a game gains in one advance. No inputs are
+	// read during an advance, so a long one would keep the other players waiting.
+	catchUpSeated = 2
+)
+
+// keepsSeats reports whether the game is being repaired and still gives inputs.
+func (l *Loop) keepsSeats(now time.Duration) bool {
+	return l.repairing && l.s.seated() && now-l.repairBegan < keepSeatsFor
+}
+
+// mostSteps is how many new steps this advance may run.
+func (l *Loop) mostSteps(now time.Duration) int {
+	if l.behind || l.keepsSeats(now) {
+		return min(int(l.s.steps(max(now-l.at, 0)))+1+catchUpSeated, l.game.CatchUp)
+	}
+	return l.game.CatchUp
+}
+
+// checkSound notices when the game no longer follows from the log.
+func (l *Loop) checkSound() {
+	s := l.s
+	stale := s.takenBack < l.verified || l.reported < s.floor
+	s.takenBack = maxStep
+	switch {
+	case stale && (l.sound || l.repairing):
+		l.unsound(false)
+	case l.sound && s.states.desynced && l.canLoad():
+		l.unsound(true)
+	}
+}
+
+func (l *Loop) canLoad() bool { return l.canSave() && !l.s.options.NoStates }
+
+// unsound stops the game until it has another member's state.
+func (l *Loop) unsound(desynced bool) {
+	s := l.s
+	l.sound, l.repairing, l.restored, l.behind = false, desynced, false, false
+	s.states = states{attached: true, desynced: s.states.desynced, needed: l.canLoad()}
+	if desynced {
+		for l.verified < l.tick && !l.frameOf(l.verified).saved {
+			l.verified++ // it ran as known, and there is no going back over it
+		}
+		s.states.needFrom, l.repairBegan = l.verified, s.now
+	}
+	s.prints, s.pace.ticking = nil, false
+	s.stopWaiting()
+}
+
+// recover loads the state that the game needs, once it is here. It runs at most so many steps.
+func (l *Loop) recover(now time.Duration, most int) error {
+	s := l.s
+	if !l.canLoad() {
+		return ErrLost
+	}
+	// A seat that has not begun is kept: the run waits for it, at the start.
+	for t := range s.mine {
+		if !l.keepsSeats(now) && (t.claim != 0 || t.inputs.end > 0) {
+			_ = s.ReleaseAll() // if the log is busy, the next advance tries again
+		}
+	}
+	state := s.states.supplied
+	if state == nil || state.Step > s.step[confirmed] || l.beyondRepair() {
+		return nil
+	}
+	if state.Step < max(s.floor, s.states.needFrom) {
+		s.states.supplied = nil
+		return nil
+	}
+	if l.game.Steps > 0 && state.Step > l.game.Steps {
+		return fmt.Errorf("the game is at frame %d already, past the %d that were to be played", state.Step, l.game.Steps)
+	}
+	var wrong []byte
+	if l.repairing {
+		var err error
+		if wrong, err = l.wrongState(state.Step, most); wrong == nil || err != nil {
+			return err
+		}
+	}
+	if err := l.game.Restore(state.Data); err != nil {
+		// The fault may be the donor's, as when its core is of another version.
+		if m := &s.states; !s.Refused(m.donor) && len(m.refused)+1 < maxDonors {
+			m.refused, m.supplied, l.repairing = append(m.refused, m.donor), nil, false
+			return nil
+		}
+		return fmt.Errorf("loading another player's state: %w", err)
+	}
+	desynced := s.states.desynced
+	s.states = states{attached: true, sound: true}
+	l.behind = l.repairing && s.seated()
+	l.sound, l.repairing, l.tick = true, false, state.Step
+	if l.tick == l.game.Steps && l.tick > 0 && l.game.Fingerprint != nil {
+		sum, err := l.game.Fingerprint()
+		if err != nil {
+			return fmt.Errorf("taking a fingerprint after step %d: %w", l.tick-1, err)
+		}
+		s.addPrint(fingerprint{l.tick - 1, sum}) // the donor's game may turn out to differ
+	}
+	if desynced {
+		l.repairs++
+		s.unsentRepair = state.Step
+		s.offerRepair()
+		l.notify(Event{Kind: Repaired, Step: state.Step, Seat: -1, State: state.Data, Wrong: wrong})
+	}
+	l.start(state.Data)
+	return nil
+}
+
+// wrongState runs a desynced game on to a step, unseen, and saves it there. Two
+// states of one step show what went wrong. It returns nil until it gets there.
+func (l *Loop) wrongState(step, most int) ([]byte, error) {
+	if f := l.frameOf(l.verified); l.tick > l.verified && f.saved {
+		if err := l.game.Restore(f.state); err != nil {
+			return nil, fmt.Errorf("going back to step %d: %w", l.verified, err)
+		}
+		l.tick = l.verified
+	}
+	for end := min(step, l.tick+most); l.tick < end; l.tick++ {
+		l.fill(&l.probe, l.tick)
+		if err := l.game.Step(Step{Number: l.tick, Inputs: l.probe.inputs[:len(l.s.seats)], Again: true}); err != nil {
+			return nil, err
+		}
+	}
+	if l.verified = l.tick; l.tick < step {
+		return nil, nil
+	}
+	return l.game.Save([]byte{})
+}
+
+// share takes the state that another member has asked for, at a known step.
+func (l *Loop) share() error {
+	m := &l.s.states
+	if !m.asked || l.verified < m.askFrom {
+		return nil
+	}
+	if !l.canSave() {
+		m.sound = false
+		return nil
+	}
+	state := &State{Step: l.verified}
+	if f := l.frameOf(l.verified); l.tick > l.verified {
+		if !f.saved {
+			return nil
+		}
+		state.Data = append([]byte{}, f.state...)
+	} else {
+		var err error
+		if state.Data, err = l.game.Save(nil); err != nil {
+			return fmt.Errorf("saving the state for another member: %w", err)
+		}
+	}
+	m.shared, m.asked, m.given = state, false, false
+	return nil
+}

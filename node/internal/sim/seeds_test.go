@@ -1,0 +1,58 @@
+package sim
+
+import (
+	"bytes"
+	"flag"
+	"io"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 0, "play this seed, or start from it if -seeds is given")
+	seeds     = flag.Uint64("seeds", 0, "how many seeds to play")
+)
+
+func TestSeeds(t *testing.T) {
+	first, count := max(*firstSeed, 1), uint64(400)
+	switch {
+	case *seeds > 0:
+		count = *seeds
+	case *firstSeed > 0:
+		count = 1
+	case testing.Short():
+		count = 30
+	}
+	var out io.Writer
+	workers := runtime.GOMAXPROCS(0)
+	if *story {
+		out, workers = os.Stdout, 1
+	}
+	const enough = 20
+	var taken, failed atomic.Uint64
+	var wg sync.WaitGroup
+	for range workers {
+		wg.Go(func() {
+			for i := taken.Add(1) - 1; i < count && failed.Load() < enough; i = taken.Add(1) - 1 {
+				if err := Play(first+i, out); err != nil {
+					failed.Add(1)
+					t.Errorf("seed %d: %v\nreplay: go test ./node/internal/sim -run Seeds -story -seed %[1]d", first+i, err)
+				}
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	for seed := range uint64(8) {
+		var first, second bytes.Buffer
+		_, _ = Play(seed, &first), Play(seed, &second) // a broken rule is part of the story
+		if first.Len() == 0 || !bytes.Equal(first.Bytes(), second.Bytes()) {
+			t.Errorf("seed %d told two different stories", seed)
+		}
+	}
+}
