@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -141,7 +140,7 @@ func (r *room) reviewSeats(state *lobby.State) {
 	// Listings count the players by this.
 	me, _ := state.Member(r.Self())
 	here := len(slices.DeleteFunc(seated[:], func(c claim) bool { return c.person != r.Self() }))
-	if here > 0 && here != me.Locals && lobbylog.HasRoom(state, r.Self(), here) && r.mayRepeat(&r.countedAt) {
+	if here > 0 && here != me.Locals && state.HasRoom(r.Self(), here) && r.mayRepeat(&r.countedAt) {
 		_ = r.SetLocals(here) // and so is this
 	}
 }

@@ -14,9 +14,9 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/internal/door"
-	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
+	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
@@ -86,6 +86,9 @@ type RoomConfig struct {
 	Patient bool
 }
 
+// MinTimeout and MaxTimeout bound [RoomConfig.Timeout].
+const MinTimeout, MaxTimeout = room.MinTimeout, room.MaxTimeout
+
 // Host opens a room with this node as its host.
 func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
 	name, err := cleanName("the room's name", cmp.Or(config.Name, fmt.Sprintf("%.24s's room", n.Name())))
@@ -93,7 +96,7 @@ func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
 		return nil, err
 	}
 	config.Settings.Seats = cmp.Or(config.Settings.Seats, max(2, entrance.Locals))
-	if err := lobbylog.CheckSettings(config.Settings); err != nil {
+	if err := config.Settings.Check(); err != nil {
 		return nil, err
 	}
 	if t := config.Timeout; t != 0 && (t < room.MinTimeout || t > room.MaxTimeout) {

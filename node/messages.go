@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
 

@@ -36,11 +36,11 @@ import (
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
-	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
-	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/internal/shortcode"
+	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
+	"github.com/nullmodem-net/nullmodem/node/internal/room"
 )
 
 // MaxRooms is how many rooms one node may be in at once.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
-	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 // flags holds the command line.
@@ -135,7 +135,7 @@ func (f *flags) check() error {
 		return errors.New("--watch has no players on this machine, so it takes neither --locals nor --inputs")
 	case f.given("locals") && len(f.inputs) > f.locals:
 		return fmt.Errorf("%d files of --inputs are too many for --locals %d", len(f.inputs), f.locals)
-	case f.timeout != 0 && (f.timeout < room.MinTimeout || f.timeout > room.MaxTimeout):
+	case f.timeout != 0 && (f.timeout < node.MinTimeout || f.timeout > node.MaxTimeout):
 		return fmt.Errorf("--timeout %v is neither 0 nor within 500ms-1h", f.timeout)
 	case f.wait < 0 || f.listFor < 0:
 		return errors.New("--wait cannot be negative")

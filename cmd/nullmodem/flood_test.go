@@ -26,13 +26,11 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/door"
-	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
-	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testjoin"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/node"
-	"github.com/nullmodem-net/nullmodem/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
@@ -187,14 +185,8 @@ func (s *stranger) floodAsSomebodyNew(ctx context.Context) error {
 // knock asks to join as a player and as a watcher, each a new incarnation.
 func (s *stranger) knock(m *mesh.Mesh, victim peer.ID) {
 	for locals := range 2 {
-		room.Join(0, room.Config{
-			Person: m.Host().ID().String(), ID: ordering.ID(time.Now().UnixNano()), App: appID,
-			Profile: lobbylog.Profile{Name: "stranger", Locals: locals},
-			Send: func(_ string, packet []byte) {
-				m.Send(victim, packet)
-				s.joins.Add(1)
-			},
-		}, s.room, nil, []string{victim.String()}).Flush(0)
+		m.Send(victim, testjoin.Request(s.room, uint64(time.Now().UnixNano()), appID, "stranger", locals))
+		s.joins.Add(1)
 	}
 }
 

@@ -20,10 +20,12 @@ package lobby
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 // HostAway is how long the host may be away or idle and stay the host.
@@ -68,6 +70,17 @@ type Settings struct {
 	// Details are the game's own, and must not be changed. Anybody who sees the room
 	// can read them, without its password.
 	Details []byte
+}
+
+// Check returns an error that names the first setting which is out of range.
+func (s Settings) Check() error {
+	switch {
+	case s.Seats < 1 || s.Seats > lockstep.MaxSeats:
+		return fmt.Errorf("%d seats are not within 1-%d", s.Seats, lockstep.MaxSeats)
+	case len(s.Details) > MaxDetails:
+		return fmt.Errorf("a game's settings of %d bytes are over the limit of %d", len(s.Details), MaxDetails)
+	}
+	return lockstep.CheckOptions(s.Options)
 }
 
 // Start is all that a member needs to build a game. It must not be changed.
@@ -136,4 +149,15 @@ func (s State) Seated() int {
 		}
 	}
 	return n
+}
+
+// HasRoom reports whether a person with so many local players would be made a player.
+func (s State) HasRoom(person string, locals int) bool {
+	players := 1
+	for _, m := range s.Members {
+		if m.Player && !m.Away && m.Person != person {
+			locals, players = locals+m.Locals, players+1
+		}
+	}
+	return locals <= s.Settings.Seats && players <= ordering.MaxPlayers
 }

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
 

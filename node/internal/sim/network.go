@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/node/internal/room"
 )
 
 // Path is the weather from one node to another.

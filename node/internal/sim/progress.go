@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node/internal/room"
 )
 
 const (

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
-	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -49,7 +48,7 @@ func (r Rules) settings(setup Setup, info emu.Info) (lobby.Settings, error) {
 	}
 	game, err := json.Marshal(setup)
 	settings := lobby.Settings{Seats: r.seats(), Options: run, Details: game}
-	return settings, cmp.Or(err, lobbylog.CheckSettings(settings))
+	return settings, cmp.Or(err, settings.Check())
 }
 
 // ParseSetup reads the Details of a lobby's settings.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 
-	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testfuzz"
+	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/wire"
 )

@@ -123,7 +123,7 @@ func (l *Lobby) hearMessage(seq uint64, person string, message []byte) {
 	case localsMessage:
 		if locals := r.Count(lockstep.MaxSeats); r.End() == nil {
 			author.Locals = locals
-			if author.Player && !HasRoom(&s.State, author.Person, locals) {
+			if author.Player && !s.HasRoom(author.Person, locals) {
 				s.Players = slices.DeleteFunc(s.Players, func(p string) bool { return p == author.Person })
 			}
 		}

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/room"
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node/internal/room"
 )
 
 func TestStateThatTheGameRefusesIsFetchedFromAnotherMember(t *testing.T) {

@@ -70,17 +70,6 @@ func ParseProfile(info []byte) (Profile, error) {
 	return p, nil
 }
 
-// CheckSettings returns an error that names the first setting which is out of range.
-func CheckSettings(s lobby.Settings) error {
-	switch {
-	case s.Seats < 1 || s.Seats > lockstep.MaxSeats:
-		return fmt.Errorf("%d seats are not within 1-%d", s.Seats, lockstep.MaxSeats)
-	case len(s.Details) > lobby.MaxDetails:
-		return fmt.Errorf("a game's settings of %d bytes are over the limit of %d", len(s.Details), lobby.MaxDetails)
-	}
-	return lockstep.CheckOptions(s.Options)
-}
-
 func sameSettings(s, o lobby.Settings) bool {
 	return s.Seats == o.Seats && s.Options == o.Options && bytes.Equal(s.Details, o.Details)
 }
@@ -93,7 +82,7 @@ func writeSettings(w *wire.Writer, s lobby.Settings) {
 
 func readSettings(r *wire.Reader) lobby.Settings {
 	s := lobby.Settings{Seats: r.Count(lockstep.MaxSeats), Options: lockstep.ReadOptions(r), Details: r.Bytes(lobby.MaxDetails)}
-	if CheckSettings(s) != nil {
+	if s.Check() != nil {
 		r.Fail()
 	}
 	return s

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
@@ -29,7 +29,7 @@ func checkPlaces(t *testing.T, s *lobby.State) {
 			seats += m.Locals
 		}
 	}
-	if _, hosted := s.Member(s.Host); !hosted || seats > s.Settings.Seats || lobbylog.CheckSettings(s.Settings) != nil {
+	if _, hosted := s.Member(s.Host); !hosted || seats > s.Settings.Seats || s.Settings.Check() != nil {
 		t.Fatalf("no game can start from %+v", s)
 	}
 }

@@ -100,7 +100,7 @@ func (l *Lobby) sendAsHost(w wire.Writer) error {
 
 // Configure changes the settings. A game that is running keeps its own.
 func (l *Lobby) Configure(settings lobby.Settings) error {
-	if err := CheckSettings(settings); err != nil {
+	if err := settings.Check(); err != nil {
 		return err
 	}
 	w := wire.Writer{settingsMessage}

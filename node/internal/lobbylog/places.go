@@ -17,17 +17,6 @@ func (s *state) fits(players []string) bool {
 	return seats <= s.Settings.Seats && len(players) <= ordering.MaxPlayers
 }
 
-// HasRoom reports whether a person with so many local players would get a place.
-func HasRoom(s *lobby.State, person string, locals int) bool {
-	players := 1
-	for _, m := range s.Members {
-		if m.Player && !m.Away && m.Person != person {
-			locals, players = locals+m.Locals, players+1
-		}
-	}
-	return locals <= s.Settings.Seats && players <= ordering.MaxPlayers
-}
-
 // place gives places to those who want one, by standing. A player that is away
 // keeps its own until somebody present needs it.
 func (s *state) place() {
@@ -40,7 +29,7 @@ func (s *state) place() {
 		s.Members[i].Player = slices.Contains(s.Players, s.Members[i].Person)
 	}
 	for i := range s.Members {
-		if m := &s.Members[i]; !m.Player && !m.Away && m.Locals > 0 && HasRoom(&s.State, m.Person, m.Locals) {
+		if m := &s.Members[i]; !m.Player && !m.Away && m.Locals > 0 && s.HasRoom(m.Person, m.Locals) {
 			m.Player, s.Players = true, append(s.Players, m.Person)
 			s.squeeze()
 		}

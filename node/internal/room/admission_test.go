@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/room"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testjoin"
+	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
@@ -219,5 +220,14 @@ func TestOneWhoGivesUpBeforeItsWelcomeHoldsNoSeat(t *testing.T) {
 	n.until("the seat is free", time.Second, func() bool { return ann.Lobby().State().Seated() == 1 })
 	if cat := n.join("cat", "ann"); cat.Seats() != 1 {
 		t.Error("cat has no seat")
+	}
+}
+
+func TestTheTestKitsRequestIsAdmitted(t *testing.T) {
+	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2})
+	n.must(ann.Receive(n.now, "bob", testjoin.Request(roomID, 5, "paddles", "Bob", 1)))
+	n.run(100 * time.Millisecond)
+	if bob, _ := ann.Lobby().State().Member("bob"); bob.Name != "Bob" || bob.Locals != 1 {
+		t.Errorf("bob is %+v", bob)
 	}
 }

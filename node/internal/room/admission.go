@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/lobbylog"
+	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
@@ -224,7 +224,7 @@ func (m *membership) takeKnock(from sender, q *request, answer *reply) (welcome 
 		answer.outcome, answer.number = refusedStale, uint64(known.ID)
 	case present >= ordering.MaxMembers:
 		answer.outcome = refusedFull
-	case profile.Locals > 0 && !q.again && known.ID == 0 && !lobbylog.HasRoom(state, from.person, profile.Locals):
+	case profile.Locals > 0 && !q.again && known.ID == 0 && !state.HasRoom(from.person, profile.Locals):
 		answer.outcome, answer.number = refusedFull, uint64(state.Settings.Seats)
 	default:
 		m.admit(ordering.Member{ID: from.id, Person: from.person, Info: q.info})
