@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -21,51 +20,10 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 )
 
-// Form is what a text that a user typed looks like.
-type Form int
-
-// The forms of text. A damaged contact or invite still has its form, so that
-// parsing it names the damage.
-const (
-	FormName    Form = iota // none of the others, so perhaps a room's name
-	FormAddress             // a multiaddr, an IP address, or a host name with a dot or a port
-	FormContact
-	FormInvite
-)
-
 var (
 	hostName   = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
-	hostLike   = regexp.MustCompile(`(?i)^(localhost|([\w-]+\.)+[a-z]{2,}\.?|\d+(\.\d+){3}|[\w.-]+:\d{2,}|\[[\da-f:.]+\](:\d*)?|/(ip[46]|dns[46]?|dnsaddr|p2p)/.*)$`)
 	numberLike = regexp.MustCompile(`^[\d.]+$`)
 )
-
-// Classify tells what text looks like, without using the network. A room may be
-// called "Mr.Do", so look among the listed rooms before trusting FormAddress.
-func Classify(text string) Form {
-	_, inviteErr := inviteCode.decode(text)
-	_, contactErr := contactCode.decode(text)
-	_, ipErr := netip.ParseAddr(unquote(text))
-	damaged := func(err error) bool { return !errors.Is(err, ErrNoCode) && !errors.Is(err, ErrWrongKind) }
-	switch {
-	case inviteErr == nil:
-		return FormInvite
-	case contactErr == nil:
-		return FormContact
-	case ipErr == nil || hostLike.MatchString(unquote(text)):
-		return FormAddress
-	case damaged(inviteErr):
-		return FormInvite
-	case damaged(contactErr):
-		return FormContact
-	}
-	return FormName
-}
-
-func unquote(text string) string {
-	return strings.TrimFunc(text, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.Is(unicode.Quotation_Mark, r) || strings.ContainsRune("`<>", r)
-	})
-}
 
 // Reach connects to the node that a user named. A contact makes the two
 // friends. Anything else is kept connected until Close:
@@ -77,7 +35,7 @@ func unquote(text string) string {
 func (s *Service) Reach(ctx context.Context, text string) (Peer, error) {
 	var id peer.ID
 	var err error
-	if form := Classify(text); form == FormContact || form == FormInvite {
+	if form := ParseText(text).Form; form == FormContact || form == FormInvite {
 		var c Contact
 		if c, err = ParseContact(text); err == nil {
 			id, err = c.Peer.ID, s.befriend(ctx, c)

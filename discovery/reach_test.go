@@ -88,7 +88,7 @@ func TestSplitAddress(t *testing.T) {
 	}
 }
 
-func TestClassify(t *testing.T) {
+func TestParseText(t *testing.T) {
 	for want, texts := range map[Form][]string{
 		FormName: {"", "den", "Ann's room", "NMI 2", "v1.2", "round 2: fight", "1942", "/b/", "an unmistakably long name for a room"},
 		FormAddress: {
@@ -99,7 +99,7 @@ func TestClassify(t *testing.T) {
 		FormInvite:  {testInvite.String(), testInvite.String()[:30], "nullmodem join " + testInvite.String()},
 	} {
 		for _, text := range texts {
-			if got := Classify(text); got != want {
+			if got := ParseText(text).Form; got != want {
 				t.Errorf("%q has form %d, want %d", text, got, want)
 			}
 		}
@@ -110,7 +110,7 @@ func FuzzAddress(f *testing.F) {
 	f.Add("[::1]:44900")
 	f.Add("pc.local")
 	f.Fuzz(func(t *testing.T, text string) {
-		Classify(text)
+		ParseText(text)
 		if host, port, err := splitAddress(text); err == nil && (host == "" || port == 0) {
 			t.Fatalf("accepted host %q, port %d", host, port)
 		}

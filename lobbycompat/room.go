@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -231,7 +230,7 @@ func (r *room) add(q *request, p *player) error {
 	if r.guesses.Tokens() < 1 {
 		return errAttempts
 	}
-	if !nodeparts.OfRoom(r.Room).Opens(q.Room.Password) {
+	if !r.CheckPassword(q.Room.Password) {
 		r.guesses.Allow()
 		return errPassword
 	}

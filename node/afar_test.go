@@ -13,7 +13,6 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/ordering"
@@ -25,7 +24,7 @@ func fromAfar(ctx context.Context, t *testing.T, n *node.Node) peer.AddrInfo {
 	succeed(t, err)
 	t.Cleanup(func() { server.Close() })
 	relay := host.InfoFromHost(server.Mesh().Host())
-	_, err = client.Reserve(ctx, nodeparts.Of(n).Mesh.Host(), *relay)
+	_, err = client.Reserve(ctx, node.MeshOf(n).Host(), *relay)
 	succeed(t, err)
 	return peer.AddrInfo{ID: infoOf(n).ID, Addrs: []ma.Multiaddr{ma.StringCast(relay.Addrs[0].String() + "/p2p/" + relay.ID.String() + "/p2p-circuit")}}
 }

@@ -45,8 +45,8 @@ func (n *Node) approach(ctx context.Context, l *Listing, entrance Entrance) erro
 	l.Public = false // a wrong password does not wait for the DHT
 	var refusal error
 	for range maxApproaches {
-		host, first := n.parts.Mesh.Host(), l.peers[0].ID
-		key, err := l.key, n.parts.Mesh.Speaks(ctx, first)
+		host, first := n.mesh.Host(), l.peers[0].ID
+		key, err := l.key, n.mesh.Speaks(ctx, first)
 		switch {
 		case err == nil && l.Protected:
 			key, err = door.Prove(ctx, host, first, l.ID, verifier)
@@ -103,8 +103,8 @@ func (n *Node) knock(ctx context.Context, l *Listing, knocking chan<- struct{}) 
 			}
 			asking[p.ID] = true
 			group.Go(func() {
-				n.parts.Mesh.Learn(p)
-				key, err := door.Knock(ctx, n.parts.Mesh.Host(), p.ID, l.ID, n.Name(), func() { tell(knockAnswer{from: p, wait: true}) })
+				n.mesh.Learn(p)
+				key, err := door.Knock(ctx, n.mesh.Host(), p.ID, l.ID, n.Name(), func() { tell(knockAnswer{from: p, wait: true}) })
 				tell(knockAnswer{from: p, key: key, err: err})
 			})
 		}
@@ -147,7 +147,7 @@ func (n *Node) knock(ctx context.Context, l *Listing, knocking chan<- struct{}) 
 
 // advertisers returns the nodes that say that they are in a room.
 func (n *Node) advertisers(room uint64) []peer.AddrInfo {
-	for _, listed := range n.Rooms() {
+	for _, listed := range n.listings() {
 		if listed.ID == room {
 			return listed.peers
 		}

@@ -67,7 +67,7 @@ func (r *Room) finish() {
 	r.changed.fire()
 	r.arrived.fire()
 	r.mu.Unlock()
-	r.node.parts.Discovery.Withdraw(r.id)
+	r.node.discovery.Withdraw(r.id)
 	r.node.mu.Lock()
 	delete(r.node.rooms, r.id)
 	r.node.mu.Unlock()
@@ -131,13 +131,13 @@ func (r *Room) review() {
 func (r *Room) advertise() {
 	state, charter, self := r.core.Lobby().State(), r.core.Charter(), r.node.id
 	if me, _ := state.Member(self); !me.Player && state.Host != self && r.core.Status().Sequencer != self {
-		r.node.parts.Discovery.Withdraw(r.id)
+		r.node.discovery.Withdraw(r.id)
 		return
 	}
 	// Gossip costs every node, so one member speaks for the room: any, while it has no sequencer.
-	show := r.node.parts.Discovery.AdvertiseQuietly
+	show := r.node.discovery.AdvertiseQuietly
 	if status := r.core.Status(); status.Sequencer == self || status.Waiting {
-		show = r.node.parts.Discovery.Advertise
+		show = r.node.discovery.Advertise
 	}
 	err := show(discovery.Advert{
 		Room: r.id, Name: charter.Name, Game: r.label.Title, Hash: r.label.Hash, Kind: r.label.Kind,
@@ -167,7 +167,7 @@ func (r *Room) send(to string, packet []byte) {
 	if r.core != nil && (r.core.Lobby() == nil || r.core.Status().Rejoining) {
 		r.trusted.Store(id, true)
 	}
-	r.node.parts.Mesh.Send(id, packet)
+	r.node.mesh.Send(id, packet)
 }
 
 func (r *Room) peerID(person string) (peer.ID, bool) {

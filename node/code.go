@@ -47,7 +47,7 @@ var ErrNoInternet = errors.New("nobody on this LAN has that code; to look furthe
 func (n *Node) Code() string { return n.code().String() }
 
 func (n *Node) code() shortcode.Code {
-	return shortcode.Derive(shortcode.Contact, binary.BigEndian.AppendUint64([]byte(n.id), n.parts.Discovery.Contact().Secret))
+	return shortcode.Derive(shortcode.Contact, binary.BigEndian.AppendUint64([]byte(n.id), n.discovery.Contact().Secret))
 }
 
 // Code returns five words that do what [Room.Invite] does, and can be read aloud.
@@ -127,7 +127,7 @@ func (n *Node) redeem(ctx context.Context, code shortcode.Code) (string, error) 
 	overtime := codeOvertime
 	for {
 		changed := n.Changed()
-		for _, p := range n.parts.Discovery.Peers() {
+		for _, p := range n.discovery.Peers() {
 			if p.Connected && p.Shares {
 				r.ask(ctx, p.ID)
 			}
@@ -222,7 +222,7 @@ func (r *redemption) ask(ctx context.Context, id peer.ID) {
 }
 
 func (r *redemption) prove(ctx context.Context, id peer.ID) (string, error) {
-	host := r.node.parts.Mesh.Host()
+	host := r.node.mesh.Host()
 	if _, err := door.Ask(ctx, host, id, r.code.Place()); err != nil {
 		return "", err
 	}
@@ -232,7 +232,7 @@ func (r *redemption) prove(ctx context.Context, id peer.ID) (string, error) {
 		return "", errImpostors
 	}
 	key, err := door.Prove(ctx, host, id, r.code.Place(), r.node.verifiers.of(r.code))
-	if form := discovery.Classify(string(key)); err == nil && form != discovery.FormInvite && form != discovery.FormContact {
+	if form := discovery.ParseText(string(key)).Form; err == nil && form != discovery.FormInvite && form != discovery.FormContact {
 		err = door.ErrImpostor
 	}
 	return string(key), err
@@ -252,7 +252,7 @@ func (n *Node) notRedeemed(refusal error) error {
 
 // offline says why the internet has been no help, if it is on and out of reach.
 func (n *Node) offline() error {
-	if n.Internet() && n.parts.Internet.Status().Servers == 0 {
+	if n.Internet() && n.internet.Status().Servers == 0 {
 		return internet.ErrUnreachable
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/internal/home"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -41,7 +40,7 @@ func TestNoInternetOutranksWhatIsRemembered(t *testing.T) {
 	var self []string
 	runOnce(t, config, func(n *node.Node) {
 		self = n.Addrs()
-		if err := nodeparts.Of(n).Home.Update(func(s *home.Settings) { s.Internet = true }); err != nil {
+		if err := n.Home().Update(func(s *home.Settings) { s.Internet = true }); err != nil {
 			t.Fatal(err)
 		}
 	})

@@ -43,7 +43,7 @@ func (r *Room) heeds(id peer.ID) bool {
 	if _, member := r.trusted.Load(id); member {
 		return true
 	}
-	conns := r.node.parts.Mesh.Host().Network().ConnsToPeer(id)
+	conns := r.node.mesh.Host().Network().ConnsToPeer(id)
 	return len(conns) > 0 && r.hasPlace(id, door.OriginOf(conns[0].RemoteMultiaddr()))
 }
 
@@ -52,8 +52,8 @@ func (r *Room) hasPlace(newcomer peer.ID, from door.Origin) bool {
 	open := r.err == nil && r.core.Lobby() != nil && !r.core.Charter().NeedsKey()
 	public := r.core.Charter().Public
 	r.mu.Unlock()
-	near := func(c network.Conn) bool { return r.node.parts.Discovery.Near(newcomer, c.RemoteMultiaddr()) }
-	if !open || !public && !slices.ContainsFunc(r.node.parts.Mesh.Host().Network().ConnsToPeer(newcomer), near) {
+	near := func(c network.Conn) bool { return r.node.discovery.Near(newcomer, c.RemoteMultiaddr()) }
+	if !open || !public && !slices.ContainsFunc(r.node.mesh.Host().Network().ConnsToPeer(newcomer), near) {
 		return true
 	}
 	members := map[peer.ID]bool{}
@@ -61,7 +61,7 @@ func (r *Room) hasPlace(newcomer peer.ID, from door.Origin) bool {
 		members[id.(peer.ID)] = true
 		return true
 	})
-	return members[newcomer] || r.node.crowds.admit(r, members, newcomer, arrival{from, r.node.now()}) || r.node.parts.Discovery.IsFriend(newcomer)
+	return members[newcomer] || r.node.crowds.admit(r, members, newcomer, arrival{from, r.node.now()}) || r.node.discovery.IsFriend(newcomer)
 }
 
 func (c *crowds) admit(r *Room, members map[peer.ID]bool, newcomer peer.ID, a arrival) bool {

@@ -49,7 +49,7 @@ func (r *Room) notes() map[string]internet.Paths {
 	before := internet.ParsePaths(r.detours.noted)
 	for _, m := range r.core.Log().Members() {
 		if id, ok := r.peerID(m.Person); ok {
-			own.Add(m, r.node.parts.Mesh.Path(id), before)
+			own.Add(m, r.node.mesh.Path(id), before)
 		}
 	}
 	notes := map[string]internet.Paths{}
@@ -73,7 +73,7 @@ func (r *Room) survey() {
 	for _, person := range notes[self].Limited {
 		if id, ok := r.peerID(person); ok && bridged(self, person) {
 			d.spared[person] = true
-			r.node.parts.Mesh.Want(id) // a direct path is still sought
+			r.node.mesh.Want(id) // a direct path is still sought
 		} else if r.holdsSeat(person) {
 			d.barred = true
 		}

@@ -15,7 +15,6 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -35,13 +34,13 @@ func TestLatecomerOnALimitedRelayWaitsForABetterPath(t *testing.T) {
 	defer late.Close()
 	early, public := loner(t), newImpostor(t)
 	for _, n := range []*node.Node{early, late} { // so that neither can be called
-		s := nodeparts.Of(n).Mesh.Host().Network().(*swarm.Swarm)
+		s := node.MeshOf(n).Host().Network().(*swarm.Swarm)
 		s.ListenClose(slices.DeleteFunc(s.ListenAddresses(), ma.StringCast("/p2p-circuit").Equal)...)
 	}
 	service, err := relay.New(public.Host(), relay.WithLimit(&relay.RelayLimit{Duration: time.Hour, Data: 1 << 30}))
 	succeed(t, err)
 	defer service.Close()
-	_, err = client.Reserve(ctx, nodeparts.Of(early).Mesh.Host(), public.info())
+	_, err = client.Reserve(ctx, node.MeshOf(early).Host(), public.info())
 	succeed(t, err)
 	circuit := ma.StringCast(public.info().Addrs[0].String() + "/p2p/" + public.info().ID.String() + "/p2p-circuit")
 
@@ -73,9 +72,9 @@ func TestLatecomerOnALimitedRelayWaitsForABetterPath(t *testing.T) {
 		return warned.Load() && errors.Is(joined.Status().Obstacle, node.ErrLimitedRelay)
 	})
 
-	succeed(t, nodeparts.Of(early).Mesh.Host().Network().Listen(ma.StringCast(onLoopback[0])))
+	succeed(t, node.MeshOf(early).Host().Network().Listen(ma.StringCast(onLoopback[0])))
 	until(ctx, t, ticks, func() bool {
-		return nodeparts.Of(late).Mesh.Host().Connect(network.WithForceDirectDial(ctx, "a hole is punched"), infoOf(early)) == nil
+		return node.MeshOf(late).Host().Connect(network.WithForceDirectDial(ctx, "a hole is punched"), infoOf(early)) == nil
 	})
 	until(ctx, t, ticks, seatedAfterAFrame)
 }

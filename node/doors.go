@@ -21,7 +21,7 @@ const (
 
 // serveDoor answers for the node's rooms and its short codes.
 func (n *Node) serveDoor() {
-	door.Serve(n.parts.Mesh.Host(), door.Keeper{
+	door.Serve(n.mesh.Host(), door.Keeper{
 		Rooms: func() []uint64 {
 			numbers := n.places()
 			for _, r := range n.entered() {
@@ -35,7 +35,7 @@ func (n *Node) serveDoor() {
 			}
 			return n.codeDoor(number)
 		},
-		Friend: n.parts.Discovery.IsFriend,
+		Friend: n.discovery.IsFriend,
 		HasPlace: func(number uint64, newcomer peer.ID, from door.Origin) bool {
 			r := n.room(number)
 			return r == nil || r.hasPlace(newcomer, from)
@@ -84,7 +84,7 @@ func (r *Room) watchDoors(given []peer.AddrInfo) {
 				c = &claimant{key: key, due: time.Now()}
 			}
 			claimants[p.ID] = c
-			r.node.parts.Mesh.Learn(p)
+			r.node.mesh.Learn(p)
 			if c.known = c.known || r.core.IsMember(p.ID.String()); c.known {
 				r.core.AddDoors([]string{p.ID.String()})
 			} else if !c.due.IsZero() && !time.Now().Before(c.due) {
@@ -104,7 +104,7 @@ func (r *Room) watchDoors(given []peer.AddrInfo) {
 func (r *Room) checkDoor(ctx context.Context, id peer.ID, c *claimant) {
 	asking, cancel := context.WithTimeout(ctx, askFor)
 	defer cancel()
-	err := door.Check(asking, r.node.parts.Mesh.Host(), id, r.id, c.key)
+	err := door.Check(asking, r.node.mesh.Host(), id, r.id, c.key)
 	r.mu.Lock()
 	defer r.unlock()
 	if c.known = err == nil; c.known && bytes.Equal(c.key, r.core.Charter().Key) {

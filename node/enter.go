@@ -186,7 +186,7 @@ func incarnation() ordering.ID {
 // reach returns this node's best addresses, for the other members.
 func (n *Node) reach() []byte {
 	var w wire.Writer
-	for _, addr := range n.parts.Mesh.Addrs() {
+	for _, addr := range n.mesh.Addrs() {
 		if raw := addr.Bytes(); len(w)+len(raw)+2 <= maxReach {
 			w.Bytes(raw)
 		}
@@ -205,5 +205,5 @@ func (n *Node) learn(person string, reach []byte) {
 			info.Addrs = append(info.Addrs, addr)
 		}
 	}
-	n.parts.Mesh.Learn(info)
+	n.mesh.Learn(info)
 }

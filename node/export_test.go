@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
 )
 
 // AnsweredBy returns a listing as it is when that node was the quickest to answer.
@@ -29,3 +32,7 @@ func OutwaitsAPrivateRoom(ctx context.Context, n *Node, l Listing) bool {
 
 // ShortenKnocks makes a node give up its knocks sooner than after [KnockFor].
 func ShortenKnocks(n *Node, d time.Duration) { n.knockFor = d }
+
+func MeshOf(n *Node) *mesh.Mesh { return n.mesh }
+
+func DiscoveryOf(n *Node) *discovery.Service { return n.discovery }

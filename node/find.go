@@ -14,7 +14,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 )
 
 const (
@@ -38,6 +37,9 @@ func (n *Node) Find(ctx context.Context, text string) (Listing, error) {
 	if err != nil && ctx.Err() != nil {
 		err = &missing{err, ctx.Err()}
 	}
+	if err == nil && l.RoundTrip == 0 {
+		l.RoundTrip = n.ping(ctx, l.peers[0].ID)
+	}
 	return l, err
 }
 
@@ -54,8 +56,9 @@ func (m *missing) Error() string { return m.found.Error() }
 func (m *missing) Unwrap() []error { return []error{m.found, m.ended, ErrNotFound} }
 
 func (n *Node) findAny(ctx context.Context, text string) (Listing, error) {
-	code, damage := shortcode.Parse(text)
-	if errors.Is(damage, shortcode.ErrNoCode) || discovery.Classify(text) != discovery.FormName || n.lists(text) {
+	typed := discovery.ParseText(text)
+	code, damage := typed.Code, typed.Err
+	if !typed.Form.IsCode() || n.lists(text) {
 		return n.find(ctx, text)
 	}
 	// A room may be called "alpha bravo delta echo hotel", and not yet be listed.
@@ -74,14 +77,17 @@ func (n *Node) findAny(ctx context.Context, text string) (Listing, error) {
 }
 
 func (n *Node) lists(name string) bool {
-	return slices.ContainsFunc(n.Rooms(), func(l Listing) bool { return l.named(name) })
+	return slices.ContainsFunc(n.listings(), func(l Listing) bool { return l.named(name) })
 }
 
 // hostOrRoom matches a host's name with no port, which a room may have too: "mario.party".
 var hostOrRoom = regexp.MustCompile(`^[^:/]*\pL[^:/]*$`)
 
 func (n *Node) find(ctx context.Context, text string) (Listing, error) {
-	form := discovery.Classify(text)
+	form := discovery.ParseText(text).Form
+	if form.IsCode() {
+		form = discovery.FormName
+	}
 	if form == discovery.FormInvite {
 		return n.findInvited(ctx, text)
 	}
@@ -96,12 +102,12 @@ func (n *Node) find(ctx context.Context, text string) (Listing, error) {
 	if form != discovery.FormName {
 		group.Go(func() {
 			defer close(search.reached)
-			search.peer, search.err = n.parts.Discovery.Reach(ctx, text)
+			search.peer, search.err = n.discovery.Reach(ctx, text)
 		})
 	}
 	for {
 		changed, looked := n.Changed(), n.now()
-		open, err := n.stillOpen(ctx, slices.DeleteFunc(n.Rooms(), func(l Listing) bool { return !search.matches(l) }))
+		open, err := n.stillOpen(ctx, slices.DeleteFunc(n.listings(), func(l Listing) bool { return !search.matches(l) }))
 		switch {
 		case len(open) == 1 && strings.EqualFold(open[0].Name, text) && looked < listenFor && mesh.Sleep(ctx, listenFor-n.now()):
 			continue // there may be another of that name
@@ -189,7 +195,7 @@ func (n *Node) findInvited(ctx context.Context, text string) (Listing, error) {
 	defer members.stop()
 	for {
 		l := Listing{ID: invite.Room}
-		rooms := n.Rooms()
+		rooms := n.listings()
 		if i := slices.IndexFunc(rooms, func(l Listing) bool { return l.ID == invite.Room }); i >= 0 {
 			l = rooms[i]
 		}
@@ -212,9 +218,9 @@ func (n *Node) findInvited(ctx context.Context, text string) (Listing, error) {
 }
 
 func (n *Node) notFound(s *search, form discovery.Form, asking error) error {
-	peers := n.parts.Discovery.Peers()
+	peers := n.discovery.Peers()
 	other := slices.IndexFunc(peers, func(p discovery.Peer) bool { return p.Connected && p.Version != discovery.Version })
-	switch rooms := n.Rooms(); {
+	switch rooms := n.listings(); {
 	case asking != nil:
 		return fmt.Errorf("the room %q is listed, but %w", s.text, asking)
 	case form != discovery.FormName && s.err != nil:

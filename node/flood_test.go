@@ -13,7 +13,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -51,7 +50,7 @@ func TestStrangerWithManyIDsKeepsNoFriendOrGuestOut(t *testing.T) {
 			n := onTCP(t)
 			den, friend, member := hostPrivate(t, n), onTCP(t), loner(t)
 			joinBy(ctx, t, member, den.Invite())
-			swarm := nodeparts.Of(n).Mesh.Host().Network()
+			swarm := node.MeshOf(n).Host().Network()
 			kept := swarm.ConnsToPeer(infoOf(member).ID)
 			for range flood.identities {
 				hoard(ctx, t, n, flood.streams)

@@ -25,7 +25,7 @@ const (
 )
 
 // Internet reports whether the node reaches beyond its LAN and its friends.
-func (n *Node) Internet() bool { return n.parts.Internet.On() }
+func (n *Node) Internet() bool { return n.internet.On() }
 
 // SetInternet switches the internet on or off at once, and remembers the choice for
 // later nodes with this home folder, unless their [Config] says either. Off leaves
@@ -35,10 +35,10 @@ func (n *Node) Internet() bool { return n.parts.Internet.On() }
 func (n *Node) SetInternet(on bool) error {
 	n.switching.Lock()
 	defer n.switching.Unlock()
-	if err := n.parts.Internet.Set(on); err != nil {
+	if err := n.internet.Set(on); err != nil {
 		return err
 	}
-	return n.parts.Home.Update(func(s *home.Settings) { s.Internet = on })
+	return n.home.Update(func(s *home.Settings) { s.Internet = on })
 }
 
 // mayCall reports whether a node without the internet may call a peer at an address.
@@ -48,7 +48,7 @@ func (n *Node) mayCall(id peer.ID, addr ma.Multiaddr) bool {
 	case <-n.ctx.Done():
 		return false
 	}
-	return n.isNear(id, addr) || !n.parts.Discovery.HeardOf(id)
+	return n.isNear(id, addr) || !n.discovery.HeardOf(id)
 }
 
 func (n *Node) keeps(conn network.Conn) bool {
@@ -57,7 +57,7 @@ func (n *Node) keeps(conn network.Conn) bool {
 
 func (n *Node) isNear(id peer.ID, addr ma.Multiaddr) bool {
 	_, invited := n.inviters.Load(id)
-	return invited || n.trusts(id) || n.parts.Discovery.Near(id, addr)
+	return invited || n.trusts(id) || n.discovery.Near(id, addr)
 }
 
 // expect lets the node call those that an invite names, as the user has asked it to.
@@ -69,7 +69,7 @@ func (n *Node) expect(peers []peer.AddrInfo) {
 
 // stayFound announces what this node can be found by, and seeks those that it misses.
 func (n *Node) stayFound(ctx context.Context) {
-	net := n.parts.Internet
+	net := n.internet
 	var relayed []peer.ID
 	for {
 		var topics []internet.Topic
@@ -84,9 +84,9 @@ func (n *Node) stayFound(ctx context.Context) {
 			}
 			relayed = append(relayed, r.playersBy(mesh.LimitedRelay, mesh.Relayed)...)
 		}
-		net.Announce(append(topics, internet.OfCode(n.code().Place()), internet.OfPeer(n.parts.Mesh.Host().ID()), internet.OfHour(time.Now())))
+		net.Announce(append(topics, internet.OfCode(n.code().Place()), internet.OfPeer(n.mesh.Host().ID()), internet.OfHour(time.Now())))
 		var missed []peer.ID
-		for _, p := range n.parts.Discovery.Peers() {
+		for _, p := range n.discovery.Peers() {
 			if p.Friend && !p.Connected {
 				missed = append(missed, p.ID)
 			}
@@ -107,7 +107,7 @@ func (r *Room) playersBy(paths ...mesh.Path) (ids []peer.ID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, m := range r.core.Log().Members() {
-		if id, ok := r.peerID(m.Person); ok && m.Player && m.Person != r.node.id && slices.Contains(paths, r.node.parts.Mesh.Path(id)) {
+		if id, ok := r.peerID(m.Person); ok && m.Player && m.Person != r.node.id && slices.Contains(paths, r.node.mesh.Path(id)) {
 			ids = append(ids, id)
 		}
 	}
@@ -118,13 +118,13 @@ func (r *Room) playersBy(paths ...mesh.Path) (ids []peer.ID) {
 func (n *Node) mingle(ctx context.Context) {
 	for pause := time.Second; ; pause = min(2*pause, mingleEvery) {
 		neighbours := 0
-		for _, p := range n.parts.Discovery.Peers() {
+		for _, p := range n.discovery.Peers() {
 			if p.Connected && !p.Shares {
 				neighbours++
 			}
 		}
 		if neighbours < wantedNeighbours {
-			n.parts.Internet.Mingle(ctx, 2*wantedNeighbours)
+			n.internet.Mingle(ctx, 2*wantedNeighbours)
 		} else {
 			pause = time.Minute
 		}

@@ -129,7 +129,7 @@ func (r *Room) LetIn(person string, always bool) error {
 	if err != nil || !always {
 		return err
 	}
-	if err := r.node.parts.Home.AlwaysLetIn(person, who.Name); err != nil {
+	if err := r.node.home.AlwaysLetIn(person, who.Name); err != nil {
 		return fmt.Errorf("they are let in this time only: %w", err)
 	}
 	return nil
@@ -221,6 +221,6 @@ func (r *Room) isKnocking(id peer.ID) bool {
 
 // recognises reports whether this node lets a peer into its rooms without asking anybody.
 func (n *Node) recognises(id peer.ID) bool {
-	return n.parts.Discovery.IsFriend(id) || n.parts.Home.LetsIn(id.String()) ||
-		slices.ContainsFunc(n.parts.Home.Siblings(), func(p peer.AddrInfo) bool { return p.ID == id })
+	return n.discovery.IsFriend(id) || n.home.LetsIn(id.String()) ||
+		slices.ContainsFunc(n.home.Siblings(), func(p peer.AddrInfo) bool { return p.ID == id })
 }

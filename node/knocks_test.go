@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -130,7 +129,7 @@ func TestAlwaysOutlastsARestartUntilItIsUndone(t *testing.T) {
 	})
 	session(func(n *node.Node, den *node.Room) {
 		walkIn(ctx, t, stranger, keyless(den)).Leave()
-		succeed(t, nodeparts.Of(n).Home.StopLettingIn(stranger.ID()))
+		succeed(t, n.Home().StopLettingIn(stranger.ID()))
 		knockAt(ctx, t, stranger, keyless(hostPrivate(t, n)))
 	})
 }

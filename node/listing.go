@@ -10,8 +10,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/p2p/protocol/ping"
 
+	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
@@ -21,6 +24,10 @@ const (
 	// The DHT is asked for a public room's members after askOthersAfter, for askOthersFor.
 	askOthersAfter = 500 * time.Millisecond
 	askOthersFor   = 10 * time.Second
+
+	// Every pingEvery, at most maxPings listed rooms are timed.
+	pingEvery = time.Second
+	maxPings  = 32
 )
 
 // Label is what a room's listing says of its game. Each text is cut to 128 bytes.
@@ -62,17 +69,22 @@ func (l Listing) has(id peer.ID) bool {
 
 // Rooms returns the rooms that other nodes show to this one, in order of name.
 func (n *Node) Rooms() []Listing {
+	n.listed.Store(true)
+	return n.listings()
+}
+
+// hides reports whether a room is one that a neighbour gossips of, but this node would not call.
+func (n *Node) hides(r discovery.Room) bool { return r.Public && !r.Near && !n.Internet() }
+
+func (n *Node) listings() []Listing {
 	var listings []Listing
-	for _, r := range n.parts.Discovery.Rooms() {
-		if r.Public && !r.Near && !n.Internet() {
-			continue // a neighbour gossips of it, but this node would not call it
-		}
+	for _, r := range slices.DeleteFunc(n.discovery.Rooms(), n.hides) {
 		l := Listing{
 			ID: r.Room, Name: r.Name, Label: Label{r.Game, r.Hash, r.Kind}, Players: r.Players, Seats: r.Seats,
 			Protected: r.Protected, Running: r.Running, Public: r.Public, peers: r.Peers,
 		}
 		for _, p := range r.Peers {
-			if rtt := n.parts.Mesh.Host().Peerstore().LatencyEWMA(p.ID); rtt > 0 {
+			if rtt := n.mesh.Host().Peerstore().LatencyEWMA(p.ID); rtt > 0 {
 				l.RoundTrip = min(rtt, cmp.Or(l.RoundTrip, rtt))
 			}
 		}
@@ -81,9 +93,30 @@ func (n *Node) Rooms() []Listing {
 	return listings
 }
 
+// timeRooms times each room that is newly listed, and the others again for as long
+// as somebody calls [Node.Rooms].
+func (n *Node) timeRooms() {
+	for mesh.Sleep(n.ctx, pingEvery) {
+		again := n.listed.Swap(false)
+		rooms := slices.DeleteFunc(n.listings(), func(l Listing) bool { return l.RoundTrip > 0 && !again })
+		var group sync.WaitGroup
+		for _, l := range rooms[:min(len(rooms), maxPings)] {
+			group.Go(func() { n.ping(n.ctx, l.peers[0].ID) })
+		}
+		group.Wait()
+	}
+}
+
+// ping times a connected peer, and notes the result in the peerstore. It dials nobody.
+func (n *Node) ping(ctx context.Context, id peer.ID) time.Duration {
+	ctx, cancel := context.WithTimeout(network.WithNoDial(ctx, "ping"), pingEvery)
+	defer cancel()
+	return (<-ping.Ping(ctx, n.mesh.Host(), id)).RTT
+}
+
 // Changed returns a channel that is closed when [Node.Rooms] may next differ. To
 // miss nothing, call Changed, then look, then wait.
-func (n *Node) Changed() <-chan struct{} { return n.parts.Discovery.Changed() }
+func (n *Node) Changed() <-chan struct{} { return n.discovery.Changed() }
 
 // Details asks a room's members for the Details of its settings, which anybody who
 // sees the room may read.
@@ -106,8 +139,8 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 	turnTo := func(p peer.AddrInfo) {
 		pending++
 		group.Go(func() {
-			n.parts.Mesh.Learn(p)
-			a, host := answer{from: p}, n.parts.Mesh.Host()
+			n.mesh.Learn(p)
+			a, host := answer{from: p}, n.mesh.Host()
 			if key != nil {
 				a.err = door.Check(ctx, host, p.ID, number, key)
 			}

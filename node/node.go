@@ -29,6 +29,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -37,8 +38,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
-	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
 )
@@ -51,10 +50,6 @@ const programApp = "nullmodem"
 
 // ErrClosed is the error of a node that has been closed, or a room that has been left.
 var ErrClosed = errors.New("the room or its node is closed")
-
-func init() {
-	nodeparts.Of = func(n any) nodeparts.Parts { return n.(*Node).parts }
-}
 
 // Config says how to start a [Node]. Only App is needed.
 type Config struct {
@@ -88,20 +83,31 @@ type Config struct {
 	Warn func(error)
 }
 
+// Check returns the error that [Start] would give for Bootstrap and Relays.
+func (c Config) Check() error {
+	_, err := internet.ParsePeers(slices.Concat(c.Bootstrap, c.Relays))
+	return err
+}
+
 // Node is one player's presence on the network.
 type Node struct {
 	config Config
-	parts  nodeparts.Parts
 	id     string
 	epoch  time.Time
 	ctx    context.Context
 	cancel context.CancelFunc
 	group  sync.WaitGroup
 
+	home      *home.Home
+	mesh      *mesh.Mesh
+	discovery *discovery.Service
+	internet  *internet.Net
+
 	verifiers verifiers
+	listed    atomic.Bool // Rooms has been called since the rooms were last timed
 	crowds    crowds
 	knockFor  time.Duration // [KnockFor], which tests shorten
-	started   chan struct{} // closed once parts is whole
+	started   chan struct{} // closed once discovery is set
 	inviters  sync.Map      // the IDs of those named by the invites that the user has given
 	switching sync.Mutex    // keeps the internet's switch and its setting alike
 
@@ -113,9 +119,6 @@ type Node struct {
 
 // Start starts a node, without waiting for the network.
 func Start(config Config) (*Node, error) {
-	if config.App == "" {
-		return nil, errors.New("a node needs its game's ID in Config.App")
-	}
 	n := &Node{config: config, epoch: time.Now(), knockFor: KnockFor, rooms: map[uint64]*Room{}, started: make(chan struct{})}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	if err := n.start(config); err != nil {
@@ -126,53 +129,48 @@ func Start(config Config) (*Node, error) {
 }
 
 func (n *Node) start(config Config) (err error) {
-	p := &n.parts
-	if config.Home == "" && config.App != programApp {
-		if config.Home, err = appHome(config.App); err != nil {
-			return err
-		}
-	}
-	if p.Home, err = home.Open(config.Home); err != nil {
+	if n.home, err = openHome(config); err != nil {
 		return err
 	}
-	if n.name = cmp.Or(p.Home.Settings().Name, loginName()); n.Guest() {
-		n.name = fmt.Sprintf("%.24s %d", n.name, p.Home.Guest()+1)
+	if n.name = cmp.Or(n.home.Settings().Name, loginName()); n.Guest() {
+		n.name = fmt.Sprintf("%.24s %d", n.name, n.home.Guest()+1)
 	}
-	p.Internet, err = internet.New(internet.Config{
+	n.internet, err = internet.New(internet.Config{
 		App: config.App, Bootstrap: config.Bootstrap, Relays: config.Relays, Keep: n.keeps, MayCall: n.mayCall,
 	})
 	if err != nil {
 		return err
 	}
-	p.Mesh, err = mesh.Start(mesh.Config{
-		Key: p.Home.Key(), Listen: config.Listen, Receive: n.receive, Known: n.knows, Options: p.Internet.Options(),
+	n.mesh, err = mesh.Start(mesh.Config{
+		Key: n.home.Key(), Listen: config.Listen, Receive: n.receive, Known: n.knows, Options: n.internet.Options(),
 	})
 	if err != nil {
 		return err
 	}
-	host := p.Mesh.Host()
+	host := n.mesh.Host()
 	n.id = host.ID().String()
-	p.Mesh.Trust(n.trusts)
-	if err := p.Internet.Attach(host); err != nil {
+	n.mesh.Trust(n.trusts)
+	if err := n.internet.Attach(host); err != nil {
 		return err
 	}
-	if err := p.Home.Announce(peer.AddrInfo{ID: host.ID(), Addrs: host.Addrs()}); err != nil {
+	if err := n.home.Announce(peer.AddrInfo{ID: host.ID(), Addrs: host.Addrs()}); err != nil {
 		n.warn(fmt.Errorf("nodes that start later on this home folder will not find this one by it: %w", err))
 	}
-	p.Discovery, err = discovery.Start(host, discovery.Config{
-		App: config.App, Name: n.name, MDNS: !config.NoMDNS, Peers: p.Home.Siblings(), FriendsFile: n.friendsFile(),
+	n.discovery, err = discovery.Start(host, discovery.Config{
+		App: config.App, Name: n.name, MDNS: !config.NoMDNS, Peers: n.home.Siblings(), FriendsFile: n.friendsFile(),
 	})
 	if err != nil {
 		return err
 	}
 	close(n.started)
 	n.serveDoor()
-	wanted := config.Internet || len(config.Bootstrap)+len(config.Relays) > 0 || p.Home.Settings().Internet
-	if err := p.Internet.Set(wanted && !config.NoInternet); err != nil {
+	wanted := config.Internet || len(config.Bootstrap)+len(config.Relays) > 0 || n.home.Settings().Internet
+	if err := n.internet.Set(wanted && !config.NoInternet); err != nil {
 		return err
 	}
-	n.group.Go(func() { p.Internet.WhileOn(n.ctx, n.stayFound) })
-	n.group.Go(func() { p.Internet.WhileOn(n.ctx, n.mingle) })
+	n.group.Go(func() { n.internet.WhileOn(n.ctx, n.stayFound) })
+	n.group.Go(func() { n.internet.WhileOn(n.ctx, n.mingle) })
+	n.group.Go(n.timeRooms)
 	if config.Name != "" {
 		if _, err := cleanName("your name", config.Name); err != nil {
 			return err
@@ -198,16 +196,22 @@ func (n *Node) warn(err error) {
 	}
 }
 
-// appHome keeps a game out of the program's own folder, where whichever of the two
+// openHome keeps a game out of the program's own folder, where whichever of the two
 // started second would be a guest.
-func appHome(app string) (string, error) {
-	config, err := os.UserConfigDir()
-	if err != nil {
-		return "", fmt.Errorf("no home folder: %w; name one in Config.Home", err)
+func openHome(config Config) (*home.Home, error) {
+	if config.App == "" {
+		return nil, errors.New("a node needs its game's ID in Config.App")
 	}
-	app, _, _ = strings.Cut(app, "@")
+	if config.Home != "" || config.App == programApp {
+		return home.Open(config.Home)
+	}
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return nil, fmt.Errorf("no home folder: %w; name one in Config.Home", err)
+	}
+	app, _, _ := strings.Cut(config.App, "@")
 	// The prefix makes a plain name of ".." and of Windows's "con".
-	return filepath.Join(config, programApp, "apps", "app-"+url.QueryEscape(app)), nil
+	return home.Open(filepath.Join(dir, programApp, "apps", "app-"+url.QueryEscape(app)))
 }
 
 func loginName() string {
@@ -221,7 +225,7 @@ func (n *Node) friendsFile() string {
 	if n.Guest() {
 		return ""
 	}
-	return filepath.Join(n.parts.Home.Dir(), "friends.json")
+	return filepath.Join(n.home.Dir(), "friends.json")
 }
 
 // Close leaves every room politely, which takes a moment, and stops the node.
@@ -241,17 +245,17 @@ func (n *Node) Close() error {
 	n.cancel()
 	n.group.Wait()
 	var errs []error
-	if n.parts.Discovery != nil {
-		errs = append(errs, n.parts.Discovery.Close())
+	if n.discovery != nil {
+		errs = append(errs, n.discovery.Close())
 	}
-	if n.parts.Internet != nil {
-		errs = append(errs, n.parts.Internet.Close())
+	if n.internet != nil {
+		errs = append(errs, n.internet.Close())
 	}
-	if n.parts.Mesh != nil {
-		errs = append(errs, n.parts.Mesh.Close())
+	if n.mesh != nil {
+		errs = append(errs, n.mesh.Close())
 	}
-	if n.parts.Home != nil {
-		errs = append(errs, n.parts.Home.Close())
+	if n.home != nil {
+		errs = append(errs, n.home.Close())
 	}
 	return errors.Join(errs...)
 }
@@ -261,19 +265,36 @@ func (n *Node) ID() string { return n.id }
 
 // Guest reports whether another node held the home folder when this one started.
 // A guest has an identity of its own, and finds the other with no network.
-func (n *Node) Guest() bool { return n.parts.Home.Guest() > 0 }
+func (n *Node) Guest() bool { return n.home.Guest() > 0 }
+
+// Settings are the choices that a home folder keeps in its settings.json.
+type Settings = home.Settings
+
+// Home is the folder in which a node keeps its identity, friends and settings.
+type Home interface {
+	// Dir is a folder in which only this node writes: a place for saves, say.
+	Dir() string
+	// Guest is 0 for the node that holds the folder, and counts its guests from 1.
+	Guest() int
+	// Settings returns a copy of the settings.
+	Settings() Settings
+	// Update changes the settings and stores them. A guest's changes are not stored.
+	Update(change func(*Settings)) error
+	// StopLettingIn makes a person knock again. See [Room.LetIn].
+	StopLettingIn(person string) error
+}
+
+// Home returns the node's home folder.
+func (n *Node) Home() Home { return n.home }
 
 // Addrs returns the multiaddrs at which the node listens, each with its ID.
 func (n *Node) Addrs() []string {
 	var addrs []string
-	for _, addr := range n.parts.Mesh.Host().Addrs() {
+	for _, addr := range n.mesh.Host().Addrs() {
 		addrs = append(addrs, addr.String()+"/p2p/"+n.id)
 	}
 	return addrs
 }
-
-// Contact returns the text with which another node can befriend this one.
-func (n *Node) Contact() string { return n.parts.Discovery.Contact().String() }
 
 // Name returns what the node calls itself.
 func (n *Node) Name() string {
@@ -291,11 +312,11 @@ func (n *Node) SetName(name string) error {
 	n.mu.Lock()
 	n.name = name
 	n.mu.Unlock()
-	n.parts.Discovery.SetName(name)
-	if n.parts.Home.Settings().Name == name {
+	n.discovery.SetName(name)
+	if n.home.Settings().Name == name {
 		return nil
 	}
-	return n.parts.Home.Update(func(s *home.Settings) { s.Name = name })
+	return n.home.Update(func(s *home.Settings) { s.Name = name })
 }
 
 func cleanName(what, name string) (string, error) {
@@ -306,26 +327,6 @@ func cleanName(what, name string) (string, error) {
 		return "", fmt.Errorf("%s: %w", what, err)
 	}
 	return name, nil
-}
-
-// Reach connects to another node, given its contact, code, multiaddr or bare
-// address, and keeps it connected so that each sees the other's rooms. A contact or
-// code makes the two friends. It keeps trying until ctx ends.
-func (n *Node) Reach(ctx context.Context, text string) error {
-	code, err := shortcode.Parse(text)
-	switch {
-	case discovery.Classify(text) != discovery.FormName || errors.Is(err, shortcode.ErrNoCode):
-	case err != nil:
-		return err
-	case code.Kind() == shortcode.Invite:
-		return fmt.Errorf("%w: five words are an invite to a room, not a contact; join with them instead", discovery.ErrWrongKind)
-	default:
-		if text, err = n.redeem(ctx, code); err != nil {
-			return err
-		}
-	}
-	_, err = n.parts.Discovery.Reach(ctx, text)
-	return err
 }
 
 // Joined returns the rooms that this node is in.
@@ -370,7 +371,7 @@ func (n *Node) knows(id peer.ID) bool {
 		return false
 	}
 	_, invited := n.inviters.Load(id)
-	return invited || n.trusts(id) || n.parts.Discovery.IsFriend(id) ||
+	return invited || n.trusts(id) || n.discovery.IsFriend(id) ||
 		slices.ContainsFunc(n.entered(), func(r *Room) bool { return r.isKnocking(id) })
 }
 

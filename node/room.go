@@ -1,13 +1,20 @@
 package node
 
 import (
+	"context"
+	"crypto/subtle"
+	"io"
 	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
+	"github.com/nullmodem-net/nullmodem/node/internal/stream"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
 // leaveFor is how long a polite leave may take before the node just goes.
@@ -77,7 +84,7 @@ func (r *Room) Name() string {
 func (r *Room) Invite() string { return r.invite().String() }
 
 func (r *Room) invite() discovery.Invite {
-	invite := discovery.Invite{Room: r.id, Peers: []peer.AddrInfo{r.node.parts.Discovery.Contact().Peer}}
+	invite := discovery.Invite{Room: r.id, Peers: []peer.AddrInfo{r.node.discovery.Contact().Peer}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if charter := r.core.Charter(); charter.NeedsKey() {
@@ -85,7 +92,7 @@ func (r *Room) invite() discovery.Invite {
 	}
 	for _, m := range r.core.Log().Members() {
 		if id, ok := r.peerID(m.Person); ok && m.Plays() && m.Person != r.node.id {
-			invite.Peers = append(invite.Peers, r.node.parts.Mesh.Host().Peerstore().PeerInfo(id))
+			invite.Peers = append(invite.Peers, r.node.mesh.Host().Peerstore().PeerInfo(id))
 		}
 	}
 	return invite
@@ -160,6 +167,41 @@ func (r *Room) PlayOn() {
 	defer r.unlock()
 	r.core.PlayOn()
 }
+
+// CheckPassword reports whether a password would let somebody into the room, as any
+// does if the room has none. It takes some tens of milliseconds, and the caller must
+// limit attempts.
+func (r *Room) CheckPassword(password string) bool {
+	r.mu.Lock()
+	charter := r.core.Charter()
+	r.mu.Unlock()
+	return !charter.Locked || subtle.ConstantTimeCompare(door.Verifier(r.id, password), charter.Verifier) == 1
+}
+
+// Connect returns a reliable byte stream to a member, outside the log. That member must
+// call Connect with this node's person and the same number, and Connect waits for that
+// until ctx ends. The stream outlasts the connections that carry it, so close it when
+// the member leaves or is away.
+func (r *Room) Connect(ctx context.Context, person string, number uint64) (io.ReadWriteCloser, error) {
+	return stream.Meet(ctx, r.node.mesh.Host(), person, stream.Token{Room: r.id, Turn: number})
+}
+
+// UseStreams is for a game that keeps its own clock, in place of [Room.Play]. It calls
+// use with the inputs of a start's run. The room is locked meanwhile: use must be
+// brief, must not call the room, and must not keep the streams.
+func (r *Room) UseStreams(start *lobby.Start, use func(*lockstep.Streams)) error {
+	return r.do(func() error {
+		s, err := r.streams(start)
+		if err == nil {
+			s.Tick(r.node.now(), r.core.Log().Status().Settled)
+			use(s)
+		}
+		return err
+	})
+}
+
+// StreamsChanged returns a channel that is closed when inputs next arrive for [Room.UseStreams].
+func (r *Room) StreamsChanged() <-chan struct{} { return r.await(&r.arrived) }
 
 // do changes the room, if this node is still in it.
 func (r *Room) do(change func() error) error {

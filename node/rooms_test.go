@@ -15,7 +15,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -92,10 +91,10 @@ func TestTwoRoomsOfOneNameAreBothNamed(t *testing.T) {
 func TestAnotherProtocolVersionIsNamedWithOurs(t *testing.T) {
 	ctx, nodes := party(t, 2)
 	hostDen(t, nodes[0], lobby.Settings{})
-	newer := nodeparts.Of(nodes[0]).Mesh.Host()
+	newer := node.MeshOf(nodes[0]).Host()
 	newer.SetStreamHandler("/nullmodem/room/3", func(s network.Stream) { s.Close() })
 	newer.RemoveStreamHandler(mesh.ProtocolID)
-	store := nodeparts.Of(nodes[1]).Mesh.Host().Peerstore()
+	store := node.MeshOf(nodes[1]).Host().Peerstore()
 	listing, err := nodes[1].Find(ctx, "den")
 	if err != nil {
 		t.Fatal(err)
@@ -127,7 +126,7 @@ func TestARoomThatIsNamedLikeAHostCallsNobody(t *testing.T) {
 	}
 	until(ctx, t, nodes[1].Changed, func() bool { return len(nodes[1].Rooms()) > 0 })
 	joinBy(ctx, t, nodes[1], "localhost")
-	if callers := nodeparts.Of(bystander).Mesh.Host().Network().Peers(); len(callers) > 0 {
+	if callers := node.MeshOf(bystander).Host().Network().Peers(); len(callers) > 0 {
 		t.Errorf("the node at that address was called by %v", callers)
 	}
 }
@@ -227,7 +226,7 @@ func TestMalformedPacketsFromAMemberStopNothing(t *testing.T) {
 		packet := make([]byte, 8+size)
 		_, _ = random.Read(packet)
 		binary.LittleEndian.PutUint64(packet, host.ID())
-		nodeparts.Of(nodes[1]).Mesh.Send(nodeparts.Of(nodes[0]).Mesh.Host().ID(), packet)
+		node.MeshOf(nodes[1]).Send(node.MeshOf(nodes[0]).Host().ID(), packet)
 	}
 	if err := guest.Say("still here"); err != nil {
 		t.Fatal(err)

@@ -24,7 +24,7 @@ func (n *Node) look(ctx context.Context, topic internet.Topic) *sighting {
 	ctx, cancel := context.WithCancel(ctx)
 	var group sync.WaitGroup
 	s := &sighting{news: make(chan struct{}, 1), stop: func() { cancel(); group.Wait() }}
-	group.Go(func() { n.parts.Internet.Search(ctx, topic, s.add) })
+	group.Go(func() { n.internet.Search(ctx, topic, s.add) })
 	return s
 }
 

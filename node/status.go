@@ -41,10 +41,20 @@ type Status struct {
 	StateHave, StateSize int
 }
 
+// The values of [Route.Path], from worst to best.
+const (
+	PathNone         = "none"
+	PathLimitedRelay = "limited relay" // cuts a connection too soon for a game
+	PathRelayed      = "relayed"
+	PathWebRTC       = "WebRTC"
+	PathTCP          = "TCP"
+	PathQUIC         = "QUIC"
+)
+
 // Route is the path between this node and another member.
 type Route struct {
 	Person string
-	// Path is for people: QUIC, TCP or a relay, say. Via is the person that forwards, if any.
+	// Path is [PathQUIC] or another of those. Via is the person that forwards, if any.
 	Path, Via string
 	// RoundTrip is zero until timed. Watchers time only their sequencer.
 	RoundTrip time.Duration
@@ -63,7 +73,7 @@ func (r *Room) Status() Status {
 	}
 	for _, m := range log.Members() {
 		if id, ok := r.peerID(m.Person); ok && m.Person != r.node.id {
-			route := Route{Person: m.Person, Path: r.node.parts.Mesh.Path(id).String(), Via: r.core.Via(m.Person), Silence: log.Silence(m.ID)}
+			route := Route{Person: m.Person, Path: r.node.mesh.Path(id).String(), Via: r.core.Via(m.Person), Silence: log.Silence(m.ID)}
 			route.RoundTrip, _ = log.RoundTrip(m.ID)
 			s.Routes = append(s.Routes, route)
 		}

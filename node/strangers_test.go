@@ -18,7 +18,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
@@ -44,7 +43,7 @@ func loner(t *testing.T) *node.Node {
 	return n
 }
 
-func infoOf(n *node.Node) peer.AddrInfo { return *host.InfoFromHost(nodeparts.Of(n).Mesh.Host()) }
+func infoOf(n *node.Node) peer.AddrInfo { return *host.InfoFromHost(node.MeshOf(n).Host()) }
 
 // ticks serves until where there is no event to wait for.
 func ticks() <-chan struct{} {
@@ -138,7 +137,7 @@ func TestFalseHoldersDoNotHideACodesMaker(t *testing.T) {
 		impostors[i].pose(code.Place())
 		impostors[i].meet(t, visitor)
 	}
-	until(ctx, t, visitor.Changed, func() bool { return len(nodeparts.Of(visitor).Discovery.Peers()) == len(impostors) })
+	until(ctx, t, visitor.Changed, func() bool { return len(node.DiscoveryOf(visitor).Peers()) == len(impostors) })
 	requests := func() (sum int) {
 		for _, i := range impostors {
 			sum += int(i.requests.Load())
@@ -172,7 +171,7 @@ func TestFalseMemberDoesNotMakeAPasswordWrong(t *testing.T) {
 	fake.pose(den.ID())
 	listing, err := nodes[1].Find(ctx, "den")
 	succeed(t, err)
-	nodeparts.Of(nodes[1]).Mesh.Learn(fake.info())
+	node.MeshOf(nodes[1]).Learn(fake.info())
 	listing = node.AnsweredBy(listing, fake.info())
 	if _, err := nodes[1].Join(ctx, listing, node.Entrance{Password: "herring"}); !errors.Is(err, node.ErrWrongPassword) {
 		t.Errorf("a wrong password gave %v", err)
@@ -238,7 +237,7 @@ func TestOnePlayerGossipsAPublicRoomAndTheNextTakesOver(t *testing.T) {
 	den, err := nodes[0].Host(node.RoomConfig{Name: "den", Public: true, Timeout: 2 * time.Second}, node.Entrance{})
 	succeed(t, err)
 	joinBy(ctx, t, nodes[1], "den")
-	gossip := nodeparts.Of(far).Discovery.Rooms
+	gossip := node.DiscoveryOf(far).Rooms
 	gossipedBy := func(n *node.Node) func() bool {
 		return func() bool {
 			rooms := gossip()
@@ -253,7 +252,7 @@ func TestOnePlayerGossipsAPublicRoomAndTheNextTakesOver(t *testing.T) {
 	if !gossipedBy(nodes[0])() {
 		t.Errorf("gossip names %v, want the sequencer alone", gossip()[0].Peers)
 	}
-	succeed(t, nodeparts.Of(nodes[0]).Mesh.Close())
+	succeed(t, node.MeshOf(nodes[0]).Close())
 	until(ctx, t, far.Changed, func() bool {
 		if len(gossip()) == 0 {
 			t.Fatal("the room went with its sequencer")

@@ -15,7 +15,6 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/cableport"
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -111,7 +110,7 @@ func (c *cable) run(ctx context.Context) error {
 
 // enter joins the room, or opens it if nobody has.
 func (c *cable) enter(ctx context.Context) error {
-	if discovery.Classify(c.name) != discovery.FormName {
+	if discovery.ParseText(c.name).Form != discovery.FormName {
 		finding, cancel := context.WithTimeout(ctx, max(c.wait, time.Second))
 		defer cancel()
 		listing, err := c.node.Find(finding, c.name)
@@ -251,7 +250,7 @@ func (c *cable) serve(ctx context.Context, turn uint64) error {
 		if end != far {
 			hangUp()
 			if far, ended, hangUp = end, nil, func() {}; end.person != "" {
-				ended, hangUp = c.plugIn(ctx, end, cableport.Token{Room: room.ID(), Turn: turn ^ end.turn})
+				ended, hangUp = c.plugIn(ctx, room, end, turn^end.turn)
 			}
 		}
 		if alone {
@@ -272,14 +271,14 @@ func (c *cable) serve(ctx context.Context, turn uint64) error {
 }
 
 // plugIn bridges the port to the far end in the background, until hangUp.
-func (c *cable) plugIn(ctx context.Context, far farEnd, token cableport.Token) (ended chan struct{}, hangUp func()) {
+func (c *cable) plugIn(ctx context.Context, room *node.Room, far farEnd, turn uint64) (ended chan struct{}, hangUp func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	ended = make(chan struct{})
 	go func() {
 		defer close(ended)
 		meeting, stop := context.WithTimeout(ctx, joinFor)
 		defer stop()
-		stream, err := cableport.Meet(meeting, nodeparts.Of(c.node).Mesh.Host(), far.person, token)
+		stream, err := room.Connect(meeting, far.person, turn)
 		if err == nil {
 			c.out.event("cable", fields{"plugged": true, "id": far.person}, "The cable leads to "+far.name+".")
 			err = c.port.Bridge(ctx, stream)

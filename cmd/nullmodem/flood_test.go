@@ -27,7 +27,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testjoin"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -44,15 +43,12 @@ func runOnlooker(args []string) error {
 	out.event("ready", fields{"addrs": n.Addrs()})
 	for range time.Tick(100 * time.Millisecond) {
 		var honest []string
-		junk := 0
+		// With the internet off the junk is not shown, but takes its places all the same.
+		junk := n.Network().HiddenRooms
 		for _, l := range n.Rooms() {
 			if l.Name != junkName {
 				honest = append(honest, l.Name)
-			}
-		}
-		// With the internet off the junk is not shown, but takes its places all the same.
-		for _, r := range nodeparts.Of(n).Discovery.Rooms() {
-			if r.Name == junkName {
+			} else {
 				junk++
 			}
 		}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/home"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 const gameUsage = "GAME is a file, which may be zipped, or paddles, the built-in game and the default."
@@ -94,7 +94,7 @@ func (a *app) offline(ctx context.Context, alone func(context.Context, play.Conf
 func (a *app) playConfig(act activity) (play.Config, error) {
 	h := act.home
 	if act.node != nil {
-		h = nodeparts.Of(act.node).Home
+		h = act.node.Home()
 	}
 	config := play.Config{
 		Dir: h.Dir(), Save: a.save, Core: a.core, SystemDir: a.system, Report: a.out.report,
@@ -130,7 +130,7 @@ func (a *app) playConfig(act activity) (play.Config, error) {
 	return config, err
 }
 
-func (a *app) writeLast(h *home.Home, picture *image.RGBA, ram []byte) error {
+func (a *app) writeLast(h node.Home, picture *image.RGBA, ram []byte) error {
 	if a.ram != "" {
 		if err := a.writeRAM(h, ram); err != nil {
 			return fmt.Errorf("cannot write the RAM: %w", err)

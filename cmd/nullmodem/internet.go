@@ -3,14 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/internal/internet"
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -29,8 +26,7 @@ func (f *internetFlags) addInternetFlags(set *pflag.FlagSet) {
 }
 
 func (f *internetFlags) checkInternet() error {
-	_, err := internet.ParsePeers(slices.Concat(f.bootstrap, f.relays))
-	return err
+	return node.Config{Bootstrap: f.bootstrap, Relays: f.relays}.Check()
 }
 
 // sameInternet returns the flags with which a friend finds this node's codes.
@@ -69,7 +65,7 @@ func (a *app) watchPaths(ctx context.Context, n *node.Node) {
 			}
 			for _, link := range r.Status().Routes {
 				// A member that leaves or stalls has other events.
-				if link.Path == mesh.None.String() && link.Via == "" || link.Silence > time.Second {
+				if link.Path == node.PathNone && link.Via == "" || link.Silence > time.Second {
 					now[link.Person] = was[link.Person]
 					continue
 				}

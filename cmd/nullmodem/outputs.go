@@ -17,6 +17,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/internal/gamefile"
 	"github.com/nullmodem-net/nullmodem/internal/home"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 // This file keeps --screenshot, --dump-ram and --record from replacing what the program reads.
@@ -109,7 +110,7 @@ func (all outputs) spareGame(path string) error {
 
 // checkOutputs refuses outputs that would replace an input or each other. It returns
 // the same check for a game that is found or chosen later.
-func (a *app) checkOutputs(h *home.Home, gameDirs []string) (checkGame func(path string) error, err error) {
+func (a *app) checkOutputs(h node.Home, gameDirs []string) (checkGame func(path string) error, err error) {
 	all, err := a.listOutputs()
 	if err != nil {
 		return nil, err
@@ -144,7 +145,7 @@ var (
 	datedName = regexp.MustCompile(`^\d{4}-\d\d-\d\d_\d{6}\.\d{3}_`)
 )
 
-func (o output) spareHome(h *home.Home) error {
+func (o output) spareHome(h node.Home) error {
 	root := h.Dir()
 	if h.Guest() > 0 {
 		root = filepath.Dir(filepath.Dir(root))
@@ -163,7 +164,7 @@ func (o output) spareHome(h *home.Home) error {
 }
 
 // spareLibrary refuses an output that is a BIOS file, an installed core or another of the user's games.
-func (o output) spareLibrary(h *home.Home, system string, gameDirs []string) error {
+func (o output) spareLibrary(h node.Home, system string, gameDirs []string) error {
 	info, err := os.Stat(o.path)
 	if err != nil || info.Size() == 0 || isPNG(o.path) || recording.CheckReplaceable(o.path) == nil || isEarlierDump(h, o.path) {
 		return nil
@@ -194,11 +195,11 @@ func isPNG(path string) bool {
 // folder, has the SHA-256 of each dump that was written among BIOS files.
 const dumpsFolder = "dumps"
 
-func dumpSumPath(h *home.Home, path string) string {
+func dumpSumPath(h node.Home, path string) string {
 	return filepath.Join(h.Dir(), dumpsFolder, fmt.Sprintf("%x", sha256.Sum256([]byte(resolve(path)))))
 }
 
-func isEarlierDump(h *home.Home, path string) bool {
+func isEarlierDump(h node.Home, path string) bool {
 	noted, err := os.ReadFile(dumpSumPath(h, path))
 	if err != nil {
 		return false
@@ -208,7 +209,7 @@ func isEarlierDump(h *home.Home, path string) bool {
 	return err == nil && bytes.Equal(noted, sum[:])
 }
 
-func (a *app) writeRAM(h *home.Home, ram []byte) error {
+func (a *app) writeRAM(h node.Home, ram []byte) error {
 	err := os.WriteFile(a.ram, ram, 0o644)
 	if a.system != "" && isUnder(resolve(a.system), resolve(a.ram)) {
 		sum := sha256.Sum256(ram)

@@ -11,7 +11,6 @@ import (
 	"github.com/pkg/browser"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/page"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -53,7 +52,7 @@ func (a *app) presentPage(ctx context.Context, act activity) error {
 func (a *app) pageConfig(act activity) (page.Config, error) {
 	config := page.Config{Node: act.node, Home: act.home}
 	if act.node != nil {
-		config.Home = nodeparts.Of(act.node).Home
+		config.Home = act.node.Home()
 	}
 	if len(a.bootstrap)+len(a.relays) > 0 {
 		config.Group = a.sameInternet()

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -13,7 +12,7 @@ import (
 type activity struct {
 	node  *node.Node // nil for a game played alone
 	lobby string     // the legacy lobby's URL, if it is served
-	home  *home.Home // for that
+	home  node.Home  // for that
 	enter func(context.Context, play.Config) (*play.Session, error)
 	alone func(context.Context, play.Config) error
 }

@@ -2,14 +2,10 @@ package main
 
 import (
 	"context"
-	"slices"
 
-	ma "github.com/multiformats/go-multiaddr"
-	manet "github.com/multiformats/go-multiaddr/net"
 	"github.com/spf13/cobra"
 
-	"github.com/nullmodem-net/nullmodem/internal/home"
-	"github.com/nullmodem-net/nullmodem/internal/internet"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 func (a *app) relayCommand() *cobra.Command {
@@ -24,29 +20,20 @@ func (a *app) relayCommand() *cobra.Command {
 }
 
 func (a *app) relay(ctx context.Context, _ []string) error {
-	folder, err := home.Open(a.home)
+	relay, err := node.StartRelay(node.Config{App: appID, Home: a.home, Listen: a.listen, Internet: a.internet, Bootstrap: a.bootstrap, Relays: a.relays})
 	if err != nil {
 		return err
 	}
-	defer folder.Close()
-	server, err := internet.Serve(internet.ServerConfig{
-		Key: folder.Key(), Listen: a.listen, Bootstrap: slices.Concat(a.bootstrap, a.relays), MapPorts: a.internet,
-	})
-	if err != nil {
-		return err
+	defer relay.Close()
+	var text []string
+	if !relay.Public {
+		text = append(text, "This machine has no public address of its own. Below, put the one that is forwarded to it.")
 	}
-	defer server.Close()
-	id, best := server.Mesh().Host().ID().String(), server.Mesh().Addrs()
-	text := []string{"Relaying until you press Ctrl-C. Each player adds one or more of these:"}
-	if !slices.ContainsFunc(best, manet.IsPublicAddr) {
-		text = slices.Insert(text, 0, "This machine has no public address of its own. Below, put the one that is forwarded to it.")
+	text = append(text, "Relaying until you press Ctrl-C. Each player adds one or more of these:")
+	for _, addr := range relay.Addrs {
+		text = append(text, "    --relay "+addr)
 	}
-	whole := func(addr ma.Multiaddr) string { return addr.String() + "/p2p/" + id }
-	addrs := []string{}
-	for _, addr := range best {
-		addrs, text = append(addrs, whole(addr)), append(text, "    --relay "+whole(addr))
-	}
-	a.out.event("ready", fields{"id": id, "addrs": addrs, "contact": "", "code": "", "page": "", "lobby": ""}, text...)
+	a.out.event("ready", fields{"id": relay.ID, "addrs": relay.Addrs, "contact": "", "code": "", "page": "", "lobby": ""}, text...)
 	<-ctx.Done()
 	return nil
 }

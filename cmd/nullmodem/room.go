@@ -15,8 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/shortcode"
+	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -88,7 +87,12 @@ const namesakeFor = 10 * time.Second
 
 // warnOfNamesake tells a host that has started again that its friends are still in the old room.
 func (a *app) warnOfNamesake(ctx context.Context, n *node.Node) {
-	for mesh.Sleep(ctx, time.Second/2) {
+	for tick := time.Tick(time.Second / 2); ctx.Err() == nil; {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
 		for _, own := range n.Joined() {
 			for _, l := range n.Rooms() {
 				if l.ID != own.ID() && strings.EqualFold(l.Name, own.Name()) {
@@ -127,11 +131,11 @@ func (a *app) joined(r *node.Room, text ...string) {
 
 // gatherCode makes one argument of a code that was typed as it was heard, with spaces.
 func gatherCode(args []string) []string {
-	for _, kind := range []shortcode.Kind{shortcode.Contact, shortcode.Invite} {
-		n := min(int(kind), len(args))
-		words := strings.Join(args[:n], " ")
-		code, err := shortcode.Parse(words)
-		if n == int(kind) && (err == nil && code.Kind() == kind || kind == shortcode.Invite && errors.Is(err, shortcode.ErrMistyped)) {
+	// The last of six words may be the game's name, after a mistyped invite.
+	for _, n := range []int{6, 5} {
+		words := strings.Join(args[:min(n, len(args))], " ")
+		form := discovery.ParseText(words).Form
+		if len(args) >= n && (form == discovery.FormContactCode || n == 5 && form.IsCode()) {
 			return append([]string{words}, args[n:]...)
 		}
 	}

@@ -17,7 +17,6 @@ import (
 	dht "github.com/libp2p/go-libp2p-kad-dht"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet/publicserver"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -43,14 +42,14 @@ func runPuppet(args []string) error {
 	out := json.NewEncoder(os.Stdout)
 	var was fields
 	for err == nil {
-		status, paths := nodeparts.Of(n).Internet.Status(), []string{}
+		status, paths := n.Network(), []string{}
 		for _, r := range n.Joined() {
 			for _, link := range r.Status().Routes {
 				paths = append(paths, link.Path)
 			}
 		}
 		now := fields{
-			"event": "state", "internet": n.Internet(), "relays": len(status.Relays), "mapped": len(status.Mapped), "reachable": len(status.Reachable),
+			"event": "state", "internet": n.Internet(), "relays": status.Relays, "mapped": len(status.Mapped), "reachable": len(status.Reachable),
 			"paths": paths, "addrs": n.Addrs(), "contact": n.Contact(), "rooms": len(n.Rooms()),
 		}
 		if !reflect.DeepEqual(now, was) {

@@ -16,7 +16,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -202,7 +201,7 @@ func (m *Match) follow() {
 	watch := time.NewTicker(watchEvery)
 	defer watch.Stop()
 	for {
-		arrived := nodeparts.OfRoom(m.config.Room).Arrived()
+		arrived := m.config.Room.StreamsChanged()
 		if m.use(func(*lockstep.Streams) {}) != nil {
 			return
 		}
@@ -220,7 +219,7 @@ func (m *Match) use(f func(*lockstep.Streams)) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	before := m.report
-	err := nodeparts.OfRoom(m.config.Room).UseStreams(m.config.Start, func(s *lockstep.Streams) {
+	err := m.config.Room.UseStreams(m.config.Start, func(s *lockstep.Streams) {
 		f(s)
 		m.review(s, time.Now())
 	})

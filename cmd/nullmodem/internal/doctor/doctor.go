@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 // Status is how a check came out.
@@ -47,11 +48,13 @@ type Facts struct {
 	// NoMDNS says that multicast was not tried. MDNSErr is why it could not be.
 	NoMDNS  bool
 	MDNSErr error
-	// Versions holds the protocol version of each node that was met.
-	Versions []int
+	// Peers are the nodes that were met.
+	Peers []node.Peer
 	// Internet is nil unless the internet was tried.
-	Internet *Internet
-	Cores    []libretro.Core
+	Internet *node.Network
+	// NamedRelays says that the user gave relays.
+	NamedRelays bool
+	Cores       []libretro.Core
 	// Lobby is the legacy lobby's address, or empty if it is off. LobbyErr is why
 	// it cannot be had, and ProbeErr why frontends' broadcasts cannot be heard.
 	Lobby              string
@@ -68,20 +71,6 @@ type Interface struct {
 	// machine, and Devices counts the others that were heard.
 	Multicast, Asked, Echo bool
 	Devices                int
-}
-
-// Internet is what a node learned beyond the LAN.
-type Internet struct {
-	// Peers counts the nodes of the DHT that have answered.
-	Peers int
-	// SeenAt is where others see this node, Mapped is what the router forwards to
-	// it, and Reachable is where others have succeeded in calling it.
-	SeenAt, Mapped, Reachable []netip.AddrPort
-	// Relays counts those that hold a place for this node, and Limited those of
-	// them that cut a circuit too soon for a match.
-	Relays, Limited int
-	// Named says that the user gave relays.
-	Named bool
 }
 
 // Findings has at least one finding for each check.

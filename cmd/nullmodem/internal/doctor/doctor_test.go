@@ -9,6 +9,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 func atHome() Facts {
@@ -41,7 +42,7 @@ func TestFindings(t *testing.T) {
 			}
 		}
 	}
-	online := func(in Internet) func(*Facts) { return func(f *Facts) { f.Internet = &in } }
+	online := func(in node.Network) func(*Facts) { return func(f *Facts) { f.Internet = &in } }
 	outside := at("203.0.113.5:44900")
 	for _, c := range []struct {
 		check  string
@@ -60,8 +61,8 @@ func TestFindings(t *testing.T) {
 		{"multicast", func(f *Facts) { f.Interfaces[0].Multicast = false }, Note, "VPN"},
 		{"multicast", func(f *Facts) { f.MDNSErr = errors.New("port in use") }, Problem, "port in use"},
 		{"multicast", func(f *Facts) { f.NoMDNS = true }, Note, "join 192.168.1.7"},
-		{"multicast", func(f *Facts) { f.Versions = []int{discovery.Version} }, OK, "1 other node."},
-		{"multicast", func(f *Facts) { f.Versions = []int{discovery.Version + 1} }, Problem, "update this one"},
+		{"multicast", func(f *Facts) { f.Peers = []node.Peer{{Shares: true}} }, OK, "1 other node."},
+		{"multicast", func(f *Facts) { f.Peers = []node.Peer{{Err: &discovery.VersionError{Ours: 1, Theirs: 2}}} }, Problem, "update this one"},
 		{"multicast", walled("linux", "ufw"), Problem, "ufw allow 5353/udp"},
 		{"multicast", walled("linux", "firewall-cmd"), Problem, "--add-port=44900/udp --add-port=44900/tcp"},
 		{"multicast", walled("linux", "nft"), Problem, "UDP 5353 and 44900 and TCP 44900"},
@@ -73,23 +74,23 @@ func TestFindings(t *testing.T) {
 		{"nat", addressed("203.0.113.5/24"), OK, "needs no NAT"},
 		{"nat", addressed("2001:db8::5/64"), Note, "public IPv6"},
 		{"nat", addressed("fd00::5/64"), Note, "no route"},
-		{"nat", online(Internet{}), Problem, "No node on the internet"},
-		{"nat", online(Internet{Peers: 3}), Note, "longer --wait"},
-		{"nat", online(Internet{Peers: 3, SeenAt: outside}), Note, "port 44900 to 192.168.1.7"},
-		{"nat", online(Internet{Peers: 3, SeenAt: at("192.168.1.7:44900")}), Note, "no NAT"},
-		{"nat", online(Internet{Peers: 3, SeenAt: outside, Reachable: outside}), OK, "203.0.113.5:44900"},
+		{"nat", online(node.Network{}), Problem, "No node on the internet"},
+		{"nat", online(node.Network{Servers: 3}), Note, "longer --wait"},
+		{"nat", online(node.Network{Servers: 3, SeenAt: outside}), Note, "port 44900 to 192.168.1.7"},
+		{"nat", online(node.Network{Servers: 3, SeenAt: at("192.168.1.7:44900")}), Note, "no NAT"},
+		{"nat", online(node.Network{Servers: 3, SeenAt: outside, Reachable: outside}), OK, "203.0.113.5:44900"},
 		{"mapping", func(*Facts) {}, Note, "doctor --internet"},
-		{"mapping", online(Internet{}), Note, "UPnP"},
-		{"mapping", online(Internet{Mapped: outside}), OK, "203.0.113.5:44900"},
-		{"mapping", online(Internet{Mapped: at("100.70.0.1:44900")}), Note, "another NAT"},
-		{"mapping", online(Internet{Reachable: outside}), OK, "none needs"},
+		{"mapping", online(node.Network{}), Note, "UPnP"},
+		{"mapping", online(node.Network{Mapped: outside}), OK, "203.0.113.5:44900"},
+		{"mapping", online(node.Network{Mapped: at("100.70.0.1:44900")}), Note, "another NAT"},
+		{"mapping", online(node.Network{Reachable: outside}), OK, "none needs"},
 		{"relays", func(*Facts) {}, Note, "doctor --internet"},
-		{"relays", online(Internet{}), Problem, "nullmodem relay"},
-		{"relays", online(Internet{Named: true}), Problem, "/p2p/"},
-		{"relays", online(Internet{Relays: 2, Limited: 2}), OK, "not for a match"},
-		{"relays", online(Internet{Relays: 2, Limited: 1}), OK, "1 relay, fit for a match"},
-		{"nat", online(Internet{Peers: 3, SeenAt: append(at("203.0.113.5:1025"), outside...)}), Problem, "cannot be punched"},
-		{"relays", online(Internet{Reachable: outside}), OK, "needs no relay"},
+		{"relays", online(node.Network{}), Problem, "nullmodem relay"},
+		{"relays", func(f *Facts) { f.Internet, f.NamedRelays = &node.Network{}, true }, Problem, "/p2p/"},
+		{"relays", online(node.Network{Relays: 2, LimitedRelays: 2}), OK, "not for a match"},
+		{"relays", online(node.Network{Relays: 2, LimitedRelays: 1}), OK, "1 relay, fit for a match"},
+		{"nat", online(node.Network{Servers: 3, SeenAt: append(at("203.0.113.5:1025"), outside...)}), Problem, "cannot be punched"},
+		{"relays", online(node.Network{Reachable: outside}), OK, "needs no relay"},
 		{"cores", func(*Facts) {}, Note, "For the NES, get Nestopia"},
 		{"cores", func(f *Facts) { f.Cores = []libretro.Core{{Name: "Mesen", Extensions: []string{"nes"}}} }, OK, "1 core: NES on Mesen"},
 		{"lobby", func(*Facts) {}, OK, "127.0.0.1:45000 is free"},

@@ -12,11 +12,9 @@ import (
 	"time"
 
 	"github.com/libp2p/go-netroute"
-	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -42,7 +40,7 @@ type Config struct {
 func Examine(ctx context.Context, n *node.Node, config Config) Facts {
 	ctx, cancel := context.WithTimeout(ctx, config.Wait)
 	defer cancel()
-	f := Facts{System: runtime.GOOS, NoMDNS: config.NoMDNS, Lobby: config.Lobby, Outward: outward()}
+	f := Facts{System: runtime.GOOS, NoMDNS: config.NoMDNS, Lobby: config.Lobby, NamedRelays: config.NamedRelays, Outward: outward()}
 	f.Program, _ = os.Executable() // only for advice
 	if i := slices.IndexFunc(firewalls, installed); i >= 0 {
 		f.Firewall = firewalls[i]
@@ -60,32 +58,15 @@ func Examine(ctx context.Context, n *node.Node, config Config) Facts {
 	<-ctx.Done()
 	group.Wait()
 
-	parts := nodeparts.Of(n)
-	for _, addr := range parts.Mesh.Host().Network().ListenAddresses() {
-		if port := int(endpoint(addr).Port()); port != 0 && (f.Port == 0 || port != discovery.DefaultPort) {
-			f.Port = port
-		}
-	}
-	if f.PortTaken = config.UsualPort && f.Port != discovery.DefaultPort; f.PortTaken {
+	network := n.Network()
+	f.Port, f.MDNSErr = network.Port, network.MDNSErr
+	f.PortTaken = config.UsualPort && f.Port != discovery.DefaultPort
+	if f.PortTaken {
 		f.Port = discovery.DefaultPort // which is the one to open in a firewall
 	}
-	f.MDNSErr = parts.Discovery.MDNSErr()
-	for _, p := range parts.Discovery.Peers() {
-		if p.Connected && (p.Shares || p.Version != discovery.Version) {
-			f.Versions = append(f.Versions, p.Version)
-		}
-	}
+	f.Peers = slices.DeleteFunc(n.Peers(), func(p node.Peer) bool { return !p.Shares && p.Err == nil })
 	if n.Internet() {
-		status := parts.Internet.Status()
-		f.Internet = &Internet{
-			Peers: status.Servers, Relays: len(status.Relays), Named: config.NamedRelays,
-			SeenAt: endpoints(status.SeenAt), Mapped: endpoints(status.Mapped), Reachable: endpoints(status.Reachable),
-		}
-		for _, relay := range status.Relays {
-			if relay.Limited {
-				f.Internet.Limited++
-			}
-		}
+		f.Internet = &network
 	}
 	return f
 }
@@ -95,23 +76,6 @@ func installed(command string) bool {
 	_, onPath := exec.LookPath(command)
 	_, forRoot := exec.LookPath("/usr/sbin/" + command)
 	return onPath == nil || forRoot == nil
-}
-
-// endpoint is invalid for an address that does not begin with an IP address and a port.
-func endpoint(addr ma.Multiaddr) (at netip.AddrPort) {
-	if len(addr) >= 2 {
-		at, _ = netip.ParseAddrPort(net.JoinHostPort(addr[0].Value(), addr[1].Value()))
-	}
-	return at
-}
-
-func endpoints(addrs []ma.Multiaddr) (all []netip.AddrPort) {
-	for _, addr := range addrs {
-		if at := endpoint(addr); at.IsValid() && !slices.Contains(all, at) {
-			all = append(all, at)
-		}
-	}
-	return all
 }
 
 func interfaces() (described []Interface, links []net.Interface) {

@@ -42,7 +42,7 @@ func (f Facts) nat() []Finding {
 	switch in := f.Internet; {
 	case len(in.Reachable) > 0:
 		return found(OK, fmt.Sprintf("Others can call this machine at %s.", list(in.Reachable)))
-	case in.Peers == 0 && in.Relays == 0 && len(in.SeenAt) == 0:
+	case in.Servers == 0 && in.Relays == 0 && len(in.SeenAt) == 0:
 		return found(Problem, "No node on the internet answered.",
 			"Check the connection, and any --bootstrap address. A school or company network may block all but the web.")
 	case len(in.SeenAt) == 0:
@@ -97,13 +97,13 @@ func (f Facts) relays() []Finding {
 	switch in := f.Internet; {
 	case in == nil:
 		return found(Note, "Relays were not tried.", tryInternet)
-	case in.Relays > in.Limited:
-		return found(OK, fmt.Sprintf("Friends can call through %s, fit for a match.", count(in.Relays-in.Limited, "relay")))
+	case in.Relays > in.LimitedRelays:
+		return found(OK, fmt.Sprintf("Friends can call through %s, fit for a match.", count(in.Relays-in.LimitedRelays, "relay")))
 	case in.Relays > 0:
 		return found(OK, fmt.Sprintf("Friends can call through %s, to punch a hole but not for a match.", count(in.Relays, "limited relay")))
-	case len(in.Reachable) > 0 && !in.Named:
+	case len(in.Reachable) > 0 && !f.NamedRelays:
 		return found(OK, "This machine needs no relay.")
-	case in.Named:
+	case f.NamedRelays:
 		return found(Problem, "No relay in --relay has taken this node.",
 			"Check that it is running, that its address ends in its own /p2p/ ID, and that its UDP and TCP port are open.")
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 // leastMTU is IPv6's minimum, and the least on which QUIC is known to work.
@@ -59,18 +60,18 @@ func (f Facts) multicast() (all []Finding) {
 		case ifi.Asked && !ifi.Echo:
 			all = append(all, found(Problem, ifi.Name+" does not hear even its own multicast: this machine's firewall drops it.",
 				f.openFirewall(), f.byAddress())...)
-		case len(f.Versions) == 0:
+		case len(f.Peers) == 0:
 			all = append(all, found(Note, ifi.Name+" hears no other device. There may be none, or something drops multicast.",
 				"Start nullmodem on a second machine and try again. If it is still not heard:",
 				"Leave a guest Wi-Fi, or turn off the router's client isolation.", f.openFirewall(), f.byAddress())...)
 		}
 	}
-	if other := slices.IndexFunc(f.Versions, func(v int) bool { return v != discovery.Version }); other >= 0 {
+	if other := slices.IndexFunc(f.Peers, func(p node.Peer) bool { return p.Err != nil }); other >= 0 {
 		return append(all, found(Problem, "A node nearby cannot share its rooms.",
-			fmt.Sprintf("To play together: %v.", &discovery.VersionError{Ours: discovery.Version, Theirs: f.Versions[other]}))...)
+			fmt.Sprintf("To play together: %v.", f.Peers[other].Err))...)
 	}
-	if len(f.Versions) > 0 {
-		return append(all, found(OK, fmt.Sprintf("Found and connected to %s.", count(len(f.Versions), "other node")))...)
+	if len(f.Peers) > 0 {
+		return append(all, found(OK, fmt.Sprintf("Found and connected to %s.", count(len(f.Peers), "other node")))...)
 	}
 	if len(all) == 0 {
 		return found(Note, "There is no network to try it on.", "Join a network, and try again.")

@@ -10,7 +10,6 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -50,7 +49,7 @@ var (
 // the text led only to a node.
 func (s *Server) join(c command) (any, error) {
 	busy := "Joining…"
-	if codeKind(c.Text) != 0 {
+	if typed := discovery.ParseText(c.Text); typed.Form.IsCode() && typed.Err == nil {
 		busy = "Looking for that code…"
 	}
 	err := s.begin(Activity{Busy: busy, Enter: func(ctx context.Context, config play.Config) (*play.Session, error) {
@@ -87,12 +86,12 @@ func (s *Server) find(ctx context.Context, c command) (node.Listing, error) {
 		return node.Listing{}, errors.New("that room has closed")
 	}
 	named := slices.ContainsFunc(rooms, func(l node.Listing) bool { return strings.EqualFold(l.Name, text) })
-	form, kind := discovery.Classify(text), codeKind(text)
+	form := discovery.ParseText(text).Form
 	switch {
 	case named:
-	case form == discovery.FormContact || kind == shortcode.Contact:
+	case form == discovery.FormContact || form == discovery.FormContactCode:
 		return node.Listing{}, cmp.Or(s.reachFriend(ctx, text), errBefriended)
-	case form == discovery.FormInvite || kind == shortcode.Invite:
+	case form == discovery.FormInvite || form == discovery.FormInviteCode:
 		var listing node.Listing
 		err := s.seek(ctx, form, func(ctx context.Context) (err error) {
 			listing, err = n.Find(ctx, text)
@@ -102,7 +101,7 @@ func (s *Server) find(ctx context.Context, c command) (node.Listing, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, findFor)
 	defer cancel()
-	if named || form == discovery.FormName {
+	if named || form != discovery.FormAddress {
 		return n.Find(ctx, text)
 	}
 	if err := n.Reach(ctx, text); err != nil {

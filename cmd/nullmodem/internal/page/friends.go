@@ -5,11 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/libp2p/go-libp2p/core/peer"
-
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
-	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 )
 
 const befriended = "You are now friends, and see each other’s rooms."
@@ -19,10 +15,10 @@ func (s *Server) friends() []friendView {
 	if s.config.Node == nil {
 		return views
 	}
-	for _, p := range nodeparts.Of(s.config.Node).Discovery.Peers() {
+	for _, p := range s.config.Node.Peers() {
 		if p.Friend {
 			views = append(views, friendView{
-				ID: p.ID.String(), Name: p.Name, Online: p.Connected, OtherVersion: p.Connected && p.Version != discovery.Version,
+				ID: p.Person, Name: p.Name, Online: p.Connected, OtherVersion: p.Err != nil,
 			})
 		}
 	}
@@ -38,13 +34,12 @@ func (s *Server) befriend(c command) (any, error) {
 		(*before)()
 	}
 	text := strings.TrimSpace(c.Text)
-	_, err := shortcode.Parse(text)
-	switch form := discovery.Classify(text); {
+	switch form := discovery.ParseText(text).Form; {
 	case text == "":
 		return nil, nil
-	case form == discovery.FormInvite || form == discovery.FormName && codeKind(text) == shortcode.Invite:
+	case form == discovery.FormInvite || form == discovery.FormInviteCode:
 		return nil, errors.New("that is an invite to a room: paste it under Play. A friend’s code has six words")
-	case form == discovery.FormAddress || form == discovery.FormName && errors.Is(err, shortcode.ErrNoCode):
+	case form == discovery.FormAddress || form == discovery.FormName:
 		return nil, errors.New("that is no friend’s code or contact: ask for the six words on their Friends screen")
 	}
 	return befriended, s.reachFriend(ctx, text)
@@ -53,22 +48,11 @@ func (s *Server) befriend(c command) (any, error) {
 // reachFriend follows a contact, short or long.
 func (s *Server) reachFriend(ctx context.Context, text string) error {
 	n := s.config.Node
-	if code, err := shortcode.Parse(text); err == nil && code.String() == n.Code() {
+	typed := discovery.ParseText(text)
+	if typed.Code.String() == n.Code() {
 		return errors.New("that is your own code: give it to a friend, or ask for theirs")
 	}
-	return s.seek(ctx, discovery.Classify(text), func(ctx context.Context) error { return n.Reach(ctx, text) })
+	return s.seek(ctx, typed.Form, func(ctx context.Context) error { return n.Reach(ctx, text) })
 }
 
-// codeKind is zero for a text that is no whole short code.
-func codeKind(text string) shortcode.Kind {
-	code, _ := shortcode.Parse(text)
-	return code.Kind()
-}
-
-func (s *Server) unfriend(c command) error {
-	id, err := peer.Decode(c.Person)
-	if err != nil {
-		return errors.New("there is no such friend: reload the page")
-	}
-	return nodeparts.Of(s.config.Node).Discovery.Unfriend(id)
-}
+func (s *Server) unfriend(c command) error { return s.config.Node.Unfriend(c.Person) }

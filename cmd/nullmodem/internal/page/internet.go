@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -40,7 +39,7 @@ func (s *Server) internet() string {
 	case !n.Internet():
 		s.apartSince = time.Time{}
 		return "off"
-	case nodeparts.Of(n).Internet.Status().Servers > 0:
+	case n.Network().Servers > 0:
 		s.apartSince = time.Time{}
 		return "on"
 	case s.apartSince.IsZero():

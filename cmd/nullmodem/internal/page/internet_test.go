@@ -3,7 +3,6 @@ package page
 import (
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -58,19 +57,19 @@ func TestPathsAreToldInWords(t *testing.T) {
 	state.Members[2].Name = "cy"
 	for _, test := range []struct {
 		to, via  string
-		path     mesh.Path
+		path     string
 		want     string
 		punching bool
 	}{
-		{"b", "", mesh.QUIC, "direct", false},
-		{"b", "", mesh.TCP, "direct, over TCP", false},
-		{"b", "", mesh.Relayed, "through a relay", false},
-		{"b", "", mesh.LimitedRelay, "through a public relay", true},
-		{"c", "", mesh.LimitedRelay, "through a public relay", false},
-		{"b", "c", mesh.LimitedRelay, "through " + isolate("cy"), false},
-		{"b", "", mesh.None, "", false},
+		{"b", "", node.PathQUIC, "direct", false},
+		{"b", "", node.PathTCP, "direct, over TCP", false},
+		{"b", "", node.PathRelayed, "through a relay", false},
+		{"b", "", node.PathLimitedRelay, "through a public relay", true},
+		{"c", "", node.PathLimitedRelay, "through a public relay", false},
+		{"b", "c", node.PathLimitedRelay, "through " + isolate("cy"), false},
+		{"b", "", node.PathNone, "", false},
 	} {
-		link := node.Route{Person: test.to, Via: test.via, Path: test.path.String()}
+		link := node.Route{Person: test.to, Via: test.via, Path: test.path}
 		got, waits := path(&state, link), punching(&state, &node.Status{Routes: []node.Route{link}}, "a")
 		if got != test.want || waits != test.punching {
 			t.Errorf("%+v: got %q and %t", test, got, waits)

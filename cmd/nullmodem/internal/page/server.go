@@ -25,7 +25,6 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -36,7 +35,7 @@ var web embed.FS
 type Config struct {
 	// Addr is where it listens. The default is a free port on 127.0.0.1.
 	Addr string
-	Home *home.Home
+	Home node.Home
 	// Node is nil for a page that shows one offline game, and ends with it.
 	Node *node.Node
 	// Play is how the first activity is played. Those that the page starts leave out
@@ -124,9 +123,6 @@ func (s *Server) Run(ctx context.Context, first *Activity, begun func()) error {
 	s.publishControls()
 	s.scan()
 	s.spawn(s.keepFresh)
-	if s.config.Node != nil {
-		s.spawn(s.timeRooms)
-	}
 	s.spawn(func() { s.stop(fmt.Errorf("serving the page: %w", server.Serve(s.listener))) })
 	if first != nil {
 		if err := s.begin(*first, true); err != nil {

@@ -19,7 +19,6 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/home"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
@@ -34,7 +33,7 @@ func listen(t testing.TB, name string, peers ...string) *Server {
 	})
 	must(t, err)
 	t.Cleanup(func() { n.Close() })
-	h := nodeparts.Of(n).Home
+	h := n.Home()
 	s, err := Listen(Config{Node: n, Home: h, Play: play.Config{Dir: h.Dir(), GameDirs: func() []string { return h.Settings().GameDirs }}})
 	must(t, err)
 	return s

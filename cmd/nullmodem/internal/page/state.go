@@ -5,20 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
+	"net/netip"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	ma "github.com/multiformats/go-multiaddr"
-	manet "github.com/multiformats/go-multiaddr/net"
-
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -113,24 +108,24 @@ func (s *Server) me() meView {
 	}
 	me.Name, me.Code, me.Contact = s.config.Node.Name(), s.config.Node.Code(), s.config.Node.Contact()
 	me.Internet, me.Group = s.internet(), s.config.Group
-	parts := nodeparts.Of(s.config.Node)
-	if err := parts.Discovery.MDNSErr(); err != nil {
+	network := s.config.Node.Network()
+	if err := network.MDNSErr; err != nil {
 		me.Trouble = err.Error()
 	}
-	me.Addresses, me.Port = typedAddresses(parts.Mesh.Host().Addrs())
+	me.Addresses, me.Port = typedAddresses(network.Addrs)
 	return me
 }
 
 // typedAddresses returns the node's IPv4 addresses as a friend would type them, and their port.
-func typedAddresses(addrs []ma.Multiaddr) (typed []string, port int) {
+func typedAddresses(addrs []netip.AddrPort) (typed []string, port int) {
 	typed, port = []string{}, discovery.DefaultPort
 	for _, addr := range addrs {
-		plain, _ := manet.ToNetAddr(addr) // only TCP's are plain, and they serve for QUIC's too
-		if tcp, ok := plain.(*net.TCPAddr); ok && tcp.IP.To4() != nil && !tcp.IP.IsLoopback() {
-			if port = tcp.Port; port == discovery.DefaultPort {
-				typed = append(typed, tcp.IP.String())
+		if addr.Addr().Is4() && !addr.Addr().IsLoopback() {
+			port = int(addr.Port())
+			if port == discovery.DefaultPort {
+				typed = append(typed, addr.Addr().String())
 			} else {
-				typed = append(typed, tcp.String())
+				typed = append(typed, addr.String())
 			}
 		}
 	}
@@ -315,13 +310,13 @@ func path(state *lobby.State, link node.Route) string {
 		return "through " + isolate(via.Name)
 	}
 	switch link.Path {
-	case mesh.None.String():
+	case node.PathNone:
 		return ""
-	case mesh.LimitedRelay.String():
+	case node.PathLimitedRelay:
 		return "through a public relay"
-	case mesh.Relayed.String():
+	case node.PathRelayed:
 		return "through a relay"
-	case mesh.QUIC.String():
+	case node.PathQUIC:
 		return "direct"
 	}
 	return "direct, over " + link.Path
@@ -333,7 +328,7 @@ func punching(state *lobby.State, status *node.Status, self string) bool {
 	me, _ := state.Member(self)
 	return me.Player && status.Obstacle == nil && slices.ContainsFunc(status.Routes, func(link node.Route) bool {
 		other, _ := state.Member(link.Person)
-		return other.Player && link.Via == "" && link.Path == mesh.LimitedRelay.String()
+		return other.Player && link.Via == "" && link.Path == node.PathLimitedRelay
 	})
 }
 

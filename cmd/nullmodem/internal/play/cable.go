@@ -11,7 +11,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/cableport"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/link"
 )
 
@@ -133,8 +132,7 @@ func (l *linkedRun) plugIn(ctx context.Context, console *ngpc.Console) (*cabled,
 	met := make(chan struct{})
 	go func() {
 		defer close(met)
-		host := nodeparts.Of(l.node).Mesh.Host()
-		conn, failure = cableport.Meet(meeting, host, l.start.Seats[1-l.seat], cableport.Token{Room: l.room.ID(), Turn: l.start.Seq})
+		conn, failure = l.room.Connect(meeting, l.start.Seats[1-l.seat], l.start.Seq)
 	}()
 	err := l.await(ctx, func() (bool, error) {
 		select {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -40,7 +39,7 @@ func arrive(t *testing.T, home string, game *play.Game, rules *play.Rules, entra
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { n.Close() })
-	g := &guest{t: t, dir: nodeparts.Of(n).Home.Dir()}
+	g := &guest{t: t, dir: n.Home().Dir()}
 	g.held.Store(uint32(emu.A | emu.Right))
 	config := play.Config{
 		Dir: g.dir, GameDirs: func() []string { return gameDirs },

@@ -15,7 +15,6 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/cableport"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
-	"github.com/nullmodem-net/nullmodem/internal/nodeparts"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 	"github.com/nullmodem-net/nullmodem/link"
 	"github.com/nullmodem-net/nullmodem/lockstep"
@@ -96,7 +95,7 @@ func newLinkedEvening(t *testing.T, games [2]*Game) *linkedEvening {
 		})
 		e.events[i] = make(chan Event, 1000)
 		config := Config{
-			Dir: nodeparts.Of(n).Home.Dir(), Report: func(event Event) { e.events[i] <- event },
+			Dir: n.Home().Dir(), Report: func(event Event) { e.events[i] <- event },
 			GameDirs: func() []string { return []string{filepath.Dir(games[1-i].file.Path)} },
 		}
 		var listing node.Listing

@@ -1,4 +1,6 @@
-package cableport
+// Package stream is a reliable byte stream between two members of a room, which
+// outlasts the connections that carry it.
+package stream
 
 import (
 	"cmp"
@@ -21,7 +23,7 @@ import (
 // ProtocolID names the stream between two members. The one with the lower ID opens
 // it and writes a [Token], big-endian. The other writes one byte if it expects that
 // from that peer, and otherwise resets. Then each side writes how many bytes it has
-// had under that token, in eight, and goes on with a [Stream] from the other's count.
+// had under that token, in eight, and goes on from the other's count.
 const ProtocolID protocol.ID = "/nullmodem/cable/1"
 
 const (
@@ -29,7 +31,7 @@ const (
 	callAgain = 50 * time.Millisecond
 )
 
-// Token tells one plugging-in of a cable from every other between two members.
+// Token tells one stream from every other between two members.
 type Token struct{ Room, Turn uint64 }
 
 type call struct {

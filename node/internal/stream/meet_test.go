@@ -1,4 +1,4 @@
-package cableport
+package stream
 
 import (
 	"bytes"
@@ -96,5 +96,12 @@ func TestOnlyTheExpectedMemberIsMet(t *testing.T) {
 	must(t, cmp.Or(err, stream.Close()))
 	if got := <-heard; string(got) != "last words" {
 		t.Errorf("heard %q", got)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

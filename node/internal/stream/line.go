@@ -1,4 +1,4 @@
-package cableport
+package stream
 
 import (
 	"context"

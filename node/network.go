@@ -1,0 +1,73 @@
+package node
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+
+	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/mesh"
+)
+
+// Network is what a node knows of its own connection at one moment.
+type Network struct {
+	// Port is where it listens. Addrs are the addresses that a friend can give [Node.Reach].
+	Port  int
+	Addrs []netip.AddrPort
+	// MDNSErr is why it cannot look for others on the LAN.
+	MDNSErr error
+	// HiddenRooms counts the public rooms that it has heard of but does not list,
+	// because the internet is off. The fields below are then zero.
+	HiddenRooms int
+
+	// Servers counts the nodes of the DHT that answer.
+	Servers int
+	// Relays counts those through which it can be called, and LimitedRelays those of
+	// them that cut a connection too soon for a game.
+	Relays, LimitedRelays int
+	// SeenAt is where relays see it, Mapped is what the router forwards to it, and
+	// Reachable is where others have succeeded in calling it.
+	SeenAt, Mapped, Reachable []netip.AddrPort
+}
+
+// Network returns how the node is connected now.
+func (n *Node) Network() Network {
+	host, status := n.mesh.Host(), n.internet.Status()
+	// Only a TCP address has two parts, and its port serves for QUIC too.
+	tcp := slices.DeleteFunc(slices.Clone(host.Addrs()), func(addr ma.Multiaddr) bool { return len(addr) != 2 })
+	network := Network{
+		Addrs: endpoints(tcp), MDNSErr: n.discovery.MDNSErr(), Servers: status.Servers, Relays: len(status.Relays),
+		SeenAt: endpoints(status.SeenAt), Mapped: endpoints(status.Mapped), Reachable: endpoints(status.Reachable),
+	}
+	for _, at := range endpoints(host.Network().ListenAddresses()) {
+		if network.Port == 0 || at.Port() != mesh.DefaultPort {
+			network.Port = int(at.Port())
+		}
+	}
+	for _, relay := range status.Relays {
+		if relay.Limited {
+			network.LimitedRelays++
+		}
+	}
+	for _, r := range n.discovery.Rooms() {
+		if n.hides(r) {
+			network.HiddenRooms++
+		}
+	}
+	return network
+}
+
+// endpoints returns the distinct IP addresses and ports with which addrs begin.
+func endpoints(addrs []ma.Multiaddr) (all []netip.AddrPort) {
+	for _, addr := range addrs {
+		if len(addr) < 2 {
+			continue
+		}
+		at, err := netip.ParseAddrPort(net.JoinHostPort(addr[0].Value(), addr[1].Value()))
+		if err == nil && !slices.Contains(all, at) {
+			all = append(all, at)
+		}
+	}
+	return all
+}
