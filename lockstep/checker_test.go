@@ -47,10 +47,12 @@ func TestCheckFindsUnsavedStateThatIsReadStepsLater(t *testing.T) {
 func TestCheckerRunsAStepAboutFiveTimesAndShowsItOnce(t *testing.T) {
 	const steps = 300
 	ann := newMatch(t, lockstep.Options{}, 0, "ann").machines[0]
-	checker := lockstep.NewChecker(ann.game, 8)
+	ann.game.Check = true
+	ann.game.Sample = func(step, local int) []byte { return []byte{byte(step)}[local:] }
+	offline := lockstep.Offline{Game: ann.game, Held: []bool{true, false, true}}
 	for n := range steps {
 		before := len(ann.ran)
-		if err := checker.Step(lockstep.Step{Number: n, Inputs: [][]byte{{byte(n)}, nil, {}}, Shown: true}); err != nil {
+		if _, err := offline.Advance(); err != nil {
 			t.Fatal(err)
 		}
 		for i, ran := range ann.ran[before:] {
@@ -59,7 +61,7 @@ func TestCheckerRunsAStepAboutFiveTimesAndShowsItOnce(t *testing.T) {
 			}
 		}
 	}
-	if len(ann.ran) > 5*steps {
+	if len(ann.ran) < 4*steps || len(ann.ran) > 5*steps {
 		t.Errorf("%d steps took %d runs", steps, len(ann.ran))
 	}
 }

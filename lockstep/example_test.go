@@ -1,17 +1,13 @@
 package lockstep_test
 
 import (
-	"context"
 	"encoding/binary"
 	"fmt"
-	"log"
-	"os"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/node"
 )
 
-// Check finds state that Save misses, here the bonus, with nobody else in the room.
+// Check finds state that Save misses, here the bonus, with no network and no clock.
 func Example() {
 	var score, bonus uint64
 	game := lockstep.Game{
@@ -32,29 +28,12 @@ func Example() {
 		Fingerprint: func() (uint64, error) { return score, nil },
 	}
 
-	home, _ := os.MkdirTemp("", "example")
-	defer os.RemoveAll(home)
-	n := must(node.Start(node.Config{
-		App: "example.com/sum", Home: home, NoMDNS: true, Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"},
-	}))
-	defer n.Close()
-	room := must(n.Host(node.RoomConfig{}, node.Entrance{}))
-	_ = room.Start(node.StartConfig{})
-	for changed := room.Changed(); !room.Lobby().Running; changed = room.Changed() {
-		<-changed
-	}
-	for run := room.Play(room.Lobby().Start, game); ; _ = run.Wait(context.Background()) {
-		if _, err := run.Advance(); err != nil {
+	offline := lockstep.Offline{Game: game}
+	for range 600 {
+		if _, err := offline.Advance(); err != nil {
 			fmt.Println(err)
 			break
 		}
 	}
 	// Output: the game is not deterministic: step 2 gave fingerprint 0000000000000004, then 0000000000000005 from the same state and inputs
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		log.Fatal(err)
-	}
-	return v
 }

@@ -1,5 +1,7 @@
 package lockstep
 
+import "errors"
+
 // Game is what a room runs. Only Step is required; without Sample, inputs are empty.
 // The game must compute the same on every machine from the same inputs.
 type Game struct {
@@ -41,6 +43,24 @@ type Game struct {
 	// that is more. It fails if a step gives another fingerprint than it first did.
 	// Each step runs five times or more, also after it is confirmed.
 	Check bool
+}
+
+var errNoStep = errors.New("the game has no Step")
+
+func (g *Game) sample(step, local int) ([]byte, error) {
+	if g.Sample == nil {
+		return nil, nil
+	}
+	data := g.Sample(step, local)
+	return data, checkInput(data)
+}
+
+// run runs a step, through the checker if there is one.
+func (g *Game) run(step Step, c *Checker) error {
+	if c != nil {
+		return c.Step(step)
+	}
+	return g.Step(step)
 }
 
 // Step is one step of a run. Its inputs are valid only during the call.

@@ -64,7 +64,7 @@ func (l *Loop) Advance(now time.Duration, s *Streams, seats int) (Progress, erro
 	s.now = max(s.now, now)
 	switch {
 	case l.game.Step == nil:
-		return Progress{}, errors.New("the game has no Step")
+		return Progress{}, errNoStep
 	case s.options.FromHost && !l.canSave():
 		return Progress{}, errors.New("a run that starts from the host's state needs the game's Save and Restore")
 	case s != l.s:
@@ -220,12 +220,9 @@ func (l *Loop) sample(end int) error {
 			}
 			return nil
 		}
-		var data []byte
-		if l.game.Sample != nil {
-			data = l.game.Sample(next.next(), local)
-		}
-		if len(data) > MaxInput {
-			return errInputSize(data)
+		data, err := l.game.sample(next.next(), local)
+		if err != nil {
+			return err
 		}
 		if next.open && !next.releasing && !s.heldBack() {
 			s.put(next, data)

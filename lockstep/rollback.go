@@ -121,11 +121,7 @@ func (l *Loop) run(shown bool) (err error) {
 		}
 	}
 	step := Step{Number: n, Inputs: f.inputs[:len(l.s.seats)], Again: n < l.newest, Shown: shown}
-	run := l.game.Step
-	if l.checker != nil {
-		run = l.checker.Step
-	}
-	if err := run(step); err != nil {
+	if err := l.game.run(step, l.checker); err != nil {
 		return err
 	}
 	if l.printed(n) {

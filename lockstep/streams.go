@@ -171,8 +171,8 @@ func (s *Streams) Input(seat, step int) ([]byte, Presence) {
 // false, and does nothing, if the seat is not this member's, is too far ahead of the
 // log, or must wait for a view change.
 func (s *Streams) Put(seat int, data []byte) (bool, error) {
-	if len(data) > MaxInput {
-		return false, errInputSize(data)
+	if err := checkInput(data); err != nil {
+		return false, err
 	}
 	for t := range s.mine {
 		if t.seat == seat && t.hasRoom() && !s.heldBack() {
@@ -184,8 +184,11 @@ func (s *Streams) Put(seat int, data []byte) (bool, error) {
 	return false, nil
 }
 
-func errInputSize(data []byte) error {
-	return fmt.Errorf("an input of %d bytes is over the limit of %d", len(data), MaxInput)
+func checkInput(data []byte) error {
+	if len(data) > MaxInput {
+		return fmt.Errorf("an input of %d bytes is over the limit of %d", len(data), MaxInput)
+	}
+	return nil
 }
 
 func (t *tenure) hasRoom() bool { return t.inputs.end-t.logged < window }
