@@ -81,10 +81,10 @@ function hatOf(gamepad) {
 /** Lists the gamepads that are plugged in, each with a name that tells twins apart and its player. */
 export function gamepads() {
   const plugged = (navigator.getGamepads?.() ?? []).filter((gamepad) => gamepad !== null);
-  return plugged.map((gamepad, place) => {
-    const twins = plugged.slice(0, place).filter((other) => other.id === gamepad.id).length;
+  return plugged.map((gamepad, index) => {
+    const twins = plugged.slice(0, index).filter((other) => other.id === gamepad.id).length;
     const name = `${gamepad.id} #${twins + 1}`;
-    return { gamepad, name, player: state.controls?.owners?.[name] ?? place % maxLocals };
+    return { gamepad, name, player: state.controls?.owners?.[name] ?? index % maxLocals };
   });
 }
 

@@ -1,14 +1,15 @@
 // Joins the socket to the screens, and draws the frame around them.
 
 import { releaseAll, sendPads } from "./input.js";
-import { confirmFirst, icon, iconButton, socket } from "./parts.js";
+import { confirmFirst } from "./parts/dialogs.js";
+import { plot } from "./parts/graph.js";
+import { knocks } from "./parts/knocks.js";
+import { connector, icon, iconButton } from "./parts/widgets.js";
 import { blank, draw } from "./picture.js";
 import { controlsScreen } from "./screens/controls.js";
 import { friendsScreen } from "./screens/friends.js";
 import { gameScreen } from "./screens/game.js";
-import { plot } from "./screens/graph.js";
 import { homeScreen } from "./screens/home.js";
-import { knocks } from "./screens/knocks.js";
 import { libraryScreen } from "./screens/library.js";
 import { recordingsScreen } from "./screens/recordings.js";
 import { roomScreen } from "./screens/room.js";
@@ -43,7 +44,7 @@ const absences = {
 function quit() {
   const text = state.room ? "You leave the room. The others can play on." : "The program stops, and this page with it.";
   confirmFirst("Quit nullmodem?", text, "Quit", () => {
-    page.link = "quit";
+    page.connection = "quit";
     tell("quit");
     redraw();
   });
@@ -63,7 +64,7 @@ function masthead() {
   return h(
     "header.masthead",
     {},
-    h("div.brand", {}, socket("logo"), h("span", {}, "nullmodem")),
+    h("div.brand", {}, connector("logo"), h("span", {}, "nullmodem")),
     h(
       "nav",
       { "aria-label": "Screens" },
@@ -98,9 +99,9 @@ function notices() {
 }
 
 function frame() {
-  if (page.link !== "open") {
-    const [title, text] = absences[page.link];
-    return [h("main.absent", { key: page.link, class: page.link }, socket("vacant"), h("h1", {}, title), h("p", {}, text))];
+  if (page.connection !== "open") {
+    const [title, text] = absences[page.connection];
+    return [h("main.absent", { key: page.connection, class: page.connection }, connector("vacant"), h("h1", {}, title), h("p", {}, text))];
   }
   return [masthead(), knocks(), screens[page.screen](), notices(), page.dialog?.()];
 }
@@ -117,10 +118,10 @@ function attend() {
 
 changes.addEventListener("redraw", () => {
   if (page.screen === "game" && !state.game) page.screen = "play";
-  const inGame = page.link === "open" && page.screen === "game";
+  const inGame = page.connection === "open" && page.screen === "game";
   document.documentElement.classList.toggle("in-game", inGame);
   if (!inGame && document.fullscreenElement) document.exitFullscreen();
-  const knocking = page.link === "open" && state.knocks.length > 0 && "Somebody is knocking";
+  const knocking = page.connection === "open" && state.knocks.length > 0 && "Somebody is knocking";
   document.title = [knocking, state.room?.name ?? state.game?.title, "nullmodem"].filter(Boolean).join(" · ");
   patch(/** @type {Element} */ (document.getElementById("app")), frame());
   attend();

@@ -33,11 +33,11 @@ const unanswered = new Map();
  * @param {Listener} listener
  */
 export async function connect(listener) {
-  const lost = (/** @type {"gone" | "refused"} */ link) => {
+  const lost = (/** @type {"gone" | "refused"} */ why) => {
     redraw();
-    if (page.link === "quit") return;
-    page.link = link;
-    if (link === "gone") setTimeout(connect, retryMillis, listener);
+    if (page.connection === "quit") return;
+    page.connection = why;
+    if (why === "gone") setTimeout(connect, retryMillis, listener);
   };
   let token;
   try {
@@ -68,9 +68,9 @@ export async function connect(listener) {
 function take(message, listener) {
   if (message.state) {
     const before = { ...state };
-    const first = page.link !== "open" && page.link !== "quit";
+    const first = page.connection !== "open" && page.connection !== "quit";
     Object.assign(state, message.state);
-    if (first) page.link = "open";
+    if (first) page.connection = "open";
     listener.state(before, first);
     redraw();
   } else if (message.notice) {
@@ -120,7 +120,7 @@ export async function tell(name, args = {}) {
     await ask(name, args);
     return true;
   } catch (error) {
-    if (page.link === "open") notify(/** @type {Error} */ (error).message, true);
+    if (page.connection === "open") notify(/** @type {Error} */ (error).message, true);
     return false;
   }
 }

@@ -151,7 +151,7 @@ export const state = {
 
 export const page = {
   /** @type {"connecting" | "open" | "gone" | "refused" | "quit"} */
-  link: "connecting",
+  connection: "connecting",
   /** @type {Screen} */
   screen: "play",
   /** @type {Dialog} */

@@ -29,18 +29,18 @@ const shown = new WeakMap();
  */
 export function patch(parent, children) {
   const spare = new Map([...parent.childNodes].map((node) => [shown.get(node)?.key, node]));
-  const pairs = children.flatMap((child, place) => {
+  const pairs = children.flatMap((child, index) => {
     if (!child && child !== 0) return [];
-    const key = typeof child === "object" ? `${child.tag} ${child.props.key ?? `#${place}`}` : `#${place}`;
+    const key = typeof child === "object" ? `${child.tag} ${child.props.key ?? `#${index}`}` : `#${index}`;
     const node = spare.get(key) ?? create(parent, child);
     spare.delete(key);
     return [{ child, key, node }];
   });
   for (const node of spare.values()) node.remove();
   const focused = document.activeElement;
-  pairs.forEach(({ child, key, node }, place) => {
-    if (parent.childNodes[place] !== node) {
-      parent.insertBefore(node, parent.childNodes[place] ?? null);
+  pairs.forEach(({ child, key, node }, index) => {
+    if (parent.childNodes[index] !== node) {
+      parent.insertBefore(node, parent.childNodes[index] ?? null);
       if (focused instanceof HTMLElement && node.contains(focused)) focused.focus();
     }
     const before = shown.get(node)?.props;

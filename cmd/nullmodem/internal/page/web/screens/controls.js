@@ -12,7 +12,7 @@ import {
   rebound,
   saveControls,
 } from "../bindings.js";
-import { empty, panel, range, select } from "../parts.js";
+import { empty, panel, range, select } from "../parts/widgets.js";
 import { page, redraw, state } from "../store.js";
 import { changed, h } from "../view.js";
 
@@ -183,10 +183,10 @@ export function controlsScreen() {
     [player, asking] = [Number(value), null];
     redraw();
   });
-  const pads = gamepads().map((plugged, place) => {
+  const pads = gamepads().map((plugged, index) => {
     const onchange = changed((value) => saveControls({ owners: { ...state.controls?.owners, [plugged.name]: Number(value) } }));
     return panel(
-      `Gamepad ${place + 1}`,
+      `Gamepad ${index + 1}`,
       select({ value: plugged.player, "aria-label": "Whose gamepad this is", onchange }, players),
       h(
         "p.model",

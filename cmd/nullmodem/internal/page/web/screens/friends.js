@@ -1,11 +1,12 @@
 // The people whose rooms appear by themselves, and the code with which they add this node.
 
-import { atLength, confirmFirst, empty, listOf, panel, theirs, words } from "../parts.js";
+import { confirmFirst } from "../parts/dialogs.js";
+import { codeReach, internetSwitch, offerInternet } from "../parts/internet.js";
+import { alwaysLetIn } from "../parts/knocks.js";
+import { empty, isolated, listOf, longCode, panel, shortCode } from "../parts/widgets.js";
 import { ask, tell } from "../socket.js";
 import { notify, redraw, state } from "../store.js";
 import { h, submitted } from "../view.js";
-import { internetSwitch, offerInternet, reach } from "./internet.js";
-import { alwaysLetIn } from "./knocks.js";
 
 /** @typedef {import("../store.js").Friend} Friend */
 
@@ -50,9 +51,9 @@ export function friendsScreen() {
       panel(
         "Your code",
         null,
-        h("div.body", {}, words("Your code", me.code), reach("With this, a friend can add you on your network.")),
+        h("div.body", {}, shortCode("Your code", me.code), codeReach("With this, a friend can add you on your network.")),
         internetSwitch(),
-        atLength("Long contact", me.contact),
+        longCode("Long contact", me.contact),
       ),
     ),
   );
@@ -131,7 +132,8 @@ function row(friend) {
       "They will see only what a stranger in their place would. Your code changes, so that they cannot add you again. Your other friends stay.",
       "Remove",
       async () => {
-        if (!(await tell("unfriend", { person: friend.id }))) return;
+        const removed = await tell("unfriend", { person: friend.id });
+        if (!removed) return;
         notify("Removed. You have a new code.");
         focusField();
       },
@@ -140,13 +142,13 @@ function row(friend) {
     "li",
     { key: friend.id },
     h("i.led", { class: friend.otherVersion ? "fair" : friend.online ? "good" : "out" }),
-    h("div.grow", {}, h("h3", {}, theirs(name)), h("div.facts", {}, standing(friend))),
+    h("div.grow", {}, h("h3", {}, isolated(name)), h("div.facts", {}, memberStatus(friend))),
     h("button.quiet", { onclick: remove, "aria-label": `Remove ${name}` }, "Remove"),
   );
 }
 
 /** @param {Friend} friend */
-function standing(friend) {
+function memberStatus(friend) {
   if (friend.otherVersion) return "Online, with another version of nullmodem: one of you must update";
   if (friend.online) return "Online";
   return friend.name ? "Offline" : "Not reached yet. You become friends once you are both online.";

@@ -2,16 +2,17 @@
 
 import { keyName, keysOf, saveControls } from "../bindings.js";
 import { isBound, isTyping } from "../input.js";
-import { confirmFirst, icon, iconButton, theirs } from "../parts.js";
+import { chat, chatLine } from "../parts/chat.js";
+import { confirmFirst } from "../parts/dialogs.js";
+import { graph } from "../parts/graph.js";
+import { endGame, leaveRoom, memberRow, waitingFor } from "../parts/members.js";
+import { offerButtons, offerText } from "../parts/offer.js";
+import { icon, iconButton, isolated } from "../parts/widgets.js";
 import { showOn } from "../picture.js";
 import { sentence, tell } from "../socket.js";
 import { sound } from "../sound.js";
 import { page, redraw, state } from "../store.js";
 import { changed, h } from "../view.js";
-import { chat, chatLine } from "./chat.js";
-import { graph } from "./graph.js";
-import { offerButtons, offerText } from "./offer.js";
-import { endGame, leaveRoom, memberRow, waitingFor } from "./room.js";
 
 /** @typedef {import("../store.js").Game} Game */
 
@@ -157,7 +158,7 @@ function holdUp(game) {
   if (game.paused)
     return card(
       "Paused",
-      game.pausedBy && h("p", {}, theirs(game.pausedBy), " paused the game."),
+      game.pausedBy && h("p", {}, isolated(game.pausedBy), " paused the game."),
       (!room || game.locals > 0) && button("Resume", togglePause),
     );
   if (room?.awaited.length) return card(waitingFor(room));
@@ -195,7 +196,7 @@ function bar(game) {
   return h(
     "div.bar",
     { role: "toolbar", "aria-label": "Game", onclick },
-    h("h1", {}, theirs(game.title)),
+    h("h1", {}, isolated(game.title)),
     legend(game),
     h(
       "div.tools",

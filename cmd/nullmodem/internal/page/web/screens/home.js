@@ -1,28 +1,12 @@
 // The first screen: the rooms that are open, and the ways to start playing.
 
-import { gamepads } from "../bindings.js";
-import {
-  closeDialog,
-  copyable,
-  dialog,
-  dialogButtons,
-  empty,
-  field,
-  icon,
-  panel,
-  ping,
-  publicTag,
-  range,
-  select,
-  theirs,
-} from "../parts.js";
+import { openForm } from "../parts/dialogs.js";
+import { internetOn, internetPanel, offerInternet } from "../parts/internet.js";
+import { openHostDialog, playAlone, secondPlayer } from "../parts/start.js";
+import { copyable, empty, field, icon, isolated, panel, ping, publicTag } from "../parts/widgets.js";
 import { ask, sentence, tell } from "../socket.js";
-import { notify, openDialog, redraw, state } from "../store.js";
-import { changed, h, submitted } from "../view.js";
-import { internetOn, internetPanel, offerInternet, revealed } from "./internet.js";
-import { gameChoices } from "./library.js";
-
-export const maxSeats = 8;
+import { notify, state } from "../store.js";
+import { h, submitted } from "../view.js";
 
 const outsiders = {
   frontend: { tag: "N64 frontend", way: "Join it from your emulator’s netplay list" },
@@ -160,13 +144,13 @@ function listed(room) {
       h(
         "h3",
         {},
-        theirs(room.name),
+        isolated(room.name),
         room.locked && h("span", { role: "img", "aria-label": "Needs a password", title: "Needs a password" }, icon("lock")),
       ),
       h(
         "div.facts",
         {},
-        theirs(room.game),
+        isolated(room.game),
         room.outside
           ? h("span.tag", {}, outsiders[room.outside].tag)
           : h("span.tag", { class: room.have ? "good" : "poor" }, room.have ? "You have it" : "Not in your library"),
@@ -236,120 +220,10 @@ async function enter(target, locked = false) {
   }
 }
 
-/**
- * Opens a dialog whose form gives one command, and stays open to show a refusal.
- * @param {string} title
- * @param {() => string} verb
- * @param {() => import("../view.js").Child[]} fields
- * @param {(values: Record<string, string>) => Promise<unknown>} act
- */
-function openForm(title, verb, fields, act) {
-  let refusal = "";
-  let waiting = false;
-  const onsubmit = submitted(async (values, form) => {
-    if (waiting) return;
-    [refusal, waiting] = ["", true];
-    redraw();
-    try {
-      await act(values);
-      if (form.isConnected) closeDialog();
-    } catch (error) {
-      refusal = /** @type {Error} */ (error).message;
-      form.querySelector("input")?.select();
-    }
-    waiting = false;
-    redraw();
-  });
-  openDialog(() =>
-    dialog(
-      title,
-      h(
-        "form.stack",
-        { onsubmit },
-        fields(),
-        refusal && h("p.problem", { role: "alert" }, refusal),
-        dialogButtons(h("button.primary", { "aria-busy": waiting }, verb())),
-      ),
-    ),
-  );
-}
-
 /** @param {object} target */
 function openPasswordDialog(target) {
   const fields = () => [
     field("Password", h("input", { name: "password", type: "password", required: true, autofocus: true, autocomplete: "off" })),
   ];
   openForm("This room is locked", () => "Enter", fields, ({ password }) => ask("join", { ...target, password }));
-}
-
-/** @param {string} game a hash, or "paddles" */
-export function openHostDialog(game) {
-  let open = false;
-  const onchange = changed((_, box) => {
-    open = box.checked;
-    redraw();
-  });
-  const needsInternet = () => open && !internetOn();
-  const fields = () => [
-    field(
-      "Room name",
-      h("input", {
-        name: "name",
-        value: `${state.me.name}’s room`,
-        required: true,
-        maxlength: 128,
-        autofocus: true,
-        autocomplete: "off",
-      }),
-    ),
-    field(
-      "Game",
-      select({ name: "game", value: game }, gameChoices()),
-      state.library.games.length ? undefined : "Add your own games under Library.",
-    ),
-    h(
-      "div.pair",
-      {},
-      field("Seats", select({ name: "seats", value: 2 }, range(2, maxSeats))),
-      field("Password", h("input", { name: "password", type: "password", placeholder: "None", autocomplete: "new-password" })),
-    ),
-    h(
-      "div.choice",
-      {},
-      h("input", { id: "public", type: "checkbox", "aria-describedby": "public-means", onchange }),
-      h("label", { for: "public" }, "Public"),
-      h(
-        "div",
-        { id: "public-means", "aria-live": "polite" },
-        h("small", {}, "Strangers on the internet see the room and its players’ addresses, and can join unless it has a password."),
-        needsInternet() && h("p.caution", {}, `A public room needs the internet, which is off. ${revealed}`),
-      ),
-    ),
-  ];
-  const verb = () => (needsInternet() ? "Turn it on and open" : "Open the room");
-  openForm("Host a room", verb, fields, async (values) => {
-    if (needsInternet()) await ask("internet", { on: true });
-    await ask("host", { ...values, seats: Number(values.seats), public: open });
-  });
-}
-
-/**
- * Plays with no room, and with a player for each gamepad that has one of its own.
- * @param {string} game
- */
-export function playAlone(game) {
-  tell("play", { game, locals: Math.max(1, ...gamepads().map(({ player }) => player + 1)) });
-}
-
-export async function secondPlayer() {
-  // A window may be opened only while the click is fresh.
-  const other = open("", "_blank", "popup,width=900,height=760");
-  if (!other) return notify("The browser blocked the second window. Allow pop-ups for this page, and try again.", true);
-  try {
-    other.opener = null;
-    other.location = await ask("second");
-  } catch (error) {
-    other.close();
-    notify(/** @type {Error} */ (error).message, true);
-  }
 }

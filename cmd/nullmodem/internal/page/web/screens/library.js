@@ -1,24 +1,16 @@
 // The games on this machine, and the folders in which they are looked for.
 
-import { closeDialog, count, dialog, dialogButtons, empty, icon, iconButton, panel } from "../parts.js";
+import { closeDialog, dialog, dialogButtons } from "../parts/dialogs.js";
+import { openHostDialog, paddles, playAlone } from "../parts/start.js";
+import { count, empty, icon, iconButton, panel } from "../parts/widgets.js";
 import { ask, sentence, tell } from "../socket.js";
 import { openDialog, redraw, state } from "../store.js";
 import { changed, h, submitted } from "../view.js";
-import { openHostDialog, playAlone } from "./home.js";
 
 /** More rows than this make typing in the search box slow. */
 const maxRows = 200;
 
-/** @type {import("../store.js").Title} */
-const paddles = { hash: "paddles", name: "paddles", kind: "built in", path: "A ball game for one to four", problem: "" };
 let search = "";
-
-/** @returns {[string, string][]} the hash and name of each game that can be played */
-export function gameChoices() {
-  return [paddles, ...state.library.games]
-    .filter((game) => !game.problem)
-    .map((game) => [game.hash, `${game.name} (${game.kind})`]);
-}
 
 export function libraryScreen() {
   const { folders, given, games, trouble } = state.library;
@@ -138,8 +130,8 @@ function title(game) {
 }
 
 function openFolderDialog() {
-  /** @typedef {{name: string, path: string}} Place */
-  /** @type {{path: string, parent: string, folders: Place[], places: Place[]}} */
+  /** @typedef {{name: string, path: string}} Folder */
+  /** @type {{path: string, parent: string, folders: Folder[], places: Folder[]}} */
   let here = { path: "", parent: "", folders: [], places: [] };
   let refusal = "";
   const browse = async (/** @type {string} */ path) => {
@@ -170,13 +162,13 @@ function openFolderDialog() {
         "div.row",
         {},
         h("button.quiet", { disabled: !here.parent, onclick: () => browse(here.parent) }, icon("up"), "Up"),
-        here.places.map((place) => h("button.quiet", { onclick: () => browse(place.path) }, place.name)),
+        here.places.map((folder) => h("button.quiet", { onclick: () => browse(folder.path) }, folder.name)),
       ),
       h(
         "div.folders",
         {},
         here.folders.length
-          ? here.folders.map((place) => h("button.quiet", { onclick: () => browse(place.path) }, icon("folder"), place.name))
+          ? here.folders.map((folder) => h("button.quiet", { onclick: () => browse(folder.path) }, icon("folder"), folder.name))
           : h("p.faint", {}, "No folders in here."),
       ),
       refusal && h("p.problem", { role: "alert" }, refusal),

@@ -1,6 +1,6 @@
 // The recordings of past matches.
 
-import { clock, empty, icon, listOf, panel, theirs } from "../parts.js";
+import { empty, icon, isolated, listOf, minutesAndSeconds, panel } from "../parts/widgets.js";
 import { ask, tell } from "../socket.js";
 import { notify, redraw, state } from "../store.js";
 import { h } from "../view.js";
@@ -33,10 +33,10 @@ function row({ file, game, room, players, began, seconds }) {
     h(
       "div.grow",
       {},
-      h("h3", {}, theirs(game)),
-      h("div.facts", {}, h("span", {}, when), room && theirs(room), players.length > 0 && h("span", {}, listOf(players))),
+      h("h3", {}, isolated(game)),
+      h("div.facts", {}, h("span", {}, when), room && isolated(room), players.length > 0 && h("span", {}, listOf(players))),
     ),
-    seconds > 0 && h("div.gauges", {}, clock(seconds)),
+    seconds > 0 && h("div.gauges", {}, minutesAndSeconds(seconds)),
     h(
       "div.actions",
       {},

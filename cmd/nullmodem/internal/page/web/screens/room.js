@@ -1,34 +1,30 @@
 // A room between games: who sits where, the invite, the chat and the host's settings.
 
 import { maxLocals } from "../bindings.js";
+import { chat } from "../parts/chat.js";
+import { closeDialog, confirmFirst, dialog } from "../parts/dialogs.js";
+import { codeReach, internetSwitch } from "../parts/internet.js";
+import { endGame, leaveRoom, memberRow, saysReady, waitingFor } from "../parts/members.js";
+import { offerButtons, offerText } from "../parts/offer.js";
+import { gameChoices, maxSeats, secondPlayer } from "../parts/start.js";
 import {
-  atLength,
-  closeDialog,
-  confirmFirst,
+  connector,
   count,
-  dialog,
   field,
   icon,
   iconButton,
+  isolated,
   listOf,
+  longCode,
   panel,
-  ping,
   publicTag,
   range,
-  seatColour,
   select,
-  socket,
-  theirs,
-  words,
-} from "../parts.js";
+  shortCode,
+} from "../parts/widgets.js";
 import { sentence, tell } from "../socket.js";
-import { go, openDialog, page, state } from "../store.js";
+import { go, openDialog, state } from "../store.js";
 import { changed, h } from "../view.js";
-import { chat } from "./chat.js";
-import { maxSeats, secondPlayer } from "./home.js";
-import { internetSwitch, reach } from "./internet.js";
-import { gameChoices } from "./library.js";
-import { offerButtons, offerText } from "./offer.js";
 
 /**
  * @typedef {import("../store.js").Room} Room
@@ -45,7 +41,7 @@ export function roomScreen(room) {
     return h(
       "main.absent",
       { key: "admitting" },
-      socket("vacant"),
+      connector("vacant"),
       h("h1", {}, "Entering the room…"),
       h("button", { onclick: () => tell("leave") }, "Cancel"),
     );
@@ -66,8 +62,8 @@ export function roomScreen(room) {
       h(
         "div.grow",
         {},
-        h("h1", {}, theirs(room.name), room.locked && icon("lock")),
-        h("p", {}, theirs(room.game), room.core && ` · ${room.core}`, " ", room.public && publicTag()),
+        h("h1", {}, isolated(room.name), room.locked && icon("lock")),
+        h("p", {}, isolated(room.game), room.core && ` · ${room.core}`, " ", room.public && publicTag()),
       ),
       h("button", { onclick: leaveRoom }, "Leave room"),
     ),
@@ -109,9 +105,9 @@ function invite(room) {
   return panel(
     "Invite",
     null,
-    h("div.body", {}, words("Code", room.code), reach(`${password}The room already shows up on your network.`)),
+    h("div.body", {}, shortCode("Code", room.code), codeReach(`${password}The room already shows up on your network.`)),
     internetSwitch(),
-    atLength("Long invite", room.invite),
+    longCode("Long invite", room.invite),
   );
 }
 
@@ -137,18 +133,6 @@ function cartridge(room) {
   return panel("Your cartridge", null, h("div.body.field", {}, choice));
 }
 
-export function leaveRoom() {
-  const after = state.room?.members.length === 1 ? "The game ends." : "The others play on without you.";
-  if (state.room?.running) confirmFirst("Leave the room?", after, "Leave", () => tell("leave"));
-  else tell("leave");
-  if (state.me.offline) page.link = "quit";
-}
-
-/** @param {Room} room */
-export function waitingFor(room) {
-  return `Waiting for ${room.awaited.length ? listOf(room.awaited) : "the others"}`;
-}
-
 /**
  * @param {Room} room
  * @param {Member} me
@@ -161,7 +145,7 @@ function seats(room, me) {
     h(
       "li.free",
       { key: port },
-      h("span.port", {}, socket("vacant"), `P${port + 1}`),
+      h("span.port", {}, connector("vacant"), `P${port + 1}`),
       h("span.grow.faint", {}, "Free seat"),
       i === 0 && room.members.length === 1 && h("button.quiet", { onclick: secondPlayer }, "Try a second player"),
     ),
@@ -173,68 +157,19 @@ function seats(room, me) {
 
 /**
  * @param {Member} member
- * @param {import("../view.js").Child} [tools]
- */
-export function memberRow(member, tools) {
-  const { seat, locals } = member;
-  const port = seat < 0 ? "" : locals > 1 ? `P${seat + 1}–${seat + locals}` : `P${seat + 1}`;
-  return h(
-    "li",
-    { key: member.id, class: member.away && "away" },
-    h("span.port", {}, seat < 0 ? h("span.watcher", {}, icon("people")) : socket(seatColour(seat)), port),
-    h(
-      "div.grow",
-      {},
-      h("h3", {}, theirs(member.name), member.me && h("span.tag", {}, "You"), member.host && h("span.tag", {}, "Host")),
-      h("div.facts", {}, connection(member)),
-    ),
-    standing(member),
-    tools,
-  );
-}
-
-/** @param {Member} member */
-function connection(member) {
-  if (member.me) return "This machine";
-  if (member.away) return null;
-  if (member.silent) return h("span.ping", {}, h("i.led.poor.blink"), "No answer");
-  return [ping(member.ping), h("span", {}, member.path)];
-}
-
-/**
- * A host says that it is ready by starting, unless the room starts by itself.
- * @param {Member} member
- */
-function saysReady(member) {
-  return member.seat >= 0 && (!member.host || !!state.room?.automatic);
-}
-
-/** @param {Member} member */
-function standing(member) {
-  if (member.away) return h("span.mark.poor", {}, "Away");
-  if (member.idle && !member.ready) return h("span.mark", {}, "No page open");
-  if (member.seat < 0) return h("span.mark", {}, member.locals ? "Wants a seat" : "Watching");
-  if (state.room?.running) return null;
-  if (!member.loaded) return h("span.mark.poor", {}, "No game yet");
-  if (!saysReady(member)) return null;
-  return member.ready ? h("span.mark.good", {}, icon("check"), "Ready") : h("span.mark", {}, "Not ready");
-}
-
-/**
- * @param {Member} member
  * @param {Member[]} players
  */
 function hostTools(member, players) {
-  const place = players.indexOf(member);
+  const index = players.indexOf(member);
   const move = (/** @type {number} */ by) => {
     const order = players.map((player) => player.id);
-    order.splice(place + by, 0, ...order.splice(place, 1));
+    order.splice(index + by, 0, ...order.splice(index, 1));
     tell("arrange", { players: order });
   };
   return [
-    place >= 0 && iconButton("up", `Move ${member.name} up`, { disabled: place === 0, onclick: () => move(-1) }),
-    place >= 0 &&
-      iconButton("down", `Move ${member.name} down`, { disabled: place === players.length - 1, onclick: () => move(1) }),
+    index >= 0 && iconButton("up", `Move ${member.name} up`, { disabled: index === 0, onclick: () => move(-1) }),
+    index >= 0 &&
+      iconButton("down", `Move ${member.name} down`, { disabled: index === players.length - 1, onclick: () => move(1) }),
     iconButton("more", `More for ${member.name}`, { onclick: () => openMemberDialog(member, players) }),
   ];
 }
@@ -330,10 +265,6 @@ function nextStep(room, me) {
         "Start",
       ),
   );
-}
-
-export function endGame() {
-  confirmFirst("End the game?", "Everybody goes back to the room.", "End game", () => tell("end"));
 }
 
 /**

@@ -1,9 +1,9 @@
 // A room's chat, on the room's screen and beside the game.
 
-import { seatColour, theirs } from "../parts.js";
 import { tell } from "../socket.js";
 import { state } from "../store.js";
 import { h, submitted } from "../view.js";
+import { isolated, seatColour } from "./widgets.js";
 
 /** @type {WeakMap<Element, number | undefined>} */
 const lastSeen = new WeakMap();
@@ -18,7 +18,7 @@ function follow(log) {
 /** @param {import("../store.js").Line} line */
 export function chatLine(line) {
   const seat = state.room?.members.find((member) => member.id === line.person)?.seat ?? -1;
-  return h("p.line", { key: line.id }, h("b", { class: seatColour(seat) }, theirs(line.name)), " ", theirs(line.text));
+  return h("p.line", { key: line.id }, h("b", { class: seatColour(seat) }, isolated(line.name)), " ", isolated(line.text));
 }
 
 /** @param {() => void} [after] is called once Enter has been pressed */
@@ -27,7 +27,8 @@ export function chat(after) {
     form.reset();
     after?.();
     const box = /** @type {HTMLInputElement} */ (form.elements[0]);
-    if (text.trim() && !(await tell("say", { text }))) box.value ||= text;
+    const refused = text.trim() && !(await tell("say", { text }));
+    if (refused) box.value ||= text;
   });
   return h(
     "div.chat",

@@ -1,9 +1,9 @@
 // Strangers who ask to be let into the room, and those who no longer need to ask.
 
-import { panel, theirs } from "../parts.js";
 import { tell } from "../socket.js";
 import { state } from "../store.js";
 import { h } from "../view.js";
+import { isolated, panel } from "./widgets.js";
 
 /** @typedef {import("../store.js").Person} Person */
 
@@ -30,7 +30,7 @@ function knock({ id, name }) {
   return h(
     "div.knock",
     { key: id },
-    h("p", {}, h("i.led.fair.blink"), h("b", { title: name }, theirs(name)), " is knocking"),
+    h("p", {}, h("i.led.fair.blink"), h("b", { title: name }, isolated(name)), " is knocking"),
     h("small", {}, "They could play, and would get the save."),
     h(
       "div.actions",
@@ -47,7 +47,7 @@ export function alwaysLetIn() {
     h(
       "li",
       { key: id },
-      h("div.grow", {}, h("h3", {}, theirs(name)), h("div.facts", {}, "Enters your rooms without knocking")),
+      h("div.grow", {}, h("h3", {}, isolated(name)), h("div.facts", {}, "Enters your rooms without knocking")),
       h("button.quiet", { onclick: () => tell("stopLettingIn", { person: id }), "aria-label": `Make ${name} knock` }, "Remove"),
     );
   return state.alwaysLetIn.length > 0 && panel("Always let in", null, h("ul.list", {}, state.alwaysLetIn.map(row)));

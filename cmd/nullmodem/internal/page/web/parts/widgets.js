@@ -1,9 +1,9 @@
-// Pieces that several screens show.
+// Small elements that know nothing of rooms or games.
 
-import { notify, openDialog } from "./store.js";
-import { h } from "./view.js";
+import { notify } from "../store.js";
+import { h } from "../view.js";
 
-/** @typedef {import("./view.js").Child} Child */
+/** @typedef {import("../view.js").Child} Child */
 
 /** Outlines on a 24-unit square. */
 const icons = {
@@ -48,9 +48,9 @@ export function iconButton(name, label, props) {
  * A nine-pin serial socket: the logo, and a seat.
  * @param {string} look classes
  */
-export function socket(look) {
+export function connector(look) {
   return h(
-    "svg.socket",
+    "svg.connector",
     { viewBox: "0 11 64 42", class: look, "aria-hidden": true },
     h("path.shell", { d: "M9 13h46a7 7 0 0 1 7 8l-4 24a7 7 0 0 1-7 6H13a7 7 0 0 1-7-6L2 21a7 7 0 0 1 7-8z" }),
     h("path.pins", { d: "M13 26h0m9.5 0h0m9.5 0h0m9.5 0h0m9.5 0h0M17.8 38h0m9.5 0h0m9.5 0h0m9.5 0h0" }),
@@ -66,7 +66,7 @@ export function seatColour(seat) {
  * Text from another person, which must not turn the words around it.
  * @param {string} text
  */
-export function theirs(text) {
+export function isolated(text) {
   return h("bdi", {}, text);
 }
 
@@ -95,7 +95,7 @@ export function panel(title, aside, ...content) {
  * @param {...Child} content
  */
 export function empty(title, ...content) {
-  return h("div.empty", { key: "empty" }, socket("vacant"), h("h3", {}, title), ...content);
+  return h("div.empty", { key: "empty" }, connector("vacant"), h("h3", {}, title), ...content);
 }
 
 /**
@@ -142,7 +142,7 @@ export function listOf(names) {
 }
 
 /** @param {number} seconds */
-export function clock(seconds) {
+export function minutesAndSeconds(seconds) {
   return `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 }
 
@@ -167,7 +167,7 @@ function copyButton(label, text) {
  * @param {string} label
  * @param {string} code
  */
-export function words(label, code) {
+export function shortCode(label, code) {
   return h("div.words", { role: "group", "aria-label": label }, h("p", { translate: "no" }, code), copyButton(label, code));
 }
 
@@ -176,7 +176,7 @@ export function words(label, code) {
  * @param {string} label
  * @param {string} text
  */
-export function atLength(label, text) {
+export function longCode(label, text) {
   const use = "It holds this machine’s addresses, so it works with the internet off wherever those can be reached, as on a VPN.";
   return h("details", { key: label }, h("summary", {}, label), h("div.body", {}, h("p", {}, use), copyable(label, text)));
 }
@@ -193,47 +193,5 @@ export function copyable(label, text) {
     {},
     h("input.code", { readonly: true, value: text, "aria-label": label, onfocus: selectAll }),
     copyButton(label, text),
-  );
-}
-
-/**
- * @param {string} title
- * @param {...(Child | Child[])} content of which a screen reader says the part with the ID "question" at once
- */
-export function dialog(title, ...content) {
-  const drawn = (/** @type {HTMLDialogElement} */ element, /** @type {boolean} */ first) => first && element.showModal();
-  return h(
-    "dialog",
-    { key: title, drawn, "aria-label": title, "aria-describedby": "question", onclose: () => openDialog(null) },
-    h("h2", {}, title),
-    ...content,
-    iconButton("close", "Close", { class: "dismiss", onclick: closeDialog }),
-  );
-}
-
-/** Closing the element first lets the browser put the focus back where it was. */
-export function closeDialog() {
-  document.querySelector("dialog")?.close();
-}
-
-/** @param {...Child} choices */
-export function dialogButtons(...choices) {
-  return h("footer", {}, h("button", { type: "button", onclick: closeDialog }, "Cancel"), ...choices);
-}
-
-/**
- * Asks before something that others will feel.
- * @param {string} title
- * @param {string} text
- * @param {string} verb
- * @param {() => unknown} act
- */
-export function confirmFirst(title, text, verb, act) {
-  const onclick = () => {
-    closeDialog();
-    act();
-  };
-  openDialog(() =>
-    dialog(title, h("p", { id: "question" }, text), dialogButtons(h("button.primary", { onclick, autofocus: true }, verb))),
   );
 }

@@ -1,14 +1,15 @@
 // The switch that takes the node beyond its LAN, and the offer to turn it on.
 
-import { closeDialog, confirmFirst, copyable, dialog, dialogButtons } from "../parts.js";
 import { tell } from "../socket.js";
 import { openDialog, state } from "../store.js";
 import { h } from "../view.js";
+import { closeDialog, confirmFirst, dialog, dialogButtons } from "./dialogs.js";
+import { copyable } from "./widgets.js";
 
-export const revealed =
+export const internetWarning =
   "With it on, strangers can see your IP address and that you run nullmodem, and your router is asked to open a port.";
 
-const standings = {
+const statuses = {
   off: { text: "Off", light: "out" },
   connecting: { text: "Connecting…", light: "fair blink" },
   on: { text: "On", light: "good" },
@@ -23,7 +24,7 @@ export function internetOn() {
  * Says how far a short code reaches, as things stand.
  * @param {string} nearby a sentence that ends on the LAN
  */
-export function reach(nearby) {
+export function codeReach(nearby) {
   const { internet, group } = state.me;
   if (!internetOn()) return [h("p", {}, `${nearby} Beyond it, the code needs the internet on.`)];
   const works = internet === "on" ? "The code works from anywhere" : "Once you are connected, the code works from anywhere";
@@ -41,7 +42,7 @@ function flip() {
 /** @param {string} [use] what it is for, where nothing else says so */
 export function internetSwitch(use) {
   const { internet } = state.me;
-  const { text, light } = standings[internet];
+  const { text, light } = statuses[internet];
   return h(
     "div.internet",
     { key: "internet" },
@@ -58,7 +59,7 @@ export function internetSwitch(use) {
       "aria-describedby": "internet-reveals",
       onclick: flip,
     }),
-    h("p", { id: "internet-reveals", hidden: !use && internetOn() }, use, revealed),
+    h("p", { id: "internet-reveals", hidden: !use && internetOn() }, use, internetWarning),
     internet === "unreachable" &&
       h("p.problem", { role: "alert" }, "Nobody out there answers. Check this machine’s connection; nullmodem keeps trying."),
   );
@@ -80,7 +81,8 @@ export function internetPanel() {
 export function offerInternet(refusal, retry) {
   const onclick = async () => {
     closeDialog();
-    if (await tell("internet", { on: true })) retry();
+    const on = await tell("internet", { on: true });
+    if (on) retry();
   };
   openDialog(() =>
     dialog(
@@ -89,7 +91,7 @@ export function offerInternet(refusal, retry) {
         "div.stack.tight",
         { id: "question" },
         h("p", {}, `${refusal} To look further, turn the internet on. It stays on until you turn it off.`),
-        h("p.faint", {}, revealed),
+        h("p.faint", {}, internetWarning),
       ),
       dialogButtons(h("button.primary", { onclick }, "Turn it on and look")),
     ),
