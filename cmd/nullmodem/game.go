@@ -115,7 +115,7 @@ func (a *app) playConfig(act activity) (play.Config, error) {
 		config.Pads = play.Both(config.Pads, play.Bot(uint64(a.bot)))
 	}
 	if a.screenshot != "" || a.ram != "" {
-		config.Last = func(picture *image.RGBA, ram []byte) error { return a.writeLast(h, picture, ram) }
+		config.Last = a.writeLast
 	}
 	for _, dir := range a.games {
 		if _, err := os.Stat(dir); err != nil {
@@ -130,9 +130,9 @@ func (a *app) playConfig(act activity) (play.Config, error) {
 	return config, err
 }
 
-func (a *app) writeLast(h node.Home, picture *image.RGBA, ram []byte) error {
+func (a *app) writeLast(picture *image.RGBA, ram []byte) error {
 	if a.ram != "" {
-		if err := a.writeRAM(h, ram); err != nil {
+		if err := os.WriteFile(a.ram, ram, 0o644); err != nil {
 			return fmt.Errorf("cannot write the RAM: %w", err)
 		}
 	}

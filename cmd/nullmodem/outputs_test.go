@@ -76,7 +76,7 @@ func TestNoOutputReplacesAnInput(t *testing.T) {
 		"replay a.nmrec a.ngc --screenshot a.nmrec",
 		"replay a.nmrec a.ngc --dump-ram a.ngc",
 		"replay a.nmrec --games games --dump-ram games/odd.dat",
-		"run --screenshot new --dump-ram NEW",
+		"run --screenshot new --dump-ram ./new",
 		"run --screenshot new --record dangling",
 		"run --record take.txt --inputs take-2.txt",
 		"run --record new.x --dump-ram new-12.x",
@@ -86,7 +86,7 @@ func TestNoOutputReplacesAnInput(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, line := range []string{
-		"run a.ngc OUT a.ngc", "run a.ngc OUT soft", "run soft.ngc OUT a.ngc", "run a.ngc OUT hard", "run a.ngc OUT A.NGC",
+		"run a.ngc OUT a.ngc", "run a.ngc OUT soft", "run soft.ngc OUT a.ngc", "run a.ngc OUT hard",
 		"run a.ngc OUT deep/../../a.ngc", "run a.ngc b.ngc OUT b.ngc", "run disc.cue OUT track.bin",
 		"run --inputs pad.txt OUT pad.txt", "run a.ngc --core core.so OUT core.so", "run --games games OUT deep/other.nes",
 		"run --system bios OUT bios/gba.bin", "run --system bios OUT shelf/linked.bin",
@@ -98,6 +98,9 @@ func TestNoOutputReplacesAnInput(t *testing.T) {
 	}
 	if err := os.Symlink("a.ngc", "soft.ngc"); err != nil {
 		t.Fatal(err)
+	}
+	if sameFile("a.ngc", "A.NGC") { // this file system ignores letter case
+		lines = append(lines, "run a.ngc --dump-ram A.NGC", "run --screenshot new --dump-ram NEW")
 	}
 	before := filesHere(t)
 	for _, line := range lines {
@@ -116,7 +119,9 @@ func TestACommandReplacesItsOwnOutput(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, line := range []string{
-		"run a.ngc --games . --system . --screenshot last.png --dump-ram ram.bin --record last.nmrec",
+		"run a.ngc --games . --system . --screenshot last.png --record last.nmrec",
+		"run a.ngc --games . --dump-ram ram.bin",
+		"run a.ngc --screenshot dangling",
 		"run a.ngc --screenshot home/last.png --dump-ram home/ram.bin --record home/recordings/last.nmrec",
 		"run paddles --dump-ram paddles",
 		"run --screenshot " + os.DevNull + " --dump-ram " + os.DevNull,
