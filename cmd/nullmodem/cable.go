@@ -30,24 +30,24 @@ const (
 	cableLookEach = 250 * time.Millisecond
 )
 
-func (a *app) cableCommand() *cobra.Command {
+func (p *program) cableCommand() *cobra.Command {
 	var config cableport.Config
 	command := &cobra.Command{
 		Use: "cable ROOM", Short: "Join another emulator's link port to a friend's", Args: cobra.ExactArgs(1),
 		Long: "Opens a port for an emulator's link cable, and joins it to that of a friend who names the same ROOM.\n" +
 			"The first to name ROOM opens it. ROOM may also be that room's invite, or the address of its node.",
 		Example: "  nullmodem cable den\n  nullmodem cable den --port ws://127.0.0.1:7788 --origin https://example.com",
-		RunE: a.action(func(ctx context.Context, args []string) error {
-			config.Report = a.reportPort
+		RunE: p.action(func(ctx context.Context, args []string) error {
+			config.Report = p.reportPort
 			port, err := cableport.Listen(config)
 			if err != nil {
 				return err
 			}
 			defer port.Close()
-			a.out.event("port", fields{"addr": port.Addr()}, "Connect your emulator's link cable to "+port.Addr())
-			return a.withNode(func(n *node.Node) error {
-				a.ready(n, "", "")
-				c := &cable{app: a, node: n, port: port, name: strings.Join(strings.Fields(args[0]), " "), refused: map[uint64]bool{}}
+			p.out.event("port", fields{"addr": port.Addr()}, "Connect your emulator's link cable to "+port.Addr())
+			return p.withNode(func(n *node.Node) error {
+				p.ready(n, "", "")
+				c := &cable{program: p, node: n, port: port, name: strings.Join(strings.Fields(args[0]), " "), refused: map[uint64]bool{}}
 				return c.run(ctx)
 			})
 		}),
@@ -55,28 +55,28 @@ func (a *app) cableCommand() *cobra.Command {
 	set := command.Flags()
 	set.StringVar(&config.Addr, "port", "tcp://127.0.0.1:7788", "the `address` to which the emulator connects: tcp:// for raw bytes, ws:// for tagged messages")
 	set.StringArrayVar(&config.Origins, "origin", nil, "a web `page` that may use a ws:// port, such as https://example.com; repeatable")
-	set.StringVar(&a.password, "password", "", passwordUsage)
-	set.BoolVar(&a.public, "public", false, "show the room to everybody, not only to the LAN and friends")
-	set.DurationVar(&a.timeout, "timeout", 3*time.Second, "silence before the cable is unplugged; 0 for never")
-	set.DurationVar(&a.wait, "wait", 30*time.Second, "how long to wait for a room that is named by an invite or address")
+	set.StringVar(&p.password, "password", "", passwordUsage)
+	set.BoolVar(&p.public, "public", false, "show the room to everybody, not only to the LAN and friends")
+	set.DurationVar(&p.timeout, "timeout", 3*time.Second, "silence before the cable is unplugged; 0 for never")
+	set.DurationVar(&p.wait, "wait", 30*time.Second, "how long to wait for a room that is named by an invite or address")
 	return command
 }
 
-func (a *app) reportPort(e cableport.Event) {
+func (p *program) reportPort(e cableport.Event) {
 	switch e.Kind {
 	case cableport.Connected:
-		a.out.event("emulator", fields{"connected": true}, "Your emulator is connected.")
+		p.out.event("emulator", fields{"connected": true}, "Your emulator is connected.")
 	case cableport.Disconnected:
-		a.out.event("emulator", fields{"connected": false}, "Your emulator has disconnected.")
+		p.out.event("emulator", fields{"connected": false}, "Your emulator has disconnected.")
 	}
 	if e.Err != nil {
-		a.out.warn(e.Err.Error())
+		p.out.warn(e.Err.Error())
 	}
 }
 
 // cable keeps a local port joined to whoever else is in its room.
 type cable struct {
-	*app
+	*program
 	node    *node.Node
 	port    *cableport.Port
 	name    string
@@ -135,7 +135,7 @@ func (c *cable) enter(ctx context.Context) error {
 }
 
 func (c *cable) entrance() node.Entrance {
-	entrance := c.app.entrance()
+	entrance := c.program.entrance()
 	entrance.PlayOn = true // there is no game to hold for a friend who is gone
 	return entrance
 }

@@ -20,63 +20,63 @@ const (
 	examineInternetFor = 20 * time.Second
 )
 
-func (a *app) doctorCommand() *cobra.Command {
+func (p *program) doctorCommand() *cobra.Command {
 	var wait time.Duration
 	command := &cobra.Command{
 		Use: "doctor", Short: "Say what works on this network and machine, and what to do about the rest", Args: cobra.NoArgs,
 		Long: "Checks the interfaces, the node's port, multicast, NAT, port mapping, relays, cores and the\n" +
 			"lobby's port, and gives advice. Without --internet it sends nothing beyond the LAN.",
 		Example: "  nullmodem doctor\n  nullmodem doctor --internet",
-		RunE:    a.action(func(ctx context.Context, _ []string) error { return a.examine(ctx, wait) }),
+		RunE:    p.action(func(ctx context.Context, _ []string) error { return p.examine(ctx, wait) }),
 	}
 	command.Flags().DurationVar(&wait, "wait", 0, fmt.Sprintf("how long to listen (default %v, or %v with --internet)", examineLANFor, examineInternetFor))
 	return command
 }
 
-func (a *app) examine(ctx context.Context, wait time.Duration) error {
-	if a.given("wait") && wait <= 0 {
+func (p *program) examine(ctx context.Context, wait time.Duration) error {
+	if p.given("wait") && wait <= 0 {
 		return usagef("--wait %v leaves no time to listen", wait)
 	}
-	lobby, err := a.lobbyConfig()
+	lobby, err := p.lobbyConfig()
 	if err != nil {
 		return err
 	}
-	config := doctor.Config{NamedRelays: len(a.relays) > 0, NoMDNS: a.noMDNS, UsualPort: len(a.listen) == 0, Lobby: lobby.Addr}
+	config := doctor.Config{NamedRelays: len(p.relays) > 0, NoMDNS: p.noMDNS, UsualPort: len(p.listen) == 0, Lobby: lobby.Addr}
 	if strings.EqualFold(config.Lobby, "off") {
 		config.Lobby = ""
 	}
 	// The user's own node would call its friends, and remember the internet switch.
-	if a.home, err = os.MkdirTemp("", "nullmodem-doctor"); err != nil {
+	if p.home, err = os.MkdirTemp("", "nullmodem-doctor"); err != nil {
 		return fmt.Errorf("cannot make a folder for the doctor's node: %w", err)
 	}
-	defer os.RemoveAll(a.home)
-	a.name, a.peers = "doctor", nil
-	return a.withNode(func(n *node.Node) error {
+	defer os.RemoveAll(p.home)
+	p.name, p.peers = "doctor", nil
+	return p.withNode(func(n *node.Node) error {
 		if config.Wait = cmp.Or(wait, examineLANFor); n.Internet() {
 			config.Wait = cmp.Or(wait, examineInternetFor)
 		}
-		if !a.json {
-			a.out.event("", nil, fmt.Sprintf("Listening for %v.", config.Wait), "")
+		if !p.json {
+			p.out.event("", nil, fmt.Sprintf("Listening for %v.", config.Wait), "")
 		}
 		facts := doctor.Examine(ctx, n, config)
 		if ctx.Err() == nil {
-			a.printFindings(facts.Findings())
+			p.printFindings(facts.Findings())
 		}
 		return ctx.Err()
 	})
 }
 
-func (a *app) printFindings(findings []doctor.Finding) {
+func (p *program) printFindings(findings []doctor.Finding) {
 	problems := 0
 	for _, f := range findings {
 		lines := []string{fmt.Sprintf("%-8s %-11s %s", f.Status, f.Check, f.Text)}
 		for _, advice := range f.Advice {
 			lines = append(lines, fmt.Sprintf("%-20s > %s", "", advice))
 		}
-		a.out.event("check", fields{"check": f.Check, "status": f.Status, "text": f.Text, "advice": append([]string{}, f.Advice...)}, lines...)
+		p.out.event("check", fields{"check": f.Check, "status": f.Status, "text": f.Text, "advice": append([]string{}, f.Advice...)}, lines...)
 		if f.Status == doctor.Problem {
 			problems++
 		}
 	}
-	a.out.event("checked", fields{"problems": problems}, "", fmt.Sprintf("Problems found: %d.", problems))
+	p.out.event("checked", fields{"problems": problems}, "", fmt.Sprintf("Problems found: %d.", problems))
 }

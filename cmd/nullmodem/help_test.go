@@ -14,7 +14,7 @@ import (
 )
 
 func newRoot() *cobra.Command {
-	return (&app{out: &printer{stdout: io.Discard, stderr: io.Discard}}).rootCommand()
+	return (&program{out: &printer{stdout: io.Discard, stderr: io.Discard}}).rootCommand()
 }
 
 // said runs a command line that starts nothing, and returns all that it prints.

@@ -54,7 +54,7 @@ func (f *internetFlags) invitationFromAfar(n *node.Node, r *node.Room, game *pla
 
 // watchPaths says how each other member is reached, whenever that changes while the
 // internet is on.
-func (a *app) watchPaths(ctx context.Context, n *node.Node) {
+func (p *program) watchPaths(ctx context.Context, n *node.Node) {
 	type route struct{ path, via string }
 	was := map[string]route{}
 	for {
@@ -70,7 +70,7 @@ func (a *app) watchPaths(ctx context.Context, n *node.Node) {
 					continue
 				}
 				if now[link.Person] = (route{link.Path, link.Via}); now[link.Person] != was[link.Person] {
-					a.printPath(r, link)
+					p.printPath(r, link)
 				}
 			}
 		}
@@ -83,12 +83,12 @@ func (a *app) watchPaths(ctx context.Context, n *node.Node) {
 	}
 }
 
-func (a *app) printPath(r *node.Room, link node.Route) {
+func (p *program) printPath(r *node.Room, link node.Route) {
 	state := r.Lobby()
 	to, _ := state.Member(link.Person)
 	how := link.Path
 	if third, ok := state.Member(link.Via); ok {
 		how = "through " + third.Name
 	}
-	a.out.event("path", fields{"id": link.Person, "path": link.Path, "via": link.Via}, fmt.Sprintf("The path to %s: %s.", to.Name, how))
+	p.out.event("path", fields{"id": link.Person, "path": link.Path, "via": link.Via}, fmt.Sprintf("The path to %s: %s.", to.Name, how))
 }

@@ -12,8 +12,8 @@ import (
 
 // serveLobby serves the lobby for N64 frontends, and returns its URL, if any. A
 // player who has not asked for one still gets a node when the usual port is taken.
-func (a *app) serveLobby(n *node.Node) (url string, stop func(), err error) {
-	config, err := a.lobbyConfig()
+func (p *program) serveLobby(n *node.Node) (url string, stop func(), err error) {
+	config, err := p.lobbyConfig()
 	usual := config.Addr == lobbycompat.DefaultAddr
 	if err != nil || strings.EqualFold(config.Addr, "off") || usual && n.Guest() {
 		return "", func() {}, err
@@ -24,25 +24,25 @@ func (a *app) serveLobby(n *node.Node) (url string, stop func(), err error) {
 	}
 	err = fmt.Errorf("%w; if another nullmodem or a netplay server has the port, stop it, or try another address or off in --lobby", err)
 	if usual {
-		a.out.warn(err.Error())
+		p.out.warn(err.Error())
 		err = nil
 	}
 	return "", func() {}, err
 }
 
-func (a *app) lobbyConfig() (lobbycompat.Config, error) {
+func (p *program) lobbyConfig() (lobbycompat.Config, error) {
 	config := lobbycompat.Config{
-		Addr: strings.TrimSpace(a.lobby), MOTD: a.motd, Auth: map[string]string{},
-		Warn: func(err error) { a.out.warn(err.Error()) },
+		Addr: strings.TrimSpace(p.lobby), MOTD: p.motd, Auth: map[string]string{},
+		Warn: func(err error) { p.out.warn(err.Error()) },
 	}
 	if net.ParseIP(config.Addr) != nil {
 		_, port, _ := net.SplitHostPort(lobbycompat.DefaultAddr)
 		config.Addr = net.JoinHostPort(config.Addr, port)
 	}
 	if _, _, err := net.SplitHostPort(config.Addr); err != nil && !strings.EqualFold(config.Addr, "off") {
-		return config, usageError{fmt.Errorf("--lobby %q is no address: try %s, 0.0.0.0 for the whole LAN, or off", a.lobby, lobbycompat.DefaultAddr)}
+		return config, usageError{fmt.Errorf("--lobby %q is no address: try %s, 0.0.0.0 for the whole LAN, or off", p.lobby, lobbycompat.DefaultAddr)}
 	}
-	for _, pair := range a.auth {
+	for _, pair := range p.auth {
 		emulator, secret, _ := strings.Cut(pair, "=")
 		if emulator = strings.TrimSpace(emulator); emulator == "" || secret == "" {
 			// What was typed may be the secret, so it is not repeated.

@@ -30,8 +30,8 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// app is one start of the program.
-type app struct {
+// program is one start of the program.
+type program struct {
 	flags
 	internetFlags
 	out *printer
@@ -74,22 +74,22 @@ func (p piped) Write(b []byte) (int, error) {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	a := &app{out: &printer{stdout: stdout, stderr: stderr}}
-	root := a.rootCommand()
+	p := &program{out: &printer{stdout: stdout, stderr: stderr}}
+	root := p.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil || ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return 0
 	}
 	fmt.Fprintln(stderr, "nullmodem:", printable.Text(err.Error()))
-	if !a.ran || errors.As(err, new(usageError)) {
+	if !p.ran || errors.As(err, new(usageError)) {
 		fmt.Fprintf(stderr, "Try: %s --help\n", command.CommandPath())
 		return exitUsage
 	}
 	return exitFailed
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func (p *program) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "nullmodem",
 		Short: "Netplay with no server",
@@ -100,19 +100,19 @@ func (a *app) rootCommand() *cobra.Command {
   nullmodem join den game.nes          # a friend on your LAN
   nullmodem run paddles                # the built-in game, alone`,
 		Version: version(), Args: noCommand, SuggestionsMinimumDistance: 2, SilenceErrors: true, SilenceUsage: true,
-		RunE: a.action(a.serve),
+		RunE: p.action(p.serve),
 	}
 	root.SetUsageFunc(printUsage)
-	root.SetOut(a.out.stdout)
-	root.SetErr(a.out.stderr)
+	root.SetOut(p.out.stdout)
+	root.SetErr(p.out.stderr)
 	root.Flags().Bool("version", false, "print the version, and the system that it was built for")
-	a.addLibraryFlags(root.Flags())
-	root.AddCommand(a.hostCommand(), a.joinCommand(), a.roomsCommand(), a.runCommand(), a.replayCommand(),
-		a.cableCommand(), a.relayCommand(), a.doctorCommand())
+	p.addLibraryFlags(root.Flags())
+	root.AddCommand(p.hostCommand(), p.joinCommand(), p.roomsCommand(), p.runCommand(), p.replayCommand(),
+		p.cableCommand(), p.relayCommand(), p.doctorCommand())
 	// Each has flags of its own rather than the root's, since each hides different ones.
 	for _, command := range append([]*cobra.Command{root}, root.Commands()...) {
-		a.addNodeFlags(command.Flags())
-		a.addInternetFlags(command.Flags())
+		p.addNodeFlags(command.Flags())
+		p.addInternetFlags(command.Flags())
 		explain(command)
 	}
 	addCompletionCommand(root)
@@ -126,18 +126,18 @@ func init() {
 }
 
 // action makes a cobra command of a function.
-func (a *app) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+func (p *program) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		a.ran, a.given, a.out.json = true, command.Flags().Changed, a.json
+		p.ran, p.given, p.out.json = true, command.Flags().Changed, p.json
 		switch command.Name() {
 		case "run", "host":
-			a.namedGames = args
+			p.namedGames = args
 		case "join":
-			a.namedGames = gatherCode(args)[1:]
+			p.namedGames = gatherCode(args)[1:]
 		case "replay":
-			a.replayed, a.namedGames = args[0], args[1:]
+			p.replayed, p.namedGames = args[0], args[1:]
 		}
-		if err := cmp.Or(a.check(), a.checkInternet()); err != nil {
+		if err := cmp.Or(p.check(), p.checkInternet()); err != nil {
 			return usageError{err}
 		}
 		return do(command.Context(), args)

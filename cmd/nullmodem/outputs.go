@@ -34,9 +34,9 @@ type outputs []output
 
 // checkOutputs refuses outputs that would replace an input or each other. It returns
 // the same check for a game that is found or chosen later.
-func (a *app) checkOutputs(h node.Home, gameDirs []string) (checkGame func(path string) error, err error) {
+func (p *program) checkOutputs(h node.Home, gameDirs []string) (checkGame func(path string) error, err error) {
 	var all outputs
-	for _, o := range []output{{"--screenshot", a.screenshot}, {"--dump-ram", a.ram}, {"--record", a.record}} {
+	for _, o := range []output{{"--screenshot", p.screenshot}, {"--dump-ram", p.ram}, {"--record", p.record}} {
 		info, err := os.Stat(o.name)
 		switch {
 		case o.name == "":
@@ -54,20 +54,20 @@ func (a *app) checkOutputs(h node.Home, gameDirs []string) (checkGame func(path 
 		}
 		all = append(all, o)
 	}
-	all = append(all, laterRecordings(a.record)...)
+	all = append(all, laterRecordings(p.record)...)
 	checks := []error{
-		all.protect("the recording that is being replayed", a.replayed),
-		all.protect("a file of --inputs", a.inputs...),
-		all.protect("the file of --save", a.save),
-		all.protect("the core", a.core),
+		all.protect("the recording that is being replayed", p.replayed),
+		all.protect("a file of --inputs", p.inputs...),
+		all.protect("the file of --save", p.save),
+		all.protect("the core", p.core),
 	}
-	for _, game := range a.namedGames {
+	for _, game := range p.namedGames {
 		checks = append(checks, all.protectGame(game))
 	}
 	for i, o := range all {
-		checks = append(checks, all[:i].protect(o.flag+" "+o.name, o.name), o.protectHome(h), o.protectLibrary(a.system, gameDirs))
+		checks = append(checks, all[:i].protect(o.flag+" "+o.name, o.name), o.protectHome(h), o.protectLibrary(p.system, gameDirs))
 	}
-	return all.protectGame, cmp.Or(append(checks, recording.CheckReplaceable(a.record))...)
+	return all.protectGame, cmp.Or(append(checks, recording.CheckReplaceable(p.record))...)
 }
 
 // laterRecordings returns the existing files that have the name of a room's later

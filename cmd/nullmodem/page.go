@@ -15,60 +15,60 @@ import (
 )
 
 // presentPage carries out an activity on the page, and serves that until the player quits.
-func (a *app) presentPage(ctx context.Context, act activity) error {
-	config, err := a.pageConfig(act)
+func (p *program) presentPage(ctx context.Context, act activity) error {
+	config, err := p.pageConfig(act)
 	if err != nil {
 		return err
 	}
-	config.Addr, config.Second = a.page, func(ctx context.Context, serving func(url string)) error {
-		return a.secondPlayer(ctx, act.node, serving)
+	config.Addr, config.Second = p.page, func(ctx context.Context, serving func(url string)) error {
+		return p.secondPlayer(ctx, act.node, serving)
 	}
 	config.Follow = func(ctx context.Context, r *node.Room, fromPage bool) {
 		if fromPage {
-			a.joined(r)
+			p.joined(r)
 		}
-		a.watchRoom(ctx, r)
+		p.watchRoom(ctx, r)
 	}
 	server, err := page.Listen(config)
 	if err != nil {
 		return err
 	}
 	if act.node != nil {
-		a.ready(act.node, server.URL(), act.lobby)
+		p.ready(act.node, server.URL(), act.lobby)
 	} else {
-		a.out.event("ready", fields{"page": server.URL()}, "The page is at "+server.URL())
+		p.out.event("ready", fields{"page": server.URL()}, "The page is at "+server.URL())
 	}
 	var first *page.Activity
 	if act.enter != nil || act.alone != nil {
-		first = &page.Activity{Enter: act.enter, Alone: act.alone, Locals: a.locals, Busy: "Looking for the room…"}
+		first = &page.Activity{Enter: act.enter, Alone: act.alone, Locals: p.locals, Busy: "Looking for the room…"}
 	}
 	return server.Run(ctx, first, func() {
-		if !a.noBrowser {
-			a.openBrowser(server.OneTimeURL())
+		if !p.noBrowser {
+			p.openBrowser(server.OneTimeURL())
 		}
 	})
 }
 
-func (a *app) pageConfig(act activity) (page.Config, error) {
+func (p *program) pageConfig(act activity) (page.Config, error) {
 	config := page.Config{Node: act.node, Home: act.home}
 	if act.node != nil {
 		config.Home = act.node.Home()
 	}
-	if len(a.bootstrap)+len(a.relays) > 0 {
-		config.Group = a.sameInternet()
+	if len(p.bootstrap)+len(p.relays) > 0 {
+		config.Group = p.sameInternet()
 	}
 	var err error
-	config.Play, err = a.playConfig(act)
+	config.Play, err = p.playConfig(act)
 	return config, err
 }
 
 // openBrowser does not wait: an opener may last as long as the browser that it
 // starts, which must outlive this program.
-func (a *app) openBrowser(url string) {
+func (p *program) openBrowser(url string) {
 	browser.Stdout, browser.Stderr = nil, nil
 	go func() {
 		if err := openLink(url); err != nil {
-			a.out.warn("cannot open a browser (" + err.Error() + "): open the page's link yourself, or use --headless")
+			p.out.warn("cannot open a browser (" + err.Error() + "): open the page's link yourself, or use --headless")
 		}
 	}()
 }
@@ -86,15 +86,15 @@ func openLink(url string) error {
 var fixedPort = regexp.MustCompile(`/(tcp|udp)/\d+`)
 
 // secondPlayer runs a guest of this node's home folder, with a page of its own.
-func (a *app) secondPlayer(ctx context.Context, first *node.Node, serving func(url string)) error {
-	guest := &app{out: &printer{stdout: io.Discard, stderr: io.Discard}}
+func (p *program) secondPlayer(ctx context.Context, first *node.Node, serving func(url string)) error {
+	guest := &program{out: &printer{stdout: io.Discard, stderr: io.Discard}}
 	guest.given = func(string) bool { return false }
-	guest.home, guest.noMDNS = a.home, a.noMDNS
-	guest.core, guest.system, guest.games = a.core, a.system, a.games
+	guest.home, guest.noMDNS = p.home, p.noMDNS
+	guest.core, guest.system, guest.games = p.core, p.system, p.games
 	if first.Internet() {
-		guest.internetFlags = a.internetFlags // or a group's player would be in the public DHT
+		guest.internetFlags = p.internetFlags // or a group's player would be in the public DHT
 	}
-	for _, addr := range a.listen {
+	for _, addr := range p.listen {
 		guest.listen = append(guest.listen, fixedPort.ReplaceAllString(addr, "/$1/0"))
 	}
 	return guest.withNode(func(n *node.Node) error {

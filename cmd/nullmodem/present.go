@@ -18,25 +18,25 @@ type activity struct {
 }
 
 // present carries out an activity.
-func (a *app) present(ctx context.Context, act activity) error {
-	if a.headless {
-		return a.presentHeadless(ctx, act)
+func (p *program) present(ctx context.Context, act activity) error {
+	if p.headless {
+		return p.presentHeadless(ctx, act)
 	}
-	return a.presentPage(ctx, act)
+	return p.presentPage(ctx, act)
 }
 
-func (a *app) presentHeadless(ctx context.Context, act activity) error {
-	config, err := a.playConfig(act)
+func (p *program) presentHeadless(ctx context.Context, act activity) error {
+	config, err := p.playConfig(act)
 	if err != nil {
 		return err
 	}
 	if act.alone != nil {
 		return act.alone(ctx, config)
 	}
-	a.ready(act.node, "", act.lobby)
+	p.ready(act.node, "", act.lobby)
 	if act.enter == nil {
 		<-ctx.Done()
 		return nil
 	}
-	return a.runSession(ctx, config, act.enter)
+	return p.runSession(ctx, config, act.enter)
 }

@@ -8,19 +8,19 @@ import (
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
-func (a *app) relayCommand() *cobra.Command {
+func (p *program) relayCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "relay", Short: "Be a relay and meeting point for a group, on a machine that all can reach", Args: cobra.NoArgs,
 		Long: "Runs until stopped. Players who give its address with --relay find each other's codes there,\n" +
 			"and play through it when no direct path can be made. It joins no public network, and cannot\n" +
 			"read what it relays. Open its port, 44900, for UDP and TCP; --internet asks the router to.",
 		Example: "  nullmodem relay",
-		RunE:    a.action(a.relay),
+		RunE:    p.action(p.relay),
 	}
 }
 
-func (a *app) relay(ctx context.Context, _ []string) error {
-	relay, err := node.StartRelay(node.Config{App: appID, Home: a.home, Listen: a.listen, Internet: a.internet, Bootstrap: a.bootstrap, Relays: a.relays})
+func (p *program) relay(ctx context.Context, _ []string) error {
+	relay, err := node.StartRelay(node.Config{App: appID, Home: p.home, Listen: p.listen, Internet: p.internet, Bootstrap: p.bootstrap, Relays: p.relays})
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (a *app) relay(ctx context.Context, _ []string) error {
 	for _, addr := range relay.Addrs {
 		text = append(text, "    --relay "+addr)
 	}
-	a.out.event("ready", fields{"id": relay.ID, "addrs": relay.Addrs, "contact": "", "code": "", "page": "", "lobby": ""}, text...)
+	p.out.event("ready", fields{"id": relay.ID, "addrs": relay.Addrs, "contact": "", "code": "", "page": "", "lobby": ""}, text...)
 	<-ctx.Done()
 	return nil
 }

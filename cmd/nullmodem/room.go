@@ -20,18 +20,18 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
-func (a *app) hostCommand() *cobra.Command {
+func (p *program) hostCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "host [GAME]", Short: "Open a room and play", Args: cobra.MaximumNArgs(1), ValidArgsFunction: inTurn(aGame),
 		Long:    "Opens a room, prints the command that a friend should type, and plays. Your choices hold for all.\n" + gameUsage,
 		Example: "  nullmodem host\n  nullmodem host game.nes --room den --seats 4 --password swordfish\n  nullmodem host game.nes --internet",
-		RunE:    a.action(a.host),
+		RunE:    p.action(p.host),
 	}
-	a.addGameFlags(command.Flags())
+	p.addGameFlags(command.Flags())
 	return command
 }
 
-func (a *app) joinCommand() *cobra.Command {
+func (p *program) joinCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "join ROOM [GAME]", Short: "Join a room and play", ValidArgsFunction: inTurn(typedByHand, aGame),
 		Args: func(command *cobra.Command, args []string) error {
@@ -39,43 +39,43 @@ func (a *app) joinCommand() *cobra.Command {
 		},
 		Long:    "Joins a room. ROOM is its name, its invite, its five words, or the address of a node that is in it.\nWithout GAME, the room's game is found by its hash under --games.",
 		Example: "  nullmodem join den game.nes\n  nullmodem join 192.168.1.20 --games ~/roms\n  nullmodem join den --watch",
-		RunE:    a.action(a.join),
+		RunE:    p.action(p.join),
 	}
-	a.addGameFlags(command.Flags())
-	command.Flags().DurationVar(&a.wait, "wait", 30*time.Second, "how long to wait for the room to appear")
+	p.addGameFlags(command.Flags())
+	command.Flags().DurationVar(&p.wait, "wait", 30*time.Second, "how long to wait for the room to appear")
 	return command
 }
 
-func (a *app) entrance() node.Entrance {
+func (p *program) entrance() node.Entrance {
 	return node.Entrance{
-		Password: cmp.Or(a.password, os.Getenv("NULLMODEM_PASSWORD")), Locals: a.locals, Watch: a.watch, PlayOn: a.headless,
+		Password: cmp.Or(p.password, os.Getenv("NULLMODEM_PASSWORD")), Locals: p.locals, Watch: p.watch, PlayOn: p.headless,
 	}
 }
 
-func (a *app) host(ctx context.Context, args []string) error {
+func (p *program) host(ctx context.Context, args []string) error {
 	game, err := play.LoadGame(append(args, "")[0])
 	if err != nil {
 		return err
 	}
 	rules := play.Rules{
-		Seats: cmp.Or(a.seats, max(a.players, a.locals, 2)), Delay: a.delay.Delay, Rollback: &a.rollback,
-		Options: a.options, Devices: a.devices, Link: play.Link(a.link),
+		Seats: cmp.Or(p.seats, max(p.players, p.locals, 2)), Delay: p.delay.Delay, Rollback: &p.rollback,
+		Options: p.options, Devices: p.devices, Link: play.Link(p.link),
 	}
-	if !a.watch && a.locals > rules.Seats {
-		return usagef("--locals %d do not fit --seats %d", a.locals, rules.Seats)
+	if !p.watch && p.locals > rules.Seats {
+		return usagef("--locals %d do not fit --seats %d", p.locals, rules.Seats)
 	}
-	room := node.RoomConfig{Name: a.room, Public: a.public, Timeout: a.timeout, Patient: a.timeout == 0, Knock: !a.headless}
-	return a.withNode(func(n *node.Node) error {
+	room := node.RoomConfig{Name: p.room, Public: p.public, Timeout: p.timeout, Patient: p.timeout == 0, Knock: !p.headless}
+	return p.withNode(func(n *node.Node) error {
 		listening, stop := context.WithTimeout(ctx, namesakeFor)
 		var listener sync.WaitGroup
 		defer listener.Wait()
 		defer stop()
-		listener.Go(func() { a.warnOfNamesake(listening, n) })
-		return a.present(ctx, activity{node: n, enter: func(_ context.Context, config play.Config) (*play.Session, error) {
+		listener.Go(func() { p.warnOfNamesake(listening, n) })
+		return p.present(ctx, activity{node: n, enter: func(_ context.Context, config play.Config) (*play.Session, error) {
 			config.StartAt = min(config.StartAt, rules.Seats)
-			s, err := play.Host(n, config, game, rules, room, a.entrance())
+			s, err := play.Host(n, config, game, rules, room, p.entrance())
 			if err == nil {
-				a.joined(s.Room(), append(invitation(s.Room(), game, room.Knock && !room.Public), a.invitationFromAfar(n, s.Room(), game)...)...)
+				p.joined(s.Room(), append(invitation(s.Room(), game, room.Knock && !room.Public), p.invitationFromAfar(n, s.Room(), game)...)...)
 			}
 			return s, err
 		}})
@@ -86,7 +86,7 @@ func (a *app) host(ctx context.Context, args []string) error {
 const namesakeFor = 10 * time.Second
 
 // warnOfNamesake tells a host that has started again that its friends are still in the old room.
-func (a *app) warnOfNamesake(ctx context.Context, n *node.Node) {
+func (p *program) warnOfNamesake(ctx context.Context, n *node.Node) {
 	for tick := time.Tick(time.Second / 2); ctx.Err() == nil; {
 		select {
 		case <-tick:
@@ -96,7 +96,7 @@ func (a *app) warnOfNamesake(ctx context.Context, n *node.Node) {
 		for _, own := range n.Joined() {
 			for _, l := range n.Rooms() {
 				if l.ID != own.ID() && strings.EqualFold(l.Name, own.Name()) {
-					a.out.warn(fmt.Sprintf("another room is called %q, with %d of %d players. If you meant to go back to it, stop this and type: nullmodem join %q",
+					p.out.warn(fmt.Sprintf("another room is called %q, with %d of %d players. If you meant to go back to it, stop this and type: nullmodem join %q",
 						l.Name, l.Players, l.Seats, l.Tag()))
 					return
 				}
@@ -125,8 +125,8 @@ func invitation(r *node.Room, game *play.Game, knock bool) []string {
 	return append(lines, "    nullmodem join "+r.Invite()+suffix)
 }
 
-func (a *app) joined(r *node.Room, text ...string) {
-	a.out.event("joined", fields{"room": r.Name(), "invite": r.Invite(), "code": r.Code()}, text...)
+func (p *program) joined(r *node.Room, text ...string) {
+	p.out.event("joined", fields{"room": r.Name(), "invite": r.Invite(), "code": r.Code()}, text...)
 }
 
 // gatherCode makes one argument of a code that was typed as it was heard, with spaces.
@@ -142,25 +142,25 @@ func gatherCode(args []string) []string {
 	return args
 }
 
-func (a *app) join(ctx context.Context, args []string) error {
+func (p *program) join(ctx context.Context, args []string) error {
 	args = gatherCode(args)
 	game, err := namedGame(args[1:])
 	if err != nil {
 		return err
 	}
-	return a.withNode(func(n *node.Node) error {
-		return a.present(ctx, activity{node: n, enter: func(ctx context.Context, config play.Config) (*play.Session, error) {
-			finding, cancel := context.WithTimeout(ctx, max(a.wait, time.Second))
+	return p.withNode(func(n *node.Node) error {
+		return p.present(ctx, activity{node: n, enter: func(ctx context.Context, config play.Config) (*play.Session, error) {
+			finding, cancel := context.WithTimeout(ctx, max(p.wait, time.Second))
 			defer cancel()
 			listing, err := n.Find(finding, args[0])
 			if err != nil {
 				return nil, cmp.Or(ctx.Err(), advise(err))
 			}
-			s, err := play.Join(ctx, n, config, game, listing, a.entrance())
+			s, err := play.Join(ctx, n, config, game, listing, p.entrance())
 			if err != nil {
 				return nil, cmp.Or(ctx.Err(), advise(err))
 			}
-			a.joined(s.Room(), fmt.Sprintf("You are in the room %q.", s.Room().Name()))
+			p.joined(s.Room(), fmt.Sprintf("You are in the room %q.", s.Room().Name()))
 			return s, nil
 		}})
 	})
@@ -192,7 +192,7 @@ func advise(err error) error {
 }
 
 // runSession enters a room and plays there, saying what happens to the room meanwhile.
-func (a *app) runSession(ctx context.Context, config play.Config, enter func(context.Context, play.Config) (*play.Session, error)) error {
+func (p *program) runSession(ctx context.Context, config play.Config, enter func(context.Context, play.Config) (*play.Session, error)) error {
 	watching, stop := context.WithCancel(ctx)
 	var group sync.WaitGroup
 	defer group.Wait()
@@ -204,19 +204,19 @@ func (a *app) runSession(ctx context.Context, config play.Config, enter func(con
 				stop()
 				group.Wait()
 			}
-			a.out.report(e)
+			p.out.report(e)
 		}
 	}
 	s, err := enter(ctx, config)
 	if err != nil {
 		return err
 	}
-	group.Go(func() { a.watchRoom(watching, s.Room()) })
+	group.Go(func() { p.watchRoom(watching, s.Room()) })
 	return s.Run(ctx)
 }
 
 // watchRoom prints the changes of a room until ctx or the room ends.
-func (a *app) watchRoom(ctx context.Context, r *node.Room) {
+func (p *program) watchRoom(ctx context.Context, r *node.Room) {
 	var was node.Status
 	var members []lobby.Member
 	var knocks []node.Knock
@@ -228,25 +228,25 @@ func (a *app) watchRoom(ctx context.Context, r *node.Room) {
 			return // this node has left
 		}
 		if status.Sequencer != was.Sequencer && status.Sequencer != "" {
-			a.out.event("sequencer", fields{"id": status.Sequencer})
+			p.out.event("sequencer", fields{"id": status.Sequencer})
 		}
 		if waiting := status.Waiting || state.Running && state.Seated() == 0; waiting != waited {
 			text := "The game goes on."
 			if waited = waiting; waiting {
 				text = "Waiting for the players to come back."
 			}
-			a.out.event("waiting", fields{"waiting": waiting}, text)
+			p.out.event("waiting", fields{"waiting": waiting}, text)
 		}
 		state.Members = slices.DeleteFunc(state.Members, func(m lobby.Member) bool { return m.Person == r.Self() })
 		if !first {
-			a.printMembers(members, state.Members, true)
-			a.printMembers(state.Members, members, false)
+			p.printMembers(members, state.Members, true)
+			p.printMembers(state.Members, members, false)
 		}
-		knocks = a.printKnocks(knocks, r.Knocks())
+		knocks = p.printKnocks(knocks, r.Knocks())
 		for _, line := range state.Chat {
 			if line.Seq > said {
 				said = line.Seq
-				a.out.event("chat", fields{"id": line.Person, "name": line.Name, "text": line.Text}, line.Name+": "+line.Text)
+				p.out.event("chat", fields{"id": line.Person, "name": line.Name, "text": line.Text}, line.Name+": "+line.Text)
 			}
 		}
 		was, members = status, state.Members
@@ -258,33 +258,33 @@ func (a *app) watchRoom(ctx context.Context, r *node.Room) {
 }
 
 // printKnocks prints the knocks that have ended or begun, and returns those that wait now.
-func (a *app) printKnocks(before, now []node.Knock) []node.Knock {
+func (p *program) printKnocks(before, now []node.Knock) []node.Knock {
 	for _, k := range before {
 		if !slices.Contains(now, k) {
-			a.out.event("knock", fields{"id": k.Person, "name": k.Name, "waiting": false}, k.Name+" is no longer knocking.")
+			p.out.event("knock", fields{"id": k.Person, "name": k.Name, "waiting": false}, k.Name+" is no longer knocking.")
 		}
 	}
 	advice := "Let them in on the page, or give them the invite."
-	if a.headless {
+	if p.headless {
 		advice = "A member with a page can let them in, or you can give them the invite."
 	}
 	for _, k := range now {
 		if !slices.Contains(before, k) {
-			a.out.event("knock", fields{"id": k.Person, "name": k.Name, "waiting": true}, k.Name+" is knocking. "+advice)
+			p.out.event("knock", fields{"id": k.Person, "name": k.Name, "waiting": true}, k.Name+" is knocking. "+advice)
 		}
 	}
 	return now
 }
 
 // printMembers prints those of some members that are not among others.
-func (a *app) printMembers(others, members []lobby.Member, present bool) {
+func (p *program) printMembers(others, members []lobby.Member, present bool) {
 	for _, m := range members {
 		if !slices.ContainsFunc(others, func(o lobby.Member) bool { return o.Person == m.Person }) {
 			text := m.Name + " has left."
 			if present {
 				text = m.Name + " has joined."
 			}
-			a.out.event("member", fields{"id": m.Person, "name": m.Name, "present": present}, text)
+			p.out.event("member", fields{"id": m.Person, "name": m.Name, "present": present}, text)
 		}
 	}
 }
