@@ -1,10 +1,17 @@
 package node_test
 
 import (
+	"fmt"
+	"log"
+	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/libp2p/go-libp2p/gologshim"
 
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -62,4 +69,48 @@ func TestNodeStartsThoughItCannotWriteItsAddress(t *testing.T) {
 	if warning == nil || !strings.Contains(warning.Error(), "address.json") {
 		t.Errorf("the warning was %v", warning)
 	}
+}
+
+// The test runs itself again, since this process may have been changed before it began.
+func TestANodeLeavesTheProgramsEnvironmentAndLoggersAlone(t *testing.T) {
+	const mark = "NULLMODEM_TEST_CHILD=1"
+	if !slices.Contains(os.Environ(), mark) {
+		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		child.Env = []string{mark}
+		if output, err := child.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		return
+	}
+	runOnce(t, node.Config{App: "test", Home: t.TempDir()}, func(*node.Node) {})
+	if env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SYSTEMROOT=") }); len(env) != 1 {
+		t.Errorf("the environment is %q", env)
+	}
+	if handler := fmt.Sprintf("%T", slog.Default().Handler()); handler != "*slog.defaultHandler" || log.Writer() != os.Stderr || log.Flags() != log.LstdFlags {
+		t.Errorf("the standard logger has been changed: its handler is %s", handler)
+	}
+	if !gologshim.Logger("the program's").Enabled(t.Context(), slog.LevelError) {
+		t.Error("libp2p's logs have been silenced")
+	}
+}
+
+func TestOnlyTheGivenNameIsEverShown(t *testing.T) {
+	config := node.Config{App: "test", Home: t.TempDir()}
+	runOnce(t, config, func(sibling *node.Node) {
+		// The node cannot start until its name has been checked, so nobody can have met it.
+		config.Name, config.NoMDNS, config.Listen = " ", true, []string{"/ip4/127.0.0.1/udp/0/quic-v1"}
+		_, err := node.Start(config)
+		_, announced := os.Stat(filepath.Join(config.Home, "guests", "1", "address.json"))
+		if err == nil || announced == nil {
+			t.Errorf("a node with an empty name went on the network, and then gave %v", err)
+		}
+		config.Name = "ada"
+		runOnce(t, config, func(*node.Node) {
+			named := func(p node.Peer) bool { return p.Name != "" }
+			until(t.Context(), t, sibling.Changed, func() bool { return slices.ContainsFunc(sibling.Peers(), named) })
+			if peers := sibling.Peers(); len(peers) != 1 || peers[0].Name != "ada" {
+				t.Errorf("the sibling has met %+v", peers)
+			}
+		})
+	})
 }

@@ -47,7 +47,8 @@ var (
 	ErrTurnedAway = door.ErrTurnedAway
 	// ErrUnanswered is the error of a knock that nobody has answered in time.
 	ErrUnanswered = errors.New("nobody in the room answered your knock")
-	// ErrVersion is the error of a node whose release speaks another protocol.
+	// ErrVersion is the error of a node whose release speaks another protocol, and of
+	// a room whose [Config.App] differs from this node's.
 	ErrVersion = mesh.ErrVersion
 )
 
@@ -138,6 +139,9 @@ func (n *Node) Join(ctx context.Context, l Listing, entrance Entrance) (*Room, e
 	case <-r.admitted:
 		return r, nil
 	case <-r.Done():
+		if errors.Is(r.Err(), room.ErrOtherApp) {
+			return nil, fmt.Errorf("%w: %w", ErrVersion, r.Err())
+		}
 		return nil, r.Err()
 	case <-ctx.Done():
 		r.Leave()

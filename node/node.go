@@ -15,6 +15,8 @@
 //     take a context, and Leave, Close and SetInternet, wait for the network.
 //   - A node talks only to its LAN, its friends and the peers that it is given,
 //     unless [Config.Internet] or the player says otherwise.
+//   - A node changes neither its program's environment nor its loggers. So libp2p
+//     writes its errors to standard error, unless the program says otherwise.
 package node
 
 import (
@@ -132,8 +134,8 @@ func (n *Node) start(config Config) (err error) {
 	if n.home, err = openHome(config); err != nil {
 		return err
 	}
-	if n.name = cmp.Or(n.home.Settings().Name, loginName()); n.Guest() {
-		n.name = fmt.Sprintf("%.24s %d", n.name, n.home.Guest()+1)
+	if err := n.chooseName(); err != nil {
+		return err
 	}
 	n.internet, err = internet.New(internet.Config{
 		App: config.App, Bootstrap: config.Bootstrap, Relays: config.Relays, Keep: n.keeps, MayCall: n.mayCall,
@@ -171,14 +173,6 @@ func (n *Node) start(config Config) (err error) {
 	n.group.Go(func() { n.internet.WhileOn(n.ctx, n.stayFound) })
 	n.group.Go(func() { n.internet.WhileOn(n.ctx, n.mingle) })
 	n.group.Go(n.timeRooms)
-	if config.Name != "" {
-		if _, err := cleanName("your name", config.Name); err != nil {
-			return err
-		}
-		if err := n.SetName(config.Name); err != nil {
-			n.warn(fmt.Errorf("your name is not remembered: %w", err))
-		}
-	}
 	for _, text := range config.Peers {
 		n.group.Go(func() {
 			if err := n.Reach(n.ctx, text); err != nil && n.ctx.Err() == nil {
@@ -212,6 +206,25 @@ func openHome(config Config) (*home.Home, error) {
 	app, _, _ := strings.Cut(config.App, "@")
 	// The prefix makes a plain name of ".." and of Windows's "con".
 	return home.Open(filepath.Join(dir, programApp, "apps", "app-"+url.QueryEscape(app)))
+}
+
+// chooseName runs before the node listens, so that the login name never goes out in
+// place of the one that was asked for.
+func (n *Node) chooseName() (err error) {
+	if n.config.Name == "" {
+		n.name = cmp.Or(n.home.Settings().Name, loginName())
+		if n.Guest() {
+			n.name = fmt.Sprintf("%.24s %d", n.name, n.home.Guest()+1)
+		}
+		return nil
+	}
+	if n.name, err = cleanName("your name", n.config.Name); err != nil {
+		return err
+	}
+	if err := n.storeName(n.name); err != nil {
+		n.warn(fmt.Errorf("your name is not remembered: %w", err))
+	}
+	return nil
 }
 
 func loginName() string {
@@ -313,6 +326,10 @@ func (n *Node) SetName(name string) error {
 	n.name = name
 	n.mu.Unlock()
 	n.discovery.SetName(name)
+	return n.storeName(name)
+}
+
+func (n *Node) storeName(name string) error {
 	if n.home.Settings().Name == name {
 		return nil
 	}

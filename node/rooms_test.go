@@ -301,3 +301,30 @@ func TestADesyncIsRepairedFromTheHost(t *testing.T) {
 		t.Errorf("the repair had the states %v and %v, and the game ended on %v", e.Wrong[:2], e.State[:2], games[1].state[:2])
 	}
 }
+
+func TestARoomOfAnotherVersionOfTheGameIsErrVersion(t *testing.T) {
+	ctx, nodes := party(t, 1)
+	invite := hostDen(t, nodes[0], lobby.Settings{}).Invite()
+	runOnce(t, node.Config{App: "test@2", Home: t.TempDir()}, func(newer *node.Node) {
+		listing, err := newer.Find(ctx, invite)
+		if err == nil {
+			_, err = newer.Join(ctx, listing, node.Entrance{})
+		}
+		if !errors.Is(err, node.ErrVersion) || !strings.Contains(err.Error(), `"test"`) || !strings.Contains(err.Error(), `"test@2"`) {
+			t.Errorf("joining gave %v", err)
+		}
+	})
+}
+
+func TestListingsHaveARoundTrip(t *testing.T) {
+	ctx, nodes := party(t, 3)
+	hostDen(t, nodes[0], lobby.Settings{})
+	if found, err := nodes[1].Find(ctx, "den"); err != nil || found.RoundTrip <= 0 {
+		t.Errorf("Find gave a round trip of %v, and %v", found.RoundTrip, err)
+	}
+	for !slices.ContainsFunc(nodes[2].Rooms(), func(l node.Listing) bool { return l.RoundTrip > 0 }) {
+		if !mesh.Sleep(ctx, 10*time.Millisecond) { // Changed does not fire for a timing
+			t.Fatal("the listed room was never timed")
+		}
+	}
+}

@@ -53,6 +53,7 @@ func main() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	stdout, stderr := queueOutputs(os.Stdout, os.Stderr, stop)
 	log.SetOutput(stderr) // net/http and quic-go write there
+	silenceLibraries()
 	status := run(ctx, os.Args[1:], stdout, stderr)
 	stdout.flush()
 	stderr.flush()

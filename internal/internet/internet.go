@@ -13,13 +13,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	golog "github.com/ipfs/go-log/v2"
 	"github.com/libp2p/go-libp2p"
 	dht "github.com/libp2p/go-libp2p-kad-dht"
 	"github.com/libp2p/go-libp2p/core/host"
@@ -96,13 +94,6 @@ func New(config Config) (*Net, error) {
 func (n *Net) Options() []libp2p.Option {
 	return []libp2p.Option{libp2p.AddrsFactory(n.outside.addTo), libp2p.ConnectionGater(n.gate), libp2p.MultiaddrResolver(n.gate)}
 }
-
-// hush keeps the DHT off standard error, unless GOLOG_LOG_LEVEL asks for its logs.
-var hush = sync.OnceFunc(func() {
-	if os.Getenv("GOLOG_LOG_LEVEL") == "" {
-		golog.SetAllLoggers(golog.LevelFatal)
-	}
-})
 
 // Attach gives the Net its host, and leaves it off.
 func (n *Net) Attach(h host.Host) error {

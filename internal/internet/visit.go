@@ -62,7 +62,6 @@ type basicHost interface {
 }
 
 func (n *Net) begin() (err error) {
-	hush()
 	v := &visit{Net: n, announced: map[Topic]*announcement{}, absent: newAbsentees()}
 	v.lastUsed.Store(new(time.Time))
 	if v.sought, err = simplelru.NewLRU[peer.ID, *retry](maxSought, nil); err != nil {

@@ -5,9 +5,6 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
-	"log/slog"
-	"os"
-	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p"
@@ -15,7 +12,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
-	"github.com/libp2p/go-libp2p/gologshim"
 	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
 	"github.com/libp2p/go-libp2p/p2p/net/connmgr"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
@@ -50,21 +46,8 @@ const (
 	trimAbove = 192
 )
 
-// hush keeps the libraries off standard error, unless GOLOG_LOG_LEVEL asks for
-// libp2p's logs. A game's traffic fits the smallest UDP buffer, and quic-go has
-// no switch for its warning but the environment.
-var hush = sync.OnceValue(func() error {
-	if os.Getenv("GOLOG_LOG_LEVEL") == "" {
-		gologshim.SetDefaultHandler(slog.DiscardHandler)
-	}
-	return os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true")
-})
-
 // newHost makes a host that does not listen yet. circuits is as in [shares].
 func newHost(config Config, circuits func(relay peer.ID) int) (host.Host, error) {
-	if err := hush(); err != nil {
-		return nil, err
-	}
 	resources, err := newResourceManager(config.Known != nil)
 	if err != nil {
 		return nil, err

@@ -26,9 +26,10 @@ const (
 
 // Why a room may not have this node.
 var (
-	ErrFull    = errors.New("the room is full")
-	ErrLocked  = errors.New("the room needs a password")
-	ErrRemoved = errors.New("the host has removed you from the room")
+	ErrFull     = errors.New("the room is full")
+	ErrLocked   = errors.New("the room needs a password")
+	ErrRemoved  = errors.New("the host has removed you from the room")
+	ErrOtherApp = errors.New("the room is for another game")
 )
 
 // knock is this node asking to be admitted, as a new incarnation.
@@ -171,7 +172,7 @@ func (r *Room) takeWelcome(from sender, p *reply) error {
 	case refusedRemoved:
 		r.err = ErrRemoved
 	case refusedApp:
-		r.err = fmt.Errorf("the room is for the game %q, and this is %q", p.data, r.config.App)
+		r.err = fmt.Errorf("%w, %q, and this is %q", ErrOtherApp, p.data, r.config.App)
 	}
 	whole, err := k.take(r.now, p, maxWelcome)
 	if !whole {

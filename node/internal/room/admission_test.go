@@ -114,7 +114,7 @@ func TestAnothersKnockOpensNoLockedRoom(t *testing.T) {
 func TestAnotherGameIDIsRefusedWithBothNames(t *testing.T) {
 	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2})
 	bob := n.answer("bob", "ann", func(c *room.Config, _ *[]byte) { c.App = "chess" })
-	if n.refused(bob, nil, `the room is for the game "paddles", and this is "chess"`); ann.IsMember("bob") {
+	if n.refused(bob, nil, `the room is for another game, "paddles", and this is "chess"`); ann.IsMember("bob") {
 		t.Error("bob is a member")
 	}
 }
