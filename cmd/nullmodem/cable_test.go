@@ -180,3 +180,18 @@ func TestTwoCableRoomsOfOneNameBecomeOneAndOutlastARestart(t *testing.T) {
 	second.Wait("cable")
 	exchangeThroughPorts(t, hosts, [2]*testnet.Process{first, second})
 }
+
+func TestACableOpensNoRoomNamedAfterACode(t *testing.T) {
+	t.Parallel()
+	host := startCable(testnet.Loopback(t), "tcp")
+	code := host.Wait("joined").Text("code")
+	flags := []string{"cable", code, "--port", "tcp://127.0.0.1:0"}
+	lost := testnet.Loopback(t).Nullmodem(append(flags, "--wait", "1s")...)
+	if lost.ExitStatus() != 1 || !strings.Contains(lost.Stderr(), "that code") || len(lost.Events("joined")) > 0 {
+		t.Errorf("a code that nobody has gave %q, after %d rooms", lost.Stderr(), len(lost.Events("joined")))
+	}
+	friend := testnet.Loopback(t).Nullmodem(append(flags, "--peer", host.Wait("ready").Text("contact"))...)
+	if room := friend.Wait("joined").Text("room"); room != "den" {
+		t.Errorf("the code led to the room %q", room)
+	}
+}

@@ -19,6 +19,8 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 // Config says how a port listens.
@@ -39,6 +41,9 @@ type Event struct {
 	// Err says what went wrong, and may quote text from the network. It is nil
 	// for Connected, and for an emulator that left in good order.
 	Err error
+	// Room is set for Opened and Joined, and the friend's Person and Name for Plugged and Unplugged.
+	Room         *node.Room
+	Person, Name string
 }
 
 // Kind is a kind of event.
@@ -49,11 +54,15 @@ const (
 	Connected    Kind = iota // an emulator connected
 	Disconnected             // it left, or was cut off
 	Warning                  // a connection was refused, or bytes are not getting through
+	Opened                   // this node has opened the room
+	Joined                   // it has entered a friend's
+	Plugged                  // the cable leads to the friend
+	Unplugged
 )
 
 // Port is a listening port.
 type Port struct {
-	relay
+	bridge
 	addr string
 
 	ctx    context.Context // ends at Close
@@ -90,7 +99,7 @@ func Listen(config Config) (*Port, error) {
 }
 
 func newPort(raw bool, report func(Event)) *Port {
-	p := &Port{relay: relay{raw: raw, changed: make(chan struct{})}}
+	p := &Port{bridge: bridge{raw: raw, changed: make(chan struct{})}}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	var reporting sync.Mutex
 	p.report = func(e Event) {

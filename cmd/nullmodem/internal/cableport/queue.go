@@ -46,7 +46,8 @@ func (q *queue) setRTS(ready bool) {
 	if ready == q.ready {
 		return
 	}
-	if q.ready = ready; !q.sink {
+	q.ready = ready
+	if !q.sink {
 		return
 	}
 	if q.full() {

@@ -70,11 +70,11 @@ func (e *rawEnd) Receive() ([]byte, error) {
 	}
 	e.message[0] = byte(link.TagData)
 	n, err := e.conn.Read(e.message[1:])
-	if first := !e.spoken; n > 0 {
-		if e.spoken = true; first && webRequest.Match(e.message[1:1+n]) {
+	if n > 0 {
+		if !e.spoken && webRequest.Match(e.message[1:1+n]) {
 			return nil, errors.New("a web page is no emulator: for one that is, listen on ws:// and name its --origin")
 		}
-		err = nil // the next Read repeats it
+		e.spoken, err = true, nil // the next Read repeats the error
 	}
 	return e.message[:1+n], err
 }

@@ -31,9 +31,9 @@ type end interface {
 	Send(message []byte) error
 }
 
-// relay joins whichever emulator is connected to whichever friend is.
-type relay struct {
-	raw    bool // the emulator knows nothing of RTS, so the relay obeys the friend's for it
+// bridge joins whichever emulator is connected to whichever friend is.
+type bridge struct {
+	raw    bool // the emulator knows nothing of RTS, so the bridge obeys the friend's for it
 	report func(Event)
 
 	mu                   sync.Mutex
@@ -48,16 +48,16 @@ type relay struct {
 
 // when calls try, under the lock, after each change until it reports that it
 // has done its work. It returns false if ctx ends first.
-func (r *relay) when(ctx context.Context, try func() bool) bool {
+func (b *bridge) when(ctx context.Context, try func() bool) bool {
 	for ctx.Err() == nil {
-		r.mu.Lock()
+		b.mu.Lock()
 		done := try()
 		if done {
-			close(r.changed)
-			r.changed = make(chan struct{})
+			close(b.changed)
+			b.changed = make(chan struct{})
 		}
-		changed := r.changed
-		r.mu.Unlock()
+		changed := b.changed
+		b.mu.Unlock()
 		if done {
 			return true
 		}
@@ -69,8 +69,8 @@ func (r *relay) when(ctx context.Context, try func() bool) bool {
 	return false
 }
 
-func (r *relay) change(do func()) {
-	r.when(context.Background(), func() bool {
+func (b *bridge) change(do func()) {
+	b.when(context.Background(), func() bool {
 		do()
 		return true
 	})
@@ -78,36 +78,37 @@ func (r *relay) change(do func()) {
 
 // admit makes an emulator the only one, until it calls leave. Its context ends
 // if it is evicted.
-func (r *relay) admit(parent context.Context) (ctx context.Context, leave func(), err error) {
+func (b *bridge) admit(parent context.Context) (ctx context.Context, leave func(), err error) {
 	ctx, cancel := context.WithCancelCause(parent)
 	take := func() bool {
-		if r.evictEmulator != nil {
+		if b.evictEmulator != nil {
 			return false
 		}
-		r.evictEmulator = cancel
+		b.evictEmulator = cancel
 		return true
 	}
 	// One that reconnects can arrive before its old connection is seen to end.
 	briefly, stop := context.WithTimeout(parent, settleTime)
 	defer stop()
-	if !r.when(briefly, take) {
+	if !b.when(briefly, take) {
 		// One that is being held back is not read, so its death would go unseen.
 		var stuck bool
-		r.change(func() {
-			if stuck = r.toFriend.waiting && !r.toEmulator.ready; stuck {
-				r.evictEmulator(errReplaced)
+		b.change(func() {
+			stuck = b.toFriend.waiting && !b.toEmulator.ready
+			if stuck {
+				b.evictEmulator(errReplaced)
 			}
 		})
-		if !stuck || !r.when(parent, take) {
+		if !stuck || !b.when(parent, take) {
 			cancel(nil)
 			return nil, nil, errBusy
 		}
 	}
 	return ctx, func() {
-		r.change(func() {
-			r.evictEmulator = nil
+		b.change(func() {
+			b.evictEmulator = nil
 			if errors.Is(context.Cause(ctx), errReplaced) {
-				r.toFriend.remove(func(m link.Message) bool { return !isRTS(m) })
+				b.toFriend.remove(func(m link.Message) bool { return !isRTS(m) })
 			}
 		})
 		cancel(nil)
@@ -116,14 +117,14 @@ func (r *relay) admit(parent context.Context) (ctx context.Context, leave func()
 
 // run passes e's messages into from, and those of to on to e, until e or ctx
 // ends. interrupt must make e's calls return. It returns nil if e hung up.
-func (r *relay) run(ctx context.Context, e end, from, to *queue, interrupt func(cause error)) error {
+func (b *bridge) run(ctx context.Context, e end, from, to *queue, interrupt func(cause error)) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	r.change(to.connect)
+	b.change(to.connect)
 	var wg sync.WaitGroup
-	wg.Go(func() { cancel(r.receive(ctx, e, from)) })
+	wg.Go(func() { cancel(b.receive(ctx, e, from)) })
 	wg.Go(func() {
-		err := r.send(ctx, e, to)
+		err := b.send(ctx, e, to)
 		// What e said before it hung up may still be unread.
 		select {
 		case <-ctx.Done():
@@ -135,7 +136,7 @@ func (r *relay) run(ctx context.Context, e end, from, to *queue, interrupt func(
 	err := context.Cause(ctx)
 	interrupt(err)
 	wg.Wait()
-	r.change(func() {
+	b.change(func() {
 		to.sink, from.waiting = false, false
 		from.setRTS(false)
 	})
@@ -145,8 +146,8 @@ func (r *relay) run(ctx context.Context, e end, from, to *queue, interrupt func(
 	return err
 }
 
-func (r *relay) receive(ctx context.Context, e end, q *queue) error {
-	fromFriend := q == &r.toEmulator
+func (b *bridge) receive(ctx context.Context, e end, q *queue) error {
+	fromFriend := q == &b.toEmulator
 	for ctx.Err() == nil {
 		message, err := e.Receive()
 		if err != nil {
@@ -157,11 +158,11 @@ func (r *relay) receive(ctx context.Context, e end, q *queue) error {
 			return err
 		}
 		var firstDrop bool
-		r.when(ctx, func() bool {
+		b.when(ctx, func() bool {
 			switch {
 			case isRTS(m):
 				if fromFriend && m.Ready {
-					r.credit = min(r.toFriend.dataSize(), link.FIFOSize)
+					b.credit = min(b.toFriend.dataSize(), link.FIFOSize)
 				}
 				q.setRTS(m.Ready)
 			case len(m.Data) == 0:
@@ -178,16 +179,16 @@ func (r *relay) receive(ctx context.Context, e end, q *queue) error {
 			return true
 		})
 		if firstDrop {
-			r.report(Event{Kind: Warning, Err: errDropping})
+			b.report(Event{Kind: Warning, Err: errDropping})
 		}
 	}
 	return ctx.Err()
 }
 
-func (r *relay) send(ctx context.Context, e end, q *queue) error {
+func (b *bridge) send(ctx context.Context, e end, q *queue) error {
 	var message []byte
 	for {
-		m, ok := r.next(ctx, q)
+		m, ok := b.next(ctx, q)
 		if !ok {
 			return ctx.Err()
 		}
@@ -199,52 +200,53 @@ func (r *relay) send(ctx context.Context, e end, q *queue) error {
 }
 
 // next waits for a message that may be sent.
-func (r *relay) next(ctx context.Context, q *queue) (m link.Message, ok bool) {
+func (b *bridge) next(ctx context.Context, q *queue) (m link.Message, ok bool) {
 	pop := func() bool {
-		if !r.raw || q != &r.toFriend {
+		if !b.raw || q != &b.toFriend {
 			m, ok = q.pop(link.MaxData)
 			return ok
 		}
-		limit := r.credit
-		if r.toEmulator.ready {
+		limit := b.credit
+		if b.toEmulator.ready {
 			limit = link.MaxData
 		}
-		if m, ok = q.pop(limit); len(m.Data) > 0 {
-			r.credit = 0
+		m, ok = q.pop(limit)
+		if len(m.Data) > 0 {
+			b.credit = 0
 		}
 		return ok
 	}
-	if !r.when(ctx, func() bool { return pop() || q.size > 0 }) || ok {
+	if !b.when(ctx, func() bool { return pop() || q.size > 0 }) || ok {
 		return m, ok
 	}
 	patience, stop := context.WithTimeout(ctx, stallTime)
 	defer stop()
-	if !r.when(patience, pop) && ctx.Err() == nil {
-		r.report(Event{Kind: Warning, Err: errStalled})
-		r.when(ctx, pop)
+	if !b.when(patience, pop) && ctx.Err() == nil {
+		b.report(Event{Kind: Warning, Err: errStalled})
+		b.when(ctx, pop)
 	}
 	return m, ok
 }
 
 // runEmulator runs an emulator that has been admitted.
-func (r *relay) runEmulator(ctx context.Context, e end, interrupt func(cause error)) {
-	r.report(Event{Kind: Connected})
-	err := r.run(ctx, e, &r.toFriend, &r.toEmulator, interrupt)
+func (b *bridge) runEmulator(ctx context.Context, e end, interrupt func(cause error)) {
+	b.report(Event{Kind: Connected})
+	err := b.run(ctx, e, &b.toFriend, &b.toEmulator, interrupt)
 	if errors.Is(err, context.Canceled) {
 		err = nil
 	}
-	r.report(Event{Kind: Disconnected, Err: err})
+	b.report(Event{Kind: Disconnected, Err: err})
 }
 
-func (r *relay) runFriend(ctx context.Context, friend io.ReadWriteCloser) error {
+func (b *bridge) runFriend(ctx context.Context, friend io.ReadWriteCloser) error {
 	var taken bool
-	r.change(func() { taken, r.hasFriend = r.hasFriend, true })
+	b.change(func() { taken, b.hasFriend = b.hasFriend, true })
 	if taken {
 		friend.Close()
 		return errors.New("the cable already leads to a friend")
 	}
-	defer r.change(func() { r.hasFriend, r.credit = false, 0 })
-	if err := r.run(ctx, NewStream(friend), &r.toEmulator, &r.toFriend, func(error) { friend.Close() }); err != nil {
+	defer b.change(func() { b.hasFriend, b.credit = false, 0 })
+	if err := b.run(ctx, NewStream(friend), &b.toEmulator, &b.toFriend, func(error) { friend.Close() }); err != nil {
 		return fmt.Errorf("the cable to the friend: %w", err)
 	}
 	return nil
