@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
-	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/wire"
@@ -59,7 +58,7 @@ func (s *seating) start() node.StartConfig {
 }
 
 func seatingOf(start *lobby.Start) (s seating, ok bool) {
-	if len(start.Seats) != seats || !lockstep.Final(start.Settings.Options) {
+	if len(start.Seats) != seats || !start.Settings.Options.NoStates || !start.Settings.Options.Lane {
 		return s, false
 	}
 	r := wire.NewReader(start.Config)

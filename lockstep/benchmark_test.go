@@ -24,7 +24,7 @@ func steadyDuel(t testing.TB) (step func(), progress *[2]lockstep.Progress) {
 	)
 	members := []ordering.Member{{ID: 1, Person: "ann", Player: true}, {ID: 2, Person: "bob", Player: true}}
 	for i, member := range members {
-		streams[i] = lockstep.Begin(0, lockstep.Config{
+		streams[i] = lockstep.NewStreams(0, lockstep.StreamsConfig{
 			Self: member.ID, Run: 1, Options: lockstep.Options{Lane: true, Rollback: 8},
 			Send: func(entry []byte) error {
 				entries[n%flight][i] = append(entries[n%flight][i], entry...)

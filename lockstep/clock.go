@@ -56,8 +56,5 @@ func (l *Loop) moveClock(now time.Duration, player bool) int {
 		// Inputs are read ahead, so a latecomer's log may begin past where the game stands.
 		due = max(due, min(s.states.askFrom, s.step[confirmed]))
 	}
-	if l.game.Steps > 0 {
-		due = min(due, l.game.Steps)
-	}
-	return due
+	return l.game.limit(due)
 }

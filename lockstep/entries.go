@@ -165,7 +165,7 @@ func (s *Streams) claim(n int) {
 	if n > 0 && surplus != 0 {
 		_ = s.release(surplus) // if the log is busy, the next advance tries again
 	}
-	if held >= n || s.claiming || !s.settled || Final(s.options) {
+	if held >= n || s.claiming || !s.settled || s.options.dropsAreFinal() {
 		return
 	}
 	members := s.config.Members()

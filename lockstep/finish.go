@@ -9,6 +9,34 @@ import (
 // fingerprints that it has no vote on, and for other players' repairs.
 const finishTimeouts = 3
 
+// mostAfterEnd bounds the steps that a game runs after its run has ended. A player is
+// behind the log by no more than its delay.
+const mostAfterEnd = 2 * MaxDelay
+
+// End takes the place of [Loop.Advance] once the room has ended the run. It runs and
+// confirms the steps that the log had by then, so that all players end on the same
+// confirmed step. It returns [ErrDesync] if a desync had ended the game first.
+func (l *Loop) End() (Progress, error) {
+	s, before := l.s, l.newest
+	if s == nil {
+		return Progress{}, nil
+	}
+	l.depth = 0
+	var err error
+	if l.started && l.sound {
+		err = l.runTo(l.game.limit(min(s.step[confirmed], l.tick+mostAfterEnd)))
+		if err == nil && l.sound {
+			l.confirm()
+		}
+	}
+	if !l.done && (s.failed || l.beyondRepair()) {
+		l.passEvents()
+		s.failed = true // there is no run left to tell
+		err = l.failure()
+	}
+	return l.progress(before), err
+}
+
 // finish decides whether a game that has a last step is done. It is done once its last
 // fingerprint has been compared with the seats', and no player's repair is still untested.
 func (l *Loop) finish(now time.Duration) {

@@ -7,7 +7,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testfuzz"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/ordering"
-	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 // modes are the options that a fuzzer's first argument chooses from.
@@ -117,7 +116,7 @@ func FuzzSnapshot(f *testing.F) {
 		m, _, _ := playing(t, mode)
 		cat := m.join("cat", 1)
 		budget.Spend(t, snapshot, func() {
-			streams, err := lockstep.Resume(m.now, m.config(cat), snapshot)
+			streams, err := lockstep.ResumeStreams(m.now, m.config(cat), snapshot)
 			if err != nil {
 				return
 			}
@@ -133,20 +132,16 @@ func FuzzSnapshot(f *testing.F) {
 }
 
 func FuzzOptions(f *testing.F) {
-	for _, options := range append(modes, lockstep.Options{Delay: lockstep.FixedDelay(0), StepTime: time.Second, FromHost: true}) {
-		var w wire.Writer
-		lockstep.WriteOptions(&w, options)
-		f.Add([]byte(w))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		r := wire.NewReader(data)
-		options := lockstep.ReadOptions(r)
-		if r.End() != nil {
-			return
+	f.Add(0, 0, 0, 8, 4, int64(0), true, false, false)
+	f.Add(0, 0, 0, 0, 4, int64(0), true, true, false)
+	f.Add(0, 0, 1, 0, 0, int64(time.Second), false, false, true)
+	f.Fuzz(func(t *testing.T, least, most, start, rollback, every int, step int64, lane, noStates, fromHost bool) {
+		options := lockstep.Options{
+			Delay: lockstep.Delay{Min: least, Max: most, Start: start}, Rollback: rollback, FingerprintEvery: every,
+			StepTime: time.Duration(step), Lane: lane, NoStates: noStates, FromHost: fromHost,
 		}
-		var w wire.Writer
-		if lockstep.WriteOptions(&w, options); lockstep.ReadOptions(wire.NewReader(w)) != options {
-			t.Fatalf("%+v did not read back", options)
+		if options.Check() != nil {
+			return
 		}
 		m, ann, bob := duel(t, options, 20*ms)
 		if m.run(300 * ms); ann.err != nil || bob.err != nil || ann.Confirmed() == 0 && options.StepTime <= frame {

@@ -55,6 +55,14 @@ func (g *Game) sample(step, local int) ([]byte, error) {
 	return data, checkInput(data)
 }
 
+// limit cuts a step's number down to the game's length, if it has one.
+func (g *Game) limit(step int) int {
+	if g.Steps > 0 {
+		return min(step, g.Steps)
+	}
+	return step
+}
+
 // run runs a step, through the checker if there is one.
 func (g *Game) run(step Step, c *Checker) error {
 	if c != nil {

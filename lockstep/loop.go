@@ -39,7 +39,7 @@ type Loop struct {
 	guessCap  int
 	delay     int
 	playing   [MaxSeats]bool
-	depth     int
+	depth     int // steps that the present call has run again
 	rollbacks int
 }
 
@@ -77,12 +77,17 @@ func (l *Loop) Advance(now time.Duration, s *Streams, seats int) (Progress, erro
 		s.states.sound = false // so that nobody waits for this game's state
 	}
 	l.at = now
-	next := (math.Floor(l.clock) + 1 - l.clock) * float64(s.options.StepTime)
+	progress := l.progress(before)
+	progress.Next = time.Duration(math.Ceil((math.Floor(l.clock) + 1 - l.clock) * float64(s.options.StepTime)))
+	return progress, err
+}
+
+// progress sums up a call, before which so many steps had run.
+func (l *Loop) progress(before int) Progress {
 	return Progress{
-		Ran: max(l.newest-before-l.skipped(before), 0), Reran: l.depth, Step: l.tick, Confirmed: l.reported,
-		Rollbacks: l.rollbacks, Next: time.Duration(math.Ceil(next)),
-		Done: l.done,
-	}, err
+		Ran:   max(l.newest-max(before, l.startedAt), 0), // loading a state passes over steps
+		Reran: l.depth, Step: l.tick, Confirmed: l.reported, Rollbacks: l.rollbacks, Done: l.done,
+	}
 }
 
 func (l *Loop) attach(now time.Duration, s *Streams) {
@@ -181,9 +186,6 @@ func (l *Loop) start(state []byte) {
 	l.notify(Event{Kind: Started, Step: l.tick, Seat: seat, State: state})
 }
 
-// skipped is how many steps after before were passed over by loading a state.
-func (l *Loop) skipped(before int) int { return max(l.startedAt-before, 0) }
-
 // reach is the first step that may not run yet.
 func (l *Loop) reach() int {
 	s := l.s
@@ -202,9 +204,7 @@ func (l *Loop) reach() int {
 // sample reads this member's inputs for the steps before end.
 func (l *Loop) sample(end int) error {
 	s := l.s
-	if l.game.Steps > 0 {
-		end = min(end, l.game.Steps)
-	}
+	end = l.game.limit(end)
 	for put := false; ; put = true {
 		var next *tenure
 		var local, i int

@@ -166,7 +166,7 @@ func TestMessagesOfAnotherRunAreIgnored(t *testing.T) {
 	m, ann, bob := duel(t, lockstep.Options{Lane: true}, 20*ms)
 	config := m.config(bob)
 	config.Run = 2
-	bob.Streams = lockstep.Begin(0, config, []string{"ann", "bob"})
+	bob.Streams = lockstep.NewStreams(0, config, []string{"ann", "bob"})
 	if m.run(time.Second); bob.sent == 0 || ann.Known() != 0 || bob.Known() != 0 {
 		t.Errorf("ann knows %d steps, and bob %d", ann.Known(), bob.Known())
 	}
@@ -259,8 +259,21 @@ func TestOptionsOutOfRangeAreRefused(t *testing.T) {
 		"every -1 steps": {FingerprintEvery: -1},
 		"host's state":   {FromHost: true, NoStates: true},
 	} {
-		if err := lockstep.CheckOptions(options); err == nil || !strings.Contains(err.Error(), want) {
+		if err := options.Check(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a refusal with %q", err, want)
 		}
+	}
+}
+
+func TestEndRunsTheStepsThatTheLogHad(t *testing.T) {
+	m, ann, bob := duel(t, lockstep.Options{Delay: lockstep.FixedDelay(10)}, 20*ms)
+	m.run(time.Second)
+	bob.noLoop = true
+	m.run(500 * ms)
+	before := bob.progress.Step
+	got, err := bob.loop.End()
+	want := lockstep.Progress{Ran: ann.Confirmed() - before, Step: ann.Confirmed(), Confirmed: ann.Confirmed()}
+	if got != want || got.Ran == 0 || err != nil || bob.state != ann.state {
+		t.Errorf("got %+v and %v, want %+v and ann's state", got, err, want)
 	}
 }

@@ -66,6 +66,7 @@ type machine struct {
 	loop     *lockstep.Loop
 	noLoop   bool // it uses the streams alone, or its game has hung
 	frameAt  time.Duration
+	vsync    func() time.Duration // if set, the time of its next frame, whatever the loop asks for
 	progress lockstep.Progress
 	err      error
 
@@ -101,7 +102,7 @@ func newMatch(t testing.TB, options lockstep.Options, trip time.Duration, seats 
 			}
 		}
 		c.members = m.members
-		c.Streams = lockstep.Begin(0, m.config(c), seats)
+		c.Streams = lockstep.NewStreams(0, m.config(c), seats)
 	}
 	return m
 }
@@ -166,8 +167,8 @@ func spell(inputs [][]byte) string {
 	return strings.Join(words, ",")
 }
 
-func (m *match) config(c *machine) lockstep.Config {
-	return lockstep.Config{
+func (m *match) config(c *machine) lockstep.StreamsConfig {
+	return lockstep.StreamsConfig{
 		Self: c.id, Run: 1, Options: m.options,
 		Send: func(data []byte) error {
 			if c.sent++; !c.unheard {
@@ -203,7 +204,7 @@ func (m *match) readmit(c *machine) {
 	m.hear(door, time.Hour)
 	c.heard, c.members = door.heard, door.members
 	var err error
-	c.Streams, err = lockstep.Resume(m.now, m.config(c), door.Snapshot())
+	c.Streams, err = lockstep.ResumeStreams(m.now, m.config(c), door.Snapshot())
 	m.must(err)
 }
 
@@ -267,17 +268,20 @@ func (m *match) advance(c *machine) {
 		m.must(c.ReleaseAll()) // as a node does
 	}
 	c.frameAt = m.now + min(c.progress.Next, frame)
+	if c.vsync != nil {
+		c.frameAt = c.vsync()
+	}
 }
 
 func (m *match) carryState(c *machine) {
-	from, _, needed := c.Need()
+	from, _, needed := c.NeedsState()
 	for _, donor := range m.machines {
 		if !needed || donor == c || m.now < m.statesFrom {
 			continue
 		}
-		if state, coming := donor.Share(from); coming {
+		if state, coming := donor.ShareState(from); coming {
 			if state != nil {
-				c.Supply(donor.id, *state)
+				c.SupplyState(donor.id, *state)
 			}
 			return
 		}

@@ -1,6 +1,10 @@
 package lockstep
 
-import "time"
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
 
 // Limits on a run.
 const (
@@ -11,6 +15,8 @@ const (
 	// MaxDelay and MaxRollback are in steps.
 	MaxDelay    = 60
 	MaxRollback = 30
+
+	maxStep = 1<<31 - 1
 )
 
 // Delay bounds the steps between reading an input and running it. Within them
@@ -43,4 +49,41 @@ type Options struct {
 	StepTime time.Duration
 	// FingerprintEvery is the steps between comparisons of games. Zero means 60.
 	FingerprintEvery int
+}
+
+// WithDefaults returns o with the defaults in place of its zeros.
+func (o Options) WithDefaults() Options {
+	if o.Delay == (Delay{}) {
+		o.Delay = Delay{Min: 2, Max: 20}
+		if o.Lane && o.Rollback > 0 {
+			o.Delay.Min = 1
+		}
+	}
+	o.Delay.Start = cmp.Or(o.Delay.Start, 6)
+	o.StepTime = cmp.Or(o.StepTime, time.Second/60)
+	o.FingerprintEvery = cmp.Or(o.FingerprintEvery, 60)
+	return o
+}
+
+// dropsAreFinal reports whether a dropped seat stays dropped.
+func (o Options) dropsAreFinal() bool { return o.NoStates && o.Lane }
+
+// Check returns an error that names the first option which is out of range.
+func (o Options) Check() error {
+	o = o.WithDefaults()
+	switch d := o.Delay; {
+	case d.Min > d.Max:
+		return fmt.Errorf("a delay of %d-%d frames must have the least first", d.Min, d.Max)
+	case d.Min < 0 || d.Max > MaxDelay || d.Start < 0 || d.Start > MaxDelay:
+		return fmt.Errorf("a delay of %d-%d frames is not within 0-%d", d.Min, d.Max, MaxDelay)
+	case o.Rollback < 0 || o.Rollback > MaxRollback:
+		return fmt.Errorf("a rollback of %d frames is not within 0-%d", o.Rollback, MaxRollback)
+	case o.StepTime < time.Millisecond || o.StepTime > time.Second:
+		return fmt.Errorf("a step of %v is not within 1ms-1s", o.StepTime)
+	case o.FingerprintEvery < 0 || o.FingerprintEvery > maxStep:
+		return fmt.Errorf("fingerprints cannot be taken every %d steps", o.FingerprintEvery)
+	case o.FromHost && o.NoStates:
+		return fmt.Errorf("a run cannot start from the host's state if no state may be loaded")
+	}
+	return nil
 }

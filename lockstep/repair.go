@@ -2,7 +2,11 @@ package lockstep
 
 import (
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/nullmodem-net/nullmodem/ordering"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 const (
@@ -12,6 +16,11 @@ const (
 	// catchUpSeated is how many steps such a game gains in one advance. No inputs are
 	// read during an advance, so a long one would keep the other players waiting.
 	catchUpSeated = 2
+	// maxRepairs is how many repairs in a row may fail to hold. The next desync ends the game.
+	maxRepairs = 3
+	// A repair has held once the game has run for heldTime, and for heldPrints fingerprints.
+	heldTime   = 10 * time.Second
+	heldPrints = 3
 )
 
 // keepsSeats reports whether the game is being repaired and still gives inputs.
@@ -89,7 +98,7 @@ func (l *Loop) recover(now time.Duration, most int) error {
 	}
 	if err := l.game.Restore(state.Data); err != nil {
 		// The fault may be the donor's, as when its core is of another version.
-		if m := &s.states; !s.Refused(m.donor) && len(m.refused)+1 < maxDonors {
+		if m := &s.states; !s.RefusedState(m.donor) && len(m.refused)+1 < maxDonors {
 			m.refused, m.supplied, l.repairing = append(m.refused, m.donor), nil, false
 			return nil
 		}
@@ -137,28 +146,75 @@ func (l *Loop) wrongState(step, most int) ([]byte, error) {
 	return l.game.Save([]byte{})
 }
 
-// share takes the state that another member has asked for, at a known step.
-func (l *Loop) share() error {
-	m := &l.s.states
-	if !m.asked || l.verified < m.askFrom {
-		return nil
+// reviewRepairs forgets the repairs so far, once the latest has held.
+func (l *Loop) reviewRepairs() {
+	steps := l.reported - l.startedAt
+	if float64(steps) >= l.s.steps(heldTime) && steps/l.s.options.FingerprintEvery >= heldPrints {
+		l.repairs = 0
 	}
-	if !l.canSave() {
-		m.sound = false
-		return nil
-	}
-	state := &State{Step: l.verified}
-	if f := l.frameOf(l.verified); l.tick > l.verified {
-		if !f.saved {
-			return nil
+}
+
+// beyondRepair reports whether this member's game differs and will not be repaired. A
+// repair after the game's last step would prove nothing, since no step is left to test it.
+func (l *Loop) beyondRepair() bool {
+	s := l.s
+	over := l.game.Steps > 0 && s.step[confirmed] >= l.game.Steps
+	return s.states.desynced && (l.repairs >= maxRepairs || over || s.states.stranded)
+}
+
+// failure returns [ErrDesync] if a desync has ended this member's game. If
+// its own is the game that differs, it tells the others.
+func (l *Loop) failure() error {
+	s := l.s
+	switch {
+	case l.done:
+	case l.beyondRepair():
+		seat := s.lastSeat(s.config.Self)
+		if seat >= 0 && !s.failed && s.sendStep(failedEntry, s.desyncedAt) != nil {
+			return nil // the log is busy, and the next advance tries again
 		}
-		state.Data = append([]byte{}, f.state...)
-	} else {
-		var err error
-		if state.Data, err = l.game.Save(nil); err != nil {
-			return fmt.Errorf("saving the state for another member: %w", err)
-		}
+		l.notify(Event{Kind: RepairFailed, Step: s.desyncedAt, Seat: seat})
+		return ErrDesync
+	case s.failed:
+		return ErrDesync
 	}
-	m.shared, m.asked, m.given = state, false, false
 	return nil
+}
+
+// lastSeat returns the lowest seat that a present player holds or was the last to hold, or -1.
+func (s *Streams) lastSeat(id ordering.ID) int {
+	if seat := s.firstSeat(id); seat >= 0 {
+		return seat
+	}
+	for _, m := range s.config.Members() {
+		if m.ID == id && m.Plays() {
+			return slices.IndexFunc(s.seats, func(seat seat) bool { return seat.person == m.Person })
+		}
+	}
+	return -1
+}
+
+// hearFailed folds in a player's word that its game cannot be repaired. The run goes on
+// only if two other machines agree. Those that won the latest verdict count even without
+// a seat, which they give up after their last step.
+func (s *Streams) hearFailed(author ordering.ID, r *wire.Reader) {
+	step, seat := r.Count(maxStep), s.lastSeat(author)
+	if r.End() != nil || seat < 0 {
+		return
+	}
+	if author != s.config.Self {
+		s.notify(Event{Kind: RepairFailed, Step: step, Seat: seat})
+	}
+	s.doubted = without(s.doubted, author)
+	agreeing := slices.Clone(s.winners)
+	for t := range s.holders {
+		if !t.wrong && !slices.Contains(agreeing, t.owner) {
+			agreeing = append(agreeing, t.owner)
+		}
+	}
+	s.failed = s.failed || len(without(agreeing, author)) < 2
+}
+
+func without(ids []ordering.ID, id ordering.ID) []ordering.ID {
+	return slices.DeleteFunc(ids, func(other ordering.ID) bool { return other == id })
 }

@@ -243,7 +243,7 @@ func (s *Streams) drop(t *tenure) {
 		// Only a member that had no part in the view change can get here.
 		s.takenBack, s.overrun = min(s.takenBack, end), true
 	}
-	if t.owner == s.config.Self && !t.releasing && Final(s.options) {
+	if t.owner == s.config.Self && !t.releasing && s.options.dropsAreFinal() {
 		s.dropped = true
 	}
 }
@@ -284,7 +284,7 @@ func (s *Streams) waitingTenures(seat *seat) int {
 
 // grant folds in a member's claim for n seats.
 func (s *Streams) grant(member ordering.Member, n int) {
-	if !member.Plays() || Final(s.options) {
+	if !member.Plays() || s.options.dropsAreFinal() {
 		return
 	}
 	free := s.freeSeats(member.Person, n)

@@ -18,7 +18,7 @@ func TestSeatIsHandedToTheGameAfterThreeSecondsByDefault(t *testing.T) {
 			m, ann, bob := duel(t, options, 40*ms)
 			config := m.config(ann)
 			config.Timeout = timeout
-			ann.Streams = lockstep.Begin(0, config, []string{"ann", "bob"})
+			ann.Streams = lockstep.NewStreams(0, config, []string{"ann", "bob"})
 			m.run(time.Second)
 			bob.noLoop = true
 			m.until("ann waits", time.Second, func() bool { return ann.Seats(nil)[1].Awaited > 0 })
@@ -95,7 +95,7 @@ func TestSeatOfSomebodyWhoLeftIsHandedOverAtOnceWithAllThatItRead(t *testing.T) 
 func TestSeatOfSomebodyAwayAtTheStartIsTheGames(t *testing.T) {
 	m, ann, bob := duel(t, lockstep.Options{}, 40*ms)
 	m.changeView(bob)
-	ann.Streams = lockstep.Begin(0, m.config(ann), []string{"ann", "bob"})
+	ann.Streams = lockstep.NewStreams(0, m.config(ann), []string{"ann", "bob"})
 	if m.run(time.Second); ann.inputsAt(0) != "a0,-" {
 		t.Errorf("step 0 ran on %s", ann.inputsAt(0))
 	}

@@ -58,10 +58,10 @@ func (s *Streams) Snapshot() []byte {
 	return w
 }
 
-// Resume gives a latecomer its streams from another member's snapshot.
-func Resume(now time.Duration, config Config, snapshot []byte) (*Streams, error) {
+// ResumeStreams gives a latecomer its streams from another member's snapshot.
+func ResumeStreams(now time.Duration, config StreamsConfig, snapshot []byte) (*Streams, error) {
 	const maxPerson, maxTenures = 128, 256
-	s := newStreams(now, config)
+	s := emptyStreams(now, config)
 	r := wire.NewReader(snapshot)
 	s.floor = r.Count(maxStep - backlog)
 	s.step = [2]int{s.floor, s.floor}

@@ -1,6 +1,7 @@
 package lockstep
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -14,8 +15,8 @@ const (
 	maxDonors = 3
 )
 
-// State is a game's whole state before a step.
-type State struct {
+// SaveState is a game's whole state before a step.
+type SaveState struct {
 	Step int
 	Data []byte
 }
@@ -30,7 +31,7 @@ type states struct {
 
 	needed   bool
 	needFrom int
-	supplied *State
+	supplied *SaveState
 	donor    ordering.ID
 	refused  []ordering.ID
 	stranded bool // no member has one to give
@@ -38,40 +39,42 @@ type states struct {
 	asked   bool
 	askFrom int
 	askedAt time.Duration
-	shared  *State
+	shared  *SaveState
 	given   bool
 }
 
-// Need reports whether this member's game needs a state, from no earlier than
+// NeedsState reports whether this member's game needs a state, from no earlier than
 // step from. Those in prefer, if any, are known to have a sound one.
-func (s *Streams) Need() (from int, prefer []ordering.ID, needed bool) {
+func (s *Streams) NeedsState() (from int, prefer []ordering.ID, needed bool) {
 	if !s.states.needed || s.states.supplied != nil {
 		return 0, nil, false
 	}
 	return max(s.states.needFrom, s.floor), s.winners, true
 }
 
-// Refused reports whether the game, in its present need, could not load a member's state.
-func (s *Streams) Refused(donor ordering.ID) bool { return slices.Contains(s.states.refused, donor) }
+// RefusedState reports whether the game, in its present need, could not load a member's state.
+func (s *Streams) RefusedState(donor ordering.ID) bool {
+	return slices.Contains(s.states.refused, donor)
+}
 
-// Strand says that no member has the state that the game needs.
-func (s *Streams) Strand() {
+// NobodyHasState says that no member has the state that the game needs.
+func (s *Streams) NobodyHasState() {
 	s.states.stranded = true
 	s.changes++
 }
 
-// Supply gives the game the state that it needs. It must be one that a donor in
-// the same view got from [Streams.Share].
-func (s *Streams) Supply(donor ordering.ID, state State) {
+// SupplyState gives the game the state that it needs. It must be one that a donor in
+// the same view got from [Streams.ShareState].
+func (s *Streams) SupplyState(donor ordering.ID, state SaveState) {
 	if s.states.needed {
 		s.states.supplied, s.states.donor = &state, donor
 		s.changes++
 	}
 }
 
-// Share returns this member's state at a confirmed step no earlier than from. If
+// ShareState returns this member's state at a confirmed step no earlier than from. If
 // there is none yet, coming says whether to ask again.
-func (s *Streams) Share(from int) (state *State, coming bool) {
+func (s *Streams) ShareState(from int) (state *SaveState, coming bool) {
 	m := &s.states
 	if !m.attached {
 		// A game that is still loading will have the state of the start.
@@ -99,3 +102,29 @@ func (s *Streams) Share(from int) (state *State, coming bool) {
 // fresh reports whether the shared state was taken for a request like this one
 // and not given out yet. However far behind the game is, it is the best there is.
 func (m *states) fresh(from int) bool { return !m.given && m.shared.Step >= from }
+
+// share takes the state that another member has asked for, at a known step.
+func (l *Loop) share() error {
+	m := &l.s.states
+	if !m.asked || l.verified < m.askFrom {
+		return nil
+	}
+	if !l.canSave() {
+		m.sound = false
+		return nil
+	}
+	state := &SaveState{Step: l.verified}
+	if f := l.frameOf(l.verified); l.tick > l.verified {
+		if !f.saved {
+			return nil
+		}
+		state.Data = append([]byte{}, f.state...)
+	} else {
+		var err error
+		if state.Data, err = l.game.Save(nil); err != nil {
+			return fmt.Errorf("saving the state for another member: %w", err)
+		}
+	}
+	m.shared, m.asked, m.given = state, false, false
+	return nil
+}

@@ -8,8 +8,8 @@ import (
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
-// Config joins one member's [Streams] to its room.
-type Config struct {
+// StreamsConfig joins one member's [Streams] to its room.
+type StreamsConfig struct {
 	Self ordering.ID
 	// Run tells this run's messages from those of the room's other runs.
 	Run     int
@@ -32,7 +32,7 @@ type Config struct {
 
 // Streams is one member's copy of a run's seats and inputs.
 type Streams struct {
-	config  Config
+	config  StreamsConfig
 	options Options
 	now     time.Duration
 	changes uint64
@@ -75,20 +75,20 @@ type Streams struct {
 	unsentRepair int // the step of its latest repair until that is offered, and then 0
 }
 
-func newStreams(now time.Duration, config Config) *Streams {
+func emptyStreams(now time.Duration, config StreamsConfig) *Streams {
 	if config.Timeout == 0 {
 		config.Timeout = ordering.DefaultTimeout
 	}
-	s := &Streams{config: config, options: WithDefaults(config.Options), now: now, takenBack: maxStep}
+	s := &Streams{config: config, options: config.Options.WithDefaults(), now: now, takenBack: maxStep}
 	s.pace.guess = s.options.Rollback
 	return s
 }
 
-// Begin starts a run, while its start is being heard. people has a person for
+// NewStreams starts a run, while its start is being heard. people has a person for
 // each seat, or "" for an empty one. A seat whose person is not a present player
 // starts out handed to the game.
-func Begin(now time.Duration, config Config, people []string) *Streams {
-	s := newStreams(now, config)
+func NewStreams(now time.Duration, config StreamsConfig, people []string) *Streams {
+	s := emptyStreams(now, config)
 	s.began, s.beganAt, s.states.origin = true, now, config.Host() == config.Self
 	s.seats = make([]seat, min(len(people), MaxSeats))
 	for i := range s.seats {
@@ -197,7 +197,7 @@ func (t *tenure) hasRoom() bool { return t.inputs.end-t.logged < window }
 // final, a view change can take one of its seats and leave it another. An input that
 // came too late for its note would then have been known to that other seat alone.
 func (s *Streams) heldBack() bool {
-	if s.settled || !Final(s.options) {
+	if s.settled || !s.options.dropsAreFinal() {
 		return false
 	}
 	seats := 0
@@ -263,9 +263,6 @@ func (s *Streams) Tick(now time.Duration, settled bool) {
 
 // Paused returns the person who paused the run, or "" if it is not paused.
 func (s *Streams) Paused() string { return s.pausedBy }
-
-// Dropped reports whether this member has lost a seat that it cannot get back.
-func (s *Streams) Dropped() bool { return s.dropped }
 
 func (s *Streams) notify(e Event) {
 	const maxEvents = 64 // with no loop, nobody takes them

@@ -2,7 +2,6 @@ package node
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -60,9 +59,8 @@ func (r *Room) Keep(key string, data []byte) error {
 		return fmt.Errorf("the key %q begins with %q, which is the node's own", key, ownKeys)
 	}
 	return r.do(func() error {
-		sizes := r.core.Log().WouldKeep(key, data)
-		maps.DeleteFunc(sizes, func(key string, _ int) bool { return key == "" || strings.HasPrefix(key, ownKeys) })
-		if err := ordering.CheckKept(sizes, MaxKept, MaxKeys); err != nil {
+		games := func(key string) bool { return !strings.HasPrefix(key, ownKeys) }
+		if err := r.core.Log().CheckKeep(key, data, MaxKept, MaxKeys, games); err != nil {
 			return err
 		}
 		return r.core.Keep(key, data)

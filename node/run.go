@@ -21,6 +21,7 @@ type Run struct {
 	start *lobby.Start
 	loop  *lockstep.Loop
 	timer *time.Timer
+	last  lockstep.Progress
 	err   error
 
 	seen uint64 // the streams' changes when the last advance began
@@ -51,28 +52,30 @@ func (r *Room) streams(start *lobby.Start) (*lockstep.Streams, error) {
 
 // Advance runs every step that is due and ready, and never waits for the network.
 // Call it once a frame. After an error the run is over on this machine, and its
-// seats are handed to the game.
-func (u *Run) Advance() (progress lockstep.Progress, err error) {
+// seats are handed to the game. The error comes with the game's last progress, also
+// in later calls.
+func (u *Run) Advance() (lockstep.Progress, error) {
 	if u.err != nil {
-		return progress, u.err
+		u.last.Ran, u.last.Reran, u.last.Next = 0, 0, 0
+		return u.last, u.err
 	}
 	r := u.room
 	r.mu.Lock()
 	defer r.unlock()
-	s, err := r.streams(u.start)
-	if err == nil {
+	s, over := r.streams(u.start)
+	var err error
+	if over == nil {
 		now := time.Now()
 		u.seen = s.Changes()
-		progress, err = u.loop.Advance(now.Sub(r.node.epoch), s, r.seatsToClaim())
-		u.next = now.Add(progress.Next)
+		u.last, err = u.loop.Advance(now.Sub(r.node.epoch), s, r.seatsToClaim())
+		u.next = now.Add(u.last.Next)
 	} else {
-		last, failed := u.loop.Drain()
-		progress, err = last, cmp.Or(u.loop.Ended(), failed, err)
+		u.last, err = u.loop.End()
 	}
-	if err != nil {
+	if err = cmp.Or(err, over); err != nil {
 		u.end(err)
 	}
-	return progress, err
+	return u.last, err
 }
 
 // Wait returns when the next step is due, or sooner if an input has arrived that

@@ -42,3 +42,39 @@ func TestADesyncThatNobodyIsLeftToRepairIsAnError(t *testing.T) {
 		t.Errorf("the host ended with %v, and the guest with %v", hostErr, guestErr)
 	}
 }
+
+func TestErrEndedComesWithTheLastProgress(t *testing.T) {
+	ctx, nodes := party(t, 1)
+	room := hostDen(t, nodes[0], lobby.Settings{Options: lockstep.Options{Lane: true}})
+	for round, how := range []string{"the host ends it", "it is stopped"} {
+		if err := room.Start(node.StartConfig{}); err != nil {
+			t.Fatal(err)
+		}
+		until(ctx, t, room.Changed, func() bool { l := room.Lobby(); return l.Running && l.Start.Run == round+1 })
+		ran, confirmed := 0, 0
+		run := room.Play(room.Lobby().Start, lockstep.Game{
+			Step:    func(lockstep.Step) error { ran++; return nil },
+			Confirm: func(lockstep.Step) { confirmed++ },
+		})
+		for confirmed < 5 {
+			_, err := run.Advance()
+			if err := errors.Join(err, run.Wait(ctx)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if round == 1 {
+			run.Stop()
+		} else if err := room.End(); err != nil {
+			t.Fatal(err)
+		}
+		until(ctx, t, room.Changed, func() bool { return round == 1 || !room.Lobby().Running })
+		for call := range 2 {
+			before := ran
+			got, err := run.Advance()
+			want := lockstep.Progress{Ran: ran - before, Step: ran, Confirmed: confirmed}
+			if got != want || !errors.Is(err, node.ErrEnded) {
+				t.Errorf("%s: call %d gave %+v and %v, want %+v", how, call, got, err, want)
+			}
+		}
+	}
+}

@@ -5,7 +5,7 @@ import "github.com/nullmodem-net/nullmodem/wire"
 // Limits on entries, in bytes.
 const (
 	MaxEntry = 256 << 10
-	MaxKey   = 32
+	maxKey   = 32
 
 	maxRecord = MaxEntry + MaxInfo
 )
@@ -105,7 +105,7 @@ func parseRecord(raw []byte) (record, error) {
 	}
 	switch rec.kind {
 	case Message:
-		rec.key, rec.data = r.Text(MaxKey), r.Bytes(MaxEntry)
+		rec.key, rec.data = r.Text(maxKey), r.Bytes(MaxEntry)
 	case Joined:
 		rec.person, rec.info = string(r.Bytes(maxPerson)), r.Bytes(MaxInfo)
 	case RoleChanged:

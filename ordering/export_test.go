@@ -1,5 +1,7 @@
 package ordering
 
+const MaxKept, MaxKey = maxKept, maxKey
+
 // These make a log behave as a changed program could.
 
 // Dismiss tells the others that a member must go.

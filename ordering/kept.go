@@ -2,12 +2,13 @@ package ordering
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 )
 
 // What one person may keep for latecomers: so many bytes, under so many keys.
 const (
-	MaxKept = 320 << 10
+	maxKept = 320 << 10
 	MaxKeys = 16
 )
 
@@ -24,7 +25,7 @@ func (l *Log) keep(entry Entry) {
 	case entry.Kind == Message && entry.Key != "":
 		sizes := l.keptSizes(person)
 		sizes[entry.Key] = len(entry.Data)
-		if CheckKept(sizes, MaxKept, MaxKeys) != nil {
+		if checkKept(sizes, maxKept, MaxKeys) != nil {
 			return
 		}
 		l.kept = slices.DeleteFunc(l.kept, func(e Entry) bool { return e.Member.Person == person && e.Key == entry.Key })
@@ -34,17 +35,18 @@ func (l *Log) keep(entry Entry) {
 	}
 }
 
-// WouldKeep returns the size under each of this person's keys, once data has been kept
-// under key and all of this member's entries have been heard.
-func (l *Log) WouldKeep(key string, data []byte) map[string]int {
+// CheckKeep returns an error if keeping data under key would leave this person with more
+// than so many bytes or keys, among the keys that count. It lets a caller set lower
+// limits than those of [Log.Keep].
+func (l *Log) CheckKeep(key string, data []byte, maxBytes, maxKeys int, counts func(key string) bool) error {
 	sizes := l.keptSizes(l.config.Self.Person)
 	for _, item := range l.pending.items {
-		if rec, _ := parseRecord(item.raw); rec.key != "" {
-			sizes[rec.key] = len(rec.data)
-		}
+		rec, _ := parseRecord(item.raw)
+		sizes[rec.key] = len(rec.data)
 	}
 	sizes[key] = len(data)
-	return sizes
+	maps.DeleteFunc(sizes, func(key string, _ int) bool { return key == "" || !counts(key) })
+	return checkKept(sizes, maxBytes, maxKeys)
 }
 
 func (l *Log) keptSizes(person string) map[string]int {
@@ -57,8 +59,8 @@ func (l *Log) keptSizes(person string) map[string]int {
 	return sizes
 }
 
-// CheckKept refuses sizes, by key, that come to more than so many bytes or keys.
-func CheckKept(sizes map[string]int, maxBytes, maxKeys int) error {
+// checkKept refuses sizes, by key, that come to more than so many bytes or keys.
+func checkKept(sizes map[string]int, maxBytes, maxKeys int) error {
 	keys, total := 0, 0
 	for _, size := range sizes {
 		keys += min(size, 1)

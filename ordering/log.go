@@ -11,8 +11,8 @@ import (
 // DefaultTimeout is how long a player may be silent before it is left out.
 const DefaultTimeout = 3 * time.Second
 
-// MaxNote is the size of the largest note in an answer, in bytes.
-const MaxNote = 224 << 10
+// maxNote is the size of the largest note in an answer, in bytes.
+const maxNote = 224 << 10
 
 // What a member holds on to. The sequencer runs at most a quarter of this
 // ahead of the slowest player, so no present player ever needs what is gone.
@@ -54,8 +54,8 @@ type Config struct {
 	// Hear is called for each entry, in order. [Log.Members] is then as the entry
 	// left it. Hear may add entries, but must not pass the log time or messages.
 	Hear func(Entry)
-	// Note, if set, is what this member has to add to a view change. It is
-	// called only after the member has stopped following the old view.
+	// Note, if set, is what this member has to add to a view change, in at most
+	// 224 KiB. It is called only after the member has stopped following the old view.
 	Note func() []byte
 	// Gather, if set, makes the data of a view's first entry from the notes of
 	// the players in the view.
@@ -123,19 +123,20 @@ func (l *Log) self() ID { return l.config.Self.ID }
 func (l *Log) Send(data []byte) error { return l.Keep("", data) }
 
 // Keep is like Send, and also keeps the message for latecomers in place of the
-// last that this person kept under key. Empty data clears the key.
+// last that this person kept under key. Empty data clears the key. A key has at most
+// 32 bytes, and a person may keep 320 KiB under [MaxKeys] keys.
 func (l *Log) Keep(key string, data []byte) error {
 	switch {
 	case l.leaving:
 		return errLeaving
 	case len(data) > MaxEntry:
 		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(data), MaxEntry)
-	case len(key) > MaxKey || !utf8.ValidString(key):
-		return fmt.Errorf("the key %q is not text of at most %d bytes", key, MaxKey)
+	case len(key) > maxKey || !utf8.ValidString(key):
+		return fmt.Errorf("the key %q is not text of at most %d bytes", key, maxKey)
 	case len(l.pending.items) >= retainEntries/4 || l.pending.size(0, l.pending.end()) > retainBytes/4:
 		return ErrBusy
 	case key != "":
-		if err := CheckKept(l.WouldKeep(key, data), MaxKept, MaxKeys); err != nil {
+		if err := l.CheckKeep(key, data, maxKept, MaxKeys, func(string) bool { return true }); err != nil {
 			return err
 		}
 	}

@@ -121,7 +121,7 @@ func parseMessage(data []byte) (message, error) {
 	case inviteBody:
 		m.rank, m.retired = rank{ReadView(r), readPosition(r)}, r.Bool()
 	case answerBody:
-		m.rank, m.note = rank{ReadView(r), readPosition(r)}, r.Bytes(MaxNote)
+		m.rank, m.note = rank{ReadView(r), readPosition(r)}, r.Bytes(maxNote)
 		m.before, m.joins, m.records = readPosition(r), r.Bool(), r.Rest()
 	default:
 		r.Fail()

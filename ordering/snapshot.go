@@ -59,7 +59,7 @@ func Resume(now time.Duration, config Config, snapshot []byte) (*Log, error) {
 			r.Fail()
 			break
 		}
-		l.kept = append(l.kept, Entry{Seq: seq, Kind: Message, Member: *author, Key: r.Text(MaxKey), Data: r.Bytes(MaxEntry)})
+		l.kept = append(l.kept, Entry{Seq: seq, Kind: Message, Member: *author, Key: r.Text(maxKey), Data: r.Bytes(MaxEntry)})
 	}
 	if self := l.known.find(l.self()); self == nil || self.Person != config.Self.Person || self.counter != 0 {
 		r.Fail()

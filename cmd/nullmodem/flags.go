@@ -164,7 +164,7 @@ func (d *delayFlag) Set(text string) error {
 	if d.Delay = (lockstep.Delay{Min: least, Max: most}); least == most {
 		d.Delay = lockstep.FixedDelay(least)
 	}
-	return lockstep.CheckOptions(lockstep.Options{Delay: d.Delay})
+	return lockstep.Options{Delay: d.Delay}.Check()
 }
 
 type optionsFlag map[string]string

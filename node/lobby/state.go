@@ -80,7 +80,7 @@ func (s Settings) Check() error {
 	case len(s.Details) > MaxDetails:
 		return fmt.Errorf("a game's settings of %d bytes are over the limit of %d", len(s.Details), MaxDetails)
 	}
-	return lockstep.CheckOptions(s.Options)
+	return s.Options.Check()
 }
 
 // Start is all that a member needs to build a game. It must not be changed.

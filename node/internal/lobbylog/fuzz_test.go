@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
@@ -31,6 +32,19 @@ func checkPlaces(t *testing.T, s *lobby.State) {
 	}
 	if _, hosted := s.Member(s.Host); !hosted || seats > s.Settings.Seats || s.Settings.Check() != nil {
 		t.Fatalf("no game can start from %+v", s)
+	}
+}
+
+func TestEveryOptionReachesTheOthers(t *testing.T) {
+	p, ann, bob, _ := trio(t)
+	for _, options := range []lockstep.Options{
+		{Delay: lockstep.Delay{Min: 1, Max: 2, Start: 3}, Rollback: 4, StepTime: time.Second, FingerprintEvery: 5, Lane: true},
+		{NoStates: true}, {FromHost: true},
+	} {
+		p.deliver(ann.Configure(lobby.Settings{Seats: 6, Options: options}))
+		if got := bob.State().Settings; got.Options != options || got.Seats != 6 {
+			t.Errorf("%+v arrived as %+v", options, got)
+		}
 	}
 }
 

@@ -3,6 +3,8 @@ package lobbylog
 import (
 	"bytes"
 	"fmt"
+	"math"
+	"time"
 	"unicode/utf8"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
@@ -75,13 +77,27 @@ func sameSettings(s, o lobby.Settings) bool {
 }
 
 func writeSettings(w *wire.Writer, s lobby.Settings) {
-	w.Count(s.Seats)
-	lockstep.WriteOptions(w, s.Options)
+	o := s.Options
+	for _, n := range []int{s.Seats, o.Delay.Min, o.Delay.Max, o.Delay.Start, o.Rollback, int(o.StepTime), o.FingerprintEvery} {
+		w.Count(n)
+	}
+	w.Bool(o.Lane)
+	w.Bool(o.NoStates)
+	w.Bool(o.FromHost)
 	w.Bytes(s.Details)
 }
 
 func readSettings(r *wire.Reader) lobby.Settings {
-	s := lobby.Settings{Seats: r.Count(lockstep.MaxSeats), Options: lockstep.ReadOptions(r), Details: r.Bytes(lobby.MaxDetails)}
+	number := func() int { return r.Count(math.MaxInt32) } // Check knows the limits
+	s := lobby.Settings{
+		Seats: number(),
+		Options: lockstep.Options{
+			Delay:    lockstep.Delay{Min: number(), Max: number(), Start: number()},
+			Rollback: number(), StepTime: time.Duration(number()), FingerprintEvery: number(),
+			Lane: r.Bool(), NoStates: r.Bool(), FromHost: r.Bool(),
+		},
+		Details: r.Bytes(lobby.MaxDetails),
+	}
 	if s.Check() != nil {
 		r.Fail()
 	}

@@ -73,8 +73,8 @@ func (m *membership) lobbyConfig() lobbylog.Config {
 	return lobbylog.Config{Person: m.config.Person, Members: m.log.Members, Send: m.sender(lobbyTag)}
 }
 
-func (m *membership) runConfig(start *lobby.Start) lockstep.Config {
-	return lockstep.Config{
+func (m *membership) runConfig(start *lobby.Start) lockstep.StreamsConfig {
+	return lockstep.StreamsConfig{
 		Self: m.id, Run: start.Run, Options: start.Settings.Options, Timeout: m.charter.Timeout, Retiring: m.retiring,
 		Send: m.sender(runTag), Members: m.log.Members,
 		Host: func() ordering.ID {
@@ -138,7 +138,7 @@ func (r *Room) enter(id ordering.ID, welcome []byte) (err error) {
 		return err
 	}
 	if state := m.lobby.State(); state.Running {
-		if m.streams, err = lockstep.Resume(r.now, m.runConfig(state.Start), reader.Rest()); err != nil {
+		if m.streams, err = lockstep.ResumeStreams(r.now, m.runConfig(state.Start), reader.Rest()); err != nil {
 			return err
 		}
 		m.run = state.Start.Run
@@ -224,7 +224,7 @@ func (m *membership) followLobby() {
 	case !state.Running:
 		m.streams, m.fetch = nil, nil
 	case state.Start.Run != m.run:
-		m.streams, m.run, m.fetch = lockstep.Begin(m.now, m.runConfig(state.Start), state.Start.Seats), state.Start.Run, nil
+		m.streams, m.run, m.fetch = lockstep.NewStreams(m.now, m.runConfig(state.Start), state.Start.Seats), state.Start.Run, nil
 	}
 	for _, member := range m.log.Members() {
 		if !m.lobby.Removed(member.Person) {

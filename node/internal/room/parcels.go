@@ -31,8 +31,8 @@ type parcel struct {
 	data   []byte
 	usedAt time.Duration
 
-	guest ordering.ID     // whom a welcome is for
-	state *lockstep.State // or the state, with the run that it is of
+	guest ordering.ID         // whom a welcome is for
+	state *lockstep.SaveState // or the state, with the run that it is of
 	run   int
 }
 
@@ -212,7 +212,7 @@ func (m *membership) dropParcels() {
 
 // stateParcel returns this member's state for another, or else what to tell it.
 func (m *membership) stateParcel(from int) (*parcel, outcome) {
-	state, coming := m.streams.Share(from)
+	state, coming := m.streams.ShareState(from)
 	switch {
 	case state == nil && coming:
 		return nil, askAgain

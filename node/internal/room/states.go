@@ -27,8 +27,8 @@ type stateFetch struct {
 	tried  []attempt
 	hopeAt time.Duration // when somebody last might have had one
 
-	state *lockstep.State // whole, and waiting for our log to reach its step
-	view  ordering.View   // in which it was given
+	state *lockstep.SaveState // whole, and waiting for our log to reach its step
+	view  ordering.View       // in which it was given
 	donor ordering.ID
 }
 
@@ -63,7 +63,7 @@ func (m *membership) fetchState() {
 	if m.streams == nil {
 		return
 	}
-	from, prefer, needed := m.streams.Need()
+	from, prefer, needed := m.streams.NeedsState()
 	if !needed {
 		m.fetch = nil
 		return
@@ -79,7 +79,7 @@ func (m *membership) fetchState() {
 	// Only within one view is the donor's log sure to be ours.
 	if f.state != nil && f.view == status.View {
 		if f.state.Step <= m.streams.Confirmed() {
-			m.streams.Supply(f.donor, *f.state)
+			m.streams.SupplyState(f.donor, *f.state)
 			m.fetch = nil
 		}
 		return
@@ -107,7 +107,7 @@ func (m *membership) chooseDonor(prefer []ordering.ID) {
 		rank := 0
 		seated := slices.ContainsFunc(seats, func(s lockstep.Seat) bool { return s.Held && s.Person == member.Person })
 		for _, likely := range []bool{
-			!m.streams.Refused(member.ID), seated, slices.Contains(prefer, member.ID), member.Person == host, member.Player,
+			!m.streams.RefusedState(member.ID), seated, slices.Contains(prefer, member.ID), member.Person == host, member.Player,
 		} {
 			if rank *= 2; !likely {
 				rank++
@@ -130,7 +130,7 @@ func (m *membership) chooseDonor(prefer []ordering.ID) {
 	}
 	if m.now-f.hopeAt > strandedAfter && m.lobby.Abandon() == nil {
 		f.hopeAt = m.now
-		m.streams.Strand()
+		m.streams.NobodyHasState()
 	}
 	if f.download == nil && best.ID != 0 && m.now-f.attempt(best.ID).at >= deniedRest {
 		f.download = newDownload(m.now, sender{best.Person, best.ID})
@@ -154,7 +154,7 @@ func (m *membership) takeState(from sender, p *reply) error {
 	f.hopeAt = m.now
 	whole, err := f.take(m.now, p, MaxState)
 	if whole {
-		f.state, f.view, f.donor = &lockstep.State{Step: f.step, Data: f.data()}, p.view, from.id
+		f.state, f.view, f.donor = &lockstep.SaveState{Step: f.step, Data: f.data()}, p.view, from.id
 	}
 	if whole || err != nil {
 		f.giveUp(m.now, false)

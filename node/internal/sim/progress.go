@@ -152,7 +152,7 @@ func (n *Node) inTheGame() bool {
 		return true // too early to tell
 	}
 	held := len(slices.DeleteFunc(n.room.Streams().Seats(nil), func(seat lockstep.Seat) bool { return !seat.Mine }))
-	return n.game.Err == nil && (held >= n.room.Seats() || !lockstep.Final(n.room.Streams().Options()))
+	return n.game.Err == nil && (held >= n.room.Seats() || !dropsAreFinal(n.room.Streams().Options()))
 }
 
 // apart says why the nodes are not all present in one view, if they are not.
@@ -216,7 +216,7 @@ func (w *World) describe() string {
 			fmt.Fprintf(&b, ", %+v;%s; host %s", n.member.log.Status(), roll(n.member.log.Members()), n.room.Lobby().State().Host)
 		}
 		if s := n.room.Streams(); s != nil && n.game != nil {
-			_, _, needs := s.Need()
+			_, _, needs := s.NeedsState()
 			seats := slices.DeleteFunc(s.Seats(nil), func(seat lockstep.Seat) bool { return seat.Person == "" })
 			fmt.Fprintf(&b, "\n   known %d, confirmed %d, at %d, paused by %q, needs a state %t, error %v, %d of %d seats: %v",
 				s.Known(), s.Confirmed(), n.game.Progress.Step, s.Paused(), needs, n.game.Err, n.seats(), n.room.Seats(), seats)

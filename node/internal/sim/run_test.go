@@ -96,7 +96,7 @@ func TestWhoeverIsOutOfStepFetchesAStateCatchesUpAndAsksForTheSeat(t *testing.T)
 		"restarted": func(_ script, n []*Node) { n[2].Join(n[1]) },
 		"desynced, and slow to get a state": func(s script, n []*Node) {
 			n[2].Game().Corrupt()
-			s.within(2*time.Second, "it is found", func() bool { _, _, needs := n[2].Room().Streams().Need(); return needs })
+			s.within(2*time.Second, "it is found", func() bool { _, _, needs := n[2].Room().Streams().NeedsState(); return needs })
 			n[2].Stop(true)
 			s.Run(time.Second)
 			n[2].Stop(false)

@@ -144,7 +144,7 @@ func (g *Game) checkEvent(e lockstep.Event) {
 		w.failf("%s keeps differing, and has been repaired %d times", n, g.repairs)
 	case (e.Kind == lockstep.Desync || e.Kind == lockstep.RepairFailed) && !g.rules.flawed:
 		w.failf("%s was told of a desync at step %d between honest games", n, e.Step)
-	case e.Kind == lockstep.SeatTaken && lockstep.Final(options):
+	case e.Kind == lockstep.SeatTaken && dropsAreFinal(options):
 		w.failf("run rule 5: %s was told that seat %d was taken again, where a drop is final", n, e.Seat)
 	case e.State != nil && options.NoStates:
 		w.failf("run rule 5: %s loaded a state where none may be loaded", n)
@@ -183,3 +183,5 @@ func (g *Game) checkDone() {
 	}
 	g.rules.done = append(g.rules.done, g)
 }
+
+func dropsAreFinal(o lockstep.Options) bool { return o.NoStates && o.Lane }

@@ -15,7 +15,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
-	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -266,7 +265,7 @@ func options(console *play.Status, setup play.Setup) []optionView {
 }
 
 func rulesOf(settings lobby.Settings, setup play.Setup) rulesView {
-	o := lockstep.WithDefaults(settings.Options)
+	o := settings.Options.WithDefaults()
 	return rulesView{settings.Seats, o.Delay.Min, o.Delay.Max, o.Rollback, setup.Link}
 }
 
