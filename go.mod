@@ -3,6 +3,7 @@ module github.com/nullmodem-net/nullmodem
 go 1.26.8
 
 require (
+	github.com/cenkalti/backoff/v5 v5.0.3
 	github.com/coder/websocket v1.8.15
 	github.com/ebitengine/purego v0.11.3
 	github.com/gofrs/flock v0.13.2

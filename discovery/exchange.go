@@ -14,7 +14,7 @@ import (
 	"github.com/multiformats/go-multistream"
 	"golang.org/x/time/rate"
 
-	"github.com/nullmodem-net/nullmodem/discovery/internal/lan"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
@@ -116,7 +116,7 @@ func (s *Service) near(conn network.Conn) bool {
 }
 
 func (s *Service) onLAN(conn network.Conn) bool {
-	return s.links().Near(lan.IP(conn.RemoteMultiaddr()))
+	return s.links().Near(p2p.IP(conn.RemoteMultiaddr()))
 }
 
 // shares reports whether the other end may see rooms that are not public. A

@@ -17,6 +17,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/internal/home"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 const (
@@ -102,7 +103,7 @@ func parseFriends(data []byte) (friends, error) {
 			return list, fmt.Errorf("friend %d has no ID", i+1)
 		}
 		f.Name = clip(f.Name)
-		f.Addrs = mergeAddrs(slices.DeleteFunc(f.Addrs, func(a ma.Multiaddr) bool { return len(a) == 0 }), nil)
+		f.Addrs = p2p.Merge(maxKeptAddrs, f.Addrs)
 		list.byID[f.ID] = &f
 	}
 	return list, nil
@@ -140,7 +141,7 @@ func (s *Service) saveFriends() error {
 // Contact returns this node's contact, with its present addresses. It works
 // for any number of people, until the next [Service.Unfriend].
 func (s *Service) Contact() Contact {
-	addrs := mergeAddrs(s.ownAddrs(), nil)
+	addrs := p2p.Merge(maxKeptAddrs, s.ownAddrs())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return Contact{Peer: peer.AddrInfo{ID: s.host.ID(), Addrs: addrs}, Secret: s.friends.secret}
@@ -170,7 +171,7 @@ func (s *Service) befriend(ctx context.Context, c Contact) error {
 	if err := s.saveFriends(); err != nil {
 		return err
 	}
-	err := s.await(ctx, id, true, func(h *hello) (bool, error) {
+	err := s.await(ctx, id, func(h *hello) (bool, error) {
 		if s.friends.byID[id] == nil {
 			return true, errors.New("this contact no longer works, because its maker has removed a friend since; ask for a new one")
 		}
@@ -196,7 +197,7 @@ func (s *Service) addFriend(p peer.AddrInfo) *friend {
 		f = &friend{ID: p.ID}
 		s.friends.byID[p.ID] = f
 	}
-	f.Addrs, s.friends.dirty = mergeAddrs(p.Addrs, f.Addrs), true
+	f.Addrs, s.friends.dirty = p2p.Merge(maxKeptAddrs, p.Addrs, f.Addrs), true
 	s.notify()
 	return f
 }
@@ -240,7 +241,7 @@ func (s *Service) hearOfFriendship(x *exchange, h hello) {
 	}
 	was := *f
 	if h.friend {
-		f.Secret, f.Name, f.Addrs = 0, h.name, mergeAddrs(h.addrs, f.Addrs)
+		f.Secret, f.Name, f.Addrs = 0, h.name, p2p.Merge(maxKeptAddrs, h.addrs, f.Addrs)
 	}
 	if f.Secret != was.Secret || f.Name != was.Name || !slices.EqualFunc(f.Addrs, was.Addrs, ma.Multiaddr.Equal) {
 		s.friends.dirty = true

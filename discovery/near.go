@@ -4,7 +4,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/discovery/internal/lan"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // Near reports whether an address is on the LAN, or else its peer is a friend or
@@ -12,7 +12,7 @@ import (
 func (s *Service) Near(id peer.ID, addr ma.Multiaddr) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.chosen(id) || s.links().Near(lan.IP(addr))
+	return s.chosen(id) || s.links().Near(p2p.IP(addr))
 }
 
 // HeardOf reports whether mDNS, an advert or a meeting has told of a peer. A call to

@@ -10,12 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/core/sec"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // Version is the version of the protocol by which nodes tell each other of rooms.
@@ -26,7 +25,7 @@ const Version = 1
 type VersionError struct{ Ours, Theirs int }
 
 // Is makes it one kind with the version errors of the other protocols.
-func (e *VersionError) Is(target error) bool { return target == mesh.ErrVersion }
+func (e *VersionError) Is(target error) bool { return target == p2p.ErrVersion }
 
 func (e *VersionError) Error() string {
 	older := "theirs"
@@ -177,7 +176,7 @@ func (s *Service) checkPeer(id peer.ID) error {
 // connect shares this node's rooms with a peer, and keeps it connected until
 // Close, even if this first try fails. When it succeeds, the rooms that the
 // peer shows to this node are in [Service.Rooms].
-func (s *Service) connect(ctx context.Context, p peer.AddrInfo, patient bool) error {
+func (s *Service) connect(ctx context.Context, p peer.AddrInfo) error {
 	if err := s.checkPeer(p.ID); err != nil {
 		return err
 	}
@@ -185,26 +184,24 @@ func (s *Service) connect(ctx context.Context, p peer.AddrInfo, patient bool) er
 	s.keep(p, 0).asked = true
 	s.greetAll()
 	s.mu.Unlock()
-	return s.await(ctx, p.ID, patient, func(h *hello) (bool, error) {
+	return s.await(ctx, p.ID, func(h *hello) (bool, error) {
 		// A friend shares once it has heard that it is still one.
 		return h.shares || !h.friend || s.friends.byID[p.ID] == nil, nil
 	})
 }
 
 // await waits until settled, which it calls with Service.mu held, is content
-// with a peer's hello. Unless patient, it gives up when a dial fails.
-func (s *Service) await(ctx context.Context, id peer.ID, patient bool, settled func(*hello) (bool, error)) error {
+// with a peer's hello.
+func (s *Service) await(ctx context.Context, id peer.ID, settled func(*hello) (bool, error)) error {
 	s.mu.Lock()
 	k := cmp.Or(s.kept[id], &keptPeer{}) // it may have been forgotten already
 	k.waiters++
-	earlier := k.fails
 	s.mu.Unlock()
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		k.waiters--
 	}()
-	var failure error
 	look := func() (bool, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -214,12 +211,12 @@ func (s *Service) await(ctx context.Context, id peer.ID, patient bool, settled f
 		case x != nil && x.heard != nil:
 			return settled(x.heard)
 		}
-		failure = k.failure
-		return !patient && failure != nil && k.fails > earlier, &dialError{failure}
+		return false, nil
 	}
 	for {
 		changed := s.Changed()
-		if done, err := look(); done {
+		done, err := look()
+		if done {
 			return err
 		}
 		select {
@@ -227,10 +224,12 @@ func (s *Service) await(ctx context.Context, id peer.ID, patient bool, settled f
 		case <-s.ctx.Done():
 			return errClosed
 		case <-ctx.Done():
-			if s.host.Network().Connectedness(id) != network.NotConnected {
+			if p2p.Connected(s.host.Network(), id) {
 				return fmt.Errorf("the other node answers, but not as %s; check that both run the same program: %w", s.app, ctx.Err())
 			}
-			return &dialError{errors.Join(ctx.Err(), failure)}
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			return &dialError{errors.Join(ctx.Err(), k.failure)}
 		}
 	}
 }

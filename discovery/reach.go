@@ -18,6 +18,9 @@ import (
 	"github.com/libp2p/go-libp2p/core/sec"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 var (
@@ -43,7 +46,7 @@ func (s *Service) Reach(ctx context.Context, text string) (Peer, error) {
 	} else {
 		var p peer.AddrInfo
 		if p, err = s.resolve(ctx, unquote(text)); err == nil {
-			id, err = p.ID, s.connect(ctx, p, true)
+			id, err = p.ID, s.connect(ctx, p)
 		}
 		if err != nil {
 			err = fmt.Errorf("cannot reach %.80q: %w", unquote(text), err)
@@ -97,10 +100,10 @@ func (s *Service) resolve(ctx context.Context, text string) (peer.AddrInfo, erro
 			return p, fmt.Errorf("no machine of that name was found; check the spelling, or use its IP address: %w", err)
 		}
 		for _, ip := range ips[:min(len(ips), maxEndpoints)] {
-			p.Addrs = append(p.Addrs, endpoint{at: netip.AddrPortFrom(ip, port), transports: overQUIC | overTCP}.addrs()...)
+			p.Addrs = append(p.Addrs, p2p.Endpoint{At: netip.AddrPortFrom(ip, port), Transports: p2p.OverQUIC | p2p.OverTCP}.Addrs()...)
 		}
 	}
-	for pause := firstRedial; p.ID == ""; pause = min(2*pause, askedRedial) {
+	for pauses := (retry.Backoff{First: firstRedial}); p.ID == ""; {
 		var err error
 		if p.ID, err = s.whoIsAt(ctx, p.Addrs); err == nil {
 			break
@@ -109,7 +112,7 @@ func (s *Service) resolve(ctx context.Context, text string) (peer.AddrInfo, erro
 			return p, errSelf
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(pauses.Next(askedRedial)):
 		case <-s.ctx.Done():
 			return p, errClosed
 		case <-ctx.Done():

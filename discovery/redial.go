@@ -6,11 +6,12 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/sec"
-	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 const (
@@ -33,7 +34,6 @@ type keptPeer struct {
 	waiters int       // calls that wait for it to answer
 	seen    time.Time // when last connected, or heard by mDNS
 	failure error     // of the last dial
-	fails   int       // dials that have failed, ever
 	wake    chan struct{}
 	stop    context.CancelFunc
 
@@ -62,7 +62,7 @@ func (s *Service) keep(p peer.AddrInfo, delay time.Duration) *keptPeer {
 	} else {
 		k.poke()
 	}
-	k.addrs = mergeAddrs(p.Addrs, k.addrs)
+	k.addrs = p2p.Merge(maxKeptAddrs, p.Addrs, k.addrs)
 	return k
 }
 
@@ -77,7 +77,7 @@ func (s *Service) forget(id peer.ID) {
 func (s *Service) foundOnLAN(p peer.AddrInfo, from netip.Addr) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.kept[p.ID] == nil && len(s.kept) >= maxLANPeers+len(s.friends.byID) && !s.makePlace(from) {
+	if s.kept[p.ID] == nil && len(s.kept) >= maxLANPeers+len(s.friends.byID) && !s.makeRoom(from) {
 		return
 	}
 	var delay time.Duration
@@ -90,10 +90,10 @@ func (s *Service) foundOnLAN(p peer.AddrInfo, from netip.Addr) {
 	}
 }
 
-// makePlace forgets a peer of the machine that has announced the most. IDs cost
+// makeRoom forgets a peer of the machine that has announced the most. IDs cost
 // nothing, so made-up peers push out only each other. Where no machine has more
 // than the newcomer's, only a peer that does not answer gives way.
-func (s *Service) makePlace(newcomer netip.Addr) bool {
+func (s *Service) makeRoom(newcomer netip.Addr) bool {
 	shares, most := map[netip.Addr]int{}, 0
 	for id, k := range s.kept {
 		if !s.chosen(id) {
@@ -115,7 +115,7 @@ func (s *Service) makePlace(newcomer netip.Addr) bool {
 }
 
 func (s *Service) redial(ctx context.Context, id peer.ID, k *keptPeer, delay time.Duration) {
-	pause, due := firstRedial, time.After(delay)
+	pauses, due := retry.Backoff{First: firstRedial}, time.After(delay)
 	for {
 		select {
 		case <-ctx.Done():
@@ -127,48 +127,37 @@ func (s *Service) redial(ctx context.Context, id peer.ID, k *keptPeer, delay tim
 		s.mu.Lock()
 		p := peer.AddrInfo{ID: id, Addrs: k.addrs}
 		s.mu.Unlock()
-		err := s.dial(ctx, p)
+		err := p2p.Dial(ctx, s.host, p)
 
 		s.mu.Lock()
-		if k.failure = err; err == nil {
-			pause, due, k.seen = firstRedial, nil, time.Now()
+		k.failure = err
+		if err == nil {
+			pauses.Reset()
+			due, k.seen = nil, time.Now()
 		} else {
-			longest := steadyRedial
-			if k.asked || k.waiters > 0 {
-				longest = askedRedial
-			}
-			pause, due = min(2*pause, longest), time.After(pause)
-			if k.fails++; s.chosen(id) {
-				s.notify()
-			} else if ctx.Err() == nil && (time.Since(k.seen) > forgetAfter || s.succeeded(err)) {
+			due = time.After(pauses.Next(k.longestPause()))
+			if ctx.Err() == nil && !s.chosen(id) && (time.Since(k.seen) > forgetAfter || s.foundAnother(err)) {
 				s.forget(id)
 			}
 		}
 		s.mu.Unlock()
 
 		// A peer that hangs up at once, or is announced without end, is not dialled in a tight loop.
-		select {
-		case <-ctx.Done():
-		case <-time.After(firstRedial - time.Since(started)):
-		}
+		retry.Sleep(ctx, firstRedial-time.Since(started))
 	}
 }
 
-// succeeded reports whether a dial found another node at the peer's address. Each
+func (k *keptPeer) longestPause() time.Duration {
+	if k.asked || k.waiters > 0 {
+		return askedRedial
+	}
+	return steadyRedial
+}
+
+// foundAnother reports whether a dial found another node at the peer's address. Each
 // further dial would cost that one a handshake. This node's own answer says nothing,
 // since containers' bridges have the same address on every machine.
-func (s *Service) succeeded(dial error) bool {
+func (s *Service) foundAnother(dial error) bool {
 	mismatch, ok := errors.AsType[sec.ErrPeerIDMismatch](dial)
 	return ok && mismatch.Actual != s.host.ID()
-}
-
-func (s *Service) dial(ctx context.Context, p peer.AddrInfo) error {
-	if s.host.Network().Connectedness(p.ID) != network.NotConnected {
-		return nil
-	}
-	// The swarm's own back-off grows to five minutes.
-	if network, ok := s.host.Network().(*swarm.Swarm); ok {
-		network.Backoff().Clear(p.ID)
-	}
-	return s.host.Connect(network.WithAllowLimitedConn(ctx, "adverts are small"), p)
 }

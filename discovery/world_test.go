@@ -129,7 +129,9 @@ func comesToList(t testing.TB, s *Service, want ...string) {
 	}
 }
 
-// Connect is Reach with a single try.
+// Connect is Reach for a peer whose ID is known, with a time limit.
 func (s *Service) Connect(ctx context.Context, p peer.AddrInfo) error {
-	return s.connect(ctx, p, false)
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	return s.connect(ctx, p)
 }

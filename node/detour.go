@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/internet"
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
@@ -91,7 +91,7 @@ func (r *Room) survey() {
 			if a.Player && b.Player && b.Person != self && slices.Contains(notes[a.Person].Limited, b.Person) && !bridged(a.Person, b.Person) {
 				obstacle = fmt.Errorf("%s and %s are %w. Any of these would help: turn on UPnP in either router, or forward UDP port %d; "+
 					"bring in a third player who can be reached; or run `nullmodem relay` on a server and give both its --relay",
-					a.Name, b.Name, ErrLimitedRelay, mesh.DefaultPort)
+					a.Name, b.Name, ErrLimitedRelay, p2p.DefaultPort)
 			}
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/internal/door"
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -49,7 +49,7 @@ var (
 	ErrUnanswered = errors.New("nobody in the room answered your knock")
 	// ErrVersion is the error of a node whose release speaks another protocol, and of
 	// a room whose [Config.App] differs from this node's.
-	ErrVersion = mesh.ErrVersion
+	ErrVersion = p2p.ErrVersion
 )
 
 // Entrance says how this node takes part in a room.

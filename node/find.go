@@ -13,7 +13,8 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 const (
@@ -68,7 +69,7 @@ func (n *Node) findAny(ctx context.Context, text string) (Listing, error) {
 			return n.find(ctx, long)
 		}
 	} else {
-		mesh.Sleep(ctx, slipOrNameFor)
+		retry.Sleep(ctx, slipOrNameFor)
 	}
 	if ctx.Err() == nil && n.lists(text) {
 		return n.find(ctx, text)
@@ -91,7 +92,7 @@ func (n *Node) find(ctx context.Context, text string) (Listing, error) {
 	if form == discovery.FormInvite {
 		return n.findInvited(ctx, text)
 	}
-	if form == discovery.FormAddress && hostOrRoom.MatchString(text) && mesh.Sleep(ctx, listenFor-n.now()) && n.lists(text) {
+	if form == discovery.FormAddress && hostOrRoom.MatchString(text) && retry.Sleep(ctx, listenFor-n.now()) && n.lists(text) {
 		form = discovery.FormName
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -109,13 +110,13 @@ func (n *Node) find(ctx context.Context, text string) (Listing, error) {
 		changed, looked := n.Changed(), n.now()
 		open, err := n.stillOpen(ctx, slices.DeleteFunc(n.listings(), func(l Listing) bool { return !search.matches(l) }))
 		switch {
-		case len(open) == 1 && strings.EqualFold(open[0].Name, text) && looked < listenFor && mesh.Sleep(ctx, listenFor-n.now()):
+		case len(open) == 1 && strings.EqualFold(open[0].Name, text) && looked < listenFor && retry.Sleep(ctx, listenFor-n.now()):
 			continue // there may be another of that name
 		case len(open) == 1:
 			return open[0], nil
 		case len(open) > 1:
 			return Listing{}, fmt.Errorf("%q fits %d rooms: name one of %s", text, len(open), describe(open))
-		case errors.Is(err, mesh.ErrVersion):
+		case errors.Is(err, p2p.ErrVersion):
 			return Listing{}, err
 		case search.hopeless(form):
 			return Listing{}, search.err
@@ -206,7 +207,7 @@ func (n *Node) findInvited(ctx context.Context, text string) (Listing, error) {
 		if len(open) > 0 {
 			return open[0], nil
 		}
-		if errors.Is(err, mesh.ErrVersion) {
+		if errors.Is(err, p2p.ErrVersion) {
 			return Listing{}, err
 		}
 		select {

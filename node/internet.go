@@ -11,7 +11,8 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 const (
@@ -79,10 +80,10 @@ func (n *Node) stayFound(ctx context.Context) {
 			if code, open := r.code(); open {
 				topics = append(topics, internet.OfCode(code.Place()), internet.OfRoom(r.id))
 			}
-			for _, id := range r.playersBy(mesh.None) {
+			for _, id := range r.playersBy(p2p.None) {
 				net.Seek(id, seekMemberEvery)
 			}
-			relayed = append(relayed, r.playersBy(mesh.LimitedRelay, mesh.Relayed)...)
+			relayed = append(relayed, r.playersBy(p2p.LimitedRelay, p2p.Relayed)...)
 		}
 		net.Announce(append(topics, internet.OfCode(n.code().Place()), internet.OfPeer(n.mesh.Host().ID()), internet.OfHour(time.Now())))
 		var missed []peer.ID
@@ -96,14 +97,14 @@ func (n *Node) stayFound(ctx context.Context) {
 		if slices.ContainsFunc(relayed, func(id peer.ID) bool { return !slices.Contains(wereRelayed, id) }) {
 			net.Locate(ctx)
 		}
-		if !mesh.Sleep(ctx, reviewEvery) {
+		if !retry.Sleep(ctx, reviewEvery) {
 			return
 		}
 	}
 }
 
 // playersBy returns the other players to which this node has one of these paths.
-func (r *Room) playersBy(paths ...mesh.Path) (ids []peer.ID) {
+func (r *Room) playersBy(paths ...p2p.Path) (ids []peer.ID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, m := range r.core.Log().Members() {
@@ -116,19 +117,20 @@ func (r *Room) playersBy(paths ...mesh.Path) (ids []peer.ID) {
 
 // mingle keeps the node connected to a few others of its game.
 func (n *Node) mingle(ctx context.Context) {
-	for pause := time.Second; ; pause = min(2*pause, mingleEvery) {
+	var pauses retry.Backoff
+	for {
 		neighbours := 0
 		for _, p := range n.discovery.Peers() {
 			if p.Connected && !p.Shares {
 				neighbours++
 			}
 		}
+		longest := time.Minute
 		if neighbours < wantedNeighbours {
+			longest = mingleEvery
 			n.internet.Mingle(ctx, 2*wantedNeighbours)
-		} else {
-			pause = time.Minute
 		}
-		if !mesh.Sleep(ctx, pause) {
+		if !retry.Sleep(ctx, pauses.Next(longest)) {
 			return
 		}
 	}

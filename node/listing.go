@@ -17,7 +17,8 @@ import (
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/internet"
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 const (
@@ -96,7 +97,7 @@ func (n *Node) listings() []Listing {
 // timeRooms times each room that is newly listed, and the others again for as long
 // as somebody calls [Node.Rooms].
 func (n *Node) timeRooms() {
-	for mesh.Sleep(n.ctx, pingEvery) {
+	for retry.Sleep(n.ctx, pingEvery) {
 		again := n.listed.Swap(false)
 		rooms := slices.DeleteFunc(n.listings(), func(l Listing) bool { return l.RoundTrip > 0 && !again })
 		var group sync.WaitGroup
@@ -169,7 +170,7 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 			case a.err == nil:
 				l.peers, l.answered = append([]peer.AddrInfo{a.from}, without(l.peers, a.from.ID)...), true
 				return a.details, nil
-			case errors.Is(a.err, mesh.ErrVersion), errors.Is(a.err, door.ErrNoRoom):
+			case errors.Is(a.err, p2p.ErrVersion), errors.Is(a.err, door.ErrNoRoom):
 				failure = a.err
 			}
 		case <-widen:

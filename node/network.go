@@ -7,7 +7,7 @@ import (
 
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // Network is what a node knows of its own connection at one moment.
@@ -41,7 +41,7 @@ func (n *Node) Network() Network {
 		SeenAt: endpoints(status.SeenAt), Mapped: endpoints(status.Mapped), Reachable: endpoints(status.Reachable),
 	}
 	for _, at := range endpoints(host.Network().ListenAddresses()) {
-		if network.Port == 0 || at.Port() != mesh.DefaultPort {
+		if network.Port == 0 || at.Port() != p2p.DefaultPort {
 			network.Port = int(at.Port())
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -323,7 +324,7 @@ func TestListingsHaveARoundTrip(t *testing.T) {
 		t.Errorf("Find gave a round trip of %v, and %v", found.RoundTrip, err)
 	}
 	for !slices.ContainsFunc(nodes[2].Rooms(), func(l node.Listing) bool { return l.RoundTrip > 0 }) {
-		if !mesh.Sleep(ctx, 10*time.Millisecond) { // Changed does not fire for a timing
+		if !retry.Sleep(ctx, 10*time.Millisecond) { // Changed does not fire for a timing
 			t.Fatal("the listed room was never timed")
 		}
 	}

@@ -27,6 +27,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testjoin"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -275,7 +276,7 @@ func startFloodedMatch(t testing.TB, frames int, flags ...string) *floodedMatch 
 	var victims []*peer.AddrInfo
 	for i, p := range append(f.players, f.onlooker) {
 		_, id, _ := strings.Cut(p.Wait("ready").Texts("addrs")[0], "/p2p/")
-		victim, err := peer.AddrInfoFromString(fmt.Sprintf("/ip4/%s/udp/%d/quic-v1/p2p/%s", lan.Host(i).Addr(), mesh.DefaultPort, id))
+		victim, err := peer.AddrInfoFromString(fmt.Sprintf("/ip4/%s/udp/%d/quic-v1/p2p/%s", lan.Host(i).Addr(), p2p.DefaultPort, id))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -50,7 +50,7 @@ const (
 // timeout bounds a whole exchange, except for a knock.
 const timeout = 15 * time.Second
 
-// The refusals. A peer with another version of the protocol gives mesh.ErrVersion.
+// The refusals. A peer with another version of the protocol gives p2p.ErrVersion.
 var (
 	ErrNoRoom          = errors.New("no such room; it may have closed")
 	ErrWrongPassword   = errors.New("wrong password")

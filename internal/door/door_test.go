@@ -19,6 +19,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 const (
@@ -245,7 +246,7 @@ func TestAnotherVersionIsNamed(t *testing.T) {
 	newer := startHost(t)
 	newer.SetStreamHandler("/nullmodem/door/2", func(s network.Stream) { s.Close() })
 	_, err := Ask(t.Context(), startHost(t, newer), newer.ID(), open)
-	if !errors.Is(err, mesh.ErrVersion) || !strings.Contains(err.Error(), string(ProtocolID)) {
+	if !errors.Is(err, p2p.ErrVersion) || !strings.Contains(err.Error(), string(ProtocolID)) {
 		t.Errorf("got %v", err)
 	}
 }

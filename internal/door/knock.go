@@ -9,7 +9,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 const (
@@ -51,7 +51,7 @@ func (c *call) knock(ctx context.Context, name string, waiting func()) ([]byte, 
 	defer keepalives.Wait()
 	defer cancel()
 	keepalives.Go(func() {
-		for mesh.Sleep(ctx, keepaliveEvery) {
+		for retry.Sleep(ctx, keepaliveEvery) {
 			_ = c.send(nil) // the read below reports a stream that has failed
 		}
 	})

@@ -11,6 +11,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/protocol"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // OriginProtocolID is spoken by a relay that tells its visitors' origins apart.
@@ -51,12 +53,8 @@ func Trace(ctx context.Context, h host.Host, id peer.ID) Origin {
 // trace returns the origin of a connection, for which it asks the relay if there is one.
 func trace(ctx context.Context, h host.Host, conn network.Conn) Origin {
 	origin := OriginOf(conn.RemoteMultiaddr())
-	text, _ := conn.RemoteMultiaddr().ValueForProtocol(ma.P_P2P)
-	relay, err := peer.Decode(text)
-	if !origin.relayed || err != nil {
-		return origin
-	}
-	if speaks, _ := h.Peerstore().SupportsProtocols(relay, OriginProtocolID); len(speaks) == 0 {
+	relay := p2p.RelayOf(conn.RemoteMultiaddr())
+	if !p2p.Speaks(h, relay, OriginProtocolID) {
 		return origin
 	}
 	ctx, cancel := context.WithTimeout(network.WithNoDial(ctx, "it relays the connection"), askRelayFor)

@@ -10,6 +10,9 @@ import (
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/p2p/protocol/autonatv2"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 // retestEvery is how long AutoNAT's verdict on an address stands.
@@ -42,7 +45,7 @@ func startAutoNAT(h host.Host) (*autonatv2.AutoNAT, error) {
 	}
 	// It learns of servers only from events, and has missed those of the ones connected now.
 	for _, id := range h.Network().Peers() {
-		if first, _ := h.Peerstore().FirstSupportedProtocol(id, autonatv2.DialProtocol); first != "" {
+		if p2p.Speaks(h, id, autonatv2.DialProtocol) {
 			_ = updates.Emit(event.EvtPeerProtocolsUpdated{Peer: id}) // fails only once closed
 		}
 	}
@@ -55,7 +58,7 @@ func (v *visit) testAddrs(tester *autonatv2.AutoNAT) {
 	defer tester.Close()
 	var tested, reachable []ma.Multiaddr
 	since := time.Now()
-	v.every(time.Second, func() {
+	for retry.Sleep(v.ctx, time.Second) {
 		if time.Since(since) > retestEvery {
 			tested, since = nil, time.Now()
 		}
@@ -75,7 +78,7 @@ func (v *visit) testAddrs(tester *autonatv2.AutoNAT) {
 		}
 		reachable = slices.DeleteFunc(reachable, func(addr ma.Multiaddr) bool { return !ma.Contains(addrs, addr) })
 		v.mu.Lock()
-		defer v.mu.Unlock()
 		v.reachable = slices.Clone(reachable)
-	})
+		v.mu.Unlock()
+	}
 }

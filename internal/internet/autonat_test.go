@@ -8,6 +8,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/p2p/protocol/autonatv2"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 func TestServerThatWasConnectedEarlierIsAsked(t *testing.T) {
@@ -15,7 +17,7 @@ func TestServerThatWasConnectedEarlierIsAsked(t *testing.T) {
 	h, server := startHost(t), startHost(t)
 	server.SetStreamHandler(autonatv2.DialProtocol, func(s network.Stream) { _ = s.Reset() }) // it calls nobody
 	must(t, h.Connect(t.Context(), *host.InfoFromHost(server)))
-	eventually(t, "the server is known as one", func() bool { return (&visit{Net: &Net{host: h}}).speaks(server.ID(), autonatv2.DialProtocol) })
+	eventually(t, "the server is known as one", func() bool { return p2p.Speaks(h, server.ID(), autonatv2.DialProtocol) })
 	tester, err := startAutoNAT(h)
 	must(t, err)
 	defer tester.Close()

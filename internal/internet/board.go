@@ -11,6 +11,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-msgio/pbio"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // The limits of what a group's server stores.
@@ -88,7 +90,7 @@ func (b *board) post(id peer.ID, key string, addrs []ma.Multiaddr) {
 	b.notices = append(b.notices, notice{peer.AddrInfo{ID: id, Addrs: addrs}, keys, time.Now()})
 }
 
-func (b *board) absent(n notice) bool { return b.network.Connectedness(n.ID) == network.NotConnected }
+func (b *board) absent(n notice) bool { return !p2p.Connected(b.network, n.ID) }
 
 // find puts those that are connected first, and then the latest.
 func (b *board) find(key string) []peer.AddrInfo {

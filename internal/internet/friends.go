@@ -6,6 +6,8 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	"golang.org/x/time/rate"
+
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 // A friend who comes back looks for this node too, so there is no hurry. Each is
@@ -18,7 +20,7 @@ const (
 
 // absentees decides which missed friend is sought next.
 type absentees struct {
-	tries   map[peer.ID]retry
+	tries   map[peer.ID]retry.Backoff
 	repeats *rate.Limiter
 }
 
@@ -28,19 +30,19 @@ func newAbsentees() *absentees {
 
 // next takes the one that is the most overdue, so that each has its turn.
 func (a *absentees) next(missed []peer.ID) (_ peer.ID, ok bool) {
-	tries := make(map[peer.ID]retry, len(missed))
+	tries := make(map[peer.ID]retry.Backoff, len(missed))
 	for _, id := range missed {
 		tries[id] = a.tries[id]
 	}
 	if a.tries = tries; len(missed) == 0 {
 		return "", false
 	}
-	id := slices.MinFunc(missed, func(x, y peer.ID) int { return tries[x].due.Compare(tries[y].due) })
+	id := slices.MinFunc(missed, func(x, y peer.ID) int { return tries[x].Due.Compare(tries[y].Due) })
 	again := tries[id]
-	if !again.ready() || again.pause > 0 && !a.repeats.Allow() {
+	if !again.Ready() || again.Pause > 0 && !a.repeats.Allow() {
 		return "", false
 	}
-	again.postpone(seekFriendEvery)
+	again.Next(seekFriendEvery)
 	tries[id] = again
 	return id, true
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	ma "github.com/multiformats/go-multiaddr"
 	madns "github.com/multiformats/go-multiaddr-dns"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // maxNames bounds the host names that a gate remembers as allowed.
@@ -79,8 +81,7 @@ func (g *gate) InterceptAddrDial(id peer.ID, addr ma.Multiaddr) bool {
 		at, _ := g.relays.Get(id)
 		return time.Since(at) < dialTimeout
 	}
-	through, _ := ma.SplitFunc(addr, func(c ma.Component) bool { return c.Code() == ma.P_CIRCUIT })
-	if _, relay := peer.SplitAddr(through); relay != "" {
+	if relay := p2p.RelayOf(addr); relay != "" {
 		g.relays.Add(relay, time.Now())
 	}
 	return true

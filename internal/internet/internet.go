@@ -25,7 +25,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 // Config says which internet a node joins.
@@ -134,7 +134,7 @@ func (n *Net) Close() (err error) {
 // WhileOn calls do whenever the internet comes on, with a context that ends when it
 // goes off, and returns when ctx ends. Switching off waits for do.
 func (n *Net) WhileOn(ctx context.Context, do func(context.Context)) {
-	for ok := true; ok; ok = mesh.Sleep(ctx, tick) {
+	for range retry.Every(ctx, tick) {
 		n.during(ctx, func(ctx context.Context, _ *visit) { do(ctx) })
 	}
 }

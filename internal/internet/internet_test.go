@@ -10,7 +10,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/host"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
@@ -42,7 +43,7 @@ func TestAGroupsNodeJoinsNoOtherDHT(t *testing.T) {
 	must(t, v.host.Connect(ctx, *host.InfoFromHost(foreign)))
 	v.host.Peerstore().AddAddrs(second.ID(), second.Addrs(), time.Hour) // a lookup passes over loopback addresses
 	for v.dht.RoutingTable().Find(second.ID()) == "" {
-		if !mesh.Sleep(ctx, tick/5) {
+		if !retry.Sleep(ctx, tick/5) {
 			t.Fatal("the group's second server was never adopted")
 		}
 		v.find(ctx, OfCode(1), nil)
@@ -68,10 +69,10 @@ func TestTheDHTIsNotToldOfTheLAN(t *testing.T) {
 func TestCutCircuitIsNoBetterPath(t *testing.T) {
 	before := Paths{Limited: []string{"cut", "gone", "punched"}}
 	var now Paths
-	now.Add(ordering.Member{Person: "cut", Player: true}, mesh.None, before)
-	now.Add(ordering.Member{Person: "gone", Player: true, Away: true}, mesh.None, before)
-	now.Add(ordering.Member{Person: "punched", Player: true}, mesh.QUIC, before)
-	now.Add(ordering.Member{Person: "unmet", Player: true}, mesh.None, before)
+	now.Add(ordering.Member{Person: "cut", Player: true}, p2p.None, before)
+	now.Add(ordering.Member{Person: "gone", Player: true, Away: true}, p2p.None, before)
+	now.Add(ordering.Member{Person: "punched", Player: true}, p2p.QUIC, before)
+	now.Add(ordering.Member{Person: "unmet", Player: true}, p2p.None, before)
 	if want := (Paths{Limited: []string{"cut"}, Good: []string{"punched"}}); !reflect.DeepEqual(now, want) {
 		t.Errorf("got %+v, want %+v", now, want)
 	}

@@ -19,6 +19,8 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 	"github.com/multiformats/go-multistream"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // seenAtKey is in the peerstore, with one of ipVersions after it.
@@ -162,6 +164,6 @@ func (o *outside) set(giver int, addrs []ma.Multiaddr) {
 // publicAddrs are those at which a stranger might reach this node with no relay.
 func (v *visit) publicAddrs() []ma.Multiaddr {
 	return ma.FilterAddrs(ma.Unique(v.outside.addTo(v.host.(basicHost).AllAddrs())), func(addr ma.Multiaddr) bool {
-		return manet.IsPublicAddr(addr) && !isCircuit(addr)
+		return manet.IsPublicAddr(addr) && p2p.PathOf(addr) != p2p.Relayed
 	})
 }

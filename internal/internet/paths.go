@@ -3,7 +3,7 @@ package internet
 import (
 	"slices"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
@@ -20,11 +20,11 @@ type Paths struct {
 
 // Add notes the path to a member. A limited relay cuts its circuit every two minutes,
 // and the moment before the next is no sign of a better path.
-func (p *Paths) Add(m ordering.Member, path mesh.Path, before Paths) {
+func (p *Paths) Add(m ordering.Member, path p2p.Path, before Paths) {
 	switch {
-	case path == mesh.LimitedRelay, path == mesh.None && !m.Away && slices.Contains(before.Limited, m.Person):
+	case path == p2p.LimitedRelay, path == p2p.None && !m.Away && slices.Contains(before.Limited, m.Person):
 		p.Limited = append(p.Limited, m.Person)
-	case path != mesh.None && m.Plays():
+	case path != p2p.None && m.Plays():
 		p.Good = append(p.Good, m.Person)
 	}
 }

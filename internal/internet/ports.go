@@ -12,7 +12,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 const (
@@ -38,7 +38,7 @@ func (l listeners) ListenAddresses() []ma.Multiaddr {
 // mapPorts has the router forward the node's ports for as long as the visit lasts.
 // A manager searches only once, and the network may come up later, or be another.
 func (v *visit) mapPorts() {
-	for ok := true; ok; ok = mesh.Sleep(v.ctx, tick) {
+	for range retry.Every(v.ctx, tick) {
 		v.mapByOneRouter()
 	}
 }
@@ -52,7 +52,7 @@ func (v *visit) mapByOneRouter() {
 	}
 	var managers []basichost.NATManager
 	mappedAt := time.Now()
-	for ok := len(waiting) > 0; ok && time.Since(mappedAt) < searchAgainAfter; ok = mesh.Sleep(v.ctx, tick) {
+	for ok := len(waiting) > 0; ok && time.Since(mappedAt) < searchAgainAfter; ok = retry.Sleep(v.ctx, tick) {
 		// Some routers cannot answer two searches at once.
 		if len(waiting) > 0 && (len(managers) == 0 || managers[0].HasDiscoveredNAT()) {
 			managers, mapping, waiting = append(managers, basichost.NewNATManager(waiting[0])), append(mapping, waiting[0]), waiting[1:]

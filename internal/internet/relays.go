@@ -11,6 +11,9 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 // This file stands in for libp2p's AutoRelay, which waits for AutoNAT's verdict
@@ -42,13 +45,15 @@ type relayKeeper struct {
 	*visit
 	held    []place
 	guarded map[peer.ID]bool // from the trimming of connections
-	tried   *simplelru.LRU[peer.ID, *retry]
+	tried   *simplelru.LRU[peer.ID, *retry.Backoff]
 }
 
 func (v *visit) keepRelays() {
-	tried, _ := simplelru.NewLRU[peer.ID, *retry](maxCandidates, nil) // fails only for a size under 1
+	tried, _ := simplelru.NewLRU[peer.ID, *retry.Backoff](maxCandidates, nil) // fails only for a size under 1
 	k := &relayKeeper{visit: v, guarded: map[peer.ID]bool{}, tried: tried}
-	v.every(tick, k.review)
+	for retry.Sleep(v.ctx, tick) {
+		k.review()
+	}
 	for id := range k.guarded {
 		v.host.ConnManager().Unprotect(id, relayTag)
 	}
@@ -103,8 +108,8 @@ func (k *relayKeeper) candidates() (ids []peer.ID) {
 	}
 	for _, c := range k.host.Network().Conns() {
 		id := c.RemotePeer()
-		called := c.Stat().Direction == network.DirOutbound && !isCircuit(c.RemoteMultiaddr())
-		if k.hasRoomFor(id) && k.speaks(id, proto.ProtoIDv2Hop) && (k.named(id) || called && k.dht.RoutingTable().Find(id) != "") {
+		called := c.Stat().Direction == network.DirOutbound && p2p.PathOf(c.RemoteMultiaddr()) != p2p.Relayed
+		if k.hasRoomFor(id) && p2p.Speaks(k.host, id, proto.ProtoIDv2Hop) && (k.named(id) || called && k.dht.RoutingTable().Find(id) != "") {
 			ids = append(ids, id)
 		}
 	}
@@ -115,17 +120,18 @@ func (k *relayKeeper) candidates() (ids []peer.ID) {
 func (k *relayKeeper) try(id peer.ID) (_ place, ok bool) {
 	again, _ := k.tried.Get(id)
 	if again == nil {
-		again = new(retry)
+		again = new(retry.Backoff)
 	}
-	if !again.ready() {
+	if !again.Ready() {
 		return place{}, false
 	}
 	p, err := k.reserve(id)
 	if err == nil {
 		k.host.ConnManager().Protect(id, relayTag)
-		k.guarded[id], *again = true, retry{}
+		k.guarded[id] = true
+		again.Reset()
 	}
-	again.postpone(time.Minute)
+	again.Next(time.Minute)
 	k.tried.Add(id, again)
 	return p, err == nil
 }
@@ -149,21 +155,14 @@ func (k *relayKeeper) reserve(id peer.ID) (place, error) {
 		renew: time.Now().Add(min(time.Until(granted.Expiration)/2, renewEvery)), expires: granted.Expiration,
 	}
 	circuit := ma.StringCast("/p2p/" + id.String() + "/p2p-circuit")
-	for _, addr := range slices.Concat([]ma.Multiaddr{p.conn.RemoteMultiaddr()}, granted.Addrs) {
-		addr, _ = peer.SplitAddr(addr)
-		if (isQUIC(addr) || isTCP(addr)) && len(p.addrs) < addrsPerRelay && !ma.Contains(p.addrs, addr.Encapsulate(circuit)) {
-			p.addrs = append(p.addrs, addr.Encapsulate(circuit))
-		}
+	usable := ma.FilterAddrs(slices.Insert(granted.Addrs, 0, p.conn.RemoteMultiaddr()), func(addr ma.Multiaddr) bool { return p2p.PathOf(addr) >= p2p.TCP })
+	for _, addr := range p2p.Merge(addrsPerRelay, usable) {
+		p.addrs = append(p.addrs, addr.Encapsulate(circuit))
 	}
 	return p, nil
 }
 
-func isQUIC(addr ma.Multiaddr) bool { return len(addr) == 3 && addr[2].Code() == ma.P_QUIC_V1 }
-func isTCP(addr ma.Multiaddr) bool  { return len(addr) == 2 && addr[1].Code() == ma.P_TCP }
-
-func isCircuit(addr ma.Multiaddr) bool {
-	return slices.ContainsFunc(addr, func(c ma.Component) bool { return c.Code() == ma.P_CIRCUIT })
-}
+func isQUIC(addr ma.Multiaddr) bool { return p2p.PathOf(addr) == p2p.QUIC }
 
 // show adds to the host's addresses those through its relays, and those at which
 // the relays see it. libp2p believes four observers, which a group does not have.

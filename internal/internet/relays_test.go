@@ -15,6 +15,8 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 var onLoopback = []string{"/ip4/127.0.0.1/udp/0/quic-v1"}
@@ -33,7 +35,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	for !holds() {
-		if !mesh.Sleep(ctx, tick/10) {
+		if !retry.Sleep(ctx, tick/10) {
 			t.Fatalf("never: %s", what)
 		}
 	}
@@ -118,7 +120,9 @@ func TestCallersGetNoRelayPlace(t *testing.T) {
 	must(t, caller.Connect(t.Context(), peer.AddrInfo{ID: v.host.ID(), Addrs: direct}))
 	_, err := v.dht.RoutingTable().TryAddPeer(caller.ID(), true, false) // as in the public DHT
 	must(t, err)
-	eventually(t, "both are known as relays", func() bool { return v.holds(named.ID()) && v.speaks(caller.ID(), "/libp2p/circuit/relay/0.2.0/hop") })
+	eventually(t, "both are known as relays", func() bool {
+		return v.holds(named.ID()) && p2p.Speaks(v.host, caller.ID(), "/libp2p/circuit/relay/0.2.0/hop")
+	})
 	if got := (&relayKeeper{visit: v}).candidates(); slices.Contains(got, caller.ID()) || v.holds(caller.ID()) {
 		t.Error("a peer that called and claimed to be a relay is asked for a place")
 	}

@@ -16,7 +16,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 	"github.com/multiformats/go-multihash"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 const (
@@ -61,7 +61,7 @@ func (n *Net) key(t Topic) cid.Cid {
 }
 
 type announcement struct {
-	retry
+	retry.Backoff
 	addrs   []ma.Multiaddr // as last announced
 	at      time.Time
 	pending bool
@@ -96,6 +96,12 @@ func worthAnnouncing(addrs []ma.Multiaddr) []ma.Multiaddr {
 	})
 }
 
+func (v *visit) keepAnnounced() {
+	for retry.Sleep(v.ctx, tick) {
+		v.publish()
+	}
+}
+
 func (v *visit) publish() {
 	addrs := worthAnnouncing(v.host.Addrs())
 	if len(addrs) == 0 || v.dht.RoutingTable().Size() == 0 {
@@ -112,7 +118,7 @@ func (v *visit) publish() {
 	for _, t := range v.topics {
 		a := v.announced[t]
 		gained := slices.ContainsFunc(addrs, func(addr ma.Multiaddr) bool { return !ma.Contains(a.addrs, addr) })
-		if pending == maxLookups || a.pending || !a.ready() || !gained && time.Since(a.at) < announceEvery {
+		if pending == maxLookups || a.pending || !a.Ready() || !gained && time.Since(a.at) < announceEvery {
 			continue
 		}
 		pending, a.pending = pending+1, true
@@ -120,10 +126,10 @@ func (v *visit) publish() {
 			err := v.provide(t)
 			v.mu.Lock()
 			defer v.mu.Unlock()
-			if time.Since(a.due) > time.Minute {
-				a.retry = retry{} // only addresses that keep changing are held back
+			if time.Since(a.Due) > time.Minute {
+				a.Reset() // only addresses that keep changing are held back
 			}
-			a.postpone(time.Minute)
+			a.Next(time.Minute)
 			if a.pending = false; err == nil {
 				a.addrs, a.at = addrs, time.Now()
 			}
@@ -217,7 +223,7 @@ func (v *visit) find(ctx context.Context, t Topic, found func(peer.ID)) {
 // from a goroutine of its own and maybe more than once. Anybody can announce
 // anything, so being found proves nothing. While the internet is off, it waits.
 func (n *Net) Search(ctx context.Context, t Topic, met func(peer.ID)) {
-	for ok := true; ok; ok = mesh.Sleep(ctx, tick) {
+	for range retry.Every(ctx, tick) {
 		n.during(ctx, func(ctx context.Context, v *visit) { v.search(ctx, t, met) })
 	}
 }
@@ -226,7 +232,7 @@ func (v *visit) search(ctx context.Context, t Topic, met func(peer.ID)) {
 	var dials sync.WaitGroup
 	defer dials.Wait()
 	var dialling sync.Map
-	for pause := tick; ; pause = min(2*pause, searchEvery) {
+	for pauses := (retry.Backoff{First: tick}); ctx.Err() == nil; retry.Sleep(ctx, pauses.Next(searchEvery)) {
 		v.find(ctx, t, func(id peer.ID) {
 			if _, busy := dialling.LoadOrStore(id, true); !busy {
 				dials.Go(func() {
@@ -237,9 +243,6 @@ func (v *visit) search(ctx context.Context, t Topic, met func(peer.ID)) {
 				})
 			}
 		})
-		if !mesh.Sleep(ctx, pause) {
-			return
-		}
 	}
 }
 
@@ -253,14 +256,14 @@ func (n *Net) Seek(id peer.ID, longest time.Duration) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	again, _ := v.sought.Get(id)
-	if again == nil || time.Since(again.due) > time.Minute { // it has not been missed meanwhile
-		again = new(retry)
+	if again == nil || time.Since(again.Due) > time.Minute { // it has not been missed meanwhile
+		again = new(retry.Backoff)
 	}
-	if !again.ready() && again.pause <= longest || !v.canSeek() {
+	if !again.Ready() && again.Pause <= longest || !v.canSeek() {
 		return
 	}
 	v.seeking++
-	again.postpone(longest)
+	again.Next(longest)
 	v.sought.Add(id, again)
 	v.workers.Go(func() { v.seek(id) })
 }

@@ -17,11 +17,11 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/peerstore"
 	"github.com/libp2p/go-libp2p/core/protocol"
-	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 const (
@@ -50,7 +50,7 @@ type visit struct {
 	reachable []ma.Multiaddr
 	topics    []Topic
 	announced map[Topic]*announcement
-	sought    *simplelru.LRU[peer.ID, *retry]
+	sought    *simplelru.LRU[peer.ID, *retry.Backoff]
 	absent    *absentees
 	seeking   int
 }
@@ -64,7 +64,7 @@ type basicHost interface {
 func (n *Net) begin() (err error) {
 	v := &visit{Net: n, announced: map[Topic]*announcement{}, absent: newAbsentees()}
 	v.lastUsed.Store(new(time.Time))
-	if v.sought, err = simplelru.NewLRU[peer.ID, *retry](maxSought, nil); err != nil {
+	if v.sought, err = simplelru.NewLRU[peer.ID, *retry.Backoff](maxSought, nil); err != nil {
 		return err
 	}
 	v.dht, err = dht.New(n.host, dht.Mode(dht.ModeClient), dht.DisableAutoRefresh(), dht.AddressFilter(worthAnnouncing), dht.RoutingTableFilter(v.belongs))
@@ -88,8 +88,12 @@ func (n *Net) begin() (err error) {
 	v.workers.Go(v.keepRelays)
 	v.workers.Go(v.mapPorts)
 	v.workers.Go(func() { v.testAddrs(tester) })
-	v.workers.Go(func() { v.every(tick, v.publish) })
-	v.workers.Go(func() { v.every(idleAfter, v.hangUp) })
+	v.workers.Go(v.keepAnnounced)
+	v.workers.Go(func() {
+		for retry.Sleep(v.ctx, idleAfter) {
+			v.hangUp()
+		}
+	})
 	return nil
 }
 
@@ -146,70 +150,41 @@ func (h impatientHost) NewStream(ctx context.Context, id peer.ID, protocols ...p
 	return s, err
 }
 
-func (v *visit) every(interval time.Duration, do func()) {
-	for mesh.Sleep(v.ctx, interval) {
-		do()
-	}
-}
-
-// A retry spaces out attempts, at doubling intervals.
-type retry struct {
-	pause time.Duration
-	due   time.Time
-}
-
-func (r *retry) ready() bool { return !time.Now().Before(r.due) }
-
-func (r *retry) postpone(longest time.Duration) {
-	r.pause = min(max(2*r.pause, time.Second), longest)
-	r.due = time.Now().Add(r.pause)
-}
-
 // enterBy dials a bootstrap node whenever this node knows too few of the DHT's.
 func (v *visit) enterBy(id peer.ID) {
-	var again retry
+	var again retry.Backoff
 	// Others redial too, so that being connected does not show that it is the same server.
 	var entered []network.Conn
 	open := func(c network.Conn) bool { return !c.IsClosed() }
-	for ok := true; ok; ok = mesh.Sleep(v.ctx, tick) {
+	for range retry.Every(v.ctx, tick) {
 		table := v.dht.RoutingTable()
-		if table.Size() >= idleServers || table.Find(id) != "" && slices.ContainsFunc(entered, open) || !again.ready() {
+		if table.Size() >= idleServers || table.Find(id) != "" && slices.ContainsFunc(entered, open) || !again.Ready() {
 			continue
 		}
-		if v.connect(v.ctx, id) == nil && v.speaks(id, amino.ProtocolID) {
+		if v.connect(v.ctx, id) == nil && p2p.Speaks(v.host, id, amino.ProtocolID) {
 			_, _ = table.TryAddPeer(id, true, false) // a full table needs no more
-			again, entered = retry{}, v.host.Network().ConnsToPeer(id)
+			again.Reset()
+			entered = v.host.Network().ConnsToPeer(id)
 			if table.Size() < idleServers {
 				v.renew() // a group's server keeps its records in memory, and may have restarted
 			}
 		}
-		again.postpone(time.Minute)
+		again.Next(time.Minute)
 	}
 }
 
-func (v *visit) connected(id peer.ID) bool {
-	return v.host.Network().Connectedness(id) != network.NotConnected
-}
+func (v *visit) connected(id peer.ID) bool { return p2p.Connected(v.host.Network(), id) }
 
-func (v *visit) speaks(id peer.ID, p protocol.ID) bool {
-	first, err := v.host.Peerstore().FirstSupportedProtocol(id, p)
-	return err == nil && first != ""
-}
-
-// connect ignores the swarm's back-off, which grows to five minutes.
 func (v *visit) connect(ctx context.Context, id peer.ID) error {
-	ctx, cancel := context.WithTimeout(network.WithAllowLimitedConn(ctx, "to punch a hole"), dialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	if s, ok := v.host.Network().(*swarm.Swarm); ok {
-		s.Backoff().Clear(id)
-	}
-	return v.host.Connect(ctx, peer.AddrInfo{ID: id})
+	return p2p.Dial(ctx, v.host, peer.AddrInfo{ID: id})
 }
 
 // useDHT waits until there is somebody to ask, and holds off hangUp until done is called.
 func (v *visit) useDHT(ctx context.Context) (done func(), err error) {
 	for v.dht.RoutingTable().Size() == 0 {
-		if !mesh.Sleep(ctx, tick/5) {
+		if !retry.Sleep(ctx, tick/5) {
 			return nil, ctx.Err()
 		}
 	}
@@ -227,7 +202,7 @@ func (v *visit) hangUp() {
 		return
 	}
 	idle := slices.DeleteFunc(v.host.Network().Conns(), func(c network.Conn) bool {
-		return !v.speaks(c.RemotePeer(), amino.ProtocolID) || v.host.ConnManager().IsProtected(c.RemotePeer(), relayTag) || carriesCircuit(c)
+		return !p2p.Speaks(v.host, c.RemotePeer(), amino.ProtocolID) || v.host.ConnManager().IsProtected(c.RemotePeer(), relayTag) || carriesCircuit(c)
 	})
 	slices.SortFunc(idle, func(a, b network.Conn) int { return a.Stat().Opened.Compare(b.Stat().Opened) })
 	for _, c := range idle[min(len(idle), idleServers):] {

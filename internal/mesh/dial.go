@@ -1,17 +1,19 @@
 package mesh
 
 import (
-	"cmp"
 	"context"
+	"math"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 const (
@@ -39,29 +41,31 @@ type dialer struct {
 	mesh *Mesh
 	peer peer.ID
 
-	path      Path
+	path      p2p.Path
 	since     time.Time // when path was last another
 	lastRound time.Time
+	upgrades  retry.Backoff // between rounds, while there is some path
 	pending   []attempt
-	viaSwarm  atomic.Bool // a dial by the swarm is under way
-	bypassing sync.Map    // the IDs of the relays that bypass is dialling
-	relays    sync.Map    // the IDs of those that are being tried, or are limited
+	limited   sync.Map // the IDs of relays that have proved to be
 }
 
+// An attempt is a dial under way. It ends early once the peer has as good a path.
 type attempt struct {
-	path   Path
+	path   p2p.Path
+	only   string // if set, no other attempt of this name begins meanwhile
 	ctx    context.Context
 	cancel context.CancelFunc
 }
 
 func newDialer(ctx context.Context, m *Mesh, p peer.ID) *dialer {
-	return &dialer{ctx: ctx, mesh: m, peer: p, since: time.Now()}
+	return &dialer{ctx: ctx, mesh: m, peer: p, since: time.Now(), upgrades: retry.Backoff{First: redialEvery / 2}}
 }
 
 // improve is told the current path, at each tick and change, and dials when that is due.
-func (d *dialer) improve(path Path, lastQUIC ma.Multiaddr) {
+func (d *dialer) improve(path p2p.Path, lastQUIC ma.Multiaddr) {
 	if path != d.path {
 		d.path, d.since = path, time.Now()
+		d.upgrades.Reset()
 	}
 	d.pending = slices.DeleteFunc(d.pending, func(a attempt) bool {
 		if a.path <= path {
@@ -69,23 +73,21 @@ func (d *dialer) improve(path Path, lastQUIC ma.Multiaddr) {
 		}
 		return a.ctx.Err() != nil
 	})
-	if path == QUIC || time.Since(d.lastRound) < d.interval()-tick/2 {
+	if path == p2p.QUIC || time.Since(d.lastRound) < d.interval()-tick/2 {
 		return
 	}
-	addrs := d.mesh.host.Peerstore().Addrs(d.peer)
-	if lastQUIC != nil {
-		addrs = distinct(slices.Insert(addrs, 0, lastQUIC))
-	}
+	addrs := p2p.Merge(math.MaxInt, []ma.Multiaddr{lastQUIC}, d.mesh.host.Peerstore().Addrs(d.peer))
 	if len(addrs) > 0 {
 		d.lastRound = time.Now()
+		d.upgrades.Next(maxUpgradeEvery)
 		d.round(addrs)
 	}
 }
 
 func (d *dialer) interval() time.Duration {
 	switch {
-	case d.path != None:
-		return min(max(d.lastRound.Sub(d.since), redialEvery), maxUpgradeEvery)
+	case d.path != p2p.None:
+		return max(d.upgrades.Pause, redialEvery)
 	case time.Since(d.since) > slowRedialAfter:
 		return slowRedialEvery
 	}
@@ -95,111 +97,68 @@ func (d *dialer) interval() time.Duration {
 // round dials the addresses that would be an improvement. The peerstore lists
 // them in random order, so those past the limit get their turn in later rounds.
 func (d *dialer) round(addrs []ma.Multiaddr) {
-	slices.SortStableFunc(addrs, func(a, b ma.Multiaddr) int { return cmp.Compare(addrPath(b), addrPath(a)) })
-	var dialled [QUIC + 1]int
+	slices.SortStableFunc(addrs, p2p.ByPath)
+	conns := d.mesh.swarm.ConnsToPeer(d.peer)
+	var dialled [p2p.QUIC + 1]int
 	for _, addr := range addrs {
-		path := addrPath(addr)
-		if path == Relayed || !manet.IsThinWaist(addr) {
-			switch {
-			case d.path == None && path == Relayed && len(d.mesh.swarm.ConnsToPeer(d.peer)) > 0:
-				d.bypass(addr)
-			case d.path == None:
-				d.dialViaSwarm()
-			case d.path == LimitedRelay && path == Relayed:
-				d.tryRelay(addr)
+		path, relay := p2p.PathOf(addr), p2p.RelayOf(addr)
+		switch {
+		case d.path == p2p.None && (path == p2p.Relayed && len(conns) == 0 || path != p2p.Relayed && !manet.IsThinWaist(addr)):
+			// Only the swarm resolves host names. And a hole is punched only if it knows
+			// a relayed connection as outbound.
+			d.begin(p2p.QUIC, "swarm", 0, func(ctx context.Context) { _ = p2p.Dial(ctx, d.mesh.host, peer.AddrInfo{ID: d.peer}) })
+		case path <= d.path || !manet.IsThinWaist(addr) && path != p2p.Relayed || !d.mesh.swarm.CanDial(d.peer, addr):
+		case path == p2p.Relayed && d.path == p2p.None:
+			// The connections are silent. When both ends have moved, a relay is the only
+			// way. Direct dials get a head start, since after a mere outage they succeed.
+			d.begin(p2p.LimitedRelay, string(relay), 2*quicHeadStart, func(ctx context.Context) {
+				if d.mesh.Path(d.peer) == p2p.None {
+					d.dial(ctx, addr, true)
+				}
+			})
+		case path == p2p.Relayed:
+			// Another relay may carry a match. Only a circuit tells whether it is limited.
+			_, limited := d.limited.Load(relay)
+			if !limited && countCircuits(conns)[relay] == 0 {
+				d.begin(p2p.Relayed, string(relay), 0, func(ctx context.Context) { d.dial(ctx, addr, false) })
 			}
-			continue
-		}
-		if path <= d.path || dialled[path] == maxDialAddrs || !d.mesh.swarm.CanDial(d.peer, addr) {
-			continue
-		}
-		delay := time.Duration(dialled[path]) * addrHeadStart
-		if path != QUIC && dialled[QUIC] > 0 {
-			delay += quicHeadStart
-		}
-		dialled[path]++
-		ctx, cancel := context.WithTimeout(d.ctx, delay+dialTimeout)
-		d.pending = append(d.pending, attempt{path, ctx, cancel})
-		d.mesh.workers.Go(func() {
-			defer cancel()
-			if Sleep(ctx, delay) {
-				d.dial(ctx, addr)
+		case dialled[path] < maxDialAddrs:
+			delay := time.Duration(dialled[path]) * addrHeadStart
+			if path != p2p.QUIC && dialled[p2p.QUIC] > 0 {
+				delay += quicHeadStart
 			}
-		})
+			dialled[path]++
+			d.begin(path, "", delay, func(ctx context.Context) { d.dial(ctx, addr, false) })
+		}
 	}
+}
+
+// begin starts an attempt after a delay.
+func (d *dialer) begin(path p2p.Path, only string, delay time.Duration, dial func(context.Context)) {
+	if only != "" && slices.ContainsFunc(d.pending, func(a attempt) bool { return a.only == only }) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(d.ctx, delay+dialTimeout)
+	d.pending = append(d.pending, attempt{path, only, ctx, cancel})
+	d.mesh.workers.Go(func() {
+		defer cancel()
+		if retry.Sleep(ctx, delay) {
+			dial(ctx)
+		}
+	})
 }
 
 // dial has nobody to report a failure to: the next round follows anyway.
-func (d *dialer) dial(ctx context.Context, addr ma.Multiaddr) {
-	transport := d.mesh.swarm.TransportForDialing(addr)
-	if transport == nil {
-		return
-	}
+func (d *dialer) dial(ctx context.Context, addr ma.Multiaddr, keepLimited bool) {
 	// The handshake fails unless the other end holds the peer's key.
-	if conn, err := transport.Dial(ctx, addr, d.peer); err == nil {
-		d.mesh.inlet.add(conn)
-	}
-}
-
-// bypass dials through a relay beside a silent connection, which the swarm would not
-// do until that is closed. When both ends have moved, there is no other way. The
-// direct dials get a head start, since after a mere outage they succeed.
-func (d *dialer) bypass(addr ma.Multiaddr) {
-	id, _ := addr.ValueForProtocol(ma.P_P2P) // without one, the dial fails
-	if !d.mesh.swarm.CanDial(d.peer, addr) {
+	conn, err := d.mesh.swarm.TransportForDialing(addr).Dial(ctx, addr, d.peer)
+	if err != nil {
 		return
 	}
-	if _, busy := d.bypassing.LoadOrStore(id, true); busy {
+	if stat, ok := conn.(network.ConnStat); ok && stat.Stat().Limited && !keepLimited {
+		d.limited.Store(p2p.RelayOf(addr), true)
+		_ = conn.Close()
 		return
 	}
-	ctx, cancel := context.WithTimeout(d.ctx, dialTimeout)
-	d.pending = append(d.pending, attempt{LimitedRelay, ctx, cancel})
-	d.mesh.workers.Go(func() {
-		defer d.bypassing.Delete(id)
-		defer cancel()
-		if Sleep(ctx, 2*quicHeadStart) && d.mesh.Path(d.peer) == None {
-			d.dial(ctx, addr)
-		}
-	})
-}
-
-// tryRelay looks for a relay that would carry a match. Only a circuit tells whether
-// it is limited, and the swarm opens none beside the one that it has.
-func (d *dialer) tryRelay(addr ma.Multiaddr) {
-	id, _ := addr.ValueForProtocol(ma.P_P2P) // without one, the dial fails
-	transport := d.mesh.swarm.TransportForDialing(addr)
-	inUse := slices.ContainsFunc(d.mesh.swarm.ConnsToPeer(d.peer), func(c network.Conn) bool {
-		through, _ := c.RemoteMultiaddr().ValueForProtocol(ma.P_P2P)
-		return through == id
-	})
-	if _, tried := d.relays.LoadOrStore(id, true); tried || inUse || !d.mesh.swarm.CanDial(d.peer, addr) {
-		return
-	}
-	d.mesh.workers.Go(func() {
-		ctx, cancel := context.WithTimeout(d.ctx, dialTimeout)
-		defer cancel()
-		conn, err := transport.Dial(ctx, addr, d.peer)
-		if err != nil {
-			d.relays.Delete(id)
-		} else if stat, ok := conn.(network.ConnStat); ok && stat.Stat().Limited {
-			_ = conn.Close()
-		} else {
-			d.mesh.inlet.add(conn)
-		}
-	})
-}
-
-// dialViaSwarm serves host names, which the swarm resolves, and relays, whose
-// connections must be known as outbound for a hole to be punched.
-func (d *dialer) dialViaSwarm() {
-	if d.viaSwarm.Swap(true) {
-		return
-	}
-	d.mesh.workers.Go(func() {
-		defer d.viaSwarm.Store(false)
-		ctx, cancel := context.WithTimeout(d.ctx, dialTimeout)
-		defer cancel()
-		d.mesh.swarm.Backoff().Clear(d.peer)
-		_, _ = d.mesh.swarm.DialPeer(ctx, d.peer)
-	})
+	d.mesh.inlet.add(conn)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 )
 
@@ -53,13 +54,13 @@ func runPeer(other string) error {
 	}
 	out := json.NewEncoder(os.Stdout)
 	err = out.Encode(map[string]any{"event": "ready", "self": string(self)})
-	for last := None; err == nil; time.Sleep(frameTime) {
+	for last := p2p.None; err == nil; time.Sleep(frameTime) {
 		to := friend.Load()
 		if to == nil {
 			continue
 		}
 		m.Send(*to, make([]byte, MaxDatagram))
-		if path, fresh := m.Path(*to), heard.Swap(false); path != last && (fresh || path == None) {
+		if path, fresh := m.Path(*to), heard.Swap(false); path != last && (fresh || path == p2p.None) {
 			last = path
 			err = out.Encode(map[string]any{"event": "path", "path": path.String()})
 		}
@@ -83,7 +84,7 @@ func startPeers(t *testing.T, lan *testnet.Net) (p peers) {
 }
 
 // after makes a change, and waits for both to have the path.
-func (p peers) after(t *testing.T, change func(), path Path) {
+func (p peers) after(t *testing.T, change func(), path p2p.Path) {
 	t.Helper()
 	since := time.Now()
 	change()
@@ -91,7 +92,7 @@ func (p peers) after(t *testing.T, change func(), path Path) {
 	t.Logf("%v after %v", path, time.Since(since).Round(time.Millisecond))
 }
 
-func (p peers) await(t *testing.T, since time.Time, path Path) {
+func (p peers) await(t *testing.T, since time.Time, path p2p.Path) {
 	t.Helper()
 	for _, process := range p {
 		process.WaitFor("path", func(e testnet.Event) bool { return e.At.After(since) && e.Text("path") == path.String() })
@@ -106,7 +107,7 @@ func TestSmallMTUKeepsDatagrams(t *testing.T) {
 	lan := testnet.New(t, 2)
 	lan.Host(0).IP("link set eth0 mtu 1280")
 	lan.Host(1).IP("link set eth0 mtu 1280")
-	startPeers(t, lan).await(t, time.Time{}, QUIC)
+	startPeers(t, lan).await(t, time.Time{}, p2p.QUIC)
 }
 
 func drop(t *testing.T, h *testnet.Host, packets string) {
@@ -122,7 +123,7 @@ func TestSmallMTUOnTheWayFallsBackToTCP(t *testing.T) {
 	lan := testnet.New(t, 2)
 	drop(t, lan.Host(0), "meta l4proto udp meta length > 1280")
 	drop(t, lan.Host(1), "meta l4proto udp meta length > 1280")
-	startPeers(t, lan).await(t, time.Time{}, TCP)
+	startPeers(t, lan).await(t, time.Time{}, p2p.TCP)
 }
 
 func TestBlockedUDPFallsBackToTCPAndReturns(t *testing.T) {
@@ -130,20 +131,20 @@ func TestBlockedUDPFallsBackToTCPAndReturns(t *testing.T) {
 	lan := testnet.New(t, 2)
 	lan.SetRoundTrip(2 * oneWay)
 	p := startPeers(t, lan)
-	p.await(t, time.Time{}, QUIC)
-	p.after(t, func() { drop(t, lan.Host(0), "meta l4proto udp") }, TCP)
-	p.after(t, func() { lan.Cut(0) }, None)
-	p.after(t, lan.Heal, TCP)
-	p.after(t, func() { lan.Host(0).Run("", "nft", "flush", "ruleset") }, QUIC)
+	p.await(t, time.Time{}, p2p.QUIC)
+	p.after(t, func() { drop(t, lan.Host(0), "meta l4proto udp") }, p2p.TCP)
+	p.after(t, func() { lan.Cut(0) }, p2p.None)
+	p.after(t, lan.Heal, p2p.TCP)
+	p.after(t, func() { lan.Host(0).Run("", "nft", "flush", "ruleset") }, p2p.QUIC)
 }
 
 func TestChangeOfAddress(t *testing.T) {
 	t.Parallel()
 	lan := testnet.New(t, 2)
 	p := startPeers(t, lan)
-	p.await(t, time.Time{}, QUIC)
-	p.after(t, func() { lan.Host(0).IP("addr flush dev eth0") }, None)
-	p.after(t, func() { lan.Host(0).IP("addr add 10.77.0.200/24 dev eth0") }, QUIC)
+	p.await(t, time.Time{}, p2p.QUIC)
+	p.after(t, func() { lan.Host(0).IP("addr flush dev eth0") }, p2p.None)
+	p.after(t, func() { lan.Host(0).IP("addr add 10.77.0.200/24 dev eth0") }, p2p.QUIC)
 }
 
 func TestOnlyTheFirstNodeHasTheDefaultPort(t *testing.T) {
@@ -152,7 +153,7 @@ func TestOnlyTheFirstNodeHasTheDefaultPort(t *testing.T) {
 	}
 	for _, want := range []int{2, 0} {
 		addrs := startNode(t, nil).Addrs()
-		if len(addrs) != 2 || strings.Count(fmt.Sprint(addrs), fmt.Sprint("/", DefaultPort)) != want {
+		if len(addrs) != 2 || strings.Count(fmt.Sprint(addrs), fmt.Sprint("/", p2p.DefaultPort)) != want {
 			t.Errorf("addresses %v, want %d on the default port", addrs, want)
 		}
 	}
@@ -167,7 +168,7 @@ func TestLANPartyBehindOneAddress(t *testing.T) {
 	for range 64 {
 		guest := startNode(t, nil)
 		guest.Learn(hub.info())
-		guest.reach(t, hub, QUIC, 16)
+		guest.reach(t, hub, p2p.QUIC, 16)
 	}
 	if n := len(hub.swarm.Peers()); n != 64 {
 		t.Errorf("%d peers are connected", n)

@@ -9,6 +9,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 	"golang.org/x/time/rate"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // Silence is counted in ticks and not by the clock, so that a node which was
@@ -125,9 +127,9 @@ func (l *link) dropIfUnused() {
 	}
 }
 
-func (l *link) path() Path {
+func (l *link) path() p2p.Path {
 	if l.current == nil {
-		return None
+		return p2p.None
 	}
 	return l.current.path
 }
@@ -186,8 +188,8 @@ func (l *link) tend() {
 	for tended := true; tended; {
 		m.mu.Lock()
 		path, lastQUIC := l.path(), l.lastQUIC
-		if path != None && l.current.lapsed > 0 {
-			path = None
+		if path != p2p.None && l.current.lapsed > 0 {
+			path = p2p.None
 		}
 		m.mu.Unlock()
 		if !m.noDial {

@@ -1,16 +1,14 @@
 package mesh
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	ma "github.com/multiformats/go-multiaddr"
-)
 
-// DefaultPort is the UDP and TCP port that a bare address stands for.
-const DefaultPort = 44900
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+)
 
 const listenExamples = "try /ip4/0.0.0.0/udp/44900/quic-v1 or /ip4/0.0.0.0/tcp/44900"
 
@@ -26,14 +24,14 @@ func parseListen(texts []string) ([]ma.Multiaddr, error) {
 		}
 	}
 	// WebRTC can share a UDP port only with a QUIC listener that is already there.
-	slices.SortStableFunc(addrs, func(a, b ma.Multiaddr) int { return cmp.Compare(addrPath(b), addrPath(a)) })
+	slices.SortStableFunc(addrs, p2p.ByPath)
 	return addrs, nil
 }
 
 // listen takes the addresses one by one, since the swarm is content with any one of a list.
 func (m *Mesh) listen(addrs []ma.Multiaddr) error {
 	for _, addr := range addrs {
-		if t := m.swarm.TransportForListening(addr); t == nil || !t.CanDial(addr) && addrPath(addr) != WebRTC {
+		if t := m.swarm.TransportForListening(addr); t == nil || !t.CanDial(addr) && p2p.PathOf(addr) != p2p.WebRTC {
 			return fmt.Errorf("cannot listen on %s: it is not a QUIC, TCP or WebRTC address; %s", addr, listenExamples)
 		}
 		if err := m.swarm.AddListenAddr(addr); err != nil {

@@ -31,6 +31,8 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	"github.com/multiformats/go-multistream"
 	"golang.org/x/time/rate"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 const (
@@ -45,9 +47,6 @@ const (
 
 	datagramVersion = 2
 )
-
-// ErrVersion is the error of a peer that does not speak ProtocolID.
-var ErrVersion = errors.New("another protocol version")
 
 // Config says how to start a Mesh.
 type Config struct {
@@ -107,7 +106,7 @@ func Start(config Config) (*Mesh, error) {
 		return nil, fmt.Errorf("cannot start the network: %w", err)
 	}
 	if len(addrs) == 0 {
-		err = m.listenPreferring(DefaultPort, "/ip4/0.0.0.0", "/ip6/::")
+		err = m.listenPreferring(p2p.DefaultPort, "/ip4/0.0.0.0", "/ip6/::")
 	} else {
 		err = m.listen(addrs)
 	}
@@ -210,19 +209,21 @@ func (m *Mesh) Want(p peer.ID) {
 }
 
 // Path says how packets reach a peer now.
-func (m *Mesh) Path(p peer.ID) Path {
+func (m *Mesh) Path(p peer.ID) p2p.Path {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if l := m.links[p]; l != nil {
 		return l.path()
 	}
-	return None
+	return p2p.None
 }
 
 // Speaks connects to a peer and checks that it speaks ProtocolID. If it does
 // not, the error is ErrVersion and names both versions.
 func (m *Mesh) Speaks(ctx context.Context, p peer.ID) error {
-	m.swarm.Backoff().Clear(p)
+	if err := p2p.Dial(ctx, m.host, peer.AddrInfo{ID: p}); err != nil {
+		return Explain(m.host, p, ProtocolID, err)
+	}
 	s, err := m.host.NewStream(network.WithAllowLimitedConn(ctx, "version check"), p, ProtocolID)
 	if err == nil {
 		_ = s.Reset() // the answer is in hand
@@ -241,8 +242,8 @@ func Explain(h host.Host, p peer.ID, ours protocol.ID, failure error) error {
 	slices.Sort(spoken)
 	for _, theirs := range slices.Backward(spoken) {
 		if path.Dir(string(theirs)) == path.Dir(string(ours)) {
-			return fmt.Errorf("%w: the other node speaks %.40q and this one %q; update the older nullmodem", ErrVersion, theirs, ours)
+			return fmt.Errorf("%w: the other node speaks %.40q and this one %q; update the older nullmodem", p2p.ErrVersion, theirs, ours)
 		}
 	}
-	return fmt.Errorf("%w: the other node speaks none and this one %q; check that the address is a player's", ErrVersion, ours)
+	return fmt.Errorf("%w: the other node speaks none and this one %q; check that the address is a player's", p2p.ErrVersion, ours)
 }

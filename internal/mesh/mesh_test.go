@@ -22,6 +22,8 @@ import (
 	p2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
 	ma "github.com/multiformats/go-multiaddr"
 	"github.com/quic-go/quic-go"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 const (
@@ -62,7 +64,7 @@ func startNode(t testing.TB, key crypto.PrivKey, listen ...string) *node {
 func (m *Mesh) info() peer.AddrInfo { return peer.AddrInfo{ID: m.host.ID(), Addrs: m.Addrs()} }
 
 // reach repeats a packet, as the room protocol would, until it has arrived and path is in use.
-func (n *node) reach(t testing.TB, to *node, path Path, size int) {
+func (n *node) reach(t testing.TB, to *node, path p2p.Path, size int) {
 	t.Helper()
 	packet := make([]byte, size)
 	for i := range packet {
@@ -84,7 +86,7 @@ func (n *node) reach(t testing.TB, to *node, path Path, size int) {
 }
 
 func TestEverySizeByEveryTransport(t *testing.T) {
-	for path, listen := range map[Path]string{QUIC: onQUIC, TCP: onTCP, WebRTC: onWebRTC} {
+	for path, listen := range map[p2p.Path]string{p2p.QUIC: onQUIC, p2p.TCP: onTCP, p2p.WebRTC: onWebRTC} {
 		t.Run(path.String(), func(t *testing.T) {
 			a, b := startNode(t, nil, listen), startNode(t, nil, listen)
 			a.Learn(b.info())
@@ -98,7 +100,7 @@ func TestEverySizeByEveryTransport(t *testing.T) {
 
 func TestNoHandshakeDependsOnTheClock(t *testing.T) {
 	t.Parallel()
-	for listen, path := range map[string]Path{onQUIC: QUIC, onTCP: TCP} {
+	for listen, path := range map[string]p2p.Path{onQUIC: p2p.QUIC, onTCP: p2p.TCP} {
 		a, b := startNode(t, nil, listen), startNode(t, nil, listen)
 		a.Learn(b.info())
 		a.reach(t, b, path, 1)
@@ -134,7 +136,7 @@ func TestCallerKeepsToPacketsThatANarrowedPathWouldCarry(t *testing.T) {
 	a, b := startNode(t, nil, onQUIC), startNode(t, nil, onQUIC)
 	a.Learn(b.info())
 	for range 100 { // time enough for QUIC to try larger ones
-		a.reach(t, b, QUIC, 16<<10)
+		a.reach(t, b, p2p.QUIC, 16<<10)
 	}
 	var conn *quic.Conn
 	if !a.swarm.ConnsToPeer(b.host.ID())[0].As(&conn) || !errors.As(conn.SendDatagram(make([]byte, 1281)), new(*quic.DatagramTooLargeError)) {
@@ -143,7 +145,7 @@ func TestCallerKeepsToPacketsThatANarrowedPathWouldCarry(t *testing.T) {
 }
 
 func TestRestartOnTheSamePort(t *testing.T) {
-	for path, listen := range map[Path]string{QUIC: onQUIC, TCP: onTCP} {
+	for path, listen := range map[p2p.Path]string{p2p.QUIC: onQUIC, p2p.TCP: onTCP} {
 		key, _, err := crypto.GenerateEd25519Key(nil)
 		must(t, err)
 		a, b := startNode(t, nil, listen), startNode(t, key, listen)
@@ -156,7 +158,7 @@ func TestRestartOnTheSamePort(t *testing.T) {
 }
 
 func TestMovesFromRelayToTCPToQUIC(t *testing.T) {
-	for path, options := range map[Path][]relay.Option{LimitedRelay: nil, Relayed: {relay.WithInfiniteLimits()}} {
+	for path, options := range map[p2p.Path][]relay.Option{p2p.LimitedRelay: nil, p2p.Relayed: {relay.WithInfiniteLimits()}} {
 		a, b, middle := startNode(t, nil, onQUIC), startNode(t, nil, onQUIC, onTCP), startNode(t, nil, onTCP)
 		service, err := relay.New(middle.host, options...)
 		must(t, err)
@@ -166,17 +168,17 @@ func TestMovesFromRelayToTCPToQUIC(t *testing.T) {
 		circuit := ma.StringCast(fmt.Sprintf("%s/p2p/%s/p2p-circuit", middle.Addrs()[0], middle.host.ID()))
 		a.Learn(peer.AddrInfo{ID: b.host.ID(), Addrs: []ma.Multiaddr{circuit}})
 		a.reach(t, b, path, 10)
-		if path == Relayed {
+		if path == p2p.Relayed {
 			// Identify tells a of b's direct addresses.
-			a.reach(t, b, QUIC, 10)
+			a.reach(t, b, p2p.QUIC, 10)
 		}
 	}
 	a, b := startNode(t, nil, onTCP), startNode(t, nil, onTCP)
 	a.Learn(b.info())
-	a.reach(t, b, TCP, 10)
+	a.reach(t, b, p2p.TCP, 10)
 	must(t, b.swarm.AddListenAddr(ma.StringCast(onQUIC)))
-	a.reach(t, b, QUIC, 10)
-	b.reach(t, a, QUIC, 10)
+	a.reach(t, b, p2p.QUIC, 10)
+	b.reach(t, a, p2p.QUIC, 10)
 }
 
 func TestSpeaksNamesBothVersions(t *testing.T) {
@@ -187,10 +189,10 @@ func TestSpeaksNamesBothVersions(t *testing.T) {
 	other.SetStreamHandler("/nullmodem/room/1", func(s network.Stream) { s.Close() })
 	must(t, other.Connect(t.Context(), newer.info()))
 	err = newer.Speaks(t.Context(), other.ID())
-	if !errors.Is(err, ErrVersion) || !strings.Contains(err.Error(), "/room/2") || !strings.Contains(err.Error(), "/room/1") {
+	if !errors.Is(err, p2p.ErrVersion) || !strings.Contains(err.Error(), "/room/2") || !strings.Contains(err.Error(), "/room/1") {
 		t.Errorf("got %v", err)
 	}
-	if err := a.Speaks(t.Context(), same.host.ID()); err == nil || errors.Is(err, ErrVersion) {
+	if err := a.Speaks(t.Context(), same.host.ID()); err == nil || errors.Is(err, p2p.ErrVersion) {
 		t.Errorf("with no address, got %v", err)
 	}
 	a.Learn(same.info())
@@ -221,21 +223,6 @@ func TestLearnKeepsTheNewestAddresses(t *testing.T) {
 	}
 }
 
-func TestBestAddrs(t *testing.T) {
-	want := []string{
-		"/ip4/8.8.8.8/udp/1/quic-v1",
-		"/ip4/192.168.1.2/udp/1/quic-v1", "/ip4/192.168.1.2/tcp/1", "/ip4/100.64.0.1/tcp/1",
-		"/ip6/2600::1/tcp/1",
-	}
-	var all []ma.Multiaddr
-	for _, text := range slices.Backward(append(want, "/ip4/127.0.0.1/tcp/1", "/ip4/172.17.0.1/tcp/1", "/ip6/fe80::1/tcp/1", "/ip6/2600::2/tcp/1", "/p2p-circuit")) {
-		all = append(all, ma.StringCast(text))
-	}
-	if got := bestAddrs(all); fmt.Sprint(got) != fmt.Sprint(want) {
-		t.Errorf("got %v", got)
-	}
-}
-
 func FuzzStream(f *testing.F) {
 	f.Add(slices.Concat(newFrame([]byte("hello")), newFrame(nil), newFrame(make([]byte, MaxDatagram+1))), true)
 	f.Add(newFrame(make([]byte, MaxDatagram+1)), false)
@@ -259,7 +246,7 @@ func FuzzStream(f *testing.F) {
 }
 
 func BenchmarkOneWay(b *testing.B) {
-	for path, listen := range map[Path]string{QUIC: onQUIC, TCP: onTCP} {
+	for path, listen := range map[p2p.Path]string{p2p.QUIC: onQUIC, p2p.TCP: onTCP} {
 		for _, size := range []int{64, MaxPacket} {
 			b.Run(fmt.Sprint(path, "/", size), func(b *testing.B) {
 				from, to := startNode(b, nil, listen), startNode(b, nil, listen)

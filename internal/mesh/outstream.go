@@ -8,6 +8,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/multiformats/go-multistream"
+
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 const (
@@ -53,7 +55,7 @@ func (o *outStream) send(frame []byte) {
 		_ = o.stream.Reset()
 	}
 	*o = outStream{route: o.route, size: o.size}
-	Sleep(o.route.ctx, reopenDelay)
+	retry.Sleep(o.route.ctx, reopenDelay)
 }
 
 func (o *outStream) open() error {
@@ -121,7 +123,7 @@ func (o *outStream) trickle(frame []byte) error {
 // pace waits until up to n more bytes fit the congestion window, and says how
 // many. Datagrams go first in quic-go, but not past a window that a stream has filled.
 func (o *outStream) pace(n int) int {
-	Sleep(o.route.ctx, time.Until(o.due))
+	retry.Sleep(o.route.ctx, time.Until(o.due))
 	stats := o.route.quic.ConnectionStats()
 	perTrip := max(int(stats.CongestionWindow)-datagramRoom, minChunk)
 	n = min(n, max(perTrip/8, minChunk))

@@ -8,6 +8,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/quic-go/quic-go"
 	"golang.org/x/time/rate"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // A route is one connection to a peer. It has writers of its own, because a
@@ -16,7 +18,7 @@ type route struct {
 	link *link
 	conn network.Conn
 	quic *quic.Conn // nil without datagrams
-	path Path
+	path p2p.Path
 	ctx  context.Context
 	stop context.CancelFunc
 
@@ -34,9 +36,9 @@ type route struct {
 }
 
 func newRoute(ctx context.Context, conn network.Conn) *route {
-	r := &route{conn: conn, path: connPath(conn)}
+	r := &route{conn: conn, path: p2p.PathOfConn(conn)}
 	r.ctx, r.stop = context.WithCancel(ctx)
-	if r.path == QUIC && conn.As(&r.quic) && !r.quic.ConnectionState().SupportsDatagrams.Remote {
+	if r.path == p2p.QUIC && conn.As(&r.quic) && !r.quic.ConnectionState().SupportsDatagrams.Remote {
 		r.quic = nil
 	}
 	r.lastHeard = r.signsOfLife()

@@ -9,6 +9,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // libp2p limits each peer, and all together. Identities cost nothing, so a stranger
@@ -111,16 +113,6 @@ func placeOf(addr ma.Multiaddr) string {
 	return string(addr[0].RawValue())
 }
 
-// relayOf returns the relay in a circuit's address, or nothing for any other address.
-func relayOf(addr ma.Multiaddr) peer.ID {
-	relay, circuit := ma.SplitFunc(addr, func(c ma.Component) bool { return c.Code() == ma.P_CIRCUIT })
-	if circuit == nil {
-		return ""
-	}
-	_, id := peer.SplitAddr(relay)
-	return id
-}
-
 // circuitsAllowed is all that there can be for a relay in this node's addresses. Any
 // other relay may keep those that it has.
 func (m *Mesh) circuitsAllowed(relay peer.ID) int {
@@ -129,7 +121,7 @@ func (m *Mesh) circuitsAllowed(relay peer.ID) int {
 	default:
 		return 0
 	}
-	if slices.ContainsFunc(m.host.Addrs(), func(addr ma.Multiaddr) bool { return relayOf(addr) == relay }) {
+	if slices.ContainsFunc(m.host.Addrs(), func(addr ma.Multiaddr) bool { return p2p.RelayOf(addr) == relay }) {
 		return maxStreamsPerPeer
 	}
 	return countCircuits(m.host.Network().Conns())[relay]
@@ -139,7 +131,7 @@ func (m *Mesh) circuitsAllowed(relay peer.ID) int {
 func countCircuits(conns []network.Conn) map[peer.ID]int {
 	circuits := map[peer.ID]int{}
 	for _, conn := range conns {
-		circuits[relayOf(conn.RemoteMultiaddr())]++
+		circuits[p2p.RelayOf(conn.RemoteMultiaddr())]++
 	}
 	return circuits
 }
@@ -168,10 +160,10 @@ func (m *Mesh) strangersAmong(conns []network.Conn, known func(peer.ID) bool) []
 	slices.SortFunc(conns, func(a, b network.Conn) int { return b.Stat().Opened.Compare(a.Stat().Opened) })
 	relays := map[peer.ID]bool{} // that this node or a known peer needs
 	for _, addr := range m.host.Addrs() {
-		relays[relayOf(addr)] = true
+		relays[p2p.RelayOf(addr)] = true
 	}
 	for _, conn := range conns {
-		if relay := relayOf(conn.RemoteMultiaddr()); relay != "" && known(conn.RemotePeer()) {
+		if relay := p2p.RelayOf(conn.RemoteMultiaddr()); relay != "" && known(conn.RemotePeer()) {
 			relays[relay] = true
 		}
 	}
@@ -195,7 +187,7 @@ func (m *Mesh) surplus(conns []network.Conn, circuits map[peer.ID]int) (surplus 
 	var kept []ranked
 	places, strangers, seen := map[string]int{}, countCircuits(conns), map[peer.ID]int{}
 	for _, conn := range conns {
-		relay, place := relayOf(conn.RemoteMultiaddr()), placeOf(conn.RemoteMultiaddr())
+		relay, place := p2p.RelayOf(conn.RemoteMultiaddr()), placeOf(conn.RemoteMultiaddr())
 		seen[relay]++
 		if known := circuits[relay] - strangers[relay]; relay != "" && seen[relay] > max(crowdedRelay-known, fewCircuits) {
 			surplus = append(surplus, conn)

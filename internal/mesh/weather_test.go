@@ -18,6 +18,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/x/simlibp2p"
 	"github.com/marcopolo/simnet"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // These tests run real QUIC over a simulated network, in virtual time.
@@ -224,7 +226,7 @@ func TestPlayResumesAfterAnOutage(t *testing.T) {
 				play(2*time.Second, a, b)
 				w.set(1, "")
 				play(outage, a, b)
-				if path := a.Path(b.host.ID()); outage > time.Second && path != None {
+				if path := a.Path(b.host.ID()); outage > time.Second && path != p2p.None {
 					t.Errorf("the path is %v in an outage", path)
 				}
 				w.set(0, "")

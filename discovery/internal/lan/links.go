@@ -9,6 +9,8 @@ import (
 
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // Link is a network interface that is up and has an address.
@@ -43,9 +45,6 @@ func Scan() Links {
 	return links
 }
 
-// Shared is the range of carriers' NATs, which Tailscale uses too.
-var Shared = netip.MustParsePrefix("100.64.0.0/10")
-
 // tailnet is the range of Tailscale's other addresses, which tells it from a carrier.
 var tailnet = netip.MustParsePrefix("fd7a:115c:a1e0::/48")
 
@@ -59,7 +58,7 @@ func (ls Links) Near(ip netip.Addr) bool {
 // holds allows for Tailscale, whose interface has single addresses and no network.
 func (l Link) holds(ip netip.Addr) bool {
 	return slices.ContainsFunc(l.Prefixes, func(p netip.Prefix) bool {
-		return p.Contains(ip) || tailnet.Contains(p.Addr()) && Shared.Contains(ip)
+		return p.Contains(ip) || tailnet.Contains(p.Addr()) && p2p.SharedRange.Contains(ip)
 	})
 }
 
@@ -83,22 +82,11 @@ func (ls Links) Addrs(listeners []ma.Multiaddr) []ma.Multiaddr {
 				continue
 			}
 			for _, listener := range listeners {
-				if bound := IP(listener); bound == ip || bound.IsUnspecified() && bound.Is4() == ip.Is4() {
+				if bound := p2p.IP(listener); bound == ip || bound.IsUnspecified() && bound.Is4() == ip.Is4() {
 					addrs = append(addrs, first.Encapsulate(listener[1:]))
 				}
 			}
 		}
 	}
 	return addrs
-}
-
-// IP returns the address of the machine at addr. It is invalid for a host name,
-// and for an address through a relay, which says nothing of where a peer is.
-func IP(addr ma.Multiaddr) netip.Addr {
-	if len(addr) == 0 || addr[0].Code() != ma.P_IP4 && addr[0].Code() != ma.P_IP6 ||
-		slices.ContainsFunc(addr, func(c ma.Component) bool { return c.Code() == ma.P_CIRCUIT }) {
-		return netip.Addr{}
-	}
-	ip, _ := netip.AddrFromSlice(addr[0].RawValue())
-	return ip.Unmap()
 }

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 	"golang.org/x/net/ipv4"
 	"golang.org/x/net/ipv6"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 const (
@@ -231,7 +233,7 @@ func (m *MDNS) hear(packet []byte, from netip.Addr) {
 		}
 	}
 	node.Addrs = slices.DeleteFunc(node.Addrs, func(addr ma.Multiaddr) bool {
-		ip := IP(addr)
+		ip := p2p.IP(addr)
 		return !links.Near(ip) || ip.IsLoopback() && !links.own(from)
 	})
 	if node.ID != "" && node.ID != m.ID && len(node.Addrs) > 0 {

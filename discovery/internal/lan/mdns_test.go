@@ -7,6 +7,8 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 const ann = peer.ID("\x00\x03ann")
@@ -31,7 +33,7 @@ func TestNear(t *testing.T) {
 		"/ip4/203.0.113.5/tcp/1": false, "/ip4/100.64.0.1/tcp/1": false, "/ip6/2001:db8:1::7/tcp/1": false,
 		"/ip4/192.168.1.9/tcp/1/p2p-circuit": false, "/dns/localhost/tcp/1": false,
 	} {
-		if got := laptop.Near(IP(ma.StringCast(addr))); got != want {
+		if got := laptop.Near(p2p.IP(ma.StringCast(addr))); got != want {
 			t.Errorf("%s: got %v", addr, got)
 		}
 	}

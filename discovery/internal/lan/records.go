@@ -9,6 +9,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 const (
@@ -51,8 +53,8 @@ func announcement(service dnsmessage.Name, node peer.AddrInfo) ([]byte, error) {
 	if len(first) > 1 {
 		port, _ = strconv.ParseUint(first[1].Value(), 10, 16)
 	}
-	var address dnsmessage.ResourceBody = &dnsmessage.AAAAResource{AAAA: IP(first).As16()}
-	if ip := IP(first); ip.Is4() {
+	var address dnsmessage.ResourceBody = &dnsmessage.AAAAResource{AAAA: p2p.IP(first).As16()}
+	if ip := p2p.IP(first); ip.Is4() {
 		address = &dnsmessage.AResource{A: ip.As4()}
 	}
 	return (&dnsmessage.Message{
