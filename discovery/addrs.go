@@ -127,5 +127,5 @@ func readID(r *wire.Reader) peer.ID {
 func (s *Service) ownAddrs() []ma.Multiaddr {
 	learnt := s.host.Addrs()
 	slices.SortFunc(learnt, ma.Multiaddr.Compare)
-	return slices.Concat(s.links().Addrs(s.host.Network().ListenAddresses()), learnt)
+	return slices.Concat(s.lan().Addrs(s.host.Network().ListenAddresses()), learnt)
 }

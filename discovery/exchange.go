@@ -116,7 +116,7 @@ func (s *Service) near(conn network.Conn) bool {
 }
 
 func (s *Service) onLAN(conn network.Conn) bool {
-	return s.links().Near(p2p.IP(conn.RemoteMultiaddr()))
+	return s.lan().Near(p2p.IP(conn.RemoteMultiaddr()))
 }
 
 // shares reports whether the other end may see rooms that are not public. A

@@ -12,7 +12,7 @@ import (
 func (s *Service) Near(id peer.ID, addr ma.Multiaddr) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.chosen(id) || s.links().Near(p2p.IP(addr))
+	return s.chosen(id) || s.lan().Near(p2p.IP(addr))
 }
 
 // HeardOf reports whether mDNS, an advert or a meeting has told of a peer. A call to

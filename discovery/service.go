@@ -61,7 +61,7 @@ type Service struct {
 	incarnation uint64
 	gossip      gossip
 	mdns        lan.MDNS
-	interfaces  atomic.Pointer[lan.Links]
+	interfaces  atomic.Pointer[lan.Interfaces]
 
 	strangers, catchUps *rate.Limiter
 
@@ -137,7 +137,7 @@ func Start(h host.Host, config Config) (*Service, error) {
 	s.workers.Go(func() { s.watch(events) })
 	s.workers.Go(s.keepTime)
 	if config.MDNS {
-		s.mdns = lan.MDNS{App: s.app, ID: h.ID(), Listeners: h.Network().ListenAddresses, Links: s.links, Found: s.foundOnLAN}
+		s.mdns = lan.MDNS{App: s.app, ID: h.ID(), Listeners: h.Network().ListenAddresses, Interfaces: s.lan, Found: s.foundOnLAN}
 		s.workers.Go(func() { s.mdns.Run(s.ctx) })
 	}
 	return s, nil
@@ -218,7 +218,7 @@ func (s *Service) SetName(name string) {
 // MDNSErr says why mDNS is working on no interface at present, or is nil.
 func (s *Service) MDNSErr() error { return s.mdns.Err() }
 
-func (s *Service) links() lan.Links { return *s.interfaces.Load() }
+func (s *Service) lan() lan.Interfaces { return *s.interfaces.Load() }
 
 // scan notes the machine's networks. On a new one, peers that could not be
 // reached are worth another try.

@@ -11,9 +11,9 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/door"
-	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/internal/internet"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
@@ -23,7 +23,7 @@ func fromAfar(ctx context.Context, t *testing.T, n *node.Node) peer.AddrInfo {
 	server, err := internet.Serve(internet.ServerConfig{Listen: onLoopback})
 	succeed(t, err)
 	t.Cleanup(func() { server.Close() })
-	relay := host.InfoFromHost(server.Mesh().Host())
+	relay := host.InfoFromHost(server.Transport().Host())
 	_, err = client.Reserve(ctx, node.MeshOf(n).Host(), *relay)
 	succeed(t, err)
 	return peer.AddrInfo{ID: infoOf(n).ID, Addrs: []ma.Multiaddr{ma.StringCast(relay.Addrs[0].String() + "/p2p/" + relay.ID.String() + "/p2p-circuit")}}
@@ -41,10 +41,10 @@ func TestInvitedPartyBehindOneAddressHasEveryPlace(t *testing.T) {
 		guests = append(guests, guest)
 	}
 	for _, guest := range guests {
-		succeed(t, door.Check(ctx, guest, afar.ID, den.ID(), nil))
+		succeed(t, joining.Check(ctx, guest, afar.ID, den.ID(), nil))
 	}
 	crowded := func(guest host.Host) bool {
-		return errors.Is(door.Check(ctx, guest, afar.ID, public.ID(), nil), door.ErrCrowded)
+		return errors.Is(joining.Check(ctx, guest, afar.ID, public.ID(), nil), joining.ErrCrowded)
 	}
 	until(ctx, t, ticks, func() bool { return slices.ContainsFunc(guests, crowded) })
 }

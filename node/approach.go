@@ -12,7 +12,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
-	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
@@ -40,20 +40,20 @@ func (n *Node) approach(ctx context.Context, l *Listing, entrance Entrance) erro
 	}
 	var verifier []byte
 	if l.Protected {
-		verifier = door.Verifier(l.ID, entrance.Password)
+		verifier = joining.Verifier(l.ID, entrance.Password)
 	}
 	l.Public = false // a wrong password does not wait for the DHT
 	var refusal error
 	for range maxApproaches {
-		host, first := n.mesh.Host(), l.peers[0].ID
-		key, err := l.key, n.mesh.Speaks(ctx, first)
+		host, first := n.transport.Host(), l.peers[0].ID
+		key, err := l.key, n.transport.Speaks(ctx, first)
 		switch {
 		case err == nil && l.Protected:
-			key, err = door.Prove(ctx, host, first, l.ID, verifier)
+			key, err = joining.Prove(ctx, host, first, l.ID, verifier)
 		case err == nil && key == nil:
-			err = door.Check(ctx, host, first, l.ID, nil)
+			err = joining.Check(ctx, host, first, l.ID, nil)
 		}
-		if errors.Is(err, door.ErrMustKnock) {
+		if errors.Is(err, joining.ErrMustKnock) {
 			return n.knock(ctx, l, entrance.Knocking)
 		}
 		if err == nil {
@@ -103,8 +103,8 @@ func (n *Node) knock(ctx context.Context, l *Listing, knocking chan<- struct{}) 
 			}
 			asking[p.ID] = true
 			group.Go(func() {
-				n.mesh.Learn(p)
-				key, err := door.Knock(ctx, n.mesh.Host(), p.ID, l.ID, n.Name(), func() { tell(knockAnswer{from: p, wait: true}) })
+				n.transport.Learn(p)
+				key, err := joining.Knock(ctx, n.transport.Host(), p.ID, l.ID, n.Name(), func() { tell(knockAnswer{from: p, wait: true}) })
 				tell(knockAnswer{from: p, key: key, err: err})
 			})
 		}
@@ -120,7 +120,7 @@ func (n *Node) knock(ctx context.Context, l *Listing, knocking chan<- struct{}) 
 		case a := <-answers:
 			asking[a.from.ID] = a.wait
 			switch {
-			case a.wait, errors.Is(a.err, door.ErrTooManyKnocks), errors.Is(a.err, ErrTooManyAttempts):
+			case a.wait, errors.Is(a.err, joining.ErrTooManyKnocks), errors.Is(a.err, ErrTooManyAttempts):
 				delete(failures, a.from.ID)
 				if knocking != nil {
 					close(knocking)

@@ -7,7 +7,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 )
 
 // This file carries a room's packets and keeps its time. A lock guards the room,
@@ -167,7 +167,7 @@ func (r *Room) send(to string, packet []byte) {
 	if r.core != nil && (r.core.Lobby() == nil || r.core.Status().Rejoining) {
 		r.trusted.Store(id, true)
 	}
-	r.node.mesh.Send(id, packet)
+	r.node.transport.Send(id, packet)
 }
 
 func (r *Room) peerID(person string) (peer.ID, bool) {
@@ -199,12 +199,12 @@ func (r *Room) remember(id peer.ID, person string) {
 	r.ids[person], r.persons[id] = id, id.String()
 }
 
-func (r *Room) door() (door.Room, bool) {
+func (r *Room) door() (joining.Room, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.core.Lobby() == nil || r.err != nil {
-		return door.Room{}, false
+		return joining.Room{}, false
 	}
 	charter := r.core.Charter()
-	return door.Room{Details: r.core.Lobby().State().Settings.Details, Verifier: charter.Verifier, Key: charter.Key, Knock: charter.Knock}, true
+	return joining.Room{Details: r.core.Lobby().State().Settings.Details, Verifier: charter.Verifier, Key: charter.Key, Knock: charter.Knock}, true
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/door"
-	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/shortcode"
+	"github.com/nullmodem-net/nullmodem/node/internal/internet"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 )
 
 // A short code has a door of its own, numbered by the code's place, whose password
@@ -80,7 +80,7 @@ func (v *verifiers) of(code shortcode.Code) []byte {
 		if v.byCode == nil || len(v.byCode) > 2*MaxRooms {
 			v.byCode = map[string][]byte{}
 		}
-		v.byCode[code.String()] = door.Verifier(code.Place(), code.String())
+		v.byCode[code.String()] = joining.Verifier(code.Place(), code.String())
 	}
 	return v.byCode[code.String()]
 }
@@ -96,18 +96,18 @@ func (n *Node) places() []uint64 {
 	return places
 }
 
-func (n *Node) codeDoor(place uint64) (door.Room, bool) {
+func (n *Node) codeDoor(place uint64) (joining.Room, bool) {
 	if code := n.code(); code.Place() == place {
-		return door.Room{Verifier: n.verifiers.of(code), Key: []byte(n.Contact())}, true
+		return joining.Room{Verifier: n.verifiers.of(code), Key: []byte(n.Contact())}, true
 	}
 	for _, r := range n.Joined() {
 		if code, open := r.code(); open && code.Place() == place {
 			invite := r.invite()
 			invite.Peers = invite.Peers[:1] // three might not fit a key
-			return door.Room{Verifier: n.verifiers.of(code), Key: []byte(invite.String())}, true
+			return joining.Room{Verifier: n.verifiers.of(code), Key: []byte(invite.String())}, true
 		}
 	}
-	return door.Room{}, false
+	return joining.Room{}, false
 }
 
 // redeem returns the long invite or contact that a code stands for. It asks the
@@ -178,14 +178,14 @@ type guesses struct {
 	mu       sync.Mutex
 	all      int
 	byPeer   map[peer.ID]int
-	byOrigin map[door.Origin]int
+	byOrigin map[joining.Origin]int
 }
 
-func (g *guesses) allow(id peer.ID, from door.Origin) bool {
+func (g *guesses) allow(id peer.ID, from joining.Origin) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.all == 0 {
-		g.byPeer, g.byOrigin = map[peer.ID]int{}, map[door.Origin]int{}
+		g.byPeer, g.byOrigin = map[peer.ID]int{}, map[joining.Origin]int{}
 	}
 	if g.byPeer[id] == peerCodeGuesses || g.byOrigin[from] == originCodeGuesses || g.all == codeGuesses {
 		return false
@@ -203,7 +203,7 @@ type codeAnswer struct {
 }
 
 func (a codeAnswer) refused() bool {
-	return slices.ContainsFunc([]error{door.ErrWrongPassword, door.ErrImpostor, door.ErrTooManyAttempts, errImpostors},
+	return slices.ContainsFunc([]error{joining.ErrWrongPassword, joining.ErrImpostor, joining.ErrTooManyAttempts, errImpostors},
 		func(refusal error) bool { return errors.Is(a.err, refusal) })
 }
 
@@ -222,25 +222,25 @@ func (r *redemption) ask(ctx context.Context, id peer.ID) {
 }
 
 func (r *redemption) prove(ctx context.Context, id peer.ID) (string, error) {
-	host := r.node.mesh.Host()
-	if _, err := door.Ask(ctx, host, id, r.code.Place()); err != nil {
+	host := r.node.transport.Host()
+	if _, err := joining.Ask(ctx, host, id, r.code.Place()); err != nil {
 		return "", err
 	}
 	r.proving.Add(1)
 	defer r.proving.Add(-1)
-	if !r.guesses.allow(id, door.Trace(ctx, host, id)) {
+	if !r.guesses.allow(id, joining.Trace(ctx, host, id)) {
 		return "", errImpostors
 	}
-	key, err := door.Prove(ctx, host, id, r.code.Place(), r.node.verifiers.of(r.code))
+	key, err := joining.Prove(ctx, host, id, r.code.Place(), r.node.verifiers.of(r.code))
 	if form := discovery.ParseText(string(key)).Form; err == nil && form != discovery.FormInvite && form != discovery.FormContact {
-		err = door.ErrImpostor
+		err = joining.ErrImpostor
 	}
 	return string(key), err
 }
 
 func (n *Node) notRedeemed(refusal error) error {
 	switch {
-	case errors.Is(refusal, door.ErrTooManyAttempts), errors.Is(refusal, errImpostors):
+	case errors.Is(refusal, joining.ErrTooManyAttempts), errors.Is(refusal, errImpostors):
 		return refusal
 	case refusal != nil:
 		return fmt.Errorf("%w: its first two words were found, but the rest are wrong, or its maker is out of reach; ask for it again", shortcode.ErrMistyped)

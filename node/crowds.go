@@ -9,7 +9,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 
-	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
@@ -34,7 +34,7 @@ type crowds struct {
 type crowd map[peer.ID]arrival
 
 type arrival struct {
-	from door.Origin
+	from joining.Origin
 	at   time.Duration
 }
 
@@ -43,17 +43,17 @@ func (r *Room) heeds(id peer.ID) bool {
 	if _, member := r.trusted.Load(id); member {
 		return true
 	}
-	conns := r.node.mesh.Host().Network().ConnsToPeer(id)
-	return len(conns) > 0 && r.hasPlace(id, door.OriginOf(conns[0].RemoteMultiaddr()))
+	conns := r.node.transport.Host().Network().ConnsToPeer(id)
+	return len(conns) > 0 && r.hasPlace(id, joining.OriginOf(conns[0].RemoteMultiaddr()))
 }
 
-func (r *Room) hasPlace(newcomer peer.ID, from door.Origin) bool {
+func (r *Room) hasPlace(newcomer peer.ID, from joining.Origin) bool {
 	r.mu.Lock()
 	open := r.err == nil && r.core.Lobby() != nil && !r.core.Charter().NeedsKey()
 	public := r.core.Charter().Public
 	r.mu.Unlock()
 	near := func(c network.Conn) bool { return r.node.discovery.Near(newcomer, c.RemoteMultiaddr()) }
-	if !open || !public && !slices.ContainsFunc(r.node.mesh.Host().Network().ConnsToPeer(newcomer), near) {
+	if !open || !public && !slices.ContainsFunc(r.node.transport.Host().Network().ConnsToPeer(newcomer), near) {
 		return true
 	}
 	members := map[peer.ID]bool{}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
@@ -49,7 +49,7 @@ func (r *Room) notes() map[string]internet.Paths {
 	before := internet.ParsePaths(r.detours.noted)
 	for _, m := range r.core.Log().Members() {
 		if id, ok := r.peerID(m.Person); ok {
-			own.Add(m, r.node.mesh.Path(id), before)
+			own.Add(m, r.node.transport.Path(id), before)
 		}
 	}
 	notes := map[string]internet.Paths{}
@@ -73,7 +73,7 @@ func (r *Room) survey() {
 	for _, person := range notes[self].Limited {
 		if id, ok := r.peerID(person); ok && bridged(self, person) {
 			d.spared[person] = true
-			r.node.mesh.Want(id) // a direct path is still sought
+			r.node.transport.Want(id) // a direct path is still sought
 		} else if r.holdsSeat(person) {
 			d.barred = true
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
-	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 // serveDoor answers for the node's rooms and its short codes.
 func (n *Node) serveDoor() {
-	door.Serve(n.mesh.Host(), door.Keeper{
+	joining.Serve(n.transport.Host(), joining.Keeper{
 		Rooms: func() []uint64 {
 			numbers := n.places()
 			for _, r := range n.entered() {
@@ -29,22 +29,22 @@ func (n *Node) serveDoor() {
 			}
 			return numbers
 		},
-		Lookup: func(number uint64) (door.Room, bool) {
+		Lookup: func(number uint64) (joining.Room, bool) {
 			if r := n.room(number); r != nil {
 				return r.door()
 			}
 			return n.codeDoor(number)
 		},
 		Friend: n.discovery.IsFriend,
-		HasPlace: func(number uint64, newcomer peer.ID, from door.Origin) bool {
+		HasPlace: func(number uint64, newcomer peer.ID, from joining.Origin) bool {
 			r := n.room(number)
 			return r == nil || r.hasPlace(newcomer, from)
 		},
-		Knock: func(ctx context.Context, number uint64, who door.Knocker, waiting func()) error {
+		Knock: func(ctx context.Context, number uint64, who joining.Knocker, waiting func()) error {
 			if r := n.room(number); r != nil && slices.Contains(n.Joined(), r) {
 				return r.hearKnock(ctx, who, waiting)
 			}
-			return door.ErrNoRoom
+			return joining.ErrNoRoom
 		},
 	})
 }
@@ -84,7 +84,7 @@ func (r *Room) watchDoors(given []peer.AddrInfo) {
 				c = &claimant{key: key, due: time.Now()}
 			}
 			claimants[p.ID] = c
-			r.node.mesh.Learn(p)
+			r.node.transport.Learn(p)
 			if c.known = c.known || r.core.IsMember(p.ID.String()); c.known {
 				r.core.AddDoors([]string{p.ID.String()})
 			} else if !c.due.IsZero() && !time.Now().Before(c.due) {
@@ -104,7 +104,7 @@ func (r *Room) watchDoors(given []peer.AddrInfo) {
 func (r *Room) checkDoor(ctx context.Context, id peer.ID, c *claimant) {
 	asking, cancel := context.WithTimeout(ctx, askFor)
 	defer cancel()
-	err := door.Check(asking, r.node.mesh.Host(), id, r.id, c.key)
+	err := joining.Check(asking, r.node.transport.Host(), id, r.id, c.key)
 	r.mu.Lock()
 	defer r.unlock()
 	if c.known = err == nil; c.known && bytes.Equal(c.key, r.core.Charter().Key) {

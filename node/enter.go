@@ -13,8 +13,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -29,7 +29,7 @@ const (
 )
 
 // KnockFor is how long [Node.Join] waits for somebody to answer its knock.
-const KnockFor = door.KnockFor
+const KnockFor = joining.KnockFor
 
 // Why a room may not have this node.
 var (
@@ -40,11 +40,11 @@ var (
 	// ErrPasswordNeeded refuses a node that has neither a password nor an invite.
 	ErrPasswordNeeded = room.ErrLocked
 	// ErrWrongPassword refuses one that has another password.
-	ErrWrongPassword = door.ErrWrongPassword
+	ErrWrongPassword = joining.ErrWrongPassword
 	// ErrTooManyAttempts refuses a password, right or not, after too many wrong ones.
-	ErrTooManyAttempts = door.ErrTooManyAttempts
+	ErrTooManyAttempts = joining.ErrTooManyAttempts
 	// ErrTurnedAway is the error of a knock that a member has refused.
-	ErrTurnedAway = door.ErrTurnedAway
+	ErrTurnedAway = joining.ErrTurnedAway
 	// ErrUnanswered is the error of a knock that nobody has answered in time.
 	ErrUnanswered = errors.New("nobody in the room answered your knock")
 	// ErrVersion is the error of a node whose release speaks another protocol, and of
@@ -111,7 +111,7 @@ func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
 		Key: make([]byte, keySize),
 	}
 	rand.Read(charter.Key)
-	charter.Verifier = door.Verifier(charter.ID, entrance.Password)
+	charter.Verifier = joining.Verifier(charter.ID, entrance.Password)
 	charter.Locked = charter.Verifier != nil
 	charter.Knock = config.Knock && !charter.Locked && !charter.Public
 	return n.enter(charter.ID, config.Label, entrance, nil, func(c room.Config) *room.Room {
@@ -190,7 +190,7 @@ func incarnation() ordering.ID {
 // reach returns this node's best addresses, for the other members.
 func (n *Node) reach() []byte {
 	var w wire.Writer
-	for _, addr := range n.mesh.Addrs() {
+	for _, addr := range n.transport.Addrs() {
 		if raw := addr.Bytes(); len(w)+len(raw)+2 <= maxReach {
 			w.Bytes(raw)
 		}
@@ -209,5 +209,5 @@ func (n *Node) learn(person string, reach []byte) {
 			info.Addrs = append(info.Addrs, addr)
 		}
 	}
-	n.mesh.Learn(info)
+	n.transport.Learn(info)
 }

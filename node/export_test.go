@@ -7,7 +7,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 )
 
 // AnsweredBy returns a listing as it is when that node was the quickest to answer.
@@ -33,6 +33,6 @@ func OutwaitsAPrivateRoom(ctx context.Context, n *Node, l Listing) bool {
 // ShortenKnocks makes a node give up its knocks sooner than after [KnockFor].
 func ShortenKnocks(n *Node, d time.Duration) { n.knockFor = d }
 
-func MeshOf(n *Node) *mesh.Mesh { return n.mesh }
+func MeshOf(n *Node) *transport.Transport { return n.transport }
 
 func DiscoveryOf(n *Node) *discovery.Service { return n.discovery }

@@ -11,9 +11,9 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/internet"
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/internal/internet"
+	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
@@ -32,7 +32,7 @@ func hoard(ctx context.Context, t *testing.T, n *node.Node, streams int) {
 		return
 	}
 	for range streams {
-		stream, err := i.Host().NewStream(network.WithNoDial(ctx, "one connection each"), infoOf(n).ID, mesh.ProtocolID)
+		stream, err := i.Host().NewStream(network.WithNoDial(ctx, "one connection each"), infoOf(n).ID, transport.ProtocolID)
 		if err != nil {
 			return
 		}

@@ -10,9 +10,9 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/internal/home"
-	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
+	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 )
 
 const (
@@ -85,7 +85,7 @@ func (n *Node) stayFound(ctx context.Context) {
 			}
 			relayed = append(relayed, r.playersBy(p2p.LimitedRelay, p2p.Relayed)...)
 		}
-		net.Announce(append(topics, internet.OfCode(n.code().Place()), internet.OfPeer(n.mesh.Host().ID()), internet.OfHour(time.Now())))
+		net.Announce(append(topics, internet.OfCode(n.code().Place()), internet.OfPeer(n.transport.Host().ID()), internet.OfHour(time.Now())))
 		var missed []peer.ID
 		for _, p := range n.discovery.Peers() {
 			if p.Friend && !p.Connected {
@@ -108,7 +108,7 @@ func (r *Room) playersBy(paths ...p2p.Path) (ids []peer.ID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, m := range r.core.Log().Members() {
-		if id, ok := r.peerID(m.Person); ok && m.Player && m.Person != r.node.id && slices.Contains(paths, r.node.mesh.Path(id)) {
+		if id, ok := r.peerID(m.Person); ok && m.Player && m.Person != r.node.id && slices.Contains(paths, r.node.transport.Path(id)) {
 			ids = append(ids, id)
 		}
 	}

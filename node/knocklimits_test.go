@@ -9,11 +9,11 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 )
 
-func knockerAt(host, identity int) door.Knocker {
-	return door.Knocker{ID: peer.ID(fmt.Sprint(host, "/", identity)), Origin: door.OriginOf(ma.StringCast(fmt.Sprintf("/ip4/192.0.2.%d/tcp/1", host)))}
+func knockerAt(host, identity int) joining.Knocker {
+	return joining.Knocker{ID: peer.ID(fmt.Sprint(host, "/", identity)), Origin: joining.OriginOf(ma.StringCast(fmt.Sprintf("/ip4/192.0.2.%d/tcp/1", host)))}
 }
 
 func TestFloodOfKnocksIsSeldomShownAndBuriesNoOther(t *testing.T) {
@@ -39,7 +39,7 @@ func TestFloodOfKnocksIsSeldomShownAndBuriesNoOther(t *testing.T) {
 	for host := 4; host < 100; host++ {
 		_, err = k.add(knockerAt(host, 0), now)
 	}
-	if !errors.Is(err, door.ErrTooManyKnocks) || len(k.waiting) != MaxKnocks || k.waiting[2] != honest {
+	if !errors.Is(err, joining.ErrTooManyKnocks) || len(k.waiting) != MaxKnocks || k.waiting[2] != honest {
 		t.Errorf("%d knocks wait, the third is %s's, and the last got %v", len(k.waiting), k.waiting[2].ID, err)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"golang.org/x/time/rate"
 
-	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 )
 
 // This file is a member's side of knocking, and approach.go has the visitor's. The
@@ -45,11 +45,11 @@ type knocks struct {
 	waiting    []*waitingKnock                   // oldest first
 	welcome    *simplelru.LRU[peer.ID, struct{}] // have been members, or were let in
 	turnedAway *simplelru.LRU[peer.ID, time.Time]
-	allowances *simplelru.LRU[door.Origin, *rate.Limiter]
+	allowances *simplelru.LRU[joining.Origin, *rate.Limiter]
 }
 
 type waitingKnock struct {
-	door.Knocker
+	joining.Knocker
 	shown  bool
 	answer chan error
 }
@@ -59,11 +59,11 @@ func newKnocks() knocks {
 	// NewLRU fails only for a size under 1.
 	k.welcome, _ = simplelru.NewLRU[peer.ID, struct{}](maxKnown, nil)
 	k.turnedAway, _ = simplelru.NewLRU[peer.ID, time.Time](maxKnown, nil)
-	k.allowances, _ = simplelru.NewLRU[door.Origin, *rate.Limiter](maxKnown, nil)
+	k.allowances, _ = simplelru.NewLRU[joining.Origin, *rate.Limiter](maxKnown, nil)
 	return k
 }
 
-func (k *knocks) allowance(from door.Origin) *rate.Limiter {
+func (k *knocks) allowance(from joining.Origin) *rate.Limiter {
 	limiter, ok := k.allowances.Get(from)
 	if !ok {
 		limiter = rate.NewLimiter(rate.Every(idleKnockEvery), idleKnocks)
@@ -73,21 +73,21 @@ func (k *knocks) allowance(from door.Origin) *rate.Limiter {
 }
 
 // add puts a knock at the end of the queue. No knock ever displaces another.
-func (k *knocks) add(who door.Knocker, now time.Time) (*waitingKnock, error) {
+func (k *knocks) add(who joining.Knocker, now time.Time) (*waitingKnock, error) {
 	if at, ok := k.turnedAway.Peek(who.ID); ok && now.Sub(at) < turnedAwayFor {
-		return nil, door.ErrTurnedAway
+		return nil, joining.ErrTurnedAway
 	}
 	alike := 0
 	for _, other := range k.waiting {
 		if other.ID == who.ID {
-			return nil, door.ErrTooManyKnocks
+			return nil, joining.ErrTooManyKnocks
 		}
 		if other.Origin == who.Origin {
 			alike++
 		}
 	}
 	if len(k.waiting) == MaxKnocks || alike == knocksFromOrigin || k.allowance(who.Origin).TokensAt(now) < 1 {
-		return nil, door.ErrTooManyKnocks
+		return nil, joining.ErrTooManyKnocks
 	}
 	w := &waitingKnock{Knocker: who, answer: make(chan error, 1)}
 	k.waiting = append(k.waiting, w)
@@ -137,17 +137,17 @@ func (r *Room) LetIn(person string, always bool) error {
 
 // TurnAway refuses one of [Room.Knocks], whose [Node.Join] fails with [ErrTurnedAway].
 func (r *Room) TurnAway(person string) error {
-	_, err := r.answerKnock(person, door.ErrTurnedAway)
+	_, err := r.answerKnock(person, joining.ErrTurnedAway)
 	return err
 }
 
-func (r *Room) answerKnock(person string, refusal error) (door.Knocker, error) {
+func (r *Room) answerKnock(person string, refusal error) (joining.Knocker, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	k := &r.knocks
 	i := slices.IndexFunc(k.waiting, func(w *waitingKnock) bool { return w.ID.String() == person })
 	if i < 0 {
-		return door.Knocker{}, errNotKnocking
+		return joining.Knocker{}, errNotKnocking
 	}
 	w := k.waiting[i]
 	if refusal == nil {
@@ -162,7 +162,7 @@ func (r *Room) answerKnock(person string, refusal error) (door.Knocker, error) {
 }
 
 // hearKnock returns nil once a visitor may have the room's key.
-func (r *Room) hearKnock(ctx context.Context, who door.Knocker, waiting func()) (err error) {
+func (r *Room) hearKnock(ctx context.Context, who joining.Knocker, waiting func()) (err error) {
 	if r.node.recognises(who.ID) {
 		return nil
 	}
@@ -183,7 +183,7 @@ func (r *Room) hearKnock(ctx context.Context, who door.Knocker, waiting func()) 
 		case refusal := <-w.answer:
 			return refusal
 		case <-r.quit:
-			return door.ErrNoRoom
+			return joining.ErrNoRoom
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -191,14 +191,14 @@ func (r *Room) hearKnock(ctx context.Context, who door.Knocker, waiting func()) 
 }
 
 // queueKnock returns neither a knock nor an error for a visitor that need not wait.
-func (r *Room) queueKnock(who door.Knocker) (*waitingKnock, error) {
+func (r *Room) queueKnock(who joining.Knocker) (*waitingKnock, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
 	case r.knocks.welcome.Contains(who.ID):
 		return nil, nil // if the host has removed it since, the room says so
 	case r.core.Lobby().Removed(who.ID.String()):
-		return nil, door.ErrTurnedAway
+		return nil, joining.ErrTurnedAway
 	}
 	return r.knocks.add(who, time.Now())
 }

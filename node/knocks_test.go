@@ -215,10 +215,10 @@ func TestJoinThatIsCancelledLeavesNobodyBehind(t *testing.T) {
 	for range 10 {
 		changed := den.Changed()
 		v := &visit{done: make(chan struct{})}
-		joining, cancel := context.WithCancel(ctx)
+		knocking, cancel := context.WithCancel(ctx)
 		go func() {
 			defer close(v.done)
-			v.room, v.err = nodes[1].Join(joining, listing, node.Entrance{})
+			v.room, v.err = nodes[1].Join(knocking, listing, node.Entrance{})
 		}()
 		<-changed // the room has logged the newcomer, which has yet to hear of it
 		cancel()

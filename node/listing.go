@@ -15,10 +15,10 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/protocol/ping"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/door"
-	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
+	"github.com/nullmodem-net/nullmodem/node/internal/internet"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 )
 
 const (
@@ -85,7 +85,7 @@ func (n *Node) listings() []Listing {
 			Protected: r.Protected, Running: r.Running, Public: r.Public, peers: r.Peers,
 		}
 		for _, p := range r.Peers {
-			if rtt := n.mesh.Host().Peerstore().LatencyEWMA(p.ID); rtt > 0 {
+			if rtt := n.transport.Host().Peerstore().LatencyEWMA(p.ID); rtt > 0 {
 				l.RoundTrip = min(rtt, cmp.Or(l.RoundTrip, rtt))
 			}
 		}
@@ -112,7 +112,7 @@ func (n *Node) timeRooms() {
 func (n *Node) ping(ctx context.Context, id peer.ID) time.Duration {
 	ctx, cancel := context.WithTimeout(network.WithNoDial(ctx, "ping"), pingEvery)
 	defer cancel()
-	return (<-ping.Ping(ctx, n.mesh.Host(), id)).RTT
+	return (<-ping.Ping(ctx, n.transport.Host(), id)).RTT
 }
 
 // Changed returns a channel that is closed when [Node.Rooms] may next differ. To
@@ -140,13 +140,13 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 	turnTo := func(p peer.AddrInfo) {
 		pending++
 		group.Go(func() {
-			n.mesh.Learn(p)
-			a, host := answer{from: p}, n.mesh.Host()
+			n.transport.Learn(p)
+			a, host := answer{from: p}, n.transport.Host()
 			if key != nil {
-				a.err = door.Check(ctx, host, p.ID, number, key)
+				a.err = joining.Check(ctx, host, p.ID, number, key)
 			}
 			if a.err == nil {
-				a.details, a.err = door.Ask(ctx, host, p.ID, number)
+				a.details, a.err = joining.Ask(ctx, host, p.ID, number)
 			}
 			select {
 			case answers <- a:
@@ -170,7 +170,7 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 			case a.err == nil:
 				l.peers, l.answered = append([]peer.AddrInfo{a.from}, without(l.peers, a.from.ID)...), true
 				return a.details, nil
-			case errors.Is(a.err, p2p.ErrVersion), errors.Is(a.err, door.ErrNoRoom):
+			case errors.Is(a.err, p2p.ErrVersion), errors.Is(a.err, joining.ErrNoRoom):
 				failure = a.err
 			}
 		case <-widen:

@@ -33,7 +33,7 @@ type Network struct {
 
 // Network returns how the node is connected now.
 func (n *Node) Network() Network {
-	host, status := n.mesh.Host(), n.internet.Status()
+	host, status := n.transport.Host(), n.internet.Status()
 	// Only a TCP address has two parts, and its port serves for QUIC too.
 	tcp := slices.DeleteFunc(slices.Clone(host.Addrs()), func(addr ma.Multiaddr) bool { return len(addr) != 2 })
 	network := Network{

@@ -38,10 +38,10 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/home"
-	"github.com/nullmodem-net/nullmodem/internal/internet"
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
+	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 )
 
 // MaxRooms is how many rooms one node may be in at once.
@@ -101,7 +101,7 @@ type Node struct {
 	group  sync.WaitGroup
 
 	home      *home.Home
-	mesh      *mesh.Mesh
+	transport *transport.Transport
 	discovery *discovery.Service
 	internet  *internet.Net
 
@@ -143,15 +143,15 @@ func (n *Node) start(config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	n.mesh, err = mesh.Start(mesh.Config{
+	n.transport, err = transport.Start(transport.Config{
 		Key: n.home.Key(), Listen: config.Listen, Receive: n.receive, Known: n.knows, Options: n.internet.Options(),
 	})
 	if err != nil {
 		return err
 	}
-	host := n.mesh.Host()
+	host := n.transport.Host()
 	n.id = host.ID().String()
-	n.mesh.Trust(n.trusts)
+	n.transport.Trust(n.trusts)
 	if err := n.internet.Attach(host); err != nil {
 		return err
 	}
@@ -264,8 +264,8 @@ func (n *Node) Close() error {
 	if n.internet != nil {
 		errs = append(errs, n.internet.Close())
 	}
-	if n.mesh != nil {
-		errs = append(errs, n.mesh.Close())
+	if n.transport != nil {
+		errs = append(errs, n.transport.Close())
 	}
 	if n.home != nil {
 		errs = append(errs, n.home.Close())
@@ -303,7 +303,7 @@ func (n *Node) Home() Home { return n.home }
 // Addrs returns the multiaddrs at which the node listens, each with its ID.
 func (n *Node) Addrs() []string {
 	var addrs []string
-	for _, addr := range n.mesh.Host().Addrs() {
+	for _, addr := range n.transport.Host().Addrs() {
 		addrs = append(addrs, addr.String()+"/p2p/"+n.id)
 	}
 	return addrs

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 )
 
 func TestPublicRoomIsJoinedThroughAMemberThatGossipDoesNotName(t *testing.T) {
@@ -20,7 +20,7 @@ func TestPublicRoomIsJoinedThroughAMemberThatGossipDoesNotName(t *testing.T) {
 	server, err := internet.Serve(internet.ServerConfig{Listen: onLoopback})
 	succeed(t, err)
 	defer server.Close()
-	relay := server.Mesh().Host()
+	relay := server.Transport().Host()
 	start := func() *node.Node {
 		n, err := node.Start(node.Config{
 			App: "test", Home: t.TempDir(), NoMDNS: true, Listen: onLoopback,

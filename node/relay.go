@@ -7,7 +7,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/nullmodem-net/nullmodem/internal/home"
-	"github.com/nullmodem-net/nullmodem/internal/internet"
+	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 )
 
 // Relay is a relay and meeting point for a group, whose nodes name it in
@@ -35,8 +35,8 @@ func StartRelay(config Config) (*Relay, error) {
 	if err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
-	r := &Relay{ID: server.Mesh().Host().ID().String(), Addrs: []string{}, home: folder, server: server}
-	for _, addr := range server.Mesh().Addrs() {
+	r := &Relay{ID: server.Transport().Host().ID().String(), Addrs: []string{}, home: folder, server: server}
+	for _, addr := range server.Transport().Addrs() {
 		r.Addrs = append(r.Addrs, addr.String()+"/p2p/"+r.ID)
 		r.Public = r.Public || manet.IsPublicAddr(addr)
 	}

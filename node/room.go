@@ -10,8 +10,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/door"
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/internal/stream"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -92,7 +92,7 @@ func (r *Room) invite() discovery.Invite {
 	}
 	for _, m := range r.core.Log().Members() {
 		if id, ok := r.peerID(m.Person); ok && m.Plays() && m.Person != r.node.id {
-			invite.Peers = append(invite.Peers, r.node.mesh.Host().Peerstore().PeerInfo(id))
+			invite.Peers = append(invite.Peers, r.node.transport.Host().Peerstore().PeerInfo(id))
 		}
 	}
 	return invite
@@ -175,7 +175,7 @@ func (r *Room) CheckPassword(password string) bool {
 	r.mu.Lock()
 	charter := r.core.Charter()
 	r.mu.Unlock()
-	return !charter.Locked || subtle.ConstantTimeCompare(door.Verifier(r.id, password), charter.Verifier) == 1
+	return !charter.Locked || subtle.ConstantTimeCompare(joining.Verifier(r.id, password), charter.Verifier) == 1
 }
 
 // Connect returns a reliable byte stream to a member, outside the log. That member must
@@ -183,7 +183,7 @@ func (r *Room) CheckPassword(password string) bool {
 // until ctx ends. The stream outlasts the connections that carry it, so close it when
 // the member leaves or is away.
 func (r *Room) Connect(ctx context.Context, person string, number uint64) (io.ReadWriteCloser, error) {
-	return stream.Meet(ctx, r.node.mesh.Host(), person, stream.Token{Room: r.id, Turn: number})
+	return stream.Meet(ctx, r.node.transport.Host(), person, stream.Token{Room: r.id, Turn: number})
 }
 
 // UseStreams is for a game that keeps its own clock, in place of [Room.Play]. It calls

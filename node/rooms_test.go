@@ -14,11 +14,11 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/network"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
@@ -94,20 +94,20 @@ func TestAnotherProtocolVersionIsNamedWithOurs(t *testing.T) {
 	hostDen(t, nodes[0], lobby.Settings{})
 	newer := node.MeshOf(nodes[0]).Host()
 	newer.SetStreamHandler("/nullmodem/room/3", func(s network.Stream) { s.Close() })
-	newer.RemoveStreamHandler(mesh.ProtocolID)
+	newer.RemoveStreamHandler(transport.ProtocolID)
 	store := node.MeshOf(nodes[1]).Host().Peerstore()
 	listing, err := nodes[1].Find(ctx, "den")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for ctx.Err() == nil { // identify tells of the change, and has no event for it that a node exposes
-		if known, _ := store.GetProtocols(newer.ID()); slices.Contains(known, "/nullmodem/room/3") && !slices.Contains(known, mesh.ProtocolID) {
+		if known, _ := store.GetProtocols(newer.ID()); slices.Contains(known, "/nullmodem/room/3") && !slices.Contains(known, transport.ProtocolID) {
 			break
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
 	_, err = nodes[1].Join(ctx, listing, node.Entrance{})
-	if !errors.Is(err, node.ErrVersion) || !strings.Contains(err.Error(), "/room/3") || !strings.Contains(err.Error(), string(mesh.ProtocolID)) {
+	if !errors.Is(err, node.ErrVersion) || !strings.Contains(err.Error(), "/room/3") || !strings.Contains(err.Error(), string(transport.ProtocolID)) {
 		t.Errorf("joining gave %v", err)
 	}
 }

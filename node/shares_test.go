@@ -7,18 +7,18 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/door"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 )
 
-func machine(i int) door.Origin {
-	return door.OriginOf(ma.StringCast(fmt.Sprintf("/ip4/10.0.0.%d/tcp/1", i)))
+func machine(i int) joining.Origin {
+	return joining.OriginOf(ma.StringCast(fmt.Sprintf("/ip4/10.0.0.%d/tcp/1", i)))
 }
 
 func nth(i int) peer.ID { return peer.ID(fmt.Sprint(i)) }
 
 func TestGuessesAtACodeAreBoundedAndOneOriginCannotTakeAnothers(t *testing.T) {
 	var g guesses
-	count := func(id func(int) peer.ID, from func(int) door.Origin) (allowed int) {
+	count := func(id func(int) peer.ID, from func(int) joining.Origin) (allowed int) {
 		for i := range 1000 {
 			if g.allow(id(i), from(i)) {
 				allowed++
@@ -26,12 +26,12 @@ func TestGuessesAtACodeAreBoundedAndOneOriginCannotTakeAnothers(t *testing.T) {
 		}
 		return allowed
 	}
-	onePeer := count(func(int) peer.ID { return "stubborn" }, func(int) door.Origin { return machine(1) })
-	oneOrigin := count(nth, func(int) door.Origin { return machine(2) })
+	onePeer := count(func(int) peer.ID { return "stubborn" }, func(int) joining.Origin { return machine(1) })
+	oneOrigin := count(nth, func(int) joining.Origin { return machine(2) })
 	if onePeer != peerCodeGuesses || oneOrigin != originCodeGuesses || !g.allow("honest", machine(3)) {
 		t.Errorf("one peer got %d guesses, and one origin %d", onePeer, oneOrigin)
 	}
-	if rest := count(nth, func(i int) door.Origin { return machine(i % 256) }); onePeer+oneOrigin+1+rest != codeGuesses {
+	if rest := count(nth, func(i int) joining.Origin { return machine(i % 256) }); onePeer+oneOrigin+1+rest != codeGuesses {
 		t.Errorf("many origins got %d more", rest)
 	}
 }

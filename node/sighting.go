@@ -7,7 +7,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
-	"github.com/nullmodem-net/nullmodem/internal/internet"
+	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 )
 
 // A sighting gathers the nodes that the DHT has under a topic, as they answer.

@@ -73,7 +73,7 @@ func (r *Room) Status() Status {
 	}
 	for _, m := range log.Members() {
 		if id, ok := r.peerID(m.Person); ok && m.Person != r.node.id {
-			route := Route{Person: m.Person, Path: r.node.mesh.Path(id).String(), Via: r.core.Via(m.Person), Silence: log.Silence(m.ID)}
+			route := Route{Person: m.Person, Path: r.node.transport.Path(id).String(), Via: r.core.Via(m.Person), Silence: log.Silence(m.ID)}
 			route.RoundTrip, _ = log.RoundTrip(m.ID)
 			s.Routes = append(s.Routes, route)
 		}

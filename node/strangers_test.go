@@ -16,12 +16,12 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/door"
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
 	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
+	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
@@ -54,7 +54,7 @@ func ticks() <-chan struct{} {
 
 // An impostor is in no room, and keeps all that it is sent.
 type impostor struct {
-	*mesh.Mesh
+	*transport.Transport
 	requests atomic.Int32 // at its door
 
 	mu    sync.Mutex
@@ -64,7 +64,7 @@ type impostor struct {
 func newImpostor(t *testing.T) *impostor {
 	i := new(impostor)
 	var err error
-	i.Mesh, err = mesh.Start(mesh.Config{Listen: onLoopback, Receive: func(_ peer.ID, packet []byte) { i.hear(packet) }})
+	i.Transport, err = transport.Start(transport.Config{Listen: onLoopback, Receive: func(_ peer.ID, packet []byte) { i.hear(packet) }})
 	succeed(t, err)
 	t.Cleanup(func() { i.Close() })
 	return i
@@ -86,11 +86,11 @@ func (i *impostor) wasTold(room uint64) bool {
 
 // pose answers for a number that it knows, with a password and a key of its own.
 func (i *impostor) pose(number uint64) {
-	lookup := func(uint64) (door.Room, bool) {
+	lookup := func(uint64) (joining.Room, bool) {
 		i.requests.Add(1)
-		return door.Room{Verifier: []byte("a guess"), Key: []byte("another guess")}, true
+		return joining.Room{Verifier: []byte("a guess"), Key: []byte("another guess")}, true
 	}
-	door.Serve(i.Host(), door.Keeper{Rooms: func() []uint64 { return []uint64{number} }, Lookup: lookup})
+	joining.Serve(i.Host(), joining.Keeper{Rooms: func() []uint64 { return []uint64{number} }, Lookup: lookup})
 }
 
 // meet makes it a node on the LAN of another.
@@ -107,7 +107,7 @@ func TestFalseMemberIsNeitherToldARoomsNumberNorBelieved(t *testing.T) {
 	den, visitor, fake := hostDen(t, nodes[0], lobby.Settings{}), loner(t), newImpostor(t)
 	finding, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	fake.Host().SetStreamHandler(door.ProtocolID, func(stream network.Stream) {
+	fake.Host().SetStreamHandler(joining.ProtocolID, func(stream network.Stream) {
 		defer stream.Close()
 		request := make([]byte, 1<<10)
 		n, _ := stream.Read(request)
@@ -189,9 +189,9 @@ func TestAdvertMakesADoorOnlyOfANodeWithTheRoomsKey(t *testing.T) {
 	invite, err := discovery.ParseInvite(den.Invite())
 	succeed(t, err)
 	fake.pose(den.ID())
-	door.Serve(branch.Host(), door.Keeper{
+	joining.Serve(branch.Host(), joining.Keeper{
 		Rooms:  func() []uint64 { return []uint64{den.ID()} },
-		Lookup: func(uint64) (door.Room, bool) { return door.Room{Key: invite.Key}, true },
+		Lookup: func(uint64) (joining.Room, bool) { return joining.Room{Key: invite.Key}, true },
 	})
 	for _, i := range []*impostor{fake, branch} {
 		succeed(t, i.meet(t, nodes[0]).Advertise(discovery.Advert{Room: den.ID(), Name: "den"}))
@@ -222,7 +222,7 @@ func TestStrangerWithManyIDsLeavesPlacesForOthers(t *testing.T) {
 	until(ctx, t, den.Changed, func() bool { return len(den.Lobby().Members) >= ordering.MaxMembers/2 })
 	listing, err := nodes[2].Find(ctx, "den")
 	succeed(t, err)
-	if _, err := nodes[2].Join(ctx, listing, node.Entrance{}); !errors.Is(err, door.ErrCrowded) {
+	if _, err := nodes[2].Join(ctx, listing, node.Entrance{}); !errors.Is(err, joining.ErrCrowded) {
 		t.Errorf("another at the stranger's address got %v", err)
 	}
 	if joinBy(ctx, t, nodes[1], "den"); len(den.Lobby().Members) > ordering.MaxMembers/2+1 {

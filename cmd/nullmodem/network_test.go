@@ -20,7 +20,7 @@ import (
 const networkRole = "NULLMODEM_TEST_NETWORK_ROLE"
 
 func init() {
-	roles := map[string]func(args []string) error{"stranger": runStranger, "onlooker": runOnlooker, "opener": runOpener, "puppet": runPuppet}
+	roles := map[string]func(args []string) error{"onlooker": runOnlooker, "opener": runOpener, "puppet": runPuppet}
 	if role := roles[os.Getenv(networkRole)]; role != nil {
 		fmt.Fprintln(os.Stderr, role(os.Args[1:]))
 		os.Exit(1)

@@ -33,12 +33,12 @@ const (
 	maxPacket      = 9000 // RFC 6762, 17
 )
 
-// MDNS announces one node on every link and reports the others.
+// MDNS announces one node on every interface and reports the others.
 type MDNS struct {
-	App       string
-	ID        peer.ID
-	Listeners func() []ma.Multiaddr
-	Links     func() Links
+	App        string
+	ID         peer.ID
+	Listeners  func() []ma.Multiaddr
+	Interfaces func() Interfaces
 	// Found is called for every announcement, repeats included, and must not block.
 	Found func(node peer.AddrInfo, from netip.Addr)
 
@@ -61,15 +61,15 @@ type socket struct {
 	joined map[int]*membership // by interface index
 }
 
-// membership is a socket's presence on one link.
+// membership is a socket's presence on one interface.
 type membership struct {
-	link        Link
+	iface       Interface
 	questions   int // asked so far
 	questionDue time.Time
 	last, due   time.Time // of announcements
 }
 
-// Err says why no link could be joined at the last try, or is nil.
+// Err says why no interface could be joined at the last try, or is nil.
 func (m *MDNS) Err() error {
 	if err := m.failure.Load(); err != nil {
 		return *err
@@ -106,7 +106,7 @@ func (m *MDNS) Run(ctx context.Context) {
 				}
 				readers.Go(func() { m.read(s.conn) })
 			}
-			failure = errors.Join(failure, s.follow(m.Links()))
+			failure = errors.Join(failure, s.follow(m.Interfaces()))
 			for _, member := range s.joined {
 				joined++
 				if due := m.speak(s, member, asked); due.Before(wake) {
@@ -151,39 +151,39 @@ func (s *socket) open() error {
 	return nil
 }
 
-// follow joins the group on new links and leaves it on those that are gone. A
-// link whose addresses changed may be another network, and so counts as both.
-func (s *socket) follow(links Links) (failure error) {
+// follow joins the group on new links and leaves it on those that are gone. An
+// interface whose addresses changed may be another network, and so counts as both.
+func (s *socket) follow(interfaces Interfaces) (failure error) {
 	for index, member := range s.joined {
-		if !slices.ContainsFunc(links, func(l Link) bool {
-			return l.Index == index && slices.Equal(l.Prefixes, member.link.Prefixes)
+		if !slices.ContainsFunc(interfaces, func(i Interface) bool {
+			return i.Index == index && slices.Equal(i.Prefixes, member.iface.Prefixes)
 		}) {
-			_ = s.options.LeaveGroup(&member.link.Interface, s.group) // fails if the interface is gone
+			_ = s.options.LeaveGroup(&member.iface.Interface, s.group) // fails if the interface is gone
 			delete(s.joined, index)
 		}
 	}
-	for _, link := range links {
+	for _, iface := range interfaces {
 		// Linux carries multicast on the loopback interface without saying so.
-		if s.joined[link.Index] != nil || link.Flags&(net.FlagMulticast|net.FlagLoopback) == 0 ||
-			!slices.ContainsFunc(link.Prefixes, func(p netip.Prefix) bool { return p.Addr().Is4() == (s.network == "udp4") }) {
+		if s.joined[iface.Index] != nil || iface.Flags&(net.FlagMulticast|net.FlagLoopback) == 0 ||
+			!slices.ContainsFunc(iface.Prefixes, func(p netip.Prefix) bool { return p.Addr().Is4() == (s.network == "udp4") }) {
 			continue
 		}
-		if err := s.options.JoinGroup(&link.Interface, s.group); err != nil {
-			failure = fmt.Errorf("join the mDNS group on %s: %w", link.Name, err)
+		if err := s.options.JoinGroup(&iface.Interface, s.group); err != nil {
+			failure = fmt.Errorf("join the mDNS group on %s: %w", iface.Name, err)
 			continue
 		}
-		s.joined[link.Index] = &membership{link: link}
+		s.joined[iface.Index] = &membership{iface: iface}
 	}
 	return failure
 }
 
-// speak sends what is due on one link, and returns when more will be.
+// speak sends what is due on one interface, and returns when more will be.
 func (m *MDNS) speak(s *socket, member *membership, asked bool) time.Time {
 	if soonest := member.last.Add(answerInterval); asked && soonest.Before(member.due) {
 		member.due = soonest
 	}
 	send := func(packet []byte, err error) {
-		if err == nil && s.options.SetMulticastInterface(&member.link.Interface) == nil {
+		if err == nil && s.options.SetMulticastInterface(&member.iface.Interface) == nil {
 			_, _ = s.conn.WriteToUDP(packet, s.group) // no worse than a packet lost on the air
 		}
 	}
@@ -194,7 +194,7 @@ func (m *MDNS) speak(s *socket, member *membership, asked bool) time.Time {
 		member.questions++
 	}
 	if !now.Before(member.due) {
-		if addrs := (Links{member.link}).Addrs(m.Listeners()); len(addrs) > 0 {
+		if addrs := (Interfaces{member.iface}).Addrs(m.Listeners()); len(addrs) > 0 {
 			send(announcement(m.service, peer.AddrInfo{ID: m.ID, Addrs: addrs}))
 		}
 		member.last, member.due = now, now.Add(announceInterval)
@@ -221,8 +221,8 @@ func (m *MDNS) read(conn *net.UDPConn) {
 // hear believes only the LAN, and only about the LAN, so that no packet makes
 // this node dial the internet or its own loopback ports.
 func (m *MDNS) hear(packet []byte, from netip.Addr) {
-	links := m.Links()
-	if !links.own(from) && !links.Near(from) {
+	interfaces := m.Interfaces()
+	if !interfaces.own(from) && !interfaces.Near(from) {
 		return
 	}
 	asked, node := parse(m.service, packet)
@@ -234,7 +234,7 @@ func (m *MDNS) hear(packet []byte, from netip.Addr) {
 	}
 	node.Addrs = slices.DeleteFunc(node.Addrs, func(addr ma.Multiaddr) bool {
 		ip := p2p.IP(addr)
-		return !links.Near(ip) || ip.IsLoopback() && !links.own(from)
+		return !interfaces.Near(ip) || ip.IsLoopback() && !interfaces.own(from)
 	})
 	if node.ID != "" && node.ID != m.ID && len(node.Addrs) > 0 {
 		m.Found(node, from)

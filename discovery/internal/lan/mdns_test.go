@@ -13,7 +13,7 @@ import (
 
 const ann = peer.ID("\x00\x03ann")
 
-var laptop = Links{
+var laptop = Interfaces{
 	{Prefixes: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8")}},
 	{Prefixes: []netip.Prefix{
 		netip.MustParsePrefix("192.168.1.20/24"), netip.MustParsePrefix("2001:db8::20/64"), netip.MustParsePrefix("fe80::20/64"),
@@ -40,12 +40,12 @@ func TestNear(t *testing.T) {
 }
 
 func TestTailscaleIsNearAndACarrierIsNot(t *testing.T) {
-	link, other := Link{Prefixes: []netip.Prefix{netip.MustParsePrefix("100.101.1.1/32")}}, netip.MustParseAddr("100.77.2.2")
-	if (Links{link}).Near(other) {
+	iface, other := Interface{Prefixes: []netip.Prefix{netip.MustParsePrefix("100.101.1.1/32")}}, netip.MustParseAddr("100.77.2.2")
+	if (Interfaces{iface}).Near(other) {
 		t.Error("a carrier's other customer is near")
 	}
-	link.Prefixes = append(link.Prefixes, netip.MustParsePrefix("fd7a:115c:a1e0::1/128"))
-	if !(Links{link}).Near(other) || (Links{link}).Near(netip.MustParseAddr("203.0.113.5")) {
+	iface.Prefixes = append(iface.Prefixes, netip.MustParsePrefix("fd7a:115c:a1e0::1/128"))
+	if !(Interfaces{iface}).Near(other) || (Interfaces{iface}).Near(netip.MustParseAddr("203.0.113.5")) {
 		t.Error("not just the tailnet is near")
 	}
 }
@@ -69,7 +69,7 @@ func TestOnlyTheLANIsBelievedAndOnlyAboutTheLAN(t *testing.T) {
 		{"another game", "192.168.1.7", nil},
 	} {
 		var got []ma.Multiaddr
-		m := MDNS{service: serviceName("game"), Links: func() Links { return laptop }, Found: func(p peer.AddrInfo, _ netip.Addr) { got = p.Addrs }}
+		m := MDNS{service: serviceName("game"), Interfaces: func() Interfaces { return laptop }, Found: func(p peer.AddrInfo, _ netip.Addr) { got = p.Addrs }}
 		packet, err := announcement(serviceName(c.app), peer.AddrInfo{ID: ann, Addrs: addrs})
 		if err != nil {
 			t.Fatal(err)

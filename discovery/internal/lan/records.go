@@ -17,7 +17,7 @@ const (
 	serviceType = "_nullmodem._udp.local."
 	recordTTL   = 120 // seconds, as RFC 6762 advises for records that hold addresses
 
-	// maxAddrs keeps an announcement within one packet of a 1,280-byte link.
+	// maxAddrs keeps an announcement within one packet of a 1,280-byte MTU.
 	maxAddrs = 6
 )
 

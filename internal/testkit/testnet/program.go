@@ -46,17 +46,24 @@ func (h *Host) withDefaults(args []string) []string {
 	return all
 }
 
-// Binary returns the path of nullmodem, built once for each test process.
+// Binary returns the path of nullmodem.
 func Binary(t testing.TB) string {
 	t.Helper()
-	path, err := buildOnce()
+	return Build(t, "cmd/nullmodem")
+}
+
+var builds sync.Map // of func() (string, error), by command
+
+// Build returns the path of one of the module's commands, built once for each test process.
+func Build(t testing.TB, command string) string {
+	t.Helper()
+	once, _ := builds.LoadOrStore(command, sync.OnceValues(func() (string, error) { return build(command) }))
+	path, err := once.(func() (string, error))()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return path
 }
-
-var buildOnce = sync.OnceValues(func() (string, error) { return build("cmd/nullmodem") })
 
 // build compiles one of the module's commands into the test binary's folder,
 // which go test removes.

@@ -17,7 +17,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 )
 
 // ProtocolID names the stream between two members. The one with the lower ID opens
@@ -111,7 +111,7 @@ func dial(ctx context.Context, h host.Host, friend peer.ID, token Token) (networ
 		select {
 		case <-time.After(callAgain):
 		case <-ctx.Done():
-			return nil, fmt.Errorf("the other end does not answer: %w", mesh.Explain(h, friend, ProtocolID, err))
+			return nil, fmt.Errorf("the other end does not answer: %w", transport.Explain(h, friend, ProtocolID, err))
 		}
 	}
 }

@@ -14,13 +14,13 @@ import (
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/peer"
 
-	"github.com/nullmodem-net/nullmodem/internal/mesh"
+	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 )
 
 // startHosts returns hosts in the order of their IDs, each connected to the last.
 func startHosts(t *testing.T, count int) (hosts []host.Host) {
 	for range count {
-		m, err := mesh.Start(mesh.Config{Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}, Receive: func(peer.ID, []byte) {}})
+		m, err := transport.Start(transport.Config{Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}, Receive: func(peer.ID, []byte) {}})
 		must(t, err)
 		t.Cleanup(func() { m.Close() })
 		hosts = append(hosts, m.Host())

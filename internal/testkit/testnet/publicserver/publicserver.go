@@ -11,9 +11,10 @@ import (
 
 	"github.com/libp2p/go-libp2p"
 	dht "github.com/libp2p/go-libp2p-kad-dht"
+	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
+	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/internet"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 )
 
@@ -26,7 +27,11 @@ func init() {
 		return
 	}
 	ip, relays := os.Args[1], os.Args[2] == "true"
-	others, err := internet.ParsePeers(os.Args[3:])
+	var known []ma.Multiaddr
+	for _, text := range os.Args[3:] {
+		known = append(known, ma.StringCast(text))
+	}
+	others, err := peer.AddrInfosFromP2pAddrs(known...)
 	if err != nil {
 		panic(err)
 	}

@@ -1,0 +1,169 @@
+package internet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/libp2p/go-libp2p/core/event"
+	"github.com/libp2p/go-libp2p/core/host"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/p2p/host/eventbus"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
+	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
+	identifypb "github.com/libp2p/go-libp2p/p2p/protocol/identify/pb"
+	"github.com/libp2p/go-msgio/pbio"
+	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
+	"github.com/multiformats/go-multistream"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+)
+
+// seenAtKey is in the peerstore, with one of ipVersions after it.
+const seenAtKey = "nullmodem seen at "
+
+var ipVersions = []string{"ip4", "ip6"}
+
+// Who gives a node addresses.
+const (
+	byRelays = iota
+	byRouter
+	givers
+)
+
+// outside holds the addresses that the internet adds to the host's own.
+type outside struct {
+	host     host.Host
+	changes  event.Emitter
+	meetings event.Subscription
+	watcher  sync.WaitGroup
+
+	mu    sync.Mutex
+	addrs [givers][]ma.Multiaddr
+}
+
+// attach notes from now on where each relay sees this node's QUIC port: a relay says
+// so once, which may be before the internet is on. A TCP connection leaves from a
+// port of its own, which tells nothing.
+func (x *outside) attach(h host.Host) error {
+	changes, err := h.EventBus().Emitter(new(event.EvtAutoRelayAddrsUpdated))
+	if err != nil {
+		return fmt.Errorf("tell of addresses: %w", err)
+	}
+	meetings, err := h.EventBus().Subscribe(new(event.EvtPeerIdentificationCompleted), eventbus.BufSize(256))
+	if err != nil {
+		return errors.Join(fmt.Errorf("watch connections: %w", err), changes.Close())
+	}
+	x.host, x.changes, x.meetings = h, changes, meetings
+	x.watcher.Go(func() {
+		for e := range meetings.Out() {
+			if met := e.(event.EvtPeerIdentificationCompleted); slices.Contains(met.Protocols, proto.ProtoIDv2Hop) {
+				x.noteSeen(met.Peer, met.ObservedAddr)
+			}
+		}
+	})
+	return nil
+}
+
+func (x *outside) close() error {
+	if x.host == nil {
+		return nil
+	}
+	defer x.watcher.Wait()
+	return errors.Join(x.meetings.Close(), x.changes.Close())
+}
+
+func (x *outside) noteSeen(relay peer.ID, addr ma.Multiaddr) {
+	if isQUIC(addr) && manet.IsPublicAddr(addr) {
+		_ = x.host.Peerstore().Put(relay, seenAtKey+addr[0].Protocol().Name, addr) // the store in memory cannot fail
+	}
+}
+
+// Locate asks the relays again where they see this node. When its router gets another
+// address, QUIC carries the connections to them over, and nobody says so. And a
+// connection shows only one kind of IP address, which may not be a friend's kind.
+func (n *Net) Locate(ctx context.Context) {
+	n.during(ctx, func(ctx context.Context, o *online) {
+		o.mu.Lock()
+		reservations := o.reservations
+		o.mu.Unlock()
+		var asking sync.WaitGroup
+		defer asking.Wait()
+		for _, p := range reservations {
+			inUse := p.conn.RemoteMultiaddr()
+			if !isQUIC(inUse) {
+				continue
+			}
+			addrs := slices.Insert(ma.FilterAddrs(o.host.Peerstore().Addrs(p.relay), isQUIC, manet.IsPublicAddr), 0, inUse)
+			for _, version := range ipVersions {
+				if i := slices.IndexFunc(addrs, func(addr ma.Multiaddr) bool { return addr[0].Protocol().Name == version }); i >= 0 {
+					asking.Go(func() { n.outside.noteSeen(p.relay, o.askWhere(ctx, p.relay, addrs[i])) })
+				}
+			}
+		}
+	})
+}
+
+// askWhere uses a connection of its own, since libp2p reports the address at which
+// one began. It returns nil if the relay does not say.
+func (o *online) askWhere(ctx context.Context, relay peer.ID, at ma.Multiaddr) ma.Multiaddr {
+	ctx, cancel := context.WithTimeout(ctx, punchTimeout)
+	defer cancel()
+	conn, err := o.host.Network().(*swarm.Swarm).TransportForDialing(at).Dial(ctx, at, relay)
+	if err != nil {
+		return nil
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	s, err := conn.OpenStream(ctx)
+	if err != nil || multistream.SelectProtoOrFail(identify.ID, s) != nil {
+		return nil
+	}
+	var answer identifypb.Identify
+	if pbio.NewDelimitedReader(s, maxRequestBytes).ReadMsg(&answer) != nil {
+		return nil
+	}
+	addr, _ := ma.NewMultiaddrBytes(answer.GetObservedAddr())
+	return addr
+}
+
+func (x *outside) seenBy(relay peer.ID) (addrs []ma.Multiaddr) {
+	for _, version := range ipVersions {
+		if addr, err := x.host.Peerstore().Get(relay, seenAtKey+version); err == nil {
+			addrs = append(addrs, addr.(ma.Multiaddr))
+		}
+	}
+	return addrs
+}
+
+func (x *outside) addTo(own []ma.Multiaddr) []ma.Multiaddr {
+	return slices.Concat(own, x.get(byRelays), x.get(byRouter))
+}
+
+func (x *outside) get(giver int) []ma.Multiaddr {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Clone(x.addrs[giver])
+}
+
+func (x *outside) set(giver int, addrs []ma.Multiaddr) {
+	x.mu.Lock()
+	same := slices.EqualFunc(addrs, x.addrs[giver], ma.Multiaddr.Equal)
+	x.addrs[giver] = addrs
+	x.mu.Unlock()
+	if !same {
+		// Without an event, the host takes up to five seconds to tell its peers.
+		_ = x.changes.Emit(event.EvtAutoRelayAddrsUpdated{}) // fails only once closed
+	}
+}
+
+// publicAddrs are those at which a stranger might reach this node with no relay.
+func (o *online) publicAddrs() []ma.Multiaddr {
+	return ma.FilterAddrs(ma.Unique(o.outside.addTo(o.host.(basicHost).AllAddrs())), func(addr ma.Multiaddr) bool {
+		return manet.IsPublicAddr(addr) && p2p.PathOf(addr) != p2p.Relayed
+	})
+}

@@ -1,0 +1,300 @@
+package internet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ipfs/go-cid"
+	dhtpb "github.com/libp2p/go-libp2p-kad-dht/pb"
+	"github.com/libp2p/go-libp2p/core/peer"
+	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
+	"github.com/multiformats/go-multihash"
+
+	"github.com/nullmodem-net/nullmodem/internal/retry"
+)
+
+const (
+	lookupTimeout = time.Minute
+	// The DHT keeps a record for two days, but its nodes come and go.
+	announceEvery = time.Hour
+	// maxFound bounds the nodes that one lookup dials, and maxFoundAddrs the addresses of each.
+	maxFound      = 20
+	maxFoundAddrs = 32
+	foundAddrTTL  = 10 * time.Minute
+	// A search that finds nothing is repeated at doubling intervals, up to this one.
+	searchEvery = 8 * time.Second
+
+	maxLookups = 3 // of each kind at once: announcements, and searches for a lost peer
+	maxSought  = 1024
+)
+
+// ErrUnreachable is the error of a node that is in touch with no DHT.
+var ErrUnreachable = errors.New("no bootstrap node answers; check the connection, and any --bootstrap or --relay address")
+
+// A Topic is what nodes are found under. The DHT sees only its hash, beside the
+// IDs and public addresses of those that announce it.
+type Topic string
+
+// OfPeer is announced by one node, so that it is found at a new address.
+func OfPeer(id peer.ID) Topic { return Topic("peer/" + id.String()) }
+
+// OfRoom is announced by every member, so that an invite outlives its maker's stay.
+func OfRoom(id uint64) Topic { return Topic(fmt.Sprint("room/", id)) }
+
+// OfCode is announced by the holders of the short codes that have this number.
+func OfCode(number uint64) Topic { return Topic(fmt.Sprint("code/", number)) }
+
+// OfHour is announced by every node that runs in that hour, so that strangers
+// meet and gossip. Records cannot be withdrawn, so a lasting topic would mostly
+// name nodes that have gone.
+func OfHour(t time.Time) Topic { return Topic(fmt.Sprint("hour/", t.Unix()/3600)) }
+
+func (n *Net) key(t Topic) cid.Cid {
+	sum, _ := multihash.Sum(fmt.Appendf(nil, "/nullmodem/dht/1/%q/%s", n.app, t), multihash.SHA2_256, -1) // fails only for an unknown hash
+	return cid.NewCidV1(cid.Raw, sum)
+}
+
+type announcement struct {
+	retry.Backoff
+	addrs   []ma.Multiaddr // as last announced
+	at      time.Time
+	pending bool
+}
+
+// Announce replaces the topics under which this node can be found, the most urgent
+// first. It does not wait. Each is announced again when the node's addresses change.
+func (n *Net) Announce(topics []Topic) {
+	o := n.online.Load()
+	if o == nil {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.topics = topics
+	for t := range o.announced {
+		if !slices.Contains(topics, t) {
+			delete(o.announced, t)
+		}
+	}
+	for _, t := range topics {
+		if o.announced[t] == nil {
+			o.announced[t] = new(announcement)
+		}
+	}
+}
+
+// worthAnnouncing keeps the LAN's addresses from the DHT, unless its relay is there.
+func worthAnnouncing(addrs []ma.Multiaddr) []ma.Multiaddr {
+	return ma.FilterAddrs(addrs, func(addr ma.Multiaddr) bool {
+		return manet.IsPublicAddr(addr) || len(addr) > 0 && addr[len(addr)-1].Code() == ma.P_CIRCUIT
+	})
+}
+
+func (o *online) keepAnnounced() {
+	for retry.Sleep(o.ctx, tick) {
+		o.publish()
+	}
+}
+
+func (o *online) publish() {
+	addrs := worthAnnouncing(o.host.Addrs())
+	if len(addrs) == 0 || o.dht.RoutingTable().Size() == 0 {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	pending := 0
+	for _, a := range o.announced {
+		if a.pending {
+			pending++
+		}
+	}
+	for _, t := range o.topics {
+		a := o.announced[t]
+		gained := slices.ContainsFunc(addrs, func(addr ma.Multiaddr) bool { return !ma.Contains(a.addrs, addr) })
+		if pending == maxLookups || a.pending || !a.Ready() || !gained && time.Since(a.at) < announceEvery {
+			continue
+		}
+		pending, a.pending = pending+1, true
+		o.workers.Go(func() {
+			err := o.provide(t)
+			o.mu.Lock()
+			defer o.mu.Unlock()
+			if time.Since(a.Due) > time.Minute {
+				a.Reset() // only addresses that keep changing are held back
+			}
+			a.Next(time.Minute)
+			if a.pending = false; err == nil {
+				a.addrs, a.at = addrs, time.Now()
+			}
+		})
+	}
+}
+
+// renew has everything announced again, to a DHT that may have forgotten it.
+func (o *online) renew() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, a := range o.announced {
+		a.at = time.Time{}
+	}
+}
+
+// provide fails unless a server was told. The library's Provide succeeds with none,
+// so an announcement made in an outage would be missing for an hour.
+func (o *online) provide(t Topic) error {
+	ctx, cancel := context.WithTimeout(o.ctx, lookupTimeout)
+	defer cancel()
+	done, err := o.useDHT(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	messenger, err := dhtpb.NewProtocolMessenger(o.dht.MessageSender())
+	if err != nil {
+		return err
+	}
+	finding, stop := context.WithTimeout(ctx, lookupTimeout-dialTimeout)
+	defer stop()
+	key := o.key(t).Hash()
+	servers, err := o.dht.GetClosestPeers(finding, string(key)) // cut short, it gives the closest so far
+	self := peer.AddrInfo{ID: o.host.ID(), Addrs: o.dht.FilteredAddrs()}
+	var telling sync.WaitGroup
+	var told atomic.Bool
+	for _, id := range servers {
+		telling.Go(func() {
+			if messenger.PutProviderAddrs(ctx, id, key, self) == nil {
+				told.Store(true)
+			}
+		})
+	}
+	if telling.Wait(); err == nil && !told.Load() {
+		return ErrUnreachable
+	}
+	return err
+}
+
+// Mingle looks once for nodes that run now, and dials some that it is not connected to.
+func (n *Net) Mingle(ctx context.Context, most int) {
+	n.during(ctx, func(ctx context.Context, o *online) { o.mingle(ctx, most) })
+}
+
+func (o *online) mingle(ctx context.Context, most int) {
+	var dials sync.WaitGroup
+	defer dials.Wait()
+	now := time.Now()
+	dialled := map[peer.ID]bool{}
+	for _, t := range []Topic{OfHour(now), OfHour(now.Add(-time.Hour))} {
+		o.find(ctx, t, func(id peer.ID) {
+			if len(dialled) < most && !dialled[id] && !o.connected(id) {
+				dialled[id] = true
+				dials.Go(func() { _ = o.connect(ctx, id) }) // many have gone
+			}
+		})
+	}
+}
+
+// find looks a topic up once, and puts the addresses that it learns in the peerstore.
+func (o *online) find(ctx context.Context, t Topic, found func(peer.ID)) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	done, err := o.useDHT(ctx)
+	if err != nil {
+		return
+	}
+	defer done()
+	for p := range o.dht.FindProvidersAsync(ctx, o.key(t), maxFound) {
+		if p.ID != o.host.ID() {
+			addrs := worthAnnouncing(p.Addrs)
+			o.host.Peerstore().AddAddrs(p.ID, addrs[:min(len(addrs), maxFoundAddrs)], foundAddrTTL)
+			found(p.ID)
+		}
+	}
+}
+
+// Search looks a topic up again and again until ctx ends, since its announcement
+// may be on its way, and dials whom it finds. Each that answers is passed to met,
+// from a goroutine of its own and maybe more than once. Anybody can announce
+// anything, so being found proves nothing. While the internet is off, it waits.
+func (n *Net) Search(ctx context.Context, t Topic, met func(peer.ID)) {
+	for range retry.Every(ctx, tick) {
+		n.during(ctx, func(ctx context.Context, o *online) { o.search(ctx, t, met) })
+	}
+}
+
+func (o *online) search(ctx context.Context, t Topic, met func(peer.ID)) {
+	var dials sync.WaitGroup
+	defer dials.Wait()
+	var dialling sync.Map
+	for pauses := (retry.Backoff{First: tick}); ctx.Err() == nil; retry.Sleep(ctx, pauses.Next(searchEvery)) {
+		o.find(ctx, t, func(id peer.ID) {
+			if _, busy := dialling.LoadOrStore(id, true); !busy {
+				dials.Go(func() {
+					defer dialling.Delete(id)
+					if o.connect(ctx, id) == nil {
+						met(id)
+					}
+				})
+			}
+		})
+	}
+}
+
+// Seek looks for a peer's present addresses and dials it, without waiting. Call it
+// for as long as the peer is missed: it acts at doubling intervals, up to longest.
+func (n *Net) Seek(id peer.ID, longest time.Duration) {
+	o := n.online.Load()
+	if o == nil {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	again, _ := o.sought.Get(id)
+	if again == nil || time.Since(again.Due) > time.Minute { // it has not been missed meanwhile
+		again = new(retry.Backoff)
+	}
+	if !again.Ready() && again.Pause <= longest || !o.canSeek() {
+		return
+	}
+	o.seeking++
+	again.Next(longest)
+	o.sought.Add(id, again)
+	o.workers.Go(func() { o.seek(id) })
+}
+
+// canSeek needs o.mu.
+func (o *online) canSeek() bool {
+	return o.seeking < maxLookups && o.ctx.Err() == nil && o.dht.RoutingTable().Size() > 0
+}
+
+// seek dials at the first record, but looks on until that succeeds: the quickest
+// server may have missed the peer's move. It is sought again if all fail.
+func (o *online) seek(id peer.ID) {
+	ctx, cancel := context.WithCancel(o.ctx)
+	var first sync.WaitGroup
+	defer first.Wait()
+	defer cancel()
+	found := false
+	o.find(ctx, OfPeer(id), func(other peer.ID) {
+		if other == id && !found {
+			found = true
+			first.Go(func() {
+				if o.connect(ctx, id) == nil {
+					cancel()
+				}
+			})
+		}
+	})
+	o.mu.Lock()
+	o.seeking--
+	o.mu.Unlock()
+	if found {
+		_ = o.connect(ctx, id) // the library has put every record's addresses in the peerstore
+	}
+}
