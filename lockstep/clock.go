@@ -1,6 +1,9 @@
 package lockstep
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 const (
 	// slack is how many steps the clock runs on while the game waits. That much is
@@ -11,6 +14,8 @@ const (
 	tolerance = 0.2
 	gain      = 0.03
 	maxYield  = 0.1
+	// frameJitter is how long, in steps, a step that is due may be left for the next call.
+	frameJitter = 0.6
 	// A watcher's steps come in bursts, so it stays some way behind them. A player
 	// about to take a seat on the lane keeps close.
 	watcherLag = 48
@@ -51,7 +56,14 @@ func (l *Loop) moveClock(now time.Duration, player bool) int {
 	l.clock = max(min(l.clock, float64(l.reach()+slack)), float64(l.newest-1))
 	s.pace.clock, s.pace.clockAt, s.pace.ticking = l.clock, now, seated && s.pausedBy == ""
 
+	// A caller whose frames fall near the steps' own times would run none or two in turn.
+	// So a step that has only just become due, and would be one too many, is put off.
 	due := int(l.clock) + 1
+	l.putOff = due > l.due+max(int(math.Round(elapsed)), 1) && l.clock-math.Floor(l.clock) < frameJitter
+	if l.putOff {
+		due--
+	}
+	l.due = due
 	if s.pausedBy != "" && s.states.asked {
 		// Inputs are read ahead, so a latecomer's log may begin past where the game stands.
 		due = max(due, min(s.states.askFrom, s.step[confirmed]))

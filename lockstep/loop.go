@@ -36,6 +36,8 @@ type Loop struct {
 
 	clock     float64
 	at        time.Duration
+	due       int  // steps that the clock had made due at the last call
+	putOff    bool // and one more is, which the next call runs
 	guessCap  int
 	delay     int
 	playing   [MaxSeats]bool
@@ -71,14 +73,16 @@ func (l *Loop) Advance(now time.Duration, s *Streams, seats int) (Progress, erro
 		l.attach(now, s)
 	}
 	before := l.newest
-	l.depth = 0
+	l.depth, l.putOff = 0, false
 	err := l.advance(now, seats)
 	if err != nil {
 		s.states.sound = false // so that nobody waits for this game's state
 	}
 	l.at = now
 	progress := l.progress(before)
-	progress.Next = time.Duration(math.Ceil((math.Floor(l.clock) + 1 - l.clock) * float64(s.options.StepTime)))
+	if !l.putOff {
+		progress.Next = time.Duration(math.Ceil((math.Floor(l.clock) + 1 - l.clock) * float64(s.options.StepTime)))
+	}
 	return progress, err
 }
 
@@ -127,7 +131,11 @@ func (l *Loop) advance(now time.Duration, seats int) error {
 		l.notify(Event{Kind: DelayChanged, Step: l.tick, Delay: l.delay})
 	}
 	due := l.moveClock(now, seats > 0)
-	if err := l.sample(min(due, l.reach()+1) + l.delay); err != nil || !l.sound {
+	sampleDue := due
+	if l.putOff && s.pace.guess == 0 {
+		sampleDue++ // players that cannot guess would wait for an input that was put off
+	}
+	if err := l.sample(min(sampleDue, l.reach()+1) + l.delay); err != nil || !l.sound {
 		return err
 	}
 	if err := l.runTo(min(due, l.reach(), l.tick+most)); err != nil || !l.sound {
@@ -169,7 +177,7 @@ func (l *Loop) start(state []byte) {
 	l.started, l.startedAt = true, l.tick
 	l.verified, l.newest, l.reported = l.tick, l.tick, l.tick
 	if !l.behind {
-		l.clock = float64(l.tick)
+		l.clock, l.due = float64(l.tick), l.tick
 	}
 	l.at = s.now
 	if l.game.Check {

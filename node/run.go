@@ -51,9 +51,9 @@ func (r *Room) streams(start *lobby.Start) (*lockstep.Streams, error) {
 }
 
 // Advance runs every step that is due and ready, and never waits for the network.
-// Call it once a frame. After an error the run is over on this machine, and its
-// seats are handed to the game. The error comes with the game's last progress, also
-// in later calls.
+// Call it once a frame: at the run's own rate, give or take jitter, that is one step
+// a call. After an error the run is over on this machine, and its seats are handed to
+// the game. The error comes with the game's last progress, also in later calls.
 func (u *Run) Advance() (lockstep.Progress, error) {
 	if u.err != nil {
 		u.last.Ran, u.last.Reran, u.last.Next = 0, 0, 0
