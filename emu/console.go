@@ -53,12 +53,6 @@ type Console interface {
 	Close() error
 }
 
-// BatterySummer is a console that can say cheaply whether its battery has changed.
-type BatterySummer interface {
-	// BatterySum digests the battery memory. It is quick enough to call after every step.
-	BatterySum() uint64
-}
-
 // Info describes a console.
 type Info struct {
 	// Name identifies the emulator. Players must have the same one.

@@ -177,8 +177,7 @@ func (c *Console) OptionValues() map[string]string {
 // from 1. A core may offer no choice.
 func (c *Console) Devices() map[int][]string { return maps.Clone(c.loaded.Devices) }
 
-// BIOS returns the SHA-256, in hexadecimal, of each BIOS file that the core may use
-// and that Config.SystemDir has, by its name.
+// BIOS is as in [emu.BIOSUser].
 func (c *Console) BIOS() map[string]string {
 	sums := map[string]string{}
 	for _, name := range c.firmware {

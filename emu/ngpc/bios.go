@@ -2,8 +2,9 @@ package ngpc
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
+
+	"github.com/nullmodem-net/nullmodem/emu"
 
 	"github.com/nullmodem-net/nullmodem/emu/ngpc/internal/tlcs900"
 )
@@ -155,7 +156,7 @@ const (
 
 // ErrStopped is wrapped by Step's error once a game has crashed or switched its
 // console off. The save is intact, and Reset or Restore starts the console again.
-var ErrStopped = errors.New("the console has stopped")
+var ErrStopped = emu.ErrStopped
 
 func (c *Console) stop(cause stopCause, address uint32) {
 	c.stopped, c.stoppedAt = cause, address&0xFFFFFF

@@ -30,7 +30,7 @@ const MaxPlayers = 4
 // pads, so rules that were once released must stay playable under their number.
 const rulesVersion = 1
 
-const frameRate = 60
+const name, frameRate = "paddles", 60
 
 // Console is one game of paddles. Stepping it allocates nothing.
 type Console struct {
@@ -54,7 +54,7 @@ func New(players int, seed uint64) *Console {
 // Info describes the console. Its version is that of the rules.
 func (c *Console) Info() emu.Info {
 	return emu.Info{
-		Name:       "paddles",
+		Name:       name,
 		Version:    strconv.Itoa(rulesVersion),
 		Ports:      c.game.ports,
 		FrameRate:  frameRate,

@@ -1,0 +1,49 @@
+package libretro
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+)
+
+// System is the installed cores as an [emu.System]. Its fields are as in [Config].
+type System struct{ Core, SystemDir string }
+
+// Name is empty, since each core has its own.
+func (System) Name() string { return "" }
+
+// Takes takes any file. Opening it says if no core does.
+func (System) Takes(game emu.Game) bool { return game.Path != "" }
+
+// SaveFormat is RetroArch's.
+func (System) SaveFormat(emu.Game) emu.SaveFormat { return emu.SaveFormat{Ext: ".srm"} }
+
+// Open starts a core.
+func (s System) Open(c emu.Config) (emu.Console, error) {
+	console, err := Open(Config{
+		Game: c.Game.Path, Core: s.Core, CoreName: c.Emulator, SystemDir: s.SystemDir, Clock: c.Clock,
+		Options: c.Options, Devices: c.Devices, FromHost: c.Emulator != "",
+		Battery: c.Battery, Files: c.Files, KeepFiles: c.KeepFiles, RescueDir: c.RescueDir,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return console, nil
+}
+
+// Settings lists the ports that have a choice of controller, and then the options.
+func (c *Console) Settings() (settings []emu.Setting) {
+	for _, port := range slices.Sorted(maps.Keys(c.loaded.Devices)) {
+		if devices := c.loaded.Devices[port]; len(devices) > 1 {
+			settings = append(settings, emu.Setting{
+				Port: port, Title: fmt.Sprintf("Controller port %d", port), Values: append([]string{""}, devices...), Value: c.config.Devices[port],
+			})
+		}
+	}
+	for _, o := range c.loaded.Options {
+		settings = append(settings, emu.Setting{Key: o.Key, Title: o.Title, Help: o.Help, Values: o.Values, Value: o.Value})
+	}
+	return settings
+}
