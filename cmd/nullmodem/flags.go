@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,7 +12,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 )
@@ -123,11 +123,10 @@ func (f *flags) check() error {
 		}
 	}
 	f.link, f.language = strings.ToLower(strings.TrimSpace(f.link)), strings.ToLower(strings.TrimSpace(f.language))
-	_, spoken := languages[f.language]
 	switch link := play.Link(f.link); {
 	case link != "" && link != play.Mirror && link != play.Cable:
 		return fmt.Errorf("--link %q is neither mirror nor cable", f.link)
-	case !spoken:
+	case !slices.Contains([]string{"", "english", "japanese"}, f.language):
 		return fmt.Errorf("--language %q is neither english nor japanese", f.language)
 	case f.given("seats") && f.players > f.seats:
 		return fmt.Errorf("--players %d do not fit --seats %d", f.players, f.seats)
@@ -142,8 +141,6 @@ func (f *flags) check() error {
 	}
 	return nil
 }
-
-var languages = map[string]ngpc.Language{"": ngpc.English, "english": ngpc.English, "japanese": ngpc.Japanese}
 
 type delayFlag struct{ lockstep.Delay }
 

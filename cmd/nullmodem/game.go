@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 )
 
@@ -96,8 +97,8 @@ func (p *program) playConfig(act activity) (play.Config, error) {
 		h = act.node.Home()
 	}
 	config := play.Config{
-		Dir: h.Dir(), Save: p.save, Core: p.core, SystemDir: p.system, Report: p.out.report,
-		Link: play.Link(p.link), Language: languages[p.language],
+		Dir: h.Dir(), Save: p.save, Systems: systems.All(p.core, p.system), Report: p.out.report,
+		Link: play.Link(p.link), Language: p.language,
 		GameDirs:   func() []string { return slices.Concat(p.games, h.Settings().GameDirs) },
 		Unattended: p.headless, StartAt: p.players, Frames: p.frames, Record: p.record, Check: p.checkDeterminism,
 	}

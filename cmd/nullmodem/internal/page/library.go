@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 )
 
@@ -128,7 +129,11 @@ func (s *Server) readFolders(ctx context.Context) {
 			continue
 		}
 		title := titleView{Hash: file.Hash, Name: file.Name, Kind: strings.ToUpper(file.Ext), Path: file.Path}
-		if err := config.MissingCore(installed(), &file); err != nil {
+		var err error
+		if cores, ok := config.System(emu.Game{Path: file.Path, Ext: file.Ext}, "").(libretro.System); ok && cores.Core == "" {
+			_, err = libretro.Choose(installed(), file.Ext)
+		}
+		if err != nil {
 			title.Problem = err.Error()
 		}
 		games, paths[file.Hash] = append(games, title), file.Path

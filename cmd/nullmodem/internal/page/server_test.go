@@ -18,6 +18,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
@@ -34,7 +35,7 @@ func listen(t testing.TB, name string, peers ...string) *Server {
 	must(t, err)
 	t.Cleanup(func() { n.Close() })
 	h := n.Home()
-	s, err := Listen(Config{Node: n, Home: h, Play: play.Config{Dir: h.Dir(), GameDirs: func() []string { return h.Settings().GameDirs }}})
+	s, err := Listen(Config{Node: n, Home: h, Play: play.Config{Dir: h.Dir(), Systems: systems.All("", ""), GameDirs: func() []string { return h.Settings().GameDirs }}})
 	must(t, err)
 	return s
 }

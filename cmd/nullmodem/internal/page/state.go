@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/netip"
 	"runtime"
 	"slices"
@@ -249,16 +248,13 @@ func options(console *play.Status, setup play.Setup) []optionView {
 	if console.Setup.Hash != setup.Hash {
 		return views // the next game's core is not loaded until this one ends
 	}
-	for _, port := range slices.Sorted(maps.Keys(console.Devices)) {
-		if devices := console.Devices[port]; len(devices) > 1 {
-			views = append(views, optionView{
-				Title: fmt.Sprintf("Controller port %d", port), Port: port, Values: append([]string{""}, devices...), Value: setup.Devices[port],
-			})
+	for _, s := range console.Settings {
+		value, has := setup.Options[s.Key] // the host's core may be another version
+		if s.Port > 0 {
+			value, has = setup.Devices[s.Port], true
 		}
-	}
-	for _, o := range console.Options {
-		if value, ok := setup.Options[o.Key]; ok {
-			views = append(views, optionView{Key: o.Key, Title: o.Title, Help: o.Help, Values: o.Values, Value: value})
+		if has {
+			views = append(views, optionView{Key: s.Key, Port: s.Port, Title: s.Title, Help: s.Help, Values: s.Values, Value: value})
 		}
 	}
 	return views

@@ -3,13 +3,11 @@ package play
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math/rand/v2"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/recording"
-	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/linked"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/saves"
+	"github.com/nullmodem-net/nullmodem/emu"
 )
 
 // Solo says how a game is played with no room.
@@ -25,162 +23,82 @@ type Solo struct {
 
 // Alone plays a game on this machine, until ctx ends or config.Frames have run.
 func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
-	if err := config.adoptNamedSave(game); err != nil {
+	if err := config.adoptNamedSave(game, ""); err != nil {
 		return err
 	}
-	config.offerSave(game)
-	if solo.Second != nil {
-		m, err := config.sideBySide(game, solo.Second, config.clock())
-		if err != nil {
-			return err
-		}
-		return m.playAlone(ctx, game.Title+" and "+solo.Second.Title, 2, 2)
+	config.offerSave(game, "")
+	title, held := game.Title, make([]bool, max(solo.Seats, solo.Locals, 2))
+	for seat := range max(solo.Locals, 1) {
+		held[seat] = true
 	}
-	locals := max(solo.Locals, 1)
-	on := power{seats: max(solo.Seats, locals, 2), seed: config.seed(), clock: config.clock()}
-	on.slot = config.ownSlot(game)
+	var m *match
 	var err error
-	if on.save, err = config.loadSave(on.slot); err != nil {
+	if solo.Second == nil {
+		m, err = config.openAlone(game, solo, len(held))
+	} else {
+		title, held = title+" and "+solo.Second.Title, []bool{true, true}
+		m, err = config.sideBySide(game, solo.Second, "", config.clock())
+	}
+	if m == nil {
 		return err
 	}
-	console, err := config.open(game, Setup{Options: solo.Options, Devices: solo.Devices}, on)
+	if err == nil {
+		err = m.begin(0, nil)
+	}
+	if err == nil {
+		config.report(Event{Kind: Started, Text: title})
+		err = m.playLocal(ctx, m.ownClock(), held)
+	}
+	return m.conclude(err)
+}
+
+// openAlone returns a match on the player's own save. If there is one, it must be concluded.
+func (c *Config) openAlone(game *Game, solo Solo, seats int) (_ *match, err error) {
+	on := power{seats: seats, seed: c.seed(), clock: c.clock(), slot: c.ownSlot(game, "")}
+	if on.save, err = c.loadSave(on.slot); err != nil {
+		return nil, err
+	}
+	console, err := c.open(game, Setup{Options: solo.Options, Devices: solo.Devices}, on)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer console.Close()
-	config.warnAbout(console, Setup{})
-	m := newMatch(&config, console)
+	c.warnAbout(console, Setup{})
+	m := newMatch(c, console)
 	m.keepSave(console, on.slot)
-	if config.Record != "" {
-		if err := m.record(header(describeConsole(game, console, solo.Devices), on, make([]string, on.seats))); err != nil {
-			return err
-		}
+	if c.Record != "" {
+		err = m.record(header(describeConsole(game, console, solo.Devices), on))
 	}
-	return m.playAlone(ctx, game.Title, locals, on.seats)
+	return m, err
 }
 
-func (c *Config) seed() uint64 {
-	if c.Frames > 0 {
-		return 1
+// sideBySide is like openAlone, for two handhelds that are both played on this machine.
+func (c *Config) sideBySide(first, second *Game, emulator string, clock time.Time) (*match, error) {
+	system, ok := c.System(first.file, emulator).(emu.Linker)
+	if !ok {
+		return nil, errors.New("only the built-in Neo Geo Pocket has a link port: name two of its cartridges, and no --core")
 	}
-	return rand.Uint64()
-}
-
-func header(setup Setup, on power, players []string) recording.Header {
-	return recording.Header{
-		Title: setup.Title, Hash: setup.Hash, Core: setup.Core, Version: setup.Version,
-		Options: setup.Options, Devices: setup.Devices, Seed: on.seed, Clock: on.clock, Players: players,
+	both := [2]linked.Handheld{first.handheld(c.Language), second.handheld(c.Language)}
+	slots := [2]*saves.Slot{c.ownSlot(first, emulator), c.ownSlot(second, emulator)}
+	if first.Hash == second.Hash {
+		slots[1] = c.store().Second(c.saved(second, emulator))
 	}
-}
-
-func (m *match) playAlone(ctx context.Context, title string, locals, seats int) error {
-	alone := stint{seats: seats, locals: locals, pace: m.pacer(), between: m.between}
-	rollbacks, err := 0, m.begin(0, nil)
-	if err == nil {
-		m.config.report(Event{Kind: Started, Text: title})
-		rollbacks, err = m.runAlone(ctx, alone)
-	}
-	return m.conclude(err, rollbacks)
-}
-
-// stint is a stretch of frames that this machine decides by itself.
-type stint struct {
-	// Of so many seats, locals are played here, from seat first on.
-	seats, first, locals int
-	pace                 *pacer
-	// between is called before each frame. node.ErrEnded ends the stint in good order.
-	between func(context.Context) error
-}
-
-func (m *match) runAlone(ctx context.Context, s stint) (rollbacks int, err error) {
-	step := lockstep.Step{Number: m.next, Inputs: make([][]byte, s.seats)}
-	mine := step.Inputs[s.first:][:s.locals]
-	for local := range mine {
-		mine[local] = make([]byte, 0, padSize)
-	}
-	run := m.step
-	var checker *lockstep.Checker
-	if m.config.Check {
-		game := lockstep.Game{Step: m.step, Save: m.console.Save, Restore: m.console.Restore, Fingerprint: m.console.Fingerprint}
-		checker = lockstep.NewChecker(game, DefaultRollback)
-		run = checker.Step
-	}
-	for limit := m.config.Frames; (limit == 0 || step.Number < limit) && s.pace.wait(ctx); step.Number++ {
-		if err := s.between(ctx); errors.Is(err, node.ErrEnded) || ctx.Err() != nil {
-			break
-		} else if err != nil {
-			return rollbacks, err
-		}
-		for local := range mine {
-			mine[local] = append(mine[local][:0], m.sample(step.Number, local)...)
-		}
-		step.Shown = m.config.Screen != nil || limit == 0 || step.Number == limit-1
-		if checker != nil && m.wasReset {
-			checker.Reset()
-		}
-		err = run(step)
-		if checker != nil {
-			rollbacks++
-		}
-		if errors.Is(err, lockstep.ErrNotDeterministic) {
-			err = fmt.Errorf("%s: %w; host with --rollback 0", m.console.Info().Name, err)
-		}
-		if err == nil {
-			err = m.confirm(step)
-		}
+	for port, slot := range slots {
+		save, err := c.loadSave(slot)
 		if err != nil {
-			return rollbacks, err
+			return nil, err
 		}
+		both[port].Save = save.Battery
 	}
-	if m.config.Last != nil && m.picture == nil && ctx.Err() != nil { // stopped in a frame that was not drawn
-		step.Shown, step.Again = true, false
-		if err := errors.Join(m.step(step), m.confirm(step)); err != nil {
-			return rollbacks, err
-		}
-		step.Number++
+	p, err := linked.OpenPair(system, both, clock, c.warn, 0, 1)
+	if err != nil {
+		return nil, err
 	}
-	last, err := m.checkpoint(step.Number)
-	if err == nil {
-		m.commit(last)
+	m := newMatch(c, p)
+	for port, slot := range slots {
+		m.keepSave(p.Consoles[port], slot)
 	}
-	return rollbacks, err
-}
-
-// between lets whoever watches a game with no room pause it, or reset its console.
-func (m *match) between(ctx context.Context) error {
-	if m.wasReset = false; m.config.Between == nil {
-		return nil
+	if c.Record != "" {
+		err = m.record(pairHeader(p, clock))
 	}
-	return m.config.Between(ctx, func() error {
-		m.wasReset = true
-		return m.console.Reset()
-	})
-}
-
-// pacer keeps a console's own pace while somebody watches it.
-type pacer struct {
-	frame time.Duration // zero for no pace
-	next  time.Time
-}
-
-func (m *match) pacer() *pacer {
-	if m.config.Screen == nil {
-		return &pacer{}
-	}
-	return m.realTime()
-}
-
-func (m *match) realTime() *pacer { return &pacer{frameTime(m.console.Info()), time.Now()} }
-
-// wait returns when the next frame is due, or false if ctx has ended.
-func (p *pacer) wait(ctx context.Context) bool {
-	if p.frame > 0 {
-		const mostBehind = 4 // frames; more is forgiven rather than rushed through
-		if time.Since(p.next) > mostBehind*p.frame {
-			p.next = time.Now()
-		}
-		time.Sleep(time.Until(p.next))
-		p.next = p.next.Add(p.frame)
-	}
-	return ctx.Err() == nil
+	return m, err
 }

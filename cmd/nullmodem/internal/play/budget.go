@@ -26,13 +26,24 @@ func newBudget(info emu.Info) *budget {
 	return &budget{frame: frameTime(info), frames: lockstep.MaxRollback}
 }
 
-// measure starts a measurement, which the function that it returns ends.
-func (t *timings) measure() func() {
-	began := time.Now()
-	return func() {
-		t.took[t.count%len(t.took)] = time.Since(began)
-		t.count++
+// measure has the budget time a game's steps and saves.
+func (b *budget) measure(game *lockstep.Game) {
+	step, save := game.Step, game.Save
+	game.Step = func(s lockstep.Step) error {
+		defer b.steps.add(time.Now())
+		return step(s)
 	}
+	if save != nil {
+		game.Save = func(buf []byte) ([]byte, error) {
+			defer b.saves.add(time.Now())
+			return save(buf)
+		}
+	}
+}
+
+func (t *timings) add(began time.Time) {
+	t.took[t.count%len(t.took)] = time.Since(began)
+	t.count++
 }
 
 // usual is the lower quartile, which other programs' bursts of work do not move.

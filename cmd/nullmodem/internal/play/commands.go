@@ -1,6 +1,7 @@
 package play
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ type starting struct {
 	players []string // once the lobby has them in this order
 }
 
-// do runs a command on the session's goroutine, between two frames.
+// do runs a command on the session's goroutine.
 func (s *Session) do(command func() error) error {
 	result := make(chan error, 1)
 	select {
@@ -44,16 +45,18 @@ func (s *Session) asHost(command func(*lobby.State) error) error {
 // game that is running goes on until the next start. Only the host may.
 func (s *Session) Choose(game *Game, rules Rules) error {
 	return s.asHost(func(*lobby.State) error {
-		if game == nil {
-			if game = s.game; s.console == nil {
-				return fmt.Errorf("choose a game: %w", s.problem)
-			}
+		if game == nil && s.loader.loaded == nil {
+			return fmt.Errorf("choose a game: %w", s.loader.problem)
 		}
-		settings, err := s.choose(game, rules)
+		settings, chosen, err := s.loader.choose(cmp.Or(game, s.loader.atHand), rules)
 		if err != nil {
 			return err
 		}
-		s.chosen, s.said.settings = game, settings.Details
+		s.loader.chosen, s.said.settings = chosen.game, settings.Details
+		if s.phase != playing {
+			s.loader.take(settings, chosen)
+			s.settle()
+		}
 		return s.room.Configure(settings)
 	})
 }
@@ -68,7 +71,7 @@ func (s *Session) Start() error {
 			return s.room.End()
 		}
 		if lacking := s.lacking(state, state.Players); len(lacking) > 0 {
-			return fmt.Errorf("%s cannot play %s yet", strings.Join(lacking, " and "), s.setup.Title)
+			return fmt.Errorf("%s cannot play %s yet", strings.Join(lacking, " and "), s.loader.setup.Title)
 		}
 		s.starting = &starting{}
 		return nil
@@ -78,7 +81,7 @@ func (s *Session) Start() error {
 // Reset presses the reset button of the running game. Only the host may.
 func (s *Session) Reset() error {
 	return s.asHost(func(state *lobby.State) error {
-		if state.Running && s.setup.Link != "" {
+		if state.Running && s.loader.setup.Link != "" {
 			s.starting = &starting{} // each is switched off and on, and keeps its save
 			return s.room.End()
 		}
@@ -96,7 +99,7 @@ func (s *Session) Reset() error {
 func (s *Session) Arrange(players []string) error {
 	return s.asHost(func(state *lobby.State) error {
 		if lacking := s.lacking(state, players); len(lacking) > 0 && state.Running {
-			return fmt.Errorf("%s cannot play %s", strings.Join(lacking, " and "), s.setup.Title)
+			return fmt.Errorf("%s cannot play %s", strings.Join(lacking, " and "), s.loader.setup.Title)
 		}
 		err := s.room.Arrange(players)
 		if err == nil && s.resumable(state) {
@@ -110,15 +113,16 @@ func (s *Session) Arrange(players []string) error {
 func (s *Session) UseSave(take bool) error {
 	return s.do(func() error {
 		offer := s.Status().Offer
-		if offer == nil || s.running {
+		if offer == nil || s.phase != waiting {
 			return errors.New("no save is on offer now")
 		}
 		if take {
-			if err := s.config.adoptSave(s.game, offer.Path); err != nil {
+			l := s.loader.loaded
+			if err := s.config.store().Adopt(s.config.saved(l.game, l.setup.Core), offer.Path); err != nil {
 				return err
 			}
 		}
-		s.update(func(status *Status) { status.Offer = nil })
+		s.status.update(func(status *Status) { status.Offer = nil })
 		return nil
 	})
 }
@@ -128,14 +132,15 @@ func (s *Session) UseSave(take bool) error {
 // may be any cartridge.
 func (s *Session) Retry(game *Game) error {
 	return s.do(func() error {
-		if err := s.bring(game, s.setup); err != nil {
+		l := &s.loader
+		if err := l.bring(game, l.setup); err != nil {
 			return err
 		}
-		if game != nil && s.setup.Link != "" {
-			s.chosen, s.loaded = game, nil // it goes in between games
+		if game != nil && l.setup.Link != "" {
+			l.chosen, l.details = game, nil // it goes in between games
 		}
-		if s.problem != nil {
-			s.chosen, s.loaded, s.played = game, nil, nil
+		if s.phase == unable || s.phase == sittingOut {
+			l.chosen, l.details, s.last, s.failure = game, nil, nil, nil
 		}
 		return nil
 	})
@@ -143,15 +148,15 @@ func (s *Session) Retry(game *Game) error {
 
 // resumable reports whether a new run could go on from this machine's console.
 func (s *Session) resumable(state *lobby.State) bool {
-	return state.Running && s.Status().Playing && state.Settings.Options.FromHost &&
-		state.Settings.Seats == len(s.played.Seats) && string(state.Settings.Details) == string(s.played.Settings.Details)
+	return state.Running && s.phase == playing && s.Status().Playing && state.Settings.Options.FromHost &&
+		state.Settings.Seats == len(s.last.state.Start.Seats) && string(state.Settings.Details) == string(s.last.state.Start.Settings.Details)
 }
 
 // lacking names those of the players who are present and have not loaded the game.
 func (s *Session) lacking(state *lobby.State, players []string) []string {
 	var names []string
 	for _, m := range state.Members {
-		if slices.Contains(players, m.Person) && !m.Away && !HasGame(m, s.setup) {
+		if slices.Contains(players, m.Person) && !m.Away && !HasGame(m, s.loader.setup) {
 			names = append(names, m.Name)
 		}
 	}
@@ -164,17 +169,17 @@ func (s *Session) startIfDue(state *lobby.State) {
 	switch {
 	case wish == nil:
 		return
-	case state.Host != s.room.Self(), s.console == nil, wish.resume && !s.resumable(state):
+	case state.Host != s.room.Self(), s.phase == unable, wish.resume && !s.resumable(state):
 		s.starting = nil
 		return
-	case !wish.resume && (state.Running || len(s.lacking(state, state.Players)) > 0):
+	case !wish.resume && (state.Running || s.phase == playing || len(s.lacking(state, state.Players)) > 0):
 		return
 	case wish.players != nil && !slices.Equal(wish.players, state.Players):
 		return
 	}
 	o := opening{Clock: s.config.clock()}
 	if wish.resume {
-		o = opening{Clock: s.opening.Clock, Continue: true, Reset: wish.reset}
+		o = opening{Clock: s.last.opening.Clock, Continue: true, Reset: wish.reset}
 	}
 	config, err := json.Marshal(o)
 	if err == nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/emu"
 )
 
 // traitsKey is the key under which each member keeps its traits.
@@ -25,45 +25,46 @@ type traits struct {
 	name string // of the member
 }
 
-// shareTraits tells the room those of a core that has just been loaded.
-func (s *Session) shareTraits() {
-	core, ok := s.console.(*libretro.Console)
-	if !ok || s.said.traits == string(s.loaded) {
-		return
+func traitsOf(console emu.Console, setup Setup) traits {
+	t := traits{Hash: setup.Hash, Version: console.Info().Version, HidesMemory: console.Info().HidesMemory}
+	if user, ok := console.(emu.BIOSUser); ok {
+		t.BIOS = user.BIOS()
 	}
-	own := traits{Hash: s.setup.Hash, Version: core.Info().Version, HidesMemory: core.Info().HidesMemory, BIOS: core.BIOS()}
-	for name, sum := range own.BIOS {
-		own.BIOS[name] = sum[:12]
+	for name, sum := range t.BIOS {
+		t.BIOS[name] = sum[:12]
 	}
-	if data, err := json.Marshal(own); err == nil && s.room.Keep(traitsKey, data) == nil {
-		s.said.traits = string(s.loaded)
-	}
+	return t
 }
 
-// roomTraits returns those of the members who have loaded the room's game, this one's first.
-func (s *Session) roomTraits() (all []traits) {
-	state := s.room.Lobby()
-	for _, m := range s.room.Kept() {
+// noteTraits reads those of the members who have loaded the game, this one's first.
+func (r *run) noteTraits() {
+	var all []traits
+	state := r.room.Lobby()
+	for _, m := range r.room.Kept() {
 		var t traits
 		member, present := state.Member(m.From)
-		if m.Key != traitsKey || !present || json.Unmarshal(m.Data, &t) != nil || t.Hash != s.setup.Hash {
+		if m.Key != traitsKey || !present || json.Unmarshal(m.Data, &t) != nil || t.Hash != r.setup.Hash {
 			continue
 		}
-		if t.name = member.Name; m.From == s.room.Self() {
+		t.name = member.Name
+		if m.From == r.room.Self() {
 			all = slices.Insert(all, 0, t)
 		} else {
 			all = append(all, t)
 		}
 	}
-	return all
+	if len(all) > 1 {
+		r.traits = all
+	}
 }
 
 // warnOfHiddenMemory tells the player, once for each core, if desyncs cannot be noticed.
-func (s *Session) warnOfHiddenMemory() {
-	hidden := s.console.Info().HidesMemory || slices.ContainsFunc(s.roomTraits(), func(t traits) bool { return t.HidesMemory })
-	if hidden && s.hiddenCore != s.setup.Core {
-		s.hiddenCore = s.setup.Core
-		s.config.warn(fmt.Sprintf("the core %s does not show its memory, so a desync cannot be noticed: if your games drift apart, the host should start again", s.setup.Core))
+func (r *run) warnOfHiddenMemory(console emu.Console) {
+	r.noteTraits()
+	hidden := console.Info().HidesMemory || slices.ContainsFunc(r.traits, func(t traits) bool { return t.HidesMemory })
+	if hidden && r.hiddenCore != r.setup.Core {
+		r.hiddenCore = r.setup.Core
+		r.config.warn(fmt.Sprintf("the core %s does not show its memory, so a desync cannot be noticed: if your games drift apart, the host should start again", r.setup.Core))
 	}
 }
 

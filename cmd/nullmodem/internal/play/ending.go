@@ -2,18 +2,19 @@ package play
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
-	"github.com/nullmodem-net/nullmodem/emu/ngpc"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 // conclude ends a match for a cause, which is nil if nothing went wrong. Whatever that
 // is, it stores the saves and the recording. It closes the console, unless m.goesOn.
-func (m *match) conclude(cause error, rollbacks int) error {
+func (m *match) conclude(cause error) error {
 	err := cause
 	if err == nil && m.started && m.config.Last != nil {
 		var ram []byte
@@ -29,17 +30,23 @@ func (m *match) conclude(cause error, rollbacks int) error {
 		return err
 	}
 	m.config.report(Event{
-		Kind: Done, Frames: m.confirmed.frames, Fingerprint: m.confirmed.sum, Rollbacks: rollbacks,
+		Kind: Done, Frames: m.confirmed.frames, Fingerprint: m.confirmed.sum, Rollbacks: m.rollbacks,
 		Took: cmp.Or(m.ended, time.Now()).Sub(m.began),
 	})
 	return nil
 }
 
-// saving reports whether a console is in the middle of a save. Linked consoles save a
-// trade together, so the other player's counts too.
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+}
+
+// isOrderlyEnd reports whether an error only says that the player or the host has ended the game.
+func isOrderlyEnd(err error) bool { return isAny(err, context.Canceled, node.ErrEnded) }
+
+// saving reports whether the game is in the middle of a save.
 func (m *match) saving() bool {
-	if p, ok := m.console.(*pair); ok && len(m.savers) > 0 {
-		return p.Console(0).Saving() || p.Console(1).Saving()
+	if flash, ok := m.console.(emu.Flash); ok {
+		return flash.Saving()
 	}
 	return slices.ContainsFunc(m.savers, func(s *saver) bool { return s.saving(m.next) })
 }
@@ -48,10 +55,10 @@ func (m *match) saving() bool {
 // people do stop the moment that a game says "saved". The console plays on alone for
 // that, unseen and with nothing pressed, and so confirms its own frames.
 func (m *match) finishSaving() {
-	if !m.started || m.config.Frames > 0 && m.confirmed.frames >= m.config.Frames {
+	if !m.started || m.isDone() || len(m.savers) == 0 {
 		return
 	}
-	if m.endedByHost && m.endTogether() != nil {
+	if m.endsTogether && m.endTogether() != nil {
 		return
 	}
 	if !m.saving() && !slices.ContainsFunc(m.savers, (*saver).savedUnconfirmed) {
@@ -59,7 +66,7 @@ func (m *match) finishSaving() {
 	}
 	idle := make([]emu.Pad, m.ports)
 	for end := m.next + longestSave; m.next < end && m.saving(); {
-		if err := m.stepUnseen(idle); errors.Is(err, ngpc.ErrStopped) {
+		if err := m.stepUnseen(idle); errors.Is(err, emu.ErrStopped) {
 			break
 		} else if err != nil {
 			return // a core that has crashed cannot finish
@@ -68,6 +75,40 @@ func (m *match) finishSaving() {
 	for _, s := range m.savers {
 		s.confirmAll()
 	}
+}
+
+// history is a mirror's confirmed pads since its last checkpoint. A nil one keeps nothing.
+type history struct{ pads [][2]emu.Pad }
+
+func (h *history) restart() {
+	if h != nil {
+		h.pads = h.pads[:0]
+	}
+}
+
+func (h *history) add(inputs [][]byte) {
+	if h != nil {
+		h.pads = append(h.pads, [2]emu.Pad{readPad(inputs[0]), readPad(inputs[1])})
+	}
+}
+
+// endTogether puts a mirror back to the frame at which the host ended it, which is the
+// same on both machines, and runs it on past any frame that a player can have seen. Both
+// machines then finish the same saves, so a trade is kept by both players or by neither.
+func (m *match) endTogether() error {
+	if m.next-m.final > restFor {
+		return nil // the log was too far behind, and what the player saw stands
+	}
+	if err := m.console.Restore(m.confirmed.state); err != nil {
+		return err
+	}
+	m.next = m.confirmed.frames
+	for _, pads := range append(m.history.pads, make([][2]emu.Pad, restFor)...) {
+		if err := m.stepUnseen(pads[:]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // stepUnseen runs a frame that is neither shown nor recorded.

@@ -13,7 +13,10 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/emu/ngpc"
+	"github.com/nullmodem-net/nullmodem/emu/paddles"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -42,7 +45,7 @@ func arrive(t *testing.T, home string, game *play.Game, rules *play.Rules, entra
 	g := &guest{t: t, dir: n.Home().Dir()}
 	g.held.Store(uint32(emu.A | emu.Right))
 	config := play.Config{
-		Dir: g.dir, GameDirs: func() []string { return gameDirs },
+		Systems: systems.All("", ""), Dir: g.dir, GameDirs: func() []string { return gameDirs },
 		Pads: func(int, int) emu.Pad { return emu.Pad{Buttons: emu.Buttons(g.held.Load())} },
 		Report: func(e play.Event) {
 			g.mu.Lock()
@@ -98,7 +101,7 @@ func (g *guest) save(folder string) []byte {
 
 func (g *guest) playsAlone(game *play.Game) []byte {
 	g.t.Helper()
-	if err := play.Alone(g.t.Context(), play.Config{Dir: g.dir, Frames: 30, Pads: play.Bot(5)}, game, play.Solo{}); err != nil || g.save("") == nil {
+	if err := play.Alone(g.t.Context(), play.Config{Systems: systems.All("", ""), Dir: g.dir, Frames: 30, Pads: play.Bot(5)}, game, play.Solo{}); err != nil || g.save("") == nil {
 		g.t.Fatalf("playing alone gave %v, or left no save", err)
 	}
 	return g.save("")
@@ -286,7 +289,7 @@ func TestTheHostsRolePassesOverAMachineWithNobodyAtIt(t *testing.T) {
 	defer n.Close()
 	listing, err := n.Find(t.Context(), "den")
 	if err == nil {
-		_, err = play.Join(t.Context(), n, play.Config{Unattended: true}, game, listing, node.Entrance{})
+		_, err = play.Join(t.Context(), n, play.Config{Systems: systems.All("", ""), Unattended: true}, game, listing, node.Entrance{})
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -352,5 +355,60 @@ func TestAnotherProgramsRoomSendsPeopleToTheirFrontend(t *testing.T) {
 	}
 	if want := "an N64 room is joined from its frontend"; err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("joining gave %v, want %q", err, want)
+	}
+}
+
+func TestAHandheldsRoomIsJoinedOnTheHostsEmulator(t *testing.T) {
+	game := emu.Game{Path: "a.ngc", Ext: "ngc"}
+	for _, c := range []struct{ named, hosts, want string }{
+		{"", "", ngpc.Name}, {"mednafen_ngp", "", ""}, {"", "Beetle NeoPop", ""}, {"mednafen_ngp", ngpc.Name, ngpc.Name},
+	} {
+		config := play.Config{Systems: systems.All(c.named, "")}
+		if got := config.System(game, c.hosts).Name(); got != c.want {
+			t.Errorf("with the core %q named, and the host on %q, the system is %q", c.named, c.hosts, got)
+		}
+	}
+}
+
+// slowSystem takes as long to open a console as its channel says.
+type slowSystem struct {
+	paddles.System
+	opening chan chan struct{}
+}
+
+func (s slowSystem) Open(config emu.Config) (emu.Console, error) {
+	if config.Seats == 3 {
+		proceed := make(chan struct{})
+		s.opening <- proceed
+		<-proceed
+	}
+	return s.System.Open(config)
+}
+
+func TestAGamePlaysOnWhileNewSettingsAreTried(t *testing.T) {
+	n, err := node.Start(node.Config{App: "test", Home: t.TempDir(), NoMDNS: true, Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer n.Close()
+	game, _ := play.LoadGame(play.Paddles)
+	system := slowSystem{opening: make(chan chan struct{})}
+	config := play.Config{Systems: []emu.System{system}, Dir: t.TempDir(), StartAt: 1, Unattended: true}
+	g := &guest{t: t}
+	if g.Session, err = play.Host(n, config, game, play.Rules{}, node.RoomConfig{}, node.Entrance{}); err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	results := make(chan error)
+	go func() { results <- g.Run(ctx) }()
+	g.until("the game", func() bool { return g.Status().Playing })
+	go func() { results <- g.Choose(nil, play.Rules{Seats: 3}) }()
+	proceed, frame := <-system.opening, g.Status().Frame
+	g.until("more frames", func() bool { return g.Status().Frame > frame+10 })
+	close(proceed)
+	err = <-results
+	stop()
+	if err = errors.Join(err, <-results); err != nil {
+		t.Error(err)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/linked"
+	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/gamefile"
 )
 
@@ -20,7 +22,7 @@ var ErrNoGame = errors.New("you do not have the game")
 // Game is something to play: a file, or paddles.
 type Game struct {
 	Title, Hash string
-	file        *gamefile.File
+	file        emu.Game
 }
 
 // LoadGame reads the game at a path. "paddles" and "" are the built-in game.
@@ -36,16 +38,11 @@ func LoadGame(path string) (*Game, error) {
 }
 
 func gameOf(file *gamefile.File) *Game {
-	g := &Game{Title: file.Name, Hash: file.Hash, file: file}
-	if !g.handheld() {
-		file.Data = nil // a core reads the game in its own process
-	}
-	return g
+	return &Game{Title: file.Name, Hash: file.Hash, file: emu.Game{Path: file.Path, Ext: file.Ext}}
 }
 
-// handheld reports whether the game is for the built-in Neo Geo Pocket Color.
-func (g *Game) handheld() bool {
-	return g.file != nil && slices.Contains([]string{"ngp", "ngc", "ngpc", "npc"}, g.file.Ext)
+func (g *Game) handheld(language string) linked.Handheld {
+	return linked.Handheld{Title: g.Title, Hash: g.Hash, Game: g.file, Language: language}
 }
 
 func describeGame(title, hash string) string {
@@ -76,7 +73,7 @@ func (c *Config) findGame(ctx context.Context, atHand *Game, title, hash string)
 	}
 	cache := LibraryCache(c.Dir)
 	file, err := cache.Find(ctx, dirs, hash)
-	if errors.Is(err, gamefile.ErrNotFound) && atHand != nil && atHand.file != nil {
+	if errors.Is(err, gamefile.ErrNotFound) && atHand != nil && atHand.file.Path != "" {
 		beside := filepath.Dir(atHand.file.Path)
 		dirs = append(slices.Clip(dirs), beside)
 		file, err = cache.FindAmong(ctx, beside, hash)
@@ -98,7 +95,7 @@ func (c *Config) findGame(ctx context.Context, atHand *Game, title, hash string)
 }
 
 func (c *Config) checkGame(game *Game) error {
-	if c.CheckGame == nil || game.file == nil {
+	if c.CheckGame == nil || game.file.Path == "" {
 		return nil
 	}
 	return c.CheckGame(game.file.Path)

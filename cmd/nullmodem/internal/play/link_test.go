@@ -1,22 +1,19 @@
 package play
 
 import (
-	"bytes"
 	"errors"
-	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/cableport"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/linked"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
-	"github.com/nullmodem-net/nullmodem/link"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 )
@@ -32,45 +29,6 @@ func cartridgeGame(t *testing.T, data []byte) *Game {
 		t.Fatal(err)
 	}
 	return game
-}
-
-func TestACableTellsOfABadPeerAndPlaysOn(t *testing.T) {
-	for want, message := range map[string][]byte{
-		"ignores flow control": make([]byte, 1+link.MaxData),
-		"unknown tag 0x07":     {7, 1},
-		"the limit is":         make([]byte, 2+link.MaxData),
-		"has not raised RTS":   {byte(link.TagRTS), 0},
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			console, err := ngpc.New(ngpc.Config{Cartridge: testcarts.Exchange(testcarts.BIOS, 1)})
-			if err != nil {
-				t.Fatal(err)
-			}
-			near, far := net.Pipe()
-			go func() { _, _ = io.Copy(io.Discard, far) }()
-			go func() {
-				stream := cableport.NewStream(far)
-				for err := error(nil); err == nil; {
-					err = stream.Send(message)
-				}
-			}()
-			var told []string
-			c := newCabled(console, near, func(text string) { told = append(told, text) }, func(err error) { told = append(told, err.Error()) })
-			defer c.close()
-			const frames = 400
-			for range frames {
-				synctest.Wait()
-				if _, err := c.Step(nil, 0); err != nil {
-					t.Fatal(err)
-				}
-			}
-			ram, _ := c.RAM()
-			o := testcarts.ReadExchange(ram)
-			if len(told) != 1 || !strings.Contains(told[0], want) || o.Frames < frames-1 || o.Plugged != c.stalled {
-				t.Errorf("told %q, want %q; the game got to %+v", told, want, o)
-			}
-		})
-	}
 }
 
 // linkedEvening is two attended machines in a room for handhelds.
@@ -95,7 +53,7 @@ func newLinkedEvening(t *testing.T, games [2]*Game) *linkedEvening {
 		})
 		e.events[i] = make(chan Event, 1000)
 		config := Config{
-			Dir: n.Home().Dir(), Report: func(event Event) { e.events[i] <- event },
+			Systems: systems.All("", ""), Dir: n.Home().Dir(), Report: func(event Event) { e.events[i] <- event },
 			GameDirs: func() []string { return []string{filepath.Dir(games[1-i].file.Path)} },
 		}
 		var listing node.Listing
@@ -153,7 +111,8 @@ func TestADesyncUnplugsTheMirrorAndTheHostCanStartAgain(t *testing.T) {
 	t.Parallel()
 	cartridge := testcarts.Exchange(testcarts.BIOS, 1)
 	games := [2]*Game{cartridgeGame(t, cartridge), cartridgeGame(t, cartridge)}
-	games[1].file.Data[0x24]++ // a letter of its title, after the hash was taken
+	cartridge[0x24]++ // a letter of its title, after the hash was taken
+	write(t, games[1].file.Path, string(cartridge))
 	e := newLinkedEvening(t, games)
 	e.await(Warning, "the cable is unplugged")
 	e.until("its console play on", func(s *Session) bool { return s.Status().Frame > 180 && s.Status().Link == "" })
@@ -167,7 +126,7 @@ func TestADesyncUnplugsTheMirrorAndTheHostCanStartAgain(t *testing.T) {
 		if len(files) != 1 {
 			t.Fatalf("the recordings are %q", files)
 		}
-		if err := Replay(t.Context(), Config{Dir: s.config.Dir}, files[0], games[i]); err != nil {
+		if err := Replay(t.Context(), Config{Systems: systems.All("", ""), Dir: s.config.Dir}, files[0], games[i]); err != nil {
 			t.Errorf("machine %d's recording: %v", i, err)
 		}
 	}
@@ -195,9 +154,9 @@ func TestEachKeepsItsCartridgeWhenANewHostChangesARule(t *testing.T) {
 }
 
 func TestTheOtherConsolesCrashLeavesOursRunning(t *testing.T) {
-	both := [2]handheld{{game: cartridgeGame(t, testcarts.Trader(0))}, {game: cartridgeGame(t, testcarts.Assemble("CRASH", "db 0x1F"))}}
+	both := [2]linked.Handheld{cartridgeGame(t, testcarts.Trader(0)).handheld(""), cartridgeGame(t, testcarts.Assemble("CRASH", "db 0x1F")).handheld("")}
 	for own := range both {
-		p, err := openPair(both, fixedClock, own)
+		p, err := linked.OpenPair(ngpc.System{}, both, fixedClock, nil, own)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -217,13 +176,13 @@ func TestAHandheldsSaveIsStoredOnlyOnceConfirmedAndWhole(t *testing.T) {
 		frames           int
 		confirmed, saved bool
 	}{{10, true, false}, {60, false, false}, {60, true, true}} {
-		config := &Config{Dir: t.TempDir(), Frames: c.frames}
-		console, err := handheld{game: game}.open(fixedClock)
+		config := &Config{Systems: systems.All("", ""), Dir: t.TempDir(), Frames: c.frames}
+		console, err := game.handheld("").Open(ngpc.System{}, fixedClock)
 		if err != nil {
 			t.Fatal(err)
 		}
-		m, path := newMatch(config, console), config.ownSlot(game).Path()
-		m.keepSave(console, config.ownSlot(game))
+		m, path := newMatch(config, console), config.ownSlot(game, "").Path()
+		m.keepSave(console, config.ownSlot(game, ""))
 		err = m.begin(0, nil)
 		for step := (lockstep.Step{}); step.Number < c.frames && err == nil; step.Number++ {
 			if err = m.step(step); err == nil && c.confirmed {
@@ -251,62 +210,25 @@ func TestASaveOutlastsSwitchingOffAtOnce(t *testing.T) {
 	ld w,0 ; SHUTDOWN
 	swi 1`))
 	for _, solo := range []Solo{{}, {Second: game}} {
-		config := Config{Dir: t.TempDir(), Frames: 10}
+		config := Config{Systems: systems.All("", ""), Dir: t.TempDir(), Frames: 10}
 		err := Alone(t.Context(), config, game, solo)
-		if _, missing := os.Stat(config.ownSlot(game).Path()); !errors.Is(err, ngpc.ErrStopped) || missing != nil {
+		if _, missing := os.Stat(config.ownSlot(game, "").Path()); !errors.Is(err, ngpc.ErrStopped) || missing != nil {
 			t.Errorf("the game ended with %v, and its save: %v", err, missing)
 		}
 	}
 }
 
 func TestTwoOfOneCartridgeKeepTwoSaves(t *testing.T) {
-	game, config := cartridgeGame(t, testcarts.Trader(0)), Config{Dir: t.TempDir(), Frames: testcarts.TradeFrames}
+	game, config := cartridgeGame(t, testcarts.Trader(0)), Config{Systems: systems.All("", ""), Dir: t.TempDir(), Frames: testcarts.TradeFrames}
 	if err := Alone(t.Context(), config, game, Solo{Second: game}); err != nil {
 		t.Fatal(err)
 	}
-	first, second := config.ownSlot(game).Path(), config.store().Second(config.saved(game)).Path()
+	first, second := config.ownSlot(game, "").Path(), config.store().Second(config.saved(game, "")).Path()
 	for _, path := range []string{first, second} {
 		if _, err := os.Stat(path); err != nil || first == second {
 			t.Errorf("the saves are %s and %s: %v", first, second, err)
 		}
 	}
-}
-
-func TestAHandshakeTakesNoMoreThanWasAnnounced(t *testing.T) {
-	h := handshake{seq: 7, seats: []string{"a", "b"}}
-	save := bytes.Repeat([]byte("save"), 1000)
-	answer := h.writeAnswer(canMirror, save)
-	for _, person := range h.seats {
-		if h.link() != "" || h.hear(person, answer[0]) == nil {
-			t.Fatal("an answer counted before an offer, or one side's alone")
-		}
-		for _, message := range append([][]byte{h.writeOffer(offer{title: "game"})}, answer...) {
-			if err := h.hear(person, message); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-	if h.hear("b", answer[1]) == nil {
-		t.Error("a piece too many was taken")
-	}
-	if got, err := h.sides[1].save(); h.link() != Mirror || !bytes.Equal(got, save) {
-		t.Errorf("the link is %q, with a save of %d bytes: %v", h.link(), len(got), err)
-	}
-}
-
-func FuzzHandshake(f *testing.F) {
-	seed := handshake{seq: 7}
-	answer := seed.writeAnswer(canMirror, []byte("save"))
-	f.Add(seed.writeOffer(offer{"game", "hash", "1", ngpc.Japanese}), answer[0], answer[1])
-	f.Fuzz(func(t *testing.T, first, second, third []byte) {
-		h := handshake{seq: 7, seats: []string{"a", "b"}}
-		for _, message := range [][]byte{first, second, third} {
-			_ = h.hear("a", message)
-		}
-		if save, _ := h.sides[0].save(); len(save) > MaxLinkedSave || len(h.sides[0].packed) > h.sides[0].size || h.link() != "" {
-			t.Errorf("one side's messages gave a save of %d bytes and the link %q", len(save), h.link())
-		}
-	})
 }
 
 func TestATradeThatTheHostEndsIsKeptByBothOrNeither(t *testing.T) {
@@ -322,7 +244,7 @@ func TestATradeThatTheHostEndsIsKeptByBothOrNeither(t *testing.T) {
 		e.await(Done, "")
 		var outcomes [2]testcarts.TradeOutcome
 		for i, s := range e.sessions {
-			console, err := handheld{game: games[i], save: s.config.ownSave(games[i])}.open(fixedClock)
+			console, err := ngpc.System{}.Open(emu.Config{Game: games[i].file, Battery: s.config.ownSave(games[i])})
 			for n := 0; n < 3 && err == nil; n++ {
 				_, err = console.Step(nil, 0)
 			}

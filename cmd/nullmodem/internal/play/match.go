@@ -3,17 +3,12 @@ package play
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"image"
-	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/saves"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/emu"
-	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
 
@@ -37,74 +32,79 @@ type match struct {
 	config  *Config
 	console emu.Console
 	ports   int
-	pads    []emu.Pad
-	input   []byte
-	sampled bool        // somebody plays on this machine
-	picture *image.RGBA // of the last frame, if that was drawn
-	began   time.Time
-	ended   time.Time // when the last of Config.Frames first ran; the log confirms it later
+	check   bool // as Config.Check
+	// advanced, if set, is told how far the frame loop has got.
+	advanced func(lockstep.Progress)
+	budget   *budget // of a match that rolls back
+
+	started   bool
+	next      int // the frame after the last that ran
+	final     int // the frame after the last that is confirmed
+	rollbacks int
+	pads      []emu.Pad
+	input     []byte
+	sampled   bool        // somebody plays on this machine
+	wasReset  bool        // since the last frame
+	picture   *image.RGBA // of the last frame, if that was drawn
+	began     time.Time
+	ended     time.Time // when the last of Config.Frames first ran; the log confirms it later
 
 	pending    [checkpoints]checkpoint
 	confirmed  checkpoint
 	savers     []*saver
 	recorder   *recording.Writer
 	recordPath string
-	history    *history
+	history    *history // of a match that may end together
 
-	started     bool
-	wasReset    bool // before the frame that is about to run
-	endedByHost bool // of a mirror whose cable is in
-	goesOn      bool // the room's next game goes on from this console
-	next        int  // the frame after the last that ran
-	final       int  // the frame after the last that is confirmed
-	// stopped is why a pair's own console stopped in frame stoppedAt, which may be a guess.
+	err        error // from a callback that cannot return one
+	failedSeat *int  // that of another player whose game could not be repaired
+	// stopped is why the console stopped in frame stoppedAt, which may be a guess.
 	stopped   error
 	stoppedAt int
+
+	// How it ends: the room's next game goes on from this console; or another machine
+	// finishes the same saves, from the same frame.
+	goesOn, endsTogether bool
 }
 
 func newMatch(config *Config, console emu.Console) *match {
 	if config.Opened != nil {
 		config.Opened(console.Info())
 	}
-	return &match{config: config, console: console, ports: max(console.Info().Ports, 1), began: time.Now()}
+	return &match{config: config, console: console, ports: max(console.Info().Ports, 1), check: config.Check, began: time.Now()}
 }
 
 // keepSave has the match keep the battery of its console, or of one of a pair, in a slot.
 func (m *match) keepSave(console emu.Console, slot *saves.Slot) {
-	if slot != nil {
-		m.savers = append(m.savers, newSaver(console.(batteryConsole), slot))
+	m.keep(console, newSaver(console, slot))
+}
+
+// keep has a saver, which may be nil or have served an earlier match, follow a console.
+func (m *match) keep(console emu.Console, s *saver) {
+	if s != nil {
+		s.console, m.savers = console.(batteryConsole), append(m.savers, s)
+		battery, _ := console.Battery() // a core that fails here fails its first step too
+		s.slot.Begin(len(battery))
 	}
 }
 
-// record has the match recorded: where the config says, or else under Dir.
-func (m *match) record(header recording.Header) error {
-	path, flags := m.config.Record, os.O_TRUNC
-	if m.config.recorded++; path != "" && m.config.recorded > 1 {
-		ext := filepath.Ext(path)
-		path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, ext), m.config.recorded, ext)
+// game describes the match to the netcode.
+func (m *match) game() lockstep.Game {
+	game := lockstep.Game{
+		Sample: m.sample, Step: m.step, Fingerprint: m.console.Fingerprint, Steps: m.config.Frames, Check: m.check,
+		Confirm: func(step lockstep.Step) { m.err = cmp.Or(m.err, m.confirm(step)) },
 	}
-	if err := recording.CheckReplaceable(path); err != nil {
-		return err
+	if m.console.Info().CanSave {
+		game.Save, game.Restore = m.console.Save, m.console.Restore
 	}
-	if header.Began = time.Now(); path == "" {
-		dir := RecordingsDir(m.config.Dir)
-		if err := errors.Join(os.MkdirAll(dir, 0o700), recording.Prune(dir, recording.MaxFolder)); err != nil {
-			return fmt.Errorf("cannot record: %w", err)
-		}
-		name := header.Began.Format("2006-01-02_150405.000_") + saves.FileName(header.Title) + recording.Ext
-		path, flags = filepath.Join(dir, name), os.O_EXCL
+	if m.budget != nil {
+		m.budget.measure(&game)
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, 0o644)
-	if err != nil {
-		return fmt.Errorf("cannot record: %w", err)
-	}
-	header.FrameRate = m.console.Info().FrameRate
-	m.recorder, m.recordPath = recording.NewWriter(file, header), path
-	return nil
+	return game
 }
 
-// RecordingsDir is where a node's matches are recorded.
-func RecordingsDir(dir string) string { return filepath.Join(dir, "recordings") }
+// isDone reports whether all of Config.Frames are confirmed.
+func (m *match) isDone() bool { return m.config.Frames > 0 && m.confirmed.frames >= m.config.Frames }
 
 // begin notes that the console is about to run a frame, as it stands or from a
 // state that it has just loaded.
@@ -115,10 +115,6 @@ func (m *match) begin(frame int, state []byte) (err error) {
 	for _, s := range m.savers {
 		if err := s.begin(frame, m.started && state != nil); err != nil {
 			return err
-		}
-		if !m.started {
-			battery, _ := s.console.Battery() // a core that fails here fails its first step too
-			s.slot.Begin(len(battery))
 		}
 	}
 	if !m.started {
@@ -156,7 +152,8 @@ func (m *match) pendingAfter(frame int) *checkpoint {
 }
 
 func (m *match) sample(frame, local int) []byte {
-	if m.input, m.sampled = m.input[:0], true; m.config.Pads != nil {
+	m.input, m.sampled = m.input[:0], true
+	if m.config.Pads != nil {
 		m.input = appendPad(m.input, m.config.Pads(frame, local))
 	}
 	return m.input
@@ -185,14 +182,14 @@ func (m *match) step(step lockstep.Step) error {
 	if err = m.noteSaves(step.Number, err); err != nil {
 		return err
 	}
-	if m.next = step.Number + 1; m.next == m.config.Frames && !step.Again {
+	m.next, m.picture = step.Number+1, frame.Picture
+	if m.next == m.config.Frames && !step.Again {
 		m.ended = time.Now()
 	}
-	if p, ok := m.console.(*pair); ok && (m.stopped == nil || step.Number <= m.stoppedAt) {
-		m.stopped, m.stoppedAt = p.stopped(), step.Number
-		p.warnStalled(m.config.warn)
+	if console, ok := m.console.(emu.Stopper); ok && (m.stopped == nil || step.Number <= m.stoppedAt) {
+		m.stopped, m.stoppedAt = console.Stopped(), step.Number
 	}
-	if m.picture = frame.Picture; want != 0 && screen != nil {
+	if want != 0 && screen != nil {
 		screen(frame)
 	}
 	if c := m.pendingAfter(step.Number); c != nil {
@@ -204,7 +201,7 @@ func (m *match) step(step lockstep.Step) error {
 // noteSaves looks at the batteries after a frame that ended with stepErr, and returns the
 // first error. A handheld that has stopped may have saved first.
 func (m *match) noteSaves(frame int, stepErr error) error {
-	if stepErr != nil && !errors.Is(stepErr, ngpc.ErrStopped) || frame < m.final {
+	if stepErr != nil && !errors.Is(stepErr, emu.ErrStopped) || frame < m.final {
 		return stepErr
 	}
 	for _, s := range m.savers {

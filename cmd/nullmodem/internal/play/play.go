@@ -6,32 +6,36 @@
 // every start is from the host's state. So a rematch, a reset and a change of
 // seats are all just another start.
 //
-// Two handhelds are the exception: each starts from its owner's cartridge and save,
-// no state is ever loaded, and the [Link] between them may be a stream of its own.
+// Two handhelds are the exception: each starts from its owner's cartridge and save, and
+// package linked joins them.
+//
+// A [Session] follows the lobby through its phases. Each start is a run, which plays a
+// match: one game on one console. A match has one frame loop, whose driver is the room,
+// this machine's players or a recording.
 package play
 
 import (
 	"context"
 	"image"
+	"math/rand/v2"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
-	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 )
 
-// Config says how this machine plays. The zero value needs only Dir.
+// Config says how this machine plays. It needs only Dir and Systems.
 type Config struct {
 	// Dir is where saves, recordings and the states of desyncs go.
 	Dir string
 	// GameDirs, if set, returns the folders in which to look for a game by its hash.
 	GameDirs func() []string
-	// Core is the path or name of the libretro core, and SystemDir the folder of BIOS files.
-	Core, SystemDir string
+	// Systems are those that can be played. The first that takes a game is chosen.
+	Systems []emu.System
 	// CheckGame, if set, may refuse the game at a path before it is played.
 	CheckGame func(path string) error
 	// Language is the setting of this player's handheld. With Link set to [Cable], it
 	// is joined to another by the cable whatever the room's rules say.
-	Language ngpc.Language
+	Language string
 	Link     Link
 
 	// Save, if set, is the path of a save that becomes the player's own for the first game.
@@ -120,3 +124,24 @@ func (c *Config) report(e Event) {
 }
 
 func (c *Config) warn(text string) { c.report(Event{Kind: Warning, Text: text}) }
+
+// fixedClock is what consoles are set to when results must repeat.
+var fixedClock = time.Date(2000, time.January, 1, 12, 0, 0, 0, time.UTC)
+
+// clock is what a console that is switched on now should be set to: the local
+// time of day, written as UTC so that every member's console shows the same.
+func (c *Config) clock() time.Time {
+	if c.Frames > 0 {
+		return fixedClock
+	}
+	now := time.Now()
+	_, offset := now.Zone()
+	return now.Add(time.Duration(offset) * time.Second).UTC().Truncate(time.Second)
+}
+
+func (c *Config) seed() uint64 {
+	if c.Frames > 0 {
+		return 1
+	}
+	return rand.Uint64()
+}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/linked"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/lockstep"
@@ -32,16 +33,14 @@ func Replay(ctx context.Context, config Config, path string, game *Game, more ..
 	if err != nil {
 		return err
 	}
-	defer console.Close()
 	config.warnAbout(console, setup)
-	p := replay{match: newMatch(&config, console), title: h.Title, wrongAt: -1}
-	p.pace = p.pacer()
-	if err := p.play(ctx, r); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	p := &replay{match: newMatch(&config, console), reader: r, wrongAt: -1}
+	p.clock = p.ownClock()
+	if err := p.play(ctx); err != nil {
+		return p.conclude(fmt.Errorf("%s: %w", path, err))
 	}
-	p.confirmed, err = p.checkpoint(p.frame)
-	p.started = true
-	return p.conclude(err, 0)
+	p.confirmed, err = p.checkpoint(p.next)
+	return p.conclude(err)
 }
 
 // openRecorded switches on what a recording was made with.
@@ -66,44 +65,60 @@ func (c *Config) openRecorded(ctx context.Context, h recording.Header, setup Set
 	if err != nil {
 		return nil, err
 	}
-	return openPair([2]handheld{{game: game}, {game: second}}, h.Clock) // the first state has the rest
+	system, ok := c.System(game.file, h.Core).(emu.Linker)
+	if !ok {
+		return nil, fmt.Errorf("the recording is of two linked consoles, and %s has no link port", h.Core)
+	}
+	both := [2]linked.Handheld{game.handheld(""), second.handheld("")} // the first state has the rest
+	return linked.OpenPair(system, both, h.Clock, c.warn)
 }
 
+// replay drives a match by a recording.
 type replay struct {
+	clock
 	*match
-	title     string
-	pace      *pacer
-	frame     int
-	announced bool
-	wrongAt   int // the frame after which the fingerprints first differed, or -1
-	seated    [lockstep.MaxSeats]bool
+	reader  *recording.Reader
+	part    recording.Part // with the inputs that are still to run
+	wrongAt int            // the frame after which the fingerprints first differed, or -1
+	seated  [lockstep.MaxSeats]bool
 }
 
-func (p *replay) over(ctx context.Context) bool {
-	return ctx.Err() != nil || p.config.Frames > 0 && p.frame >= p.config.Frames
-}
-
-func (p *replay) play(ctx context.Context, r *recording.Reader) error {
-	for !p.over(ctx) {
-		part, err := r.Next()
-		if errors.Is(err, recording.ErrCutShort) && p.announced {
-			p.config.warn(fmt.Sprintf("%v: it ends at frame %d", err, p.frame))
-			break
-		}
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err == nil && part.Inputs == nil {
-			err = p.load(part)
-		} else if err == nil {
-			err = p.run(ctx, part)
-		}
-		if err != nil {
-			return fmt.Errorf("at frame %d: %w", p.frame, err)
-		}
+func (p *replay) play(ctx context.Context) error {
+	// The first state is loaded at once, so that a page has something to show and unpause.
+	err := p.readSteps()
+	if err == nil {
+		err = p.run(ctx, p)
+	}
+	switch {
+	case errors.Is(err, recording.ErrCutShort) && p.started:
+		p.config.warn(fmt.Sprintf("%v: it ends at frame %d", err, p.next))
+	case err != nil && !errors.Is(err, io.EOF) && !isOrderlyEnd(err):
+		return fmt.Errorf("at frame %d: %w", p.next, err)
 	}
 	if p.wrongAt >= 0 {
 		return fmt.Errorf("the game differs from the one recorded after frame %d: use the same core, version and BIOS files", p.wrongAt)
+	}
+	return nil
+}
+
+// readSteps reads on to the next inputs, and loads any state before them.
+func (p *replay) readSteps() (err error) {
+	for len(p.part.Inputs) == 0 {
+		if p.part, err = p.reader.Next(); err != nil {
+			return err
+		}
+		if p.part.Inputs == nil {
+			if err := p.load(p.part); err != nil {
+				return err
+			}
+		}
+		if !p.started {
+			p.started = true
+			p.config.report(Event{Kind: Started, Seat: -1, Frame: p.next, Text: p.reader.Header.Title})
+		}
+		if p.part.Step != p.next {
+			return recording.ErrDamaged
+		}
 	}
 	return nil
 }
@@ -112,48 +127,38 @@ func (p *replay) load(part recording.Part) error {
 	if err := p.console.Restore(part.State); err != nil {
 		return err
 	}
-	if p.frame = part.Step; p.wrongAt >= 0 {
+	p.next = part.Step
+	if p.wrongAt >= 0 {
 		p.wrongAt = -1
-		p.config.report(Event{Kind: Repaired, Frame: p.frame})
+		p.config.report(Event{Kind: Repaired, Frame: part.Step})
 	}
-	p.start()
 	return nil
 }
 
-func (p *replay) start() {
-	if !p.announced {
-		p.announced = true
-		p.config.report(Event{Kind: Started, Seat: -1, Frame: p.frame, Text: p.title})
+func (p *replay) Advance() (progress lockstep.Progress, err error) {
+	frame, limit := p.next, p.config.Frames
+	if limit > 0 && frame >= limit {
+		return lockstep.Progress{Done: true}, nil
 	}
-}
-
-func (p *replay) run(ctx context.Context, part recording.Part) error {
-	if p.start(); part.Step != p.frame {
-		return recording.ErrDamaged
+	inputs := p.part.Inputs[0]
+	p.part.Inputs = p.part.Inputs[1:]
+	for seat, input := range inputs {
+		if playing := input != nil; playing != p.seated[seat] {
+			p.seated[seat] = playing
+			p.config.report(Event{Kind: Seat, Seat: seat, Playing: playing, Frame: frame})
+		}
 	}
-	for i, inputs := range part.Inputs {
-		if p.over(ctx) || !p.pace.wait(ctx) {
-			return nil
-		}
-		if err := p.between(ctx); err != nil {
-			return err
-		}
-		for seat, input := range inputs {
-			if playing := input != nil; playing != p.seated[seat] {
-				p.seated[seat] = playing
-				p.config.report(Event{Kind: Seat, Seat: seat, Playing: playing, Frame: p.frame})
-			}
-		}
-		shown := p.config.Screen != nil || i == len(part.Inputs)-1 || p.frame+1 == p.config.Frames
-		if err := p.step(lockstep.Step{Number: p.frame, Inputs: inputs, Shown: shown}); err != nil {
-			return err
-		}
-		p.frame++
+	last := len(p.part.Inputs) == 0
+	if err := p.step(lockstep.Step{Number: frame, Inputs: inputs, Shown: p.config.Screen != nil || last || frame+1 == limit}); err != nil || !last {
+		return progress, err
 	}
 	sum, err := p.console.Fingerprint()
-	if err == nil && sum != part.Fingerprint && p.wrongAt < 0 {
-		p.wrongAt = p.frame - 1
-		p.config.report(Event{Kind: Desync, Frame: p.wrongAt})
+	if err == nil && sum != p.part.Fingerprint && p.wrongAt < 0 {
+		p.wrongAt = frame
+		p.config.report(Event{Kind: Desync, Frame: frame})
 	}
-	return err
+	if err != nil || frame+1 == limit {
+		return lockstep.Progress{Done: true}, err
+	}
+	return progress, p.readSteps()
 }

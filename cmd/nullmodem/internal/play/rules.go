@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/linked"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -15,6 +16,12 @@ import (
 
 // DefaultRollback is the frames of guessing where the game can do it.
 const DefaultRollback = 8
+
+// Link is a way to join two handhelds over the network.
+type Link = linked.Way
+
+// The ways.
+const Mirror, Cable = linked.Mirror, linked.Cable
 
 // Rules are the host's choices for a game.
 type Rules struct {
@@ -26,7 +33,7 @@ type Rules struct {
 	Rollback *int
 	Options  map[string]string
 	Devices  map[int]string
-	// Link is for a handheld's game with two seats, where it is [Mirror] if empty.
+	// Link is for a handheld's game with two seats, where it is a mirror if empty.
 	Link Link
 }
 
@@ -49,6 +56,23 @@ func (r Rules) settings(setup Setup, info emu.Info) (lobby.Settings, error) {
 	game, err := json.Marshal(setup)
 	settings := lobby.Settings{Seats: r.seats(), Options: run, Details: game}
 	return settings, cmp.Or(err, settings.Check())
+}
+
+// Setup says what a room plays, and on what. It is the Details of the lobby's settings.
+type Setup struct {
+	Title string `json:"title"`
+	Hash  string `json:"hash"`
+	// Core and Version are the host's. Members must have that core, in any version.
+	Core    string `json:"core"`
+	Version string `json:"version"`
+	// Options and Devices are the core's, and hold for all.
+	Options map[string]string `json:"options,omitempty"`
+	Devices map[int]string    `json:"devices,omitempty"`
+	// StartAt is the first host's [Config.StartAt], for whoever is host after it.
+	StartAt int `json:"start_at,omitempty"`
+	// Link, if set, says that each player brings a handheld, and how the two are
+	// joined if they can be. Their cartridges may then differ from the host's.
+	Link Link `json:"link,omitempty"`
 }
 
 // ParseSetup reads the Details of a lobby's settings.

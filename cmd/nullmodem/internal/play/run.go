@@ -19,285 +19,194 @@ import (
 // awaitSaveFor is how long a player who quits may wait for its save to be confirmed.
 const awaitSaveFor = 3 * time.Second
 
-// play plays one run of the room, and reports whether config.Frames have been played.
-func (s *Session) play(ctx context.Context, state *lobby.State) (done bool) {
-	if s.played = state.Start; s.sittingOut != nil {
-		s.rejoin()
-	}
-	s.load(ctx, state.Start.Settings.Details)
-	s.announce(state)
-	s.offerSave(state)
-	err := s.problem
-	if s.console != nil {
-		playRun := s.playRun
-		if s.setup.Link != "" {
-			playRun = s.playLinked
-		}
-		done, err = playRun(ctx, state)
-		if errors.Is(err, lockstep.ErrDesync) && !s.config.Unattended {
-			s.sittingOut, err = err, nil // the next game may do better
-		}
-		if err != nil {
-			s.unload()
-		} else if s.console == nil && !done && ctx.Err() == nil {
-			err = s.reload()
-		}
-		s.setProblem(cmp.Or(err, s.sittingOut))
-	}
-	if err != nil {
-		s.room.Play(state.Start, lockstep.Game{}).Stop() // nobody should wait for our seats
-	}
-	return done
+// run is this machine's part in one start of a room. It plays on a goroutine of its own,
+// and belongs to the session again once that has ended.
+type run struct {
+	*shared
+	*loaded
+	state   *lobby.State // with the start
+	opening opening
+	lineage lineage
+	// hostsSave says that this machine's save, or its console, is the one to start from.
+	hostsSave bool
+
+	match *match
+	// watches says that an error concerns only this game, which the machine does not play in.
+	watches bool
+	traits  []traits // as of the latest desync: a member whose game fails may leave at once
+}
+
+// shared is what a session's runs have in common with it and each other.
+type shared struct {
+	config Config
+	room   *node.Room
+	status guardedStatus
+
+	// These belong to the run that plays.
+	inbox                []node.Message // about a start that has not been played yet
+	slowCore, hiddenCore string         // the last of which the player was told so
 }
 
 // lineage follows one save through the runs that go on from each other. Only what
 // this session has seen for itself counts: after a restart, the player's own save
 // may have moved on from the one that a match began with.
 type lineage struct {
-	run   int
-	game  string // its hash
-	slot  *saves.Slot
-	saver *saver
+	slot    *saves.Slot
+	saver   *saver
+	console emu.Console // as the host's last run left it, if the next goes on from there
 }
 
-// switchOn readies the console for a start. Only the host's state matters, unless
-// the console cannot save: then everybody starts from the same blank one. A core
-// is started afresh even so, in case it has died since it was loaded.
-func (s *Session) switchOn(state *lobby.State) (on power, err error) {
-	start := state.Start
-	if s.opening, err = parseOpening(start); err != nil {
-		return on, err
+// play plays until the game ends here. Its match, if it has one, is still to be concluded.
+func (r *run) play(ctx context.Context) error {
+	if r.setup.Link != "" {
+		return r.playLinked(ctx)
 	}
-	on = power{seats: len(start.Seats), seed: start.Seed, clock: s.opening.Clock}
-	fromHost := start.Settings.Options.FromHost
-	ours := s.startedHere(state)
-	follows := s.lineage.run == start.Run-1 && s.lineage.game == s.game.Hash
-	switch {
-	case s.game.file == nil:
-		s.lineage = lineage{}
-	case follows && s.opening.Continue:
-	case follows && ours && fromHost && s.said.rematch:
-		s.lineage.saver = nil
-	case ours && fromHost && !s.opening.Continue:
-		s.lineage = lineage{slot: s.config.ownSlot(s.game)}
-	default:
-		s.lineage = lineage{slot: s.config.store().Match(s.config.saved(s.game))}
-	}
-	s.lineage.run, s.lineage.game, on.slot = start.Run, s.game.Hash, s.lineage.slot
-	switch {
-	case ours && s.opening.Reset:
-		return on, s.console.Reset()
-	case ours && s.opening.Continue:
-		return on, nil
-	case ours && fromHost:
-		if on.save, err = s.config.loadSave(on.slot); err != nil {
-			return on, err
-		}
-	case on.slot == nil || follows && s.opening.Continue:
-	case fromHost:
-		s.config.report(Event{Kind: Save, Source: HostSave})
-	default:
-		s.config.report(Event{Kind: Save, Source: NoSave})
-	}
-	s.unload()
-	s.console, err = s.config.open(s.game, s.setup, on)
-	return on, err
-}
-
-// startedHere reports whether this machine made the start of the game that is running.
-func (s *Session) startedHere(state *lobby.State) bool {
-	return state.Running && s.said.startAt == state.Start.Run && state.Host == s.room.Self()
-}
-
-// goesOn reports whether the game that follows a start is to go on from this machine's console.
-func (s *Session) goesOn(after *lobby.Start) bool {
-	state := s.room.Lobby()
-	if !s.startedHere(&state) || sameStart(state.Start, after) {
-		return false
-	}
-	next, err := parseOpening(state.Start)
-	return err == nil && next.Continue
-}
-
-func (s *Session) playRun(ctx context.Context, state *lobby.State) (done bool, err error) {
-	on, err := s.switchOn(state)
+	start := r.state.Start
+	on := power{seats: len(start.Seats), seed: start.Seed, clock: r.opening.Clock, slot: r.lineage.slot}
+	console, err := r.switchOn(on)
 	if err != nil {
-		return false, err
+		return err
 	}
-	s.warnOfHiddenMemory()
-	start := state.Start
-	r := s.newRoomMatch(s.console)
-	if s.lineage.saver != nil {
-		s.lineage.saver.console = s.console.(batteryConsole)
-		r.savers = []*saver{s.lineage.saver}
-	} else if r.keepSave(s.console, on.slot); on.slot != nil {
-		s.lineage.saver = r.savers[0]
+	r.newMatch(console)
+	if r.lineage.saver == nil {
+		r.lineage.saver = newSaver(console, on.slot)
 	}
-	if err := s.record(r.match, header(s.setup, on, nil), state); err != nil {
-		return false, err
+	r.match.keep(console, r.lineage.saver)
+	r.warnOfHiddenMemory(console)
+	if err := r.record(header(r.setup, on)); err != nil {
+		return err
 	}
-
-	run := s.room.Play(start, r.game())
-	s.running = true
-	progress, err := s.advance(ctx, run, r)
-	s.running = false
-	run.Stop()
-	r.goesOn = errors.Is(err, node.ErrEnded) && s.goesOn(start)
-	switch {
-	case errors.Is(err, lockstep.ErrDesync):
-		err = fmt.Errorf("%w: %s", err, r.differences())
-	case errors.Is(err, node.ErrEnded) || errors.Is(err, s.room.Err()) || errors.Is(err, ctx.Err()):
-		err = nil
+	err = r.follow(ctx, r.notify)
+	if errors.Is(err, lockstep.ErrDesync) {
+		return fmt.Errorf("%w: %s", err, differences(r.traits))
 	}
-	err = r.conclude(err, progress.Rollbacks)
-	if !r.goesOn {
-		s.console = nil
-	}
-	return progress.Done && err == nil, err
+	return err
 }
 
-// record has a room's match recorded. Only a recording that was asked for must succeed.
-func (s *Session) record(m *match, h recording.Header, state *lobby.State) error {
-	h.Room, h.Version, h.Players = s.room.Name(), m.console.Info().Version, nil
-	for _, person := range state.Start.Seats {
-		member, _ := state.Member(person)
+// switchOn readies the console. Only the host's state matters, unless the console cannot
+// save: then everybody starts from the same blank one.
+func (r *run) switchOn(on power) (console emu.Console, err error) {
+	console, r.lineage.console = r.lineage.console, nil
+	switch {
+	case console != nil && r.opening.Reset:
+		return console, console.Reset()
+	case console != nil:
+		return console, nil
+	case r.hostsSave:
+		if on.save, err = r.config.loadSave(on.slot); err != nil {
+			return nil, err
+		}
+	case on.slot == nil || r.lineage.saver != nil:
+	case r.state.Start.Settings.Options.FromHost:
+		r.config.report(Event{Kind: Save, Source: HostSave})
+	default:
+		r.config.report(Event{Kind: Save, Source: NoSave})
+	}
+	return r.config.open(r.game, r.setup, on)
+}
+
+func (r *run) newMatch(console emu.Console) {
+	r.match = newMatch(&r.config, console)
+	r.match.advanced = r.showProgress
+}
+
+func (r *run) showProgress(progress lockstep.Progress) {
+	r.status.update(func(status *Status) {
+		status.Playing, status.Frame, status.Rollbacks = r.match.started, progress.Step, r.match.rollbacks
+		status.Depth = cmp.Or(progress.Reran, status.Depth)
+	})
+}
+
+// record has the match recorded. Only a recording that was asked for must succeed.
+func (r *run) record(h recording.Header) error {
+	h.Room, h.Players = r.room.Name(), nil
+	for _, person := range r.state.Start.Seats {
+		member, _ := r.state.Member(person)
 		h.Players = append(h.Players, member.Name)
 	}
-	err := m.record(h)
-	if err != nil && s.config.Record == "" {
-		s.config.warn(err.Error())
+	err := r.match.record(h)
+	if err != nil && r.config.Record == "" {
+		r.config.warn(err.Error())
 		return nil
 	}
 	return err
 }
 
-// attend does what has been asked of the session during a game.
-func (s *Session) attend() {
-	select {
-	case command := <-s.commands:
-		command()
-	default:
-	}
-	if s.starting != nil {
-		state := s.room.Lobby()
-		s.startIfDue(&state)
-	}
+// follow plays the match in step with the room.
+func (r *run) follow(ctx context.Context, notify func(lockstep.Event)) error {
+	m := r.match
+	m.budget = newBudget(m.console.Info())
+	game := m.game()
+	game.Notify = notify
+	d := &roomDriver{Run: r.room.Play(r.state.Start, game), run: r}
+	defer d.Stop()
+	return m.run(ctx, d)
 }
 
-func (s *Session) advance(ctx context.Context, run *node.Run, r *roomMatch) (last lockstep.Progress, err error) {
-	for {
-		progress, err := run.Advance()
-		if err = cmp.Or(err, r.err); err != nil {
-			return last, err
-		}
-		if last = progress; progress.Done {
-			return last, nil
-		}
-		if r.failedSeat != nil {
-			s.config.warn(fmt.Sprintf("player %d's game differs from the others', and cannot be repaired, so the game has taken that seat: %s", *r.failedSeat+1, r.differences()))
-			r.failedSeat = nil
-		}
-		if limit, changed := r.budget.limit(); changed {
-			run.LimitRollback(limit)
-			if limit < s.played.Settings.Options.Rollback && r.sampled && s.slowCore != s.setup.Core {
-				s.slowCore = s.setup.Core
-				s.config.warn(fmt.Sprintf("%s is too slow here to roll back more than %d frames: input delay makes up for it",
-					s.setup.Core, limit))
-			}
-		}
-		s.update(func(status *Status) {
-			status.Playing, status.Frame, status.Rollbacks = r.started, progress.Step, progress.Rollbacks
-			status.Depth = cmp.Or(progress.Reran, status.Depth)
-		})
-		s.attend()
-		if err := run.Wait(ctx); err != nil {
-			r.awaitSave(run)
-			return last, err
-		}
-	}
-}
+// release hands this machine's seats to the game, so that nobody waits for them.
+func (r *run) release() { r.room.Play(r.state.Start, lockstep.Game{}).Stop() }
 
-// awaitSave plays on until the room has confirmed what the game has saved.
-func (r *roomMatch) awaitSave(run *node.Run) {
-	ctx, cancel := context.WithTimeout(context.Background(), awaitSaveFor)
-	defer cancel()
-	quitAt := r.next
-	awaits := func(s *saver) bool { return s.awaits(quitAt) }
-	for r.started && r.err == nil && slices.ContainsFunc(r.savers, awaits) && run.Wait(ctx) == nil {
-		if _, err := run.Advance(); err != nil {
-			return
-		}
-	}
-}
-
-// roomMatch is a match whose frames a run decides.
-type roomMatch struct {
-	*match
-	budget *budget
-	err    error // from a callback that cannot return one
-
-	roomTraits func() []traits
-	traits     []traits // as of the latest desync: a member whose game fails may leave at once
-	failedSeat *int     // that of another player whose game has just failed
-}
-
-func (s *Session) newRoomMatch(console emu.Console) *roomMatch {
-	return &roomMatch{match: newMatch(&s.config, console), budget: newBudget(console.Info()), roomTraits: s.roomTraits}
-}
-
-func (r *roomMatch) noteTraits() {
-	if now := r.roomTraits(); len(now) > 1 {
-		r.traits = now
-	}
-}
-
-func (r *roomMatch) differences() string {
-	if r.traits == nil {
-		r.noteTraits()
-	}
-	return differences(r.traits)
-}
-
-func (r *roomMatch) game() lockstep.Game {
-	game := lockstep.Game{
-		Sample: r.sample, Step: r.timedStep, Fingerprint: r.console.Fingerprint, Notify: r.notify,
-		Confirm: func(step lockstep.Step) { r.err = cmp.Or(r.err, r.confirm(step)) },
-		Steps:   r.config.Frames, Check: r.config.Check,
-	}
-	if r.console.Info().CanSave {
-		game.Save, game.Restore = r.timedSave, r.console.Restore
-	}
-	return game
-}
-
-func (r *roomMatch) timedStep(step lockstep.Step) error {
-	defer r.budget.steps.measure()()
-	return r.step(step)
-}
-
-func (r *roomMatch) timedSave(buf []byte) ([]byte, error) {
-	defer r.budget.saves.measure()()
-	return r.console.Save(buf)
-}
-
-func (r *roomMatch) notify(e lockstep.Event) {
+func (r *run) notify(e lockstep.Event) {
+	m := r.match
 	switch e.Kind {
 	case lockstep.Started:
-		if !r.started {
+		if !m.started {
 			r.config.report(Event{Kind: Started, Seat: e.Seat, Frame: e.Step})
 		}
-		r.err = cmp.Or(r.err, r.begin(e.Step, e.State))
+		m.err = cmp.Or(m.err, m.begin(e.Step, e.State))
 		r.noteTraits()
 	case lockstep.SeatTaken, lockstep.SeatDropped:
 		r.config.report(Event{Kind: Seat, Seat: e.Seat, Playing: e.Kind == lockstep.SeatTaken, Frame: e.Step})
 	case lockstep.DelayChanged:
 		r.config.report(Event{Kind: Delay, Frames: e.Delay})
-	case lockstep.RepairFailed:
-		r.failedSeat = &e.Seat
 	case lockstep.Desync:
 		r.noteTraits()
 		r.config.report(Event{Kind: Desync, Frame: e.Step})
 	case lockstep.Repaired:
 		r.config.report(Event{Kind: Repaired, Frame: e.Step, Text: r.config.keepDesync(e)})
+	case lockstep.RepairFailed:
+		m.failedSeat = &e.Seat
 	}
+}
+
+// roomDriver drives a match by the room's run.
+type roomDriver struct {
+	*node.Run
+	run *run
+	// Once the player has quit: before which frame, and until when a save may keep them.
+	quitAt   int
+	deadline time.Time
+}
+
+// Wait outlasts ctx until the room has confirmed what the game has saved.
+func (d *roomDriver) Wait(ctx context.Context) error {
+	if ctx.Err() == nil && d.Run.Wait(ctx) == nil {
+		return nil
+	}
+	m := d.run.match
+	if d.deadline.IsZero() {
+		d.quitAt, d.deadline = m.next, time.Now().Add(awaitSaveFor)
+	}
+	if time.Now().After(d.deadline) || !slices.ContainsFunc(m.savers, func(s *saver) bool { return s.awaits(d.quitAt) }) {
+		return ctx.Err()
+	}
+	return d.Run.Wait(context.Background())
+}
+
+func (d *roomDriver) Advance() (lockstep.Progress, error) {
+	progress, err := d.Run.Advance()
+	r, m := d.run, d.run.match
+	if err == nil && m.failedSeat != nil {
+		r.config.warn(fmt.Sprintf("player %d's game differs from the others', and cannot be repaired, so the game has taken that seat: %s",
+			*m.failedSeat+1, differences(r.traits)))
+		m.failedSeat = nil
+	}
+	if limit, changed := m.budget.limit(); changed {
+		d.LimitRollback(limit)
+		if limit < r.state.Start.Settings.Options.Rollback && m.sampled && r.slowCore != r.setup.Core {
+			r.slowCore = r.setup.Core
+			r.config.warn(fmt.Sprintf("%s is too slow here to roll back more than %d frames: input delay makes up for it", r.setup.Core, limit))
+		}
+	}
+	return progress, err
 }

@@ -19,9 +19,6 @@ const (
 	restFor, longestSave = 30, 300
 )
 
-// flash is a console whose save is erased before it is written, and is no save in between.
-type flash interface{ Saving() bool }
-
 // batteryConsole is a console whose save is kept.
 type batteryConsole interface {
 	emu.Console
@@ -49,18 +46,22 @@ type batteryChange struct {
 	battery []byte
 }
 
-// newSaver follows a console that has just been switched on.
-func newSaver(console batteryConsole, slot *saves.Slot) *saver {
-	return &saver{console: console, slot: slot, sum: console.BatterySum()}
+// newSaver follows a console that has just been switched on. It is nil if nothing is kept.
+func newSaver(console emu.Console, slot *saves.Slot) *saver {
+	summer, ok := console.(batteryConsole)
+	if !ok || slot == nil {
+		return nil
+	}
+	return &saver{console: summer, slot: slot, sum: summer.BatterySum()}
 }
 
 func (s *saver) isFlash() bool {
-	_, ok := s.console.(flash)
+	_, ok := s.console.(emu.Flash)
 	return ok
 }
 
 func (s *saver) flashBusy() bool {
-	chip, ok := s.console.(flash)
+	chip, ok := s.console.(emu.Flash)
 	return ok && chip.Saving()
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -31,7 +32,7 @@ func wantFile(t *testing.T, path, want string) {
 
 // ownSave returns the battery file of the player's own save, or nil.
 func (c *Config) ownSave(game *Game) []byte {
-	save, _ := os.ReadFile(c.ownSlot(game).Path())
+	save, _ := os.ReadFile(c.ownSlot(game, "").Path())
 	return save
 }
 
@@ -39,7 +40,7 @@ func TestQuittingJustAfterAHandheldHasSavedKeepsTheSave(t *testing.T) {
 	game := cartridgeGame(t, testcarts.Trader(0))
 	ctx, quit := context.WithCancel(t.Context())
 	defer quit()
-	config := Config{Dir: t.TempDir(), Pads: func(frame, _ int) (pad emu.Pad) {
+	config := Config{Systems: systems.All("", ""), Dir: t.TempDir(), Pads: func(frame, _ int) (pad emu.Pad) {
 		if frame == 5 { // the cartridge saves as it starts
 			quit()
 		}
@@ -78,7 +79,7 @@ idle:
 	defer n.Close()
 	ctx, quit := context.WithTimeout(t.Context(), time.Minute)
 	defer quit()
-	config := Config{Dir: t.TempDir(), StartAt: 1, Unattended: true, Pads: func(frame, _ int) (pad emu.Pad) {
+	config := Config{Systems: systems.All("", ""), Dir: t.TempDir(), StartAt: 1, Unattended: true, Pads: func(frame, _ int) (pad emu.Pad) {
 		if frame >= checkEvery-12 {
 			pad.Buttons = emu.A
 		}
@@ -101,8 +102,9 @@ func TestACoresOwnFilesAreKeptOfAGameThatIsPlayedAlone(t *testing.T) {
 		t.Skip("needs gcc")
 	}
 	dir := t.TempDir()
-	config := Config{Dir: dir, Core: filepath.Join(dir, "probe_libretro.so"), Frames: 1}
-	if out, err := exec.Command("gcc", "-w", "-shared", "-fPIC", "-o", config.Core, "../../../../emu/libretro/testdata/probe.c").CombinedOutput(); err != nil {
+	core := filepath.Join(dir, "probe_libretro.so")
+	config := Config{Systems: systems.All(core, ""), Dir: dir, Frames: 1}
+	if out, err := exec.Command("gcc", "-w", "-shared", "-fPIC", "-o", core, "../../../../emu/libretro/testdata/probe.c").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	// The probe adds an x to its file for each game that says "scores".
@@ -130,9 +132,9 @@ func TestACoresOwnFilesAreKeptOfAGameThatIsPlayedAlone(t *testing.T) {
 
 func TestAFriendsCartridgeIsLookedForBesideOursAndNoFurther(t *testing.T) {
 	mine, theirs := cartridgeGame(t, testcarts.Trader(0)), cartridgeGame(t, testcarts.Trader(1))
-	config := Config{Dir: t.TempDir(), GameDirs: func() []string { return []string{t.TempDir()} }}
+	config := Config{Systems: systems.All("", ""), Dir: t.TempDir(), GameDirs: func() []string { return []string{t.TempDir()} }}
 	for _, name := range []string{"deep/down.ngc", "film.mp4", "theirs.ngc"} {
-		write(t, filepath.Join(filepath.Dir(mine.file.Path), name), string(theirs.file.Data))
+		write(t, filepath.Join(filepath.Dir(mine.file.Path), name), string(testcarts.Trader(1)))
 		if _, err := config.findGame(t.Context(), mine, "theirs", theirs.Hash); errors.Is(err, ErrNoGame) == (name == "theirs.ngc") {
 			t.Errorf("with %s: %v", name, err)
 		}

@@ -25,6 +25,9 @@ type Offer struct {
 // Offer returns the newest save of a game from a match, if that is newer than the
 // player's own. While the player has none, an earlier version's saves count too.
 func (s Store) Offer(g Game) *Offer {
+	if g.Ext == "" {
+		return nil
+	}
 	own := g.on(s.shelf())
 	var shelves []string
 	matches, _ := os.ReadDir(s.shelf(matchesFolder)) // there may have been none
@@ -94,7 +97,7 @@ func (s Store) earlierVersions(g Game, shelves []string) (games []Game) {
 			title, hash := name[1], name[2]
 			if source := sources[hash]; source == g.source() || title == FileName(g.Title) && !exists(source) {
 				seen[hash] = true
-				games = append(games, Game{Title: g.Title, Hash: hash, Ext: g.Ext})
+				games = append(games, Game{Title: g.Title, Hash: hash, SaveFormat: g.SaveFormat})
 			}
 		}
 	}
@@ -104,6 +107,9 @@ func (s Store) earlierVersions(g Game, shelves []string) (games []Game) {
 // Adopt makes the save at a path the player's own, and keeps the one that it replaces.
 // The path is a battery file or a core's folder. On a shelf, the other comes with it.
 func (s Store) Adopt(g Game, path string) error {
+	if g.Ext == "" {
+		return fmt.Errorf("%s keeps no save, so it cannot start from %s", g.Title, path)
+	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return fmt.Errorf("cannot read the save: %w", err)

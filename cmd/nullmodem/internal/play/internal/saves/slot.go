@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/folder"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 )
@@ -44,7 +45,7 @@ type Slot struct {
 	foreignBattery, foreignDir bool // the next write does not follow from what is there
 }
 
-// Own returns the slot of the player's own save.
+// Own returns the slot of the player's own save. Any slot is nil for a game that keeps none.
 func (s Store) Own(g Game) *Slot { return s.slot(g, s.shelf()) }
 
 // Second returns the slot of a second console that has the same cartridge.
@@ -55,6 +56,9 @@ func (s Store) Second(g Game) *Slot { return s.slot(g, s.shelf("second")) }
 func (s Store) Match(g Game) *Slot { return s.slot(g, s.newShelf(matchesFolder)) }
 
 func (s Store) slot(g Game, shelf string) *Slot {
+	if g.Ext == "" {
+		return nil
+	}
 	at := g.on(shelf)
 	return &Slot{store: s, game: g, shelf: shelf, at: at, reserve: reserve{path: s.shelf("." + filepath.Base(at.battery) + ".reserve")}}
 }
@@ -82,6 +86,16 @@ func (s *Slot) Load() (Save, error) {
 		return save, fmt.Errorf("cannot read the save: %w", err)
 	}
 	return save, nil
+}
+
+// CheckFits tells the player of a save that a console has no room for, and has it kept.
+func (s *Slot) CheckFits(save Save, console emu.Console) {
+	battery, err := console.Battery()
+	if err == nil && len(battery) < len(save.Battery) && !s.game.Grows {
+		s.store.Warn(fmt.Sprintf("the save %s has %d bytes, and %s takes only %d: it may be another game's, or another core's",
+			save.Path, len(save.Battery), console.Info().Name, len(battery)))
+		s.Diverge(true)
+	}
 }
 
 // Begin sets aside disk space for a save of that size, in case the disk fills up.

@@ -47,12 +47,7 @@ type Store struct {
 type Game struct {
 	Title, Hash string
 	Path        string // of its file
-	// Ext ends the name of its battery file, and Grows says that the size of such a file
-	// follows what has been saved.
-	Ext   string
-	Grows bool
-	// Check, if set, says what is wrong with a battery file.
-	Check func(battery []byte) error
+	emu.SaveFormat
 }
 
 // Save is what a game starts from.

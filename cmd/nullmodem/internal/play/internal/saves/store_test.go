@@ -2,6 +2,7 @@ package saves
 
 import (
 	"errors"
+	"github.com/nullmodem-net/nullmodem/emu"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,7 +24,7 @@ const pongHash, otherHash = "aaaaaaaaaaaa", "bbbbbbbbbbbb"
 func newPlayer(t *testing.T) *player {
 	p := &player{t: t}
 	p.Store = Store{Dir: t.TempDir(), Warn: func(text string) { p.warnings = append(p.warnings, text) }}
-	p.game = Game{Title: "Pong", Hash: pongHash + "cafe", Path: p.path("Pong.nes.zip"), Ext: ".srm"}
+	p.game = Game{Title: "Pong", Hash: pongHash + "cafe", Path: p.path("Pong.nes.zip"), SaveFormat: emu.SaveFormat{Ext: ".srm"}}
 	return p
 }
 

@@ -1,4 +1,4 @@
-package play
+package linked
 
 import (
 	"errors"
@@ -7,7 +7,6 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
@@ -18,14 +17,14 @@ import (
 //	piece   the next part of that save
 //
 // Each message begins with handshakeVersion, the start's seq and its kind. All
-// members hear the same messages, so all come to the same choice of link.
+// members hear the same messages, so all come to the same choice of way.
 const (
 	handshakeVersion = 1
 
-	// MaxLinkedSave is the largest save that a mirror carries: all of the largest
+	// maxSave is the largest save that a mirror carries: all of a Neo Geo Pocket's largest
 	// cartridge, and room for a .flash file's headers.
-	MaxLinkedSave = ngpc.MaxCartridge + 1<<20
-	maxPackedSave = MaxLinkedSave + 1<<10
+	maxSave       = 5 << 20
+	maxPackedSave = maxSave + 1<<10
 	savePiece     = 64 << 10
 	maxOfferText  = 1 << 10
 )
@@ -50,8 +49,7 @@ const (
 var errHandshake = errors.New("the other player's description of their console cannot be read: use the same release of nullmodem")
 
 type offer struct {
-	title, hash, version string
-	language             ngpc.Language
+	title, hash, version, language string
 }
 
 // side is what one seat's owner has said so far.
@@ -82,7 +80,7 @@ func (h *handshake) writeOffer(o offer) []byte {
 	w.Text(fmt.Sprintf("%.128s", o.title))
 	w.Text(o.hash)
 	w.Text(o.version)
-	w.Byte(byte(o.language))
+	w.Text(o.language)
 	return w
 }
 
@@ -117,7 +115,7 @@ func (h *handshake) hear(from string, message []byte) error {
 	next := h.sides[seat]
 	switch kind := r.Byte(); {
 	case kind == offerMessage && next.offer == nil:
-		next.offer = &offer{r.Text(maxOfferText), r.Text(maxOfferText), r.Text(maxOfferText), ngpc.Language(r.Byte())}
+		next.offer = &offer{r.Text(maxOfferText), r.Text(maxOfferText), r.Text(maxOfferText), r.Text(maxOfferText)}
 	case kind == answerMessage && next.offer != nil && !next.answered:
 		next.answered, next.refusal, next.size = true, refusal(r.Count(int(saveTooLarge))), r.Count(maxPackedSave)
 	case kind == pieceMessage && next.answered:
@@ -136,8 +134,8 @@ func (h *handshake) hear(from string, message []byte) error {
 	return nil
 }
 
-// link returns how the two are joined, or "" until enough has been said.
-func (h *handshake) link() Link {
+// way returns how the two are joined, or "" until enough has been said.
+func (h *handshake) way() Way {
 	switch a, b := &h.sides[0], &h.sides[1]; {
 	case !a.answered || !b.answered:
 		return ""
@@ -150,7 +148,7 @@ func (h *handshake) link() Link {
 }
 
 func (s *side) save() ([]byte, error) {
-	if size, err := s2.DecodedLen(s.packed); err != nil || size > MaxLinkedSave {
+	if size, err := s2.DecodedLen(s.packed); err != nil || size > maxSave {
 		return nil, errHandshake
 	}
 	save, err := s2.Decode(nil, s.packed)

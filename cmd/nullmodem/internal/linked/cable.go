@@ -1,4 +1,4 @@
-package play
+package linked
 
 import (
 	"context"
@@ -10,7 +10,6 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/cableport"
 	"github.com/nullmodem-net/nullmodem/emu"
-	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/link"
 )
 
@@ -22,29 +21,42 @@ const (
 	cableQueue = 64
 	// stallCycles is five seconds of the handheld's clock.
 	stallCycles = 5 * 6_144_000
-	// lingerFor keeps the cable in after the last of Config.Frames, since the other
+	// lingerFor keeps the cable in after the last frame of a game of fixed length, since the other
 	// console began a little later and has yet to get there.
 	lingerFor = time.Second
 )
 
+// serial is a console with a link port.
+type serial interface{ Port() *link.Port }
+
+// stallWatch warns, once, of a console that cannot send.
+type stallWatch struct {
+	warn   func(string)
+	warned bool
+}
+
+func (w *stallWatch) check(console emu.Console) {
+	if s, ok := console.(serial); ok && !w.warned && s.Port().Stalled() > stallCycles {
+		w.warned = true
+		w.warn("your game is sending, but the other console has not raised RTS for five seconds: its player needs to open the game's link screen")
+	}
+}
+
 // cabled is a handheld whose cable leads over a stream to another machine.
 type cabled struct {
-	*ngpc.Console
+	emu.Console
 	remote  *link.Remote
 	in, out chan []byte
 	ended   error // why in is closed
 	close   func()
 
-	warn      func(string)
+	stall     stallWatch
 	unplugged func(cause error) // nil once it has been called
-	stalled   bool
 }
 
-const stallWarning = "your game is sending, but the other console has not raised RTS for five seconds: its player needs to open the game's link screen"
-
-func newCabled(console *ngpc.Console, conn io.ReadWriteCloser, warn func(string), unplugged func(error)) *cabled {
+func newCabled(console emu.Console, conn io.ReadWriteCloser, warn func(string), unplugged func(error)) *cabled {
 	c := &cabled{
-		Console: console, remote: link.NewRemote(console.Port()), warn: warn, unplugged: unplugged,
+		Console: console, remote: link.NewRemote(console.(serial).Port()), stall: stallWatch{warn: warn}, unplugged: unplugged,
 		in: make(chan []byte, cableQueue), out: make(chan []byte, cableQueue),
 	}
 	stream, quit := cableport.NewStream(conn), make(chan struct{})
@@ -90,9 +102,8 @@ func (c *cabled) Step(pads []emu.Pad, want emu.Output) (emu.Frame, error) {
 		}
 		c.out <- message
 	}
-	if c.unplugged != nil && !c.stalled && c.Port().Stalled() > stallCycles {
-		c.stalled = true
-		c.warn(stallWarning)
+	if c.unplugged != nil {
+		c.stall.check(c.Console)
 	}
 	return frame, err
 }
@@ -104,7 +115,7 @@ func (c *cabled) receive() error {
 			if !open && errors.Is(c.ended, link.ErrMessage) {
 				return c.ended
 			} else if !open {
-				return errPartnerGone
+				return ErrPartnerGone
 			}
 			if err := c.remote.Receive(message); err != nil {
 				return err
@@ -124,17 +135,25 @@ func (c *cabled) unplug(cause error) {
 	}
 }
 
+func (c *cabled) Close() error {
+	c.close()
+	return c.Console.Close()
+}
+
 // plugIn opens the stream to the other player.
-func (l *linkedRun) plugIn(ctx context.Context, console *ngpc.Console) (*cabled, error) {
-	meeting, cancel := context.WithTimeout(ctx, meetFor)
+func (m *Meeting) plugIn(ctx context.Context, console emu.Console) (emu.Console, error) {
+	if _, ok := console.(serial); !ok {
+		return nil, fmt.Errorf("%s can be linked only in a mirror", console.Info().Name)
+	}
+	connecting, cancel := context.WithTimeout(ctx, meetFor)
 	var conn io.ReadWriteCloser
 	var failure error
 	met := make(chan struct{})
 	go func() {
 		defer close(met)
-		conn, failure = l.room.Connect(meeting, l.start.Seats[1-l.seat], l.start.Seq)
+		conn, failure = m.Room.Connect(connecting, m.State.Start.Seats[1-m.seat], m.State.Start.Seq)
 	}()
-	err := l.await(ctx, func() (bool, error) {
+	err := m.await(ctx, func() (bool, error) {
 		select {
 		case <-met:
 			return true, failure
@@ -143,39 +162,23 @@ func (l *linkedRun) plugIn(ctx context.Context, console *ngpc.Console) (*cabled,
 		}
 	})
 	cancel()
-	if <-met; err != nil {
+	<-met
+	if err != nil {
 		if conn != nil {
 			conn.Close()
 		}
-		return nil, fmt.Errorf("no connection to %s: %w", l.name(1-l.seat), err)
+		return nil, fmt.Errorf("no connection to %s: %w", m.partner(), err)
 	}
-	return newCabled(console, conn, l.config.warn, func(cause error) {
-		l.release()
-		l.config.report(Event{Kind: Seat, Seat: 1 - l.seat, Frame: l.Status().Frame})
-		l.warnUnplugged(cause)
-	}), nil
+	m.cable = newCabled(console, conn, m.Warn, m.Unplugged)
+	return m.cable, nil
 }
 
-func (l *linkedRun) playCabled(ctx context.Context, c *cabled) (done bool, err error) {
-	defer c.close()
-	if l.config.Record != "" || l.config.Check {
-		l.config.warn("a game over the cable depends on when its bytes arrive, so it is neither recorded nor checked")
-	}
-	config := l.config
-	config.Check = false
-	m := newMatch(&config, c)
-	m.keepSave(c, l.slot)
-	l.update(func(status *Status) { status.Link = Cable })
-	done, err = l.playOwn(ctx, m, 1, func() {
-		if !l.seated() {
-			c.unplug(errPartnerGone)
-		}
-	})
-	if done && c.unplugged != nil {
+// Linger keeps a cable in for a moment after a game's last frame.
+func (m *Meeting) Linger(ctx context.Context) {
+	if m.cable != nil && m.cable.unplugged != nil {
 		select {
 		case <-time.After(lingerFor):
 		case <-ctx.Done():
 		}
 	}
-	return done, err
 }

@@ -1,0 +1,90 @@
+package play
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/saves"
+	"github.com/nullmodem-net/nullmodem/emu"
+)
+
+// System returns the system for a game. emulator is the name of another machine's
+// console that this one must follow, or empty.
+func (c *Config) System(game emu.Game, emulator string) emu.System {
+	for _, name := range []string{emulator, ""} {
+		i := slices.IndexFunc(c.Systems, func(s emu.System) bool { return s.Takes(game) && (emulator == "" || s.Name() == name) })
+		if i >= 0 {
+			return c.Systems[i]
+		}
+	}
+	return c.Systems[0] // its console then says that it is not the one
+}
+
+// power is how a console is switched on.
+type power struct {
+	seats int
+	seed  uint64
+	clock time.Time
+	save  saves.Save
+	slot  *saves.Slot // where its save goes, if that is kept
+}
+
+// open switches on a console for a game. If setup names a core, the setup is
+// another machine's, and the console must be able to follow that one.
+func (c *Config) open(game *Game, setup Setup, on power) (emu.Console, error) {
+	if err := c.checkGame(game); err != nil {
+		return nil, err
+	}
+	config := emu.Config{
+		Game: game.file, Emulator: setup.Core, Options: setup.Options, Devices: setup.Devices, Language: c.Language,
+		Seats: on.seats, Seed: on.seed, Clock: on.clock, Battery: on.save.Battery, Files: on.save.Files,
+	}
+	if on.slot != nil {
+		config.KeepFiles, config.RescueDir = on.slot.PutFiles, on.slot.FilesDir()
+	}
+	console, err := c.System(game.file, setup.Core).Open(config)
+	if err != nil {
+		return nil, err
+	}
+	if name := console.Info().Name; setup.Core != "" && name != setup.Core {
+		console.Close()
+		return nil, fmt.Errorf("the game is played on the core %q, and yours is %q: name that one with --core", setup.Core, name)
+	}
+	if on.slot != nil {
+		on.slot.CheckFits(on.save, console)
+	}
+	return console, nil
+}
+
+func settingsOf(console emu.Console) []emu.Setting {
+	if configurable, ok := console.(emu.Configurable); ok {
+		return configurable.Settings()
+	}
+	return nil
+}
+
+// describeConsole returns the setup that other machines need to follow a console.
+func describeConsole(game *Game, console emu.Console, devices map[int]string) Setup {
+	info := console.Info()
+	setup := Setup{Title: game.Title, Hash: game.Hash, Core: info.Name, Version: info.Version, Devices: devices, Options: map[string]string{}}
+	for _, setting := range settingsOf(console) {
+		if setting.Key != "" {
+			setup.Options[setting.Key] = setting.Value
+		}
+	}
+	return setup
+}
+
+// warnAbout says what may spoil a game on a console that has just been opened.
+func (c *Config) warnAbout(console emu.Console, setup Setup) {
+	if info := console.Info(); setup.Core != "" && info.Version != setup.Version {
+		c.warn(fmt.Sprintf("the game is played on %s %q, and yours is %q: if it desyncs, use the same version",
+			info.Name, setup.Version, info.Version))
+	}
+	if warner, ok := console.(emu.Warner); ok {
+		for _, warning := range warner.Warnings() {
+			c.warn(warning)
+		}
+	}
+}

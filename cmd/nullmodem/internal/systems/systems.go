@@ -1,0 +1,27 @@
+// Package systems lists the consoles that the program plays. A new one is a package that
+// implements [emu.System], and a line here.
+package systems
+
+import (
+	"slices"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/emu/ngpc"
+	"github.com/nullmodem-net/nullmodem/emu/paddles"
+)
+
+var builtIn = []emu.System{
+	paddles.System{},
+	ngpc.System{},
+}
+
+// All returns the systems in order of preference. A core that the player has named, by
+// its path or name, comes before the built-in ones.
+func All(core, biosDir string) []emu.System {
+	cores := []emu.System{libretro.System{Core: core, SystemDir: biosDir}}
+	if core != "" {
+		return slices.Concat(cores, builtIn)
+	}
+	return slices.Concat(builtIn, cores)
+}
