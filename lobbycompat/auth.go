@@ -28,7 +28,7 @@ func (f *frontend) introduce(q *request) error {
 			return err
 		}
 	}
-	f.trusted = true
+	f.introduced = true
 	return nil
 }
 
@@ -46,9 +46,9 @@ func checkAuth(q *request, secrets map[string]string) error {
 	return refuse(badAuth, "This lobby does not accept the authentication of %s.", q.Emulator)
 }
 
-// checkTrusted stands in for introduce in a request that carries no auth.
-func (f *frontend) checkTrusted() error {
-	if !f.trusted && len(f.server.config.Auth) > 0 {
+// checkIntroduced stands in for introduce in a request that carries no auth.
+func (f *frontend) checkIntroduced() error {
+	if !f.introduced && len(f.server.config.Auth) > 0 {
 		return refuse(badAuth, "This lobby needs authentication.")
 	}
 	return nil

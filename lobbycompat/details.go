@@ -28,7 +28,7 @@ const (
 
 // details are a room's settings, which anybody who sees the room may read.
 type details struct {
-	// edits tells apart two that are otherwise the same, since each edit is answered.
+	// edits counts the edits, since one that changes nothing must still be answered.
 	edits                 uint64
 	name, emulator, build string
 	game, md5             string

@@ -77,7 +77,7 @@ func (d *directory) knows(port int) bool {
 	return e != nil
 }
 
-// nextPort returns one that no room has, or 0.
+// nextPort returns a port that no room has, or 0.
 func (d *directory) nextPort() int {
 	for range roomPorts {
 		port := d.base + 1 + d.turn%roomPorts
@@ -202,15 +202,15 @@ func (d *directory) open(ctx context.Context, e *entry, joined *node.Room, port 
 	return r
 }
 
-// join puts a player into the room that a request names, unless wanted ends first.
-// The node goes on joining even then, so that the frontend's next try is quick.
+// join puts a player into the room that a request names. The context wanted ends when the
+// frontend stops waiting. The node goes on joining until ctx ends, so that its next try is quick.
 func (d *directory) join(ctx, wanted context.Context, q *request, p *player) error {
 	for {
 		var r *room
 		reached := make(chan error, 1)
 		d.group.Go(func() {
 			var err error
-			r, err = d.reach(ctx, wanted, q)
+			r, err = d.roomFor(ctx, wanted, q)
 			reached <- err
 		})
 		select {
@@ -228,8 +228,8 @@ func (d *directory) join(ctx, wanted context.Context, q *request, p *player) err
 	}
 }
 
-// reach returns the room that a request names. The node joins it if need be.
-func (d *directory) reach(ctx, wanted context.Context, q *request) (*room, error) {
+// roomFor returns the room that a request names. The node joins it if need be.
+func (d *directory) roomFor(ctx, wanted context.Context, q *request) (*room, error) {
 	d.mu.Lock()
 	id, e := d.byPort(q.Room.Port)
 	if e == nil {

@@ -44,32 +44,35 @@ type frontend struct {
 	pinging atomic.Bool
 
 	// These belong to the goroutine that reads requests.
-	trusted bool // it has given a good version, emulator and auth
-	player  *player
+	introduced bool // it has given a good version, emulator and auth
+	player     *player
 }
 
-// talk serves a frontend until it goes. Silence is no fault: RMG says nothing for a whole game.
-func (s *Server) talk(conn *websocket.Conn, host netip.Addr) {
+// serveFrontend serves a frontend until it goes. There is no idle timeout: RMG says nothing for a whole game.
+func (s *Server) serveFrontend(conn *websocket.Conn, host netip.Addr) {
 	f := &frontend{server: s, conn: conn, host: host, unsent: make(chan reply, maxUnsent), spoke: make(chan struct{}, 1)}
 	f.ctx, f.hangUp = context.WithCancel(s.ctx)
 	conn.SetReadLimit(maxMessage)
 	f.group.Go(f.write)
 	for limit := rate.NewLimiter(requestsPerSecond, requestBurst); limit.Wait(f.ctx) == nil; {
 		_, message, err := conn.Read(f.ctx) // gopher64's frames are binary, and the others' text
-		if err != nil || !f.take(message) {
+		if err == nil {
+			err = f.handle(message)
+		}
+		if err != nil {
 			break
 		}
 	}
 	f.hangUp()
 	if f.player != nil {
-		f.player.room.part(f.player)
+		f.player.room.disconnect(f.player)
 	}
 	_ = conn.CloseNow() // it may be closed already
 	f.group.Wait()
 }
 
-// take answers a message, and reports false if it was not even JSON.
-func (f *frontend) take(message []byte) bool {
+// handle answers a message, and fails only if it is not JSON.
+func (f *frontend) handle(message []byte) error {
 	select {
 	case f.spoke <- struct{}{}:
 	default:
@@ -83,11 +86,11 @@ func (f *frontend) take(message []byte) bool {
 		err = refuse(otherFailure, "The field %s cannot be a %s.", wrongType.Field, wrongType.Value)
 	case err != nil:
 		_ = f.conn.Close(websocket.StatusInvalidFramePayloadData, "a message must be a JSON object with a type")
-		return false
+		return err
 	}
 	answer, known := requests[q.Type]
 	if !known {
-		return true
+		return nil
 	}
 	if err == nil {
 		err = answer(f, &q)
@@ -95,10 +98,10 @@ func (f *frontend) take(message []byte) bool {
 	if err != nil {
 		f.send(refusalOf("reply_"+kind, err))
 	}
-	return true
+	return nil
 }
 
-// send never waits. A flood of chat is cut short before it can cost a frontend its place.
+// send never waits. It drops chat before the queue fills, since a full queue ends the connection.
 func (f *frontend) send(r reply) {
 	if r.Type == "reply_chat_message" && len(f.unsent) > maxUnsent/2 {
 		return
@@ -129,7 +132,8 @@ func (f *frontend) write() {
 		message, _ := json.Marshal(r) // it holds only strings and numbers
 		ctx, cancel := context.WithTimeout(f.ctx, writeFor)
 		err := f.conn.Write(ctx, websocket.MessageText, message)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return
 		}
 		if entered {
@@ -142,14 +146,15 @@ func (f *frontend) write() {
 	}
 }
 
-// ping times the way to this node. It cannot wait for the pong, which the goroutine
-// that called it has to read.
+// ping times the round trip between the frontend and this node. It cannot wait for the
+// pong, which the goroutine that called it has to read.
 func (f *frontend) ping(*request) error {
 	if f.pinging.CompareAndSwap(false, true) {
 		f.group.Go(func() {
 			began := time.Now()
 			err := f.conn.Ping(f.ctx)
-			if f.pinging.Store(false); err == nil {
+			f.pinging.Store(false)
+			if err == nil {
 				f.send(reply{Type: "reply_ping", Message: strconv.FormatInt(time.Since(began).Milliseconds(), 10)})
 			}
 		})

@@ -33,9 +33,9 @@ func (r *room) beginGame(start *lobby.Start) {
 	for _, p := range slices.Clone(r.players) {
 		switch {
 		case !ok:
-			r.turnAway(p, errors.New("the game was started by something other than a frontend"))
+			r.eject(p, errors.New("the game was started by something other than a frontend"))
 		case !p.entered || p.seat < 0 || seated[p.seat] != p.claim:
-			r.turnAway(p, errRunning)
+			r.eject(p, errRunning)
 		default:
 			config.Frontends[p.seat] = p.frontend.host
 		}
@@ -44,8 +44,8 @@ func (r *room) beginGame(start *lobby.Start) {
 		return
 	}
 	var farthest time.Duration
-	for _, link := range r.Status().Routes {
-		farthest = max(farthest, link.RoundTrip)
+	for _, route := range r.Status().Routes {
+		farthest = max(farthest, route.RoundTrip)
 	}
 	wait := min(2*farthest, maxAnnounceAfter)
 	r.seating = seated
@@ -77,7 +77,7 @@ func (r *room) reviewGame(report gameplay.Report) {
 		r.tellChat(noticeFrom + report.Failure.Error())
 	}
 	g.told = report
-	r.players = slices.DeleteFunc(r.players, func(p *player) bool { return p.parted && !report.Serving[p.seat] })
+	r.players = slices.DeleteFunc(r.players, func(p *player) bool { return p.disconnected && !report.Serving[p.seat] })
 }
 
 // announce has the frontends start their cores. Each finds its seat in the list of
@@ -86,11 +86,11 @@ func (r *room) announce() {
 	r.game.announced = true
 	r.tellPlayers()
 	var trips []string
-	links := r.Status().Routes
+	routes := r.Status().Routes
 	for _, c := range r.game.seating {
-		for _, link := range links {
-			if link.Person == c.person && link.RoundTrip > 0 {
-				trips = append(trips, fmt.Sprintf("%d ms to %s", link.RoundTrip.Round(time.Millisecond).Milliseconds(), c.name))
+		for _, route := range routes {
+			if route.Person == c.person && route.RoundTrip > 0 {
+				trips = append(trips, fmt.Sprintf("%d ms to %s", route.RoundTrip.Round(time.Millisecond).Milliseconds(), c.name))
 			}
 		}
 	}
@@ -104,7 +104,7 @@ func (r *room) announce() {
 	r.tellChat(noticeFrom + line)
 	r.tell(reply{Type: "reply_begin_game"})
 	for _, p := range r.players {
-		if p.parted {
+		if p.disconnected {
 			r.game.Abandon(p.seat)
 		}
 	}

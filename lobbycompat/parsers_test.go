@@ -65,7 +65,7 @@ func FuzzSeating(f *testing.F) {
 	f.Add((&seating{{name: "<b>"}}).start().Config)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		started, _ := seatingOf(&lobby.Start{Seats: make([]string, seats), Settings: new(details).settings(), Config: data})
-		claimed, _ := judgeClaims([]node.Message{{Key: seatKey(0), Data: data}}, func(claim) bool { return true })
+		claimed, _ := resolveClaims([]node.Message{{Key: seatKey(0), Data: data}}, func(claim) bool { return true })
 		if names := slices.Concat(started.names(), claimed.names()); strings.Contains(strings.Join(names, ""), "<") {
 			t.Errorf("another node's names came through as %q", names)
 		}
@@ -83,7 +83,7 @@ func TestEarliestClaimWins(t *testing.T) {
 	}
 	keep(0, "away", "Zed")
 	ann, sameSeat, sameName, cy := keep(0, "a", "Ann"), keep(0, "b", "Bob"), keep(1, "b", "Ann"), keep(1, "c", "Cy")
-	seated, lost := judgeClaims(kept, func(c claim) bool { return c.person != "away" })
+	seated, lost := resolveClaims(kept, func(c claim) bool { return c.person != "away" })
 	if seated != (seating{ann, cy}) || !reflect.DeepEqual(lost, []claim{sameSeat, sameName}) {
 		t.Errorf("%v are seated, and %v have lost", seated, lost)
 	}

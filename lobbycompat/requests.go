@@ -12,7 +12,7 @@ import (
 )
 
 // gopher64Waits is a little under the 2 s after which gopher64 stops listening for the
-// reply to a join. It stays connected, so a later success would seat a ghost.
+// reply to a join. It stays connected, so a later success would seat a player who never plays.
 const gopher64Waits = 1700 * time.Millisecond
 
 // requests has what answers each type of request. An error is sent as its reply.
@@ -35,7 +35,7 @@ func (f *frontend) version(*request) error {
 }
 
 func (f *frontend) motd(*request) error {
-	if err := f.checkTrusted(); err != nil {
+	if err := f.checkIntroduced(); err != nil {
 		return err
 	}
 	f.send(reply{Type: "reply_motd", Message: f.server.config.MOTD})
@@ -51,13 +51,14 @@ func (f *frontend) list(q *request) error {
 }
 
 func checkName(whose, name string) (string, error) {
-	if name = plain(name); name == "" || len(name) > lobby.MaxName {
+	name = plain(name)
+	if name == "" || len(name) > lobby.MaxName {
 		return "", refuse(badName, "The %s name must have 1 to %d bytes.", whose, lobby.MaxName)
 	}
 	return name, nil
 }
 
-// newPlayer is the frontend as it asks to enter a room.
+// newPlayer returns the player as which the frontend asks to enter a room.
 func (f *frontend) newPlayer(q *request, replyType string) (*player, error) {
 	if q.Room == nil {
 		return nil, errNoRoomSent
@@ -66,7 +67,7 @@ func (f *frontend) newPlayer(q *request, replyType string) (*player, error) {
 		return nil, refuse(otherFailure, "This connection is in a room already.")
 	}
 	name, err := checkName("player's", q.Player)
-	return newPlayer(f, name, replyType), err
+	return &player{frontend: f, replyType: replyType, seated: make(chan error, 1), claim: claim{name: name}, seat: -1}, err
 }
 
 func (f *frontend) create(q *request) error {
@@ -99,7 +100,7 @@ func (f *frontend) join(q *request) error {
 		return err
 	}
 	if q.Version == 0 && q.Emulator == "" {
-		err = f.checkTrusted() // simple64 introduces itself only when it lists
+		err = f.checkIntroduced() // simple64 introduces itself only when it lists
 	} else {
 		err = f.introduce(q)
 	}
@@ -127,44 +128,44 @@ func (f *frontend) sit(ctx context.Context, p *player) error {
 	return err
 }
 
-// in returns the frontend's player if it sits in the room that a request names.
-func (f *frontend) in(q *request) *player {
+// playerIn returns the frontend's player if it sits in the room that a request names.
+func (f *frontend) playerIn(q *request) *player {
 	if p := f.player; p != nil && q.Room != nil && q.Room.Port == p.room.port {
 		return p
 	}
 	return nil
 }
 
-// Frontends show a reply to these two whatever its accept, so they refuse in silence.
+// Frontends show any reply to players or chat, even a refusal, so these two send none on failure.
 func (f *frontend) players(q *request) error {
-	if p := f.in(q); p != nil {
+	if p := f.playerIn(q); p != nil {
 		p.room.askPlayers()
 	}
 	return nil
 }
 
 func (f *frontend) chat(q *request) error {
-	if p := f.in(q); p != nil {
+	if p := f.playerIn(q); p != nil {
 		p.room.chat(p, q.Message)
 	}
 	return nil
 }
 
-// leader is like in, for what only player 1 may ask. gone is the refusal for no such room.
-func (f *frontend) leader(q *request, gone error) (*player, error) {
-	switch p := f.in(q); {
+// playerOne is like playerIn, for what only player 1 may ask. gone is the refusal for no such room.
+func (f *frontend) playerOne(q *request, gone error) (*player, error) {
+	switch p := f.playerIn(q); {
 	case q.Room == nil:
 		return nil, errNoRoomSent
 	case p != nil:
-		return p, p.room.checkLeader(p)
+		return p, p.room.checkPlayerOne(p)
 	case f.server.directory.knows(q.Room.Port):
-		return nil, errNotLeader
+		return nil, errNotPlayerOne
 	}
 	return nil, gone
 }
 
 func (f *frontend) edit(q *request) error {
-	p, err := f.leader(q, refuse(wrongRoom, "No room has that port."))
+	p, err := f.playerOne(q, refuse(wrongRoom, "No room has that port."))
 	if err != nil {
 		return err
 	}
@@ -172,7 +173,7 @@ func (f *frontend) edit(q *request) error {
 }
 
 func (f *frontend) begin(q *request) error {
-	p, err := f.leader(q, errRoomGone)
+	p, err := f.playerOne(q, errRoomGone)
 	if err != nil {
 		return err
 	}

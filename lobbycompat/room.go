@@ -29,7 +29,7 @@ const (
 	seatFor = gameplay.Timeout + 3*time.Second
 	// expectFor is how long the node stays in a room for a frontend that could not wait to get in.
 	expectFor = 20 * time.Second
-	// As many wrong passwords as a room's members allow another node.
+	// A frontend gets as many wrong passwords as a room's members allow another node.
 	guesses, guessEvery = 5, 20 * time.Second
 )
 
@@ -42,11 +42,11 @@ type room struct {
 	guesses   *rate.Limiter
 	woken     chan struct{}
 	ended     chan struct{}
-	adding    sync.Mutex // so that guesses cannot overtake their count
+	adding    sync.Mutex // makes password checks wait their turn, so that each is counted
 
 	mu            sync.Mutex
 	players       []*player // this node's
-	expectedUntil time.Time // when the node stops waiting for one, with none
+	expectedUntil time.Time // until when the node stays in the room with no player
 	closing       bool
 	encoded       []byte
 	details       details
@@ -97,7 +97,12 @@ func (r *room) run(ctx context.Context) {
 	defer close(r.ended)
 	again := time.NewTicker(reviewEvery)
 	defer again.Stop()
-	for changed := r.Changed(); r.review(ctx); changed = r.Changed() {
+	for {
+		changed := r.Changed()
+		goesOn := r.review(ctx)
+		if !goesOn {
+			break
+		}
 		select {
 		case <-changed:
 		case <-r.woken:
@@ -118,12 +123,13 @@ func (r *room) review(ctx context.Context) bool {
 	defer r.mu.Unlock()
 	if ctx.Err() != nil || r.Err() != nil {
 		for _, p := range slices.Clone(r.players) {
-			r.turnAway(p, errRoomGone)
+			r.eject(p, errRoomGone)
 		}
 		r.closing = true
 		return false
 	}
-	// In this order, each covers all that came before the one that was read before it.
+	// The order matters: the messages include all that were sent before a seat in the report
+	// was lost, and the lobby is at least as new as the messages.
 	var report gameplay.Report
 	if r.game != nil {
 		report = r.game.Report()
@@ -187,7 +193,7 @@ func (r *room) shown() *roomShown { return r.details.shown(r.port, r.protected) 
 // tell sends a reply to each of this node's frontends in the room.
 func (r *room) tell(what reply) {
 	for _, p := range r.players {
-		if p.entered && !p.parted {
+		if p.entered && !p.disconnected {
 			p.frontend.send(what)
 		}
 	}
@@ -200,20 +206,11 @@ func (r *room) tellPlayers() {
 	r.tell(reply{Type: "reply_players", Players: r.seating.names()})
 }
 
-// mayRepeat spaces out something that is said until the log shows it.
-func (r *room) mayRepeat(last *time.Time) bool {
-	if time.Since(*last) < reviewEvery {
-		return false
-	}
-	*last = time.Now()
-	return true
-}
-
 func (r *room) remove(p *player) {
 	r.players = slices.DeleteFunc(r.players, func(other *player) bool { return other == p })
 }
 
-// listed returns the room as an emulator's list shows it, if that does.
+// listed returns the room as a list shows it, and whether it belongs in that emulator's list.
 func (r *room) listed(emulator string) (roomShown, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -267,11 +264,11 @@ func (r *room) awaitSeat(ctx context.Context, p *player) error {
 	return refuse(otherFailure, "The room's other players do not answer. Try again in a moment.")
 }
 
-// part is for a frontend whose WebSocket has closed. In a game its core plays on.
-func (r *room) part(p *player) {
+// disconnect notes a frontend whose WebSocket has closed. In a game its core plays on.
+func (r *room) disconnect(p *player) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	p.parted = true
+	p.disconnected = true
 	if r.game == nil {
 		r.remove(p)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -19,7 +20,7 @@ const seats = gameplay.Seats
 
 func seatKey(seat int) string { return fmt.Sprint("seat", seat) }
 
-// claim is a frontend's to a seat. The zero claim is an empty seat.
+// claim is one frontend's request for a seat. The zero claim is an empty seat.
 type claim struct {
 	person string
 	ticket uint64 // tells it from any earlier claim of that person
@@ -68,9 +69,9 @@ func seatingOf(start *lobby.Start) (s seating, ok bool) {
 	return s, r.End() == nil
 }
 
-// judgeClaims returns the seating that the kept claims give, and those that lost.
+// resolveClaims returns the seating that the kept claims give, and those that lost.
 // It leaves out any for which counts is false.
-func judgeClaims(kept []node.Message, counts func(claim) bool) (s seating, lost []claim) {
+func resolveClaims(kept []node.Message, counts func(claim) bool) (s seating, lost []claim) {
 	for _, m := range kept {
 		for seat := range seats {
 			if m.Key != seatKey(seat) {
@@ -96,20 +97,16 @@ type player struct {
 	replyType string     // of the request by which it enters
 	seated    chan error // gets the outcome of that request
 
-	claim   claim
-	seat    int  // that it has claimed, or -1
-	entered bool // it has been told that it has a seat
-	parted  bool // its WebSocket has closed
-}
-
-func newPlayer(f *frontend, name, replyType string) *player {
-	return &player{frontend: f, replyType: replyType, seated: make(chan error, 1), claim: claim{name: name}, seat: -1}
+	claim        claim
+	seat         int  // that it has claimed, or -1
+	entered      bool // it has been told that it has a seat
+	disconnected bool // its WebSocket has closed
 }
 
 // reviewSeats finds each of this node's players a seat, or turns it away.
 func (r *room) reviewSeats(state *lobby.State) {
 	kept := r.Kept()
-	seated, lost := judgeClaims(kept, func(c claim) bool {
+	seated, lost := resolveClaims(kept, func(c claim) bool {
 		if c.person == r.Self() {
 			return slices.ContainsFunc(r.players, func(p *player) bool { return p.claim == c })
 		}
@@ -122,7 +119,7 @@ func (r *room) reviewSeats(state *lobby.State) {
 		}
 		if p.seat < 0 {
 			if err := r.choose(p, &seated); err != nil {
-				r.turnAway(p, err)
+				r.eject(p, err)
 			}
 		} else if seated[p.seat] == p.claim && !p.entered {
 			p.entered = true
@@ -133,14 +130,17 @@ func (r *room) reviewSeats(state *lobby.State) {
 	r.keepClaims(kept)
 	r.setSeating(seated)
 
-	if first := seated[0].person; state.Host == r.Self() && first != "" && first != r.Self() && r.mayRepeat(&r.passedAt) {
-		_ = r.PassHost(first) // this is said again until it holds
+	// Both requests are repeated, at intervals, until the lobby shows them.
+	if first := seated[0].person; state.Host == r.Self() && first != "" && first != r.Self() && time.Since(r.passedAt) >= reviewEvery {
+		r.passedAt = time.Now()
+		_ = r.PassHost(first)
 	}
 	// Listings count the players by this.
 	me, _ := state.Member(r.Self())
 	here := len(slices.DeleteFunc(seated[:], func(c claim) bool { return c.person != r.Self() }))
-	if here > 0 && here != me.Locals && state.HasRoom(r.Self(), here) && r.mayRepeat(&r.countedAt) {
-		_ = r.SetLocals(here) // and so is this
+	if here > 0 && here != me.Locals && state.HasRoom(r.Self(), here) && time.Since(r.countedAt) >= reviewEvery {
+		r.countedAt = time.Now()
+		_ = r.SetLocals(here)
 	}
 }
 
@@ -163,7 +163,7 @@ func (r *room) choose(p *player, seated *seating) error {
 	return nil
 }
 
-// keepClaims makes what this node keeps in the log what its players claim. That also
+// keepClaims writes the claims of this node's players to the log, where they differ. It also
 // clears any claims from before a restart.
 func (r *room) keepClaims(kept []node.Message) {
 	for seat := range seats {
@@ -174,19 +174,18 @@ func (r *room) keepClaims(kept []node.Message) {
 			wanted.write(&w)
 		}
 		said := r.said[seat]
-		if said == nil && wanted == (claim{}) {
-			if !slices.ContainsFunc(kept, func(m node.Message) bool { return m.From == r.Self() && m.Key == seatKey(seat) }) {
-				continue
-			}
+		inLog := slices.ContainsFunc(kept, func(m node.Message) bool { return m.From == r.Self() && m.Key == seatKey(seat) })
+		if said == nil && wanted == (claim{}) && !inLog || said != nil && *said == wanted {
+			continue
 		}
-		if (said == nil || *said != wanted) && r.Keep(seatKey(seat), w) == nil {
+		if err := r.Keep(seatKey(seat), w); err == nil {
 			r.said[seat] = &wanted
 		}
 	}
 }
 
 // setSeating tells the frontends when somebody has gone, or is back from an outage.
-// One who is new asks for that itself.
+// A new player asks for the list of players itself.
 func (r *room) setSeating(next seating) {
 	for seat, c := range r.seating {
 		if next[seat] == c {
@@ -201,8 +200,8 @@ func (r *room) setSeating(next seating) {
 	r.seating = next
 }
 
-// turnAway takes a player out of the room, and tells it why.
-func (r *room) turnAway(p *player, err error) {
+// eject takes a player out of the room, and tells it why.
+func (r *room) eject(p *player, err error) {
 	r.remove(p)
 	if p.entered {
 		// Frontends show the message of this reply, and have no other for being put out.

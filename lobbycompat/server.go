@@ -136,7 +136,7 @@ func unmapped(addr netip.AddrPort) netip.AddrPort {
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	switch {
-	case !s.isCalled(r.Host):
+	case !s.isOwnHost(r.Host):
 		http.Error(w, "the lobby does not go by that name: use its address", http.StatusForbidden)
 	case r.URL.Path == "/servers.json":
 		w.Header().Set("Content-Type", "application/json")
@@ -150,13 +150,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		// Accept refuses any Origin but the Host itself, and answers for itself.
 		if conn, err := websocket.Accept(w, r, nil); err == nil {
 			from, _ := netip.ParseAddrPort(r.RemoteAddr) // net/http wrote it
-			s.talk(conn, from.Addr().Unmap())
+			s.serveFrontend(conn, from.Addr().Unmap())
 		}
 	}
 }
 
-// isCalled keeps out a web page that has pointed a name of its own at this machine.
-func (s *Server) isCalled(host string) bool {
+// isOwnHost keeps out a web page that has pointed a name of its own at this machine.
+func (s *Server) isOwnHost(host string) bool {
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name
 	}

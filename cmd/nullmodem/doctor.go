@@ -52,7 +52,8 @@ func (p *program) examine(ctx context.Context, wait time.Duration) error {
 	defer os.RemoveAll(p.home)
 	p.name, p.peers = "doctor", nil
 	return p.withNode(func(n *node.Node) error {
-		if config.Wait = cmp.Or(wait, examineLANFor); n.Internet() {
+		config.Wait = cmp.Or(wait, examineLANFor)
+		if n.Internet() {
 			config.Wait = cmp.Or(wait, examineInternetFor)
 		}
 		if !p.json {

@@ -55,22 +55,23 @@ func (f *internetFlags) invitationFromAfar(n *node.Node, r *node.Room, game *pla
 // watchPaths says how each other member is reached, whenever that changes while the
 // internet is on.
 func (p *program) watchPaths(ctx context.Context, n *node.Node) {
-	type route struct{ path, via string }
-	was := map[string]route{}
+	type path struct{ path, via string }
+	was := map[string]path{}
 	for {
-		now := map[string]route{}
+		now := map[string]path{}
 		for _, r := range n.Joined() {
 			if !n.Internet() {
 				break
 			}
-			for _, link := range r.Status().Routes {
+			for _, route := range r.Status().Routes {
 				// A member that leaves or stalls has other events.
-				if link.Path == node.PathNone && link.Via == "" || link.Silence > time.Second {
-					now[link.Person] = was[link.Person]
+				if route.Path == node.PathNone && route.Via == "" || route.Silence > time.Second {
+					now[route.Person] = was[route.Person]
 					continue
 				}
-				if now[link.Person] = (route{link.Path, link.Via}); now[link.Person] != was[link.Person] {
-					p.printPath(r, link)
+				now[route.Person] = path{route.Path, route.Via}
+				if now[route.Person] != was[route.Person] {
+					p.printPath(r, route)
 				}
 			}
 		}
@@ -83,12 +84,12 @@ func (p *program) watchPaths(ctx context.Context, n *node.Node) {
 	}
 }
 
-func (p *program) printPath(r *node.Room, link node.Route) {
+func (p *program) printPath(r *node.Room, route node.Route) {
 	state := r.Lobby()
-	to, _ := state.Member(link.Person)
-	how := link.Path
-	if third, ok := state.Member(link.Via); ok {
+	to, _ := state.Member(route.Person)
+	how := route.Path
+	if third, ok := state.Member(route.Via); ok {
 		how = "through " + third.Name
 	}
-	p.out.event("path", fields{"id": link.Person, "path": link.Path, "via": link.Via}, fmt.Sprintf("The path to %s: %s.", to.Name, how))
+	p.out.event("path", fields{"id": route.Person, "path": route.Path, "via": route.Via}, fmt.Sprintf("The path to %s: %s.", to.Name, how))
 }

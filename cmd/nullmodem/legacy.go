@@ -44,7 +44,8 @@ func (p *program) lobbyConfig() (lobbycompat.Config, error) {
 	}
 	for _, pair := range p.auth {
 		emulator, secret, _ := strings.Cut(pair, "=")
-		if emulator = strings.TrimSpace(emulator); emulator == "" || secret == "" {
+		emulator = strings.TrimSpace(emulator)
+		if emulator == "" || secret == "" {
 			// What was typed may be the secret, so it is not repeated.
 			return config, usageError{errors.New("--auth takes EMULATOR=SECRET, such as RMG=RMG")}
 		}

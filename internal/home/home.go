@@ -29,14 +29,14 @@ type Home struct {
 	root  string
 	guest int
 	key   crypto.PrivKey
-	claim *flock.Flock
+	lock  *flock.Flock
 
 	mu        sync.Mutex
 	settings  Settings
 	announced *flock.Flock
 }
 
-// Open takes the folder dir, or a guest's place in it, and makes it if need be.
+// Open takes the folder dir, or a guest's subfolder of it, and makes it if need be.
 // The empty name means nullmodem in the user's config folder.
 func Open(dir string) (*Home, error) {
 	if dir == "" {
@@ -51,7 +51,7 @@ func Open(dir string) (*Home, error) {
 		return nil, fmt.Errorf("home folder %s: %w", dir, err)
 	}
 	h := &Home{root: root}
-	if err := h.takePlace(); err != nil {
+	if err := h.lockFolder(); err != nil {
 		return nil, fmt.Errorf("cannot use the home folder %s: %w; name another with --home", root, err)
 	}
 	h.announced = flock.New(filepath.Join(h.Dir(), addressLock))
@@ -64,24 +64,24 @@ func Open(dir string) (*Home, error) {
 	return h, nil
 }
 
-func (h *Home) takePlace() error {
+func (h *Home) lockFolder() error {
 	for h.guest = 0; h.guest <= MaxGuests; h.guest++ {
 		if err := os.MkdirAll(h.Dir(), privateDir); err != nil {
 			return err
 		}
-		h.claim = flock.New(filepath.Join(h.Dir(), "node.lock"))
-		if taken, err := h.claim.TryLock(); taken || err != nil {
+		h.lock = flock.New(filepath.Join(h.Dir(), "node.lock"))
+		if taken, err := h.lock.TryLock(); taken || err != nil {
 			return err
 		}
 	}
 	return fmt.Errorf("%d nodes already run on it", MaxGuests+1)
 }
 
-// Close withdraws the node's address and frees its place.
+// Close withdraws the node's address and unlocks its folder.
 func (h *Home) Close() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return errors.Join(h.announced.Unlock(), h.claim.Unlock())
+	return errors.Join(h.announced.Unlock(), h.lock.Unlock())
 }
 
 // Key is the node's lasting Ed25519 identity. Each guest has its own.
@@ -91,9 +91,9 @@ func (h *Home) Key() crypto.PrivKey { return h.key }
 func (h *Home) Guest() int { return h.guest }
 
 // Dir is the folder in which this node alone writes, for saves and recordings.
-func (h *Home) Dir() string { return h.place(h.guest) }
+func (h *Home) Dir() string { return h.dirOf(h.guest) }
 
-func (h *Home) place(guest int) string {
+func (h *Home) dirOf(guest int) string {
 	if guest == 0 {
 		return h.root
 	}

@@ -40,7 +40,7 @@ func (h *Home) Announce(self peer.AddrInfo) error {
 func (h *Home) Siblings() []peer.AddrInfo {
 	var siblings []peer.AddrInfo
 	for guest := range MaxGuests + 1 {
-		dir := h.place(guest)
+		dir := h.dirOf(guest)
 		if guest == h.guest || !locked(filepath.Join(dir, addressLock)) {
 			continue
 		}

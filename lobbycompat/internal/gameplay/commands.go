@@ -43,7 +43,7 @@ func safePlugin(plugin byte) byte {
 	return plugin
 }
 
-// registration is a seat's as it is on the wire: ID, plugin, and whether its input
+// registration is what a core registers for its seat, as it is on the wire: ID, plugin, and whether its input
 // plugin is raw. It is all zeros for a seat with no core.
 type registration [6]byte
 
@@ -80,7 +80,8 @@ func readCommand(r *bufio.Reader, mayStore bool) (c command, err error) {
 	case kind == register:
 		var b [7]byte
 		_, err = io.ReadFull(r, b[:])
-		if c.seat = int(b[0]); c.seat > 0 && b[1] == memoryPak || b[1] == transferPak {
+		c.seat = int(b[0])
+		if c.seat > 0 && b[1] == memoryPak || b[1] == transferPak {
 			b[1] = noPak
 		}
 		c.registration = registration{b[3], b[4], b[5], b[6], b[1], b[2]}

@@ -50,7 +50,7 @@ const settingsName = "settings"
 func saveName(extension string) string { return "save " + extension }
 func slotName(slot byte) string        { return fmt.Sprint("slot ", slot) }
 
-// files is what has been heard of player 1's, by name.
+// files holds player 1's files, as far as they have arrived, by name.
 type files map[string]*file
 
 type file struct {

@@ -91,7 +91,7 @@ func TestTheGraceForAFirstPollCountsFromTheOthers(t *testing.T) {
 	c := &core{seat: 1, id: 1}
 	keeps := func(after time.Duration) bool {
 		c.fedAt = registered.Add(after) // no idle input is due, so no streams are needed
-		return m.keeps(nil, c, c.fedAt)
+		return m.watchCore(nil, c, c.fedAt)
 	}
 	if !keeps(2 * StartGrace) {
 		t.Error("a core that nobody waits for lost its seat")
@@ -195,11 +195,11 @@ func TestPlayerOneCannotHoldBackItsSavesForEver(t *testing.T) {
 	registered := time.Now()
 	for name, c := range map[string]*core{"silent": {}, "mupen64plus": {stored: true}, "gopher64": {asked: true}} {
 		c.id, c.fedAt = 1, registered
-		if !m.keeps(nil, c, registered.Add(StartGrace)) || m.keeps(nil, c, registered.Add(StartGrace+time.Second)) {
+		if !m.watchCore(nil, c, registered.Add(StartGrace)) || m.watchCore(nil, c, registered.Add(StartGrace+time.Second)) {
 			t.Errorf("%s: its seat was not lost at the end of the grace", name)
 		}
 	}
-	if !m.keeps(nil, &core{id: 1, fedAt: registered, asked: true, stored: true}, registered.Add(time.Hour)) {
+	if !m.watchCore(nil, &core{id: 1, fedAt: registered, asked: true, stored: true}, registered.Add(time.Hour)) {
 		t.Error("a game that has started, and does not poll, lost its seat")
 	}
 }
@@ -208,7 +208,7 @@ func TestPlayerOneLosesItsSeatOnlyForAFileThatIsStillAwaited(t *testing.T) {
 	registered := time.Now()
 	m := Match{files: files{"sent": {}}, wanted: map[string]time.Time{"sent": registered}}
 	keeps := func(after time.Duration) bool {
-		return m.keeps(nil, &core{id: 1, fedAt: registered, asked: true, stored: true}, registered.Add(after))
+		return m.watchCore(nil, &core{id: 1, fedAt: registered, asked: true, stored: true}, registered.Add(after))
 	}
 	if !keeps(time.Hour) {
 		t.Error("it lost its seat though every file had come")

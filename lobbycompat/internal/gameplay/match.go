@@ -107,7 +107,7 @@ func Begin(port *Port, config Config) *Match {
 		}
 	}
 	m.group.Go(m.accept)
-	m.group.Go(m.receive)
+	m.group.Go(m.serveUDP)
 	m.group.Go(m.follow)
 	return m
 }
@@ -134,7 +134,7 @@ func (m *Match) Hear(message node.Message) {
 	case pieceMessage:
 		if message.From == m.config.Start.Seats[0] && !m.sealed {
 			m.files.hear(r)
-			m.announce()
+			m.wakeFetches()
 		}
 	case wantMessage:
 		name := string(r.Bytes(2 * maxSaveName))
@@ -155,7 +155,7 @@ func (m *Match) Seal() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.sealed = true
-	m.announce()
+	m.wakeFetches()
 }
 
 // Abandon gives up one of this node's seats, whose core will never come.
@@ -166,7 +166,7 @@ func (m *Match) Abandon(seat int) {
 // Delay returns the polls by which inputs are read ahead, in a game that polls once a frame.
 func (m *Match) Delay() int { return max(m.config.Room.Status().Delay, m.config.BufferTarget) }
 
-func (m *Match) announce() {
+func (m *Match) wakeFetches() {
 	close(m.news)
 	m.news = make(chan struct{})
 }
@@ -202,7 +202,7 @@ func (m *Match) follow() {
 	defer watch.Stop()
 	for {
 		arrived := m.config.Room.StreamsChanged()
-		if m.use(func(*lockstep.Streams) {}) != nil {
+		if err := m.use(func(*lockstep.Streams) {}); err != nil {
 			return
 		}
 		select {
@@ -240,13 +240,16 @@ func (m *Match) review(s *lockstep.Streams, now time.Time) {
 			break
 		}
 		copy(m.registrations[m.registered][:], data)
-		if m.registered++; m.registered == Seats {
-			m.announce()
+		m.registered++
+		if m.registered == Seats {
+			m.wakeFetches()
 		}
 	}
 	for seat, c := range m.cores {
 		m.report.Left[seat] = m.seats[seat].Person != "" && !m.seats[seat].Held
-		if m.seats[seat].Mine && (c == nil || !m.keeps(s, c, now)) {
+		mine := m.seats[seat].Mine
+		kept := mine && c != nil && m.watchCore(s, c, now)
+		if mine && !kept {
 			_ = s.Release(seat) // if the log is busy, the next review tries again
 		}
 		m.report.Serving[seat] = c != nil && !c.gone

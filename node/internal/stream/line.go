@@ -21,7 +21,7 @@ var errBytesLost = errors.New("the connection broke with too many bytes under wa
 
 // line is one byte stream over a succession of libp2p streams. A node replaces a
 // connection that has been silent for a second, and a Wi-Fi hiccup must not unplug
-// a game. One goroutine may read while another writes, and Read does the mending.
+// a game. One goroutine may read while another writes, and Read reconnects.
 type line struct {
 	connect  func(context.Context) (network.Stream, error)
 	ctx      context.Context // ends at Close
@@ -53,10 +53,13 @@ func (l *line) resume(ctx context.Context) error {
 			return err
 		}
 		stop := context.AfterFunc(ctx, func() { _ = stream.Reset() })
-		if err = l.catchUp(stream); stop() && err == nil {
+		err = l.catchUp(stream)
+		inTime := stop()
+		if inTime && err == nil {
 			return nil
 		}
-		if _ = stream.Reset(); errors.Is(err, errBytesLost) {
+		_ = stream.Reset()
+		if errors.Is(err, errBytesLost) {
 			return err
 		}
 		select {
@@ -93,7 +96,8 @@ func (l *line) Read(p []byte) (int, error) {
 	for l.ctx.Err() == nil {
 		stream := l.current.Load()
 		n, err := stream.Read(p)
-		if l.received += uint64(n); n > 0 || err == nil {
+		l.received += uint64(n)
+		if n > 0 || err == nil {
 			return n, nil
 		}
 		if errors.Is(err, io.EOF) || l.ctx.Err() != nil {

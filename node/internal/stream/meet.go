@@ -82,7 +82,7 @@ func connect(ctx context.Context, h host.Host, friend peer.ID, token Token) (net
 			}
 			_ = stream.Reset()
 		case <-ctx.Done():
-			return nil, errors.New("the other end has not called; the cable needs a direct or relayed connection")
+			return nil, errors.New("the other end has not called; a stream needs a direct or relayed connection")
 		}
 	}
 }
@@ -127,7 +127,8 @@ func greet(ctx context.Context, h host.Host, friend peer.ID, token Token) (netwo
 	if err = binary.Write(stream, binary.BigEndian, token); err == nil {
 		_, err = io.ReadFull(stream, make([]byte, 1))
 	}
-	if !stop() || err != nil {
+	inTime := stop()
+	if !inTime || err != nil {
 		_ = stream.Reset()
 		return nil, cmp.Or(err, ctx.Err())
 	}

@@ -87,11 +87,12 @@ func (b *bridge) admit(parent context.Context) (ctx context.Context, leave func(
 		b.evictEmulator = cancel
 		return true
 	}
-	// One that reconnects can arrive before its old connection is seen to end.
+	// An emulator that reconnects can arrive before its old connection is seen to end.
 	briefly, stop := context.WithTimeout(parent, settleTime)
 	defer stop()
-	if !b.when(briefly, take) {
-		// One that is being held back is not read, so its death would go unseen.
+	taken := b.when(briefly, take)
+	if !taken {
+		// An emulator that is being held back is not read, so nothing would show that it has died.
 		var stuck bool
 		b.change(func() {
 			stuck = b.toFriend.waiting && !b.toEmulator.ready
@@ -99,10 +100,11 @@ func (b *bridge) admit(parent context.Context) (ctx context.Context, leave func(
 				b.evictEmulator(errReplaced)
 			}
 		})
-		if !stuck || !b.when(parent, take) {
-			cancel(nil)
-			return nil, nil, errBusy
-		}
+		taken = stuck && b.when(parent, take)
+	}
+	if !taken {
+		cancel(nil)
+		return nil, nil, errBusy
 	}
 	return ctx, func() {
 		b.change(func() {
@@ -216,12 +218,14 @@ func (b *bridge) next(ctx context.Context, q *queue) (m link.Message, ok bool) {
 		}
 		return ok
 	}
-	if !b.when(ctx, func() bool { return pop() || q.size > 0 }) || ok {
+	b.when(ctx, func() bool { return pop() || q.size > 0 })
+	if ok || ctx.Err() != nil {
 		return m, ok
 	}
 	patience, stop := context.WithTimeout(ctx, stallTime)
 	defer stop()
-	if !b.when(patience, pop) && ctx.Err() == nil {
+	b.when(patience, pop)
+	if !ok && ctx.Err() == nil {
 		b.report(Event{Kind: Warning, Err: errStalled})
 		b.when(ctx, pop)
 	}

@@ -7,6 +7,7 @@ package doctor
 
 import (
 	"fmt"
+	"net"
 	"net/netip"
 	"strings"
 
@@ -35,6 +36,7 @@ type Finding struct {
 
 // Facts are what was seen of a machine.
 type Facts struct {
+	Config
 	// System is as runtime.GOOS, and Program is the path of nullmodem.
 	System, Program string
 	// Firewall is the command that manages a Linux machine's firewall, if it has one.
@@ -45,24 +47,20 @@ type Facts struct {
 	// Port is where the node listens, and PortTaken says that it wanted another.
 	Port      int
 	PortTaken bool
-	// NoMDNS says that multicast was not tried. MDNSErr is why it could not be.
-	NoMDNS  bool
+	// MDNSErr is why multicast could not be tried.
 	MDNSErr error
 	// Peers are the nodes that were met.
 	Peers []node.Peer
 	// Internet is nil unless the internet was tried.
 	Internet *node.Network
-	// NamedRelays says that the user gave relays.
-	NamedRelays bool
-	Cores       []libretro.Core
-	// Lobby is the legacy lobby's address, or empty if it is off. LobbyErr is why
-	// it cannot be had, and ProbeErr why frontends' broadcasts cannot be heard.
-	Lobby              string
+	Cores    []libretro.Core
+	// LobbyErr is why the lobby cannot listen, and ProbeErr why frontends' broadcasts cannot be heard.
 	LobbyErr, ProbeErr error
 }
 
 // Interface is a network interface, other than loopback, that is up and has an address.
 type Interface struct {
+	device   *net.Interface
 	Name     string
 	Prefixes []netip.Prefix
 	MTU      int

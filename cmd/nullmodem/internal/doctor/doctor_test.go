@@ -14,7 +14,7 @@ import (
 
 func atHome() Facts {
 	return Facts{
-		System: "linux", Program: `C:\Games\nullmodem.exe`, Port: 44900, Lobby: "127.0.0.1:45000", Outward: netip.MustParseAddr("192.168.1.7"),
+		System: "linux", Program: `C:\Games\nullmodem.exe`, Port: 44900, Config: Config{Lobby: "127.0.0.1:45000"}, Outward: netip.MustParseAddr("192.168.1.7"),
 		Interfaces: []Interface{{
 			Name: "wlan0", Prefixes: prefixes("192.168.1.7/24"), MTU: 1500, Multicast: true, Asked: true, Echo: true, Devices: 2,
 		}},

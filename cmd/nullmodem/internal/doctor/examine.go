@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"io"
 	"net"
 	"net/netip"
 	"os"
@@ -40,17 +41,15 @@ type Config struct {
 func Examine(ctx context.Context, n *node.Node, config Config) Facts {
 	ctx, cancel := context.WithTimeout(ctx, config.Wait)
 	defer cancel()
-	f := Facts{System: runtime.GOOS, NoMDNS: config.NoMDNS, Lobby: config.Lobby, NamedRelays: config.NamedRelays, Outward: outward()}
+	f := Facts{System: runtime.GOOS, Config: config, Interfaces: interfaces(), Outward: outward()}
 	f.Program, _ = os.Executable() // only for advice
 	if i := slices.IndexFunc(firewalls, installed); i >= 0 {
 		f.Firewall = firewalls[i]
 	}
-	var links []net.Interface
-	f.Interfaces, links = interfaces()
 	var group sync.WaitGroup
 	for i := range f.Interfaces {
 		if !config.NoMDNS {
-			group.Go(func() { f.Interfaces[i].listen(ctx, &links[i]) })
+			group.Go(func() { f.Interfaces[i].listen(ctx) })
 		}
 	}
 	f.Cores = libretro.Cores()
@@ -78,23 +77,23 @@ func installed(command string) bool {
 	return onPath == nil || forRoot == nil
 }
 
-func interfaces() (described []Interface, links []net.Interface) {
+func interfaces() (described []Interface) {
 	all, _ := net.Interfaces() // a machine that will not say has no network that a node can use
 	const working = net.FlagUp | net.FlagRunning
-	for _, link := range all {
-		ifi := Interface{Name: link.Name, MTU: link.MTU, Multicast: link.Flags&net.FlagMulticast != 0}
-		addrs, _ := link.Addrs() // fails if the interface has just gone
+	for _, device := range all {
+		ifi := Interface{device: &device, Name: device.Name, MTU: device.MTU, Multicast: device.Flags&net.FlagMulticast != 0}
+		addrs, _ := device.Addrs() // fails if the interface has just gone
 		for _, addr := range addrs {
 			// libp2p dials no link-local IPv6 address.
 			if p, err := netip.ParsePrefix(addr.String()); err == nil && (p.Addr().Is4() || !p.Addr().IsLinkLocalUnicast()) {
 				ifi.Prefixes = append(ifi.Prefixes, p)
 			}
 		}
-		if link.Flags&(working|net.FlagLoopback) == working && len(ifi.Prefixes) > 0 {
-			described, links = append(described, ifi), append(links, link)
+		if device.Flags&(working|net.FlagLoopback) == working && len(ifi.Prefixes) > 0 {
+			described = append(described, ifi)
 		}
 	}
-	return described, links
+	return described
 }
 
 // outward reads the routing table, and sends nothing.
@@ -112,15 +111,16 @@ func (f *Facts) tryLobby() {
 	if f.Lobby == "" {
 		return
 	}
-	var lobby net.Listener
-	if lobby, f.LobbyErr = net.Listen("tcp", f.Lobby); f.LobbyErr == nil {
-		lobby.Close()
+	f.LobbyErr = closeIfOpened(net.Listen("tcp", f.Lobby))
+	// A lobby on port 0 answers no broadcasts.
+	if _, port, _ := net.SplitHostPort(f.Lobby); port != "0" {
+		f.ProbeErr = closeIfOpened(net.ListenUDP("udp4", &net.UDPAddr{Port: probePort}))
 	}
-	var probes net.PacketConn
-	if _, port, _ := net.SplitHostPort(f.Lobby); port == "0" {
-		return // such a lobby answers no broadcasts
+}
+
+func closeIfOpened(socket io.Closer, err error) error {
+	if err == nil {
+		socket.Close()
 	}
-	if probes, f.ProbeErr = net.ListenUDP("udp4", &net.UDPAddr{Port: probePort}); f.ProbeErr == nil {
-		probes.Close()
-	}
+	return err
 }

@@ -19,13 +19,13 @@ const (
 
 var mdnsGroup = &net.UDPAddr{IP: net.IPv4(224, 0, 0, 251), Port: mdnsPort}
 
-// listen asks one IPv4 link which services it has (RFC 6763, 9), and notes who
+// listen asks one IPv4 network which services it has (RFC 6763, 9), and notes who
 // speaks until ctx ends. Any printer or phone shows that multicast gets through.
-func (ifi *Interface) listen(ctx context.Context, link *net.Interface) {
+func (ifi *Interface) listen(ctx context.Context) {
 	if !ifi.Multicast || !slices.ContainsFunc(ifi.Prefixes, func(p netip.Prefix) bool { return p.Addr().Is4() }) {
 		return
 	}
-	conn, err := net.ListenMulticastUDP("udp4", link, mdnsGroup)
+	conn, err := net.ListenMulticastUDP("udp4", ifi.device, mdnsGroup)
 	if err != nil {
 		return // the node meets the same error, and reports it
 	}
@@ -46,7 +46,7 @@ func (ifi *Interface) listen(ctx context.Context, link *net.Interface) {
 		if err != nil {
 			return
 		}
-		// The socket also gets what other links carry.
+		// The socket also gets what other interfaces carry.
 		switch ip := from.Addr().Unmap(); {
 		case slices.ContainsFunc(ifi.Prefixes, func(p netip.Prefix) bool { return p.Addr() == ip }):
 			ifi.Echo = ifi.Echo || bytes.Equal(packet[:n], question)

@@ -44,7 +44,7 @@ var consoles = []struct{ name, extension string }{
 }
 
 func (f Facts) cores() []Finding {
-	text := "Paddles and the Neo Geo Pocket are built in."
+	text := "Paddles and the Neo Geo Pocket are built in. Found " + count(len(f.Cores), "core")
 	var chosen, missing, advice []string
 	for _, console := range consoles {
 		if core, err := libretro.Choose(f.Cores, console.extension); err == nil {
@@ -54,7 +54,7 @@ func (f Facts) cores() []Finding {
 			missing, advice = append(missing, console.name), append(advice, fmt.Sprintf("For the %s, %s", console.name, how))
 		}
 	}
-	if text += fmt.Sprintf(" Found %s", count(len(f.Cores), "core")); len(chosen) > 0 {
+	if len(chosen) > 0 {
 		text += ": " + list(chosen)
 	}
 	all := found(OK, text+".")

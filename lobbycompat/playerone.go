@@ -13,14 +13,14 @@ import (
 // takes longest when the last one has died.
 const hostFor = gameplay.Timeout + lobby.HostAway + 3*time.Second
 
-var errNotLeader = refusal{notPlayerOne, "Only player 1 can do that."}
+var errNotPlayerOne = refusal{notPlayerOne, "Only player 1 can do that."}
 
-func (r *room) checkLeader(p *player) error {
+func (r *room) checkPlayerOne(p *player) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
 	case p.seat != 0 || !slices.Contains(r.players, p):
-		return errNotLeader
+		return errNotPlayerOne
 	case r.game != nil:
 		return errRunning
 	}
@@ -96,7 +96,7 @@ func (r *room) begin(ctx context.Context) error {
 		return began || s.Start == nil && s.Host != r.Self()
 	})
 	if err == nil && !began {
-		return errNotLeader
+		return errNotPlayerOne
 	}
 	return err
 }

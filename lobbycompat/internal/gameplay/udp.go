@@ -23,7 +23,7 @@ const (
 // core is the emulator in one of this node's seats.
 type core struct {
 	seat int
-	host netip.Addr     // its frontend's
+	host netip.Addr     // of its frontend
 	addr netip.AddrPort // of its UDP socket, from its first request on
 	id   uint32         // zero until it has registered
 	gone bool
@@ -48,7 +48,7 @@ type ask struct {
 // stepOf returns where a poll's input is in its stream: after the registration.
 func stepOf(count int) int { return count + 1 }
 
-func (m *Match) receive() {
+func (m *Match) serveUDP() {
 	buffer := make([]byte, 1500)
 	for {
 		n, from, err := m.port.udp.ReadFromUDPAddrPort(buffer)
@@ -60,7 +60,7 @@ func (m *Match) receive() {
 			continue
 		}
 		share := false
-		_ = m.use(func(s *lockstep.Streams) { share = m.take(s, p, from) }) // once the run is over, follow says so
+		_ = m.use(func(s *lockstep.Streams) { share = m.handle(s, p, from) }) // once the run is over, follow says so
 		if share {
 			m.sendSync(p)
 		}
@@ -80,8 +80,8 @@ func (m *Match) sender(p packet, from netip.AddrPort) *core {
 	return nil
 }
 
-// take acts on a packet, and reports whether it is a sync packet for the other nodes.
-func (m *Match) take(s *lockstep.Streams, p packet, from netip.AddrPort) bool {
+// handle acts on a packet, and reports whether it is a sync packet for the other nodes.
+func (m *Match) handle(s *lockstep.Streams, p packet, from netip.AddrPort) bool {
 	c := m.sender(p, from)
 	if c == nil {
 		return false
@@ -152,9 +152,9 @@ func (m *Match) status() (status byte) {
 	return status
 }
 
-// keeps reports whether a core should keep its seat, and covers for one that is
-// slow to start. Cores that wait on other nodes have lockstep drop a seat for them.
-func (m *Match) keeps(s *lockstep.Streams, c *core, now time.Time) bool {
+// watchCore applies the timeouts to a core, and reports whether it keeps its seat. It makes
+// up inputs for one that is slow to start. Lockstep drops the seats of other nodes' cores.
+func (m *Match) watchCore(s *lockstep.Streams, c *core, now time.Time) bool {
 	switch {
 	case c.gone:
 		return false
@@ -169,7 +169,7 @@ func (m *Match) keeps(s *lockstep.Streams, c *core, now time.Time) bool {
 		c.gone = true
 		return false
 	case c.heardAt.IsZero():
-		if !m.trails(c) {
+		if !m.isBehind(c) {
 			return true
 		}
 		if c.lateAt.IsZero() {
@@ -203,8 +203,8 @@ func (m *Match) fileOverdue(now time.Time) bool {
 	return false
 }
 
-// trails reports whether another seat has given more inputs than a core's.
-func (m *Match) trails(c *core) bool {
+// isBehind reports whether another seat has given more inputs than a core's.
+func (m *Match) isBehind(c *core) bool {
 	for _, seat := range m.seats {
 		if seat.Next > stepOf(c.pad.next) {
 			return true

@@ -42,7 +42,7 @@ func (m *Match) accept() {
 		}
 		open <- struct{}{}
 		m.group.Go(func() {
-			m.control(conn, host)
+			m.serveTCP(conn, host)
 			<-open
 		})
 	}
@@ -55,8 +55,8 @@ func (m *Match) pause() {
 	}
 }
 
-// control serves one TCP connection. A core that has registered on it leaves with it.
-func (m *Match) control(conn net.Conn, host netip.Addr) {
+// serveTCP serves one TCP connection. A core that has registered on it leaves with it.
+func (m *Match) serveTCP(conn net.Conn, host netip.Addr) {
 	ctx, hangUp := context.WithCancel(m.ctx)
 	defer hangUp()
 	// Answers have a goroutine of their own, so that a core is seen to die while it waits for one.
@@ -66,7 +66,7 @@ func (m *Match) control(conn net.Conn, host netip.Addr) {
 		for ctx.Err() == nil {
 			select {
 			case answer := <-answers:
-				if m.write(ctx, conn, answer) != nil {
+				if err := m.write(ctx, conn, answer); err != nil {
 					return
 				}
 			case <-ctx.Done():
@@ -86,7 +86,8 @@ func (m *Match) control(conn net.Conn, host netip.Addr) {
 		switch {
 		case c.kind == register:
 			accepted := byte(0)
-			if seated := m.register(c, host, own); seated != nil {
+			seated := m.register(c, host, own)
+			if seated != nil {
 				own, accepted = seated, 1
 				_ = conn.SetReadDeadline(time.Time{})
 			}
@@ -110,7 +111,8 @@ func (m *Match) control(conn net.Conn, host netip.Addr) {
 	}
 	if own != nil {
 		_ = m.use(func(*lockstep.Streams) { // a run that is over has no seat to give up
-			if own.gone = true; errors.Is(err, errTooLarge) {
+			own.gone = true
+			if errors.Is(err, errTooLarge) {
 				m.report.Failure = errTooLarge
 			}
 		})
@@ -160,7 +162,8 @@ func (m *Match) register(c command, host netip.Addr, own *core) (seated *core) {
 		if own == nil || own.id != 0 || own.gone || own.host != host {
 			return
 		}
-		if put, _ := s.Put(c.seat, c.registration[:]); put {
+		put, _ := s.Put(c.seat, c.registration[:])
+		if put {
 			own.id, own.fedAt, seated = id, time.Now(), own
 			own.pad = pad{seat: c.seat, plugin: c.registration.plugin()}
 		}
@@ -224,7 +227,8 @@ func (m *Match) fetch(c command, own *core) (answer []byte, err error) {
 		m.report.Failure = errNoFile
 		m.config.Changed()
 		// Only gopher64 registers no plugin at all.
-		if data, whole = standIn(c, own.pad.plugin == 0); !whole {
+		data, whole = standIn(c, own.pad.plugin == 0)
+		if !whole {
 			return nil, errNoFile
 		}
 	}
