@@ -2,11 +2,11 @@ package node
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 )
 
@@ -14,12 +14,8 @@ import (
 // rather than one goroutine that is sent everything: a press then leaves on the
 // game's own goroutine, and a packet is taken in on the one that read it.
 
-const (
-	// pathsEvery is how often a room looks at its paths to the other members.
-	pathsEvery = time.Second
-	// maxKnown bounds the tables between persons and peer IDs, which strangers can fill.
-	maxKnown = 1024
-)
+// maxKnown bounds the tables between persons and peer IDs, which strangers can fill.
+const maxKnown = 1024
 
 // signal wakes any number of waiters, and costs nothing while there are none.
 type signal struct{ c chan struct{} }
@@ -41,22 +37,17 @@ func (s *signal) fire() {
 func (r *Room) keepTime() {
 	defer r.finish()
 	defer r.stop()
-	paths := time.NewTicker(pathsEvery)
-	defer paths.Stop()
 	for {
 		select {
 		case <-r.timer.C:
 			r.mu.Lock()
 			r.due = 0
-		case <-paths.C:
-			r.mu.Lock()
-			r.reviewPaths()
+			r.unlock()
 		case <-r.quit:
 			return
 		case <-r.node.ctx.Done():
 			return
 		}
-		r.unlock()
 	}
 }
 
@@ -81,7 +72,8 @@ func (r *Room) unlock() {
 		return
 	}
 	now := r.node.now()
-	if next := r.core.Flush(now); r.due == 0 || next < r.due {
+	next := r.core.Flush(now)
+	if r.due == 0 || next < r.due {
 		r.due = next
 		r.timer.Reset(next - now)
 	}
@@ -92,7 +84,8 @@ func (r *Room) unlock() {
 		r.arrived.fire()
 	}
 	if s := r.core.Streams(); s != nil && s.Changes() != r.changes {
-		if r.changes = s.Changes(); s.Paused() != r.paused {
+		r.changes = s.Changes()
+		if s.Paused() != r.paused {
 			r.paused = s.Paused()
 			r.changed.fire()
 		}
@@ -124,6 +117,7 @@ func (r *Room) review() {
 			return true
 		})
 	}
+	r.reviewObstacle()
 	r.advertise()
 }
 
@@ -160,7 +154,7 @@ func (r *Room) receive(from peer.ID, packet []byte) {
 
 func (r *Room) send(to string, packet []byte) {
 	id, ok := r.peerID(to)
-	if !ok || r.detours.spared[to] {
+	if !ok {
 		return
 	}
 	// A welcome is a large packet, from somebody who is not yet a fellow member.
@@ -168,6 +162,18 @@ func (r *Room) send(to string, packet []byte) {
 		r.trusted.Store(id, true)
 	}
 	r.node.transport.Send(id, packet)
+}
+
+func (r *Room) path(person string) (connected, limited bool) {
+	id, _ := r.peerID(person) // there is no path to a malformed one
+	path := r.node.transport.Path(id)
+	return path != p2p.None, path == p2p.LimitedRelay
+}
+
+func (r *Room) seek(person string) {
+	if id, ok := r.peerID(person); ok {
+		r.node.transport.Want(id)
+	}
 }
 
 func (r *Room) peerID(person string) (peer.ID, bool) {

@@ -34,24 +34,25 @@ type Room struct {
 
 	unattended bool
 
-	mu       sync.Mutex
-	core     *room.Room
-	err      error // once the room is over
-	label    Label
-	warned   bool
-	due      time.Duration // when timer fires, or zero if it has
-	version  uint64
-	changes  uint64
-	paused   string
-	changed  signal
-	arrived  signal
-	inbox    []Message
-	unread   int // bytes in inbox
-	overflow int
-	ids      map[string]peer.ID
-	persons  map[peer.ID]string
-	detours  detours
-	knocks   knocks
+	mu         sync.Mutex
+	core       *room.Room
+	err        error // once the room is over
+	label      Label
+	warned     bool
+	due        time.Duration // when timer fires, or zero if it has
+	version    uint64
+	changes    uint64
+	paused     string
+	changed    signal
+	arrived    signal
+	inbox      []Message
+	unread     int // bytes in inbox
+	overflow   int
+	ids        map[string]peer.ID
+	persons    map[peer.ID]string
+	held       heldStart
+	obstructed bool // the user has been warned of the present obstacle
+	knocks     knocks
 }
 
 func newRoom(n *Node, id uint64, label Label) *Room {

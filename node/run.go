@@ -34,7 +34,7 @@ type Run struct {
 func (r *Room) Play(start *lobby.Start, game lockstep.Game) *Run {
 	r.mu.Lock()
 	defer r.unlock()
-	r.reviewPaths() // a latecomer can catch up before the next review
+	r.core.ReviewPaths() // a latecomer can catch up before the next review
 	return &Run{room: r, start: start, loop: lockstep.NewLoop(r.unlocked(game)), timer: time.NewTimer(0)}
 }
 
@@ -67,7 +67,7 @@ func (u *Run) Advance() (lockstep.Progress, error) {
 	if over == nil {
 		now := time.Now()
 		u.seen = s.Changes()
-		u.last, err = u.loop.Advance(now.Sub(r.node.epoch), s, r.seatsToClaim())
+		u.last, err = u.loop.Advance(now.Sub(r.node.epoch), s, r.core.SeatsToClaim())
 		u.next = now.Add(u.last.Next)
 	} else {
 		u.last, err = u.loop.End()

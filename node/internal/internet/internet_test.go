@@ -2,7 +2,6 @@ package internet
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -10,9 +9,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/host"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
-	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 const someID = "/p2p/12D3KooWMTcGfdbiMGhtwZ1TzHdL9GZoVR3PCLAtgSgBECWGuya8"
@@ -64,25 +61,4 @@ func TestTheDHTIsNotToldOfTheLAN(t *testing.T) {
 	if got := worthAnnouncing(all); !slices.EqualFunc(got, all[:2], ma.Multiaddr.Equal) {
 		t.Errorf("got %v, want %v", got, all[:2])
 	}
-}
-
-func TestCutCircuitIsNoBetterPath(t *testing.T) {
-	before := Paths{Limited: []string{"cut", "gone", "punched"}}
-	var now Paths
-	now.Add(ordering.Member{Person: "cut", Player: true}, p2p.None, before)
-	now.Add(ordering.Member{Person: "gone", Player: true, Away: true}, p2p.None, before)
-	now.Add(ordering.Member{Person: "punched", Player: true}, p2p.QUIC, before)
-	now.Add(ordering.Member{Person: "unmet", Player: true}, p2p.None, before)
-	if want := (Paths{Limited: []string{"cut"}, Good: []string{"punched"}}); !reflect.DeepEqual(now, want) {
-		t.Errorf("got %+v, want %+v", now, want)
-	}
-}
-
-func FuzzParsePaths(f *testing.F) {
-	f.Add(Paths{Limited: []string{"ann"}, Good: []string{"bob", "cat"}}.Encode())
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if p := ParsePaths(data); len(p.Limited) > 0 && !reflect.DeepEqual(ParsePaths(p.Encode()), p) {
-			t.Errorf("%+v does not survive encoding", p)
-		}
-	})
 }

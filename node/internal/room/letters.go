@@ -11,7 +11,7 @@ import (
 const (
 	// MaxPacket bounds what a room sends and accepts: an answer with its note and an entry.
 	MaxPacket = 512 << 10
-	// datagram is how much of a letter is sure to fit one, with the longest route.
+	// datagram is how much of a letter is sure to fit one, with the longest header.
 	datagram = 980
 	// rideFor is how long the log's messages wait for a lane packet to ride on.
 	rideFor = 25 * time.Millisecond
@@ -66,9 +66,9 @@ func (m *membership) exchange() time.Duration {
 				lane = m.buffers.lane
 			}
 		}
-		link := m.routes.find(peer.Person)
-		if lanes && len(lane) == 0 && link != nil && m.now < link.laneAt+rideFor {
-			next = min(next, link.laneAt+rideFor)
+		route := m.routes.find(peer.Person)
+		if lanes && len(lane) == 0 && route != nil && m.now < route.laneAt+rideFor {
+			next = min(next, route.laneAt+rideFor)
 			continue
 		}
 		log = m.log.Message(m.now, peer.ID, log)

@@ -251,7 +251,8 @@ func (m *membership) tick() {
 // followPlace makes this member's role in the log what the lobby has given it.
 func (m *membership) followPlace() {
 	me, _ := m.member(m.id)
-	wanted := m.Seats() > 0 && (m.config.Barred == nil || !m.config.Barred())
+	// A node that may claim no seat stays a watcher in the log, and so out of the majority.
+	wanted := m.SeatsToClaim() > 0 || m.paths.barred && m.Seats() > 0 && m.holdsSeat(m.config.Person)
 	change := !m.roleAsked && m.now >= m.roleAt && me.Player != wanted
 	if m.left || !m.leaving && !change {
 		return

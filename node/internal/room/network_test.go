@@ -156,7 +156,7 @@ func (c *node) play(now time.Duration) {
 		c.run, c.state, c.err, c.loop = start.Run, start.Seed, nil, lockstep.NewLoop(c.game())
 	}
 	if c.err == nil {
-		c.progress, c.err = c.loop.Advance(now, c.Streams(), c.Seats())
+		c.progress, c.err = c.loop.Advance(now, c.Streams(), c.SeatsToClaim())
 	}
 }
 

@@ -8,9 +8,9 @@
 //
 // # Packets
 //
-// A packet is the room's ID, a route, and a letter:
+// A packet is the room's ID, a header, and a letter:
 //
-//	route:  flags, [whom the sender hears], [the person to forward it to, or that it is from]
+//	header: flags, [whom the sender hears], [the person to forward it to, or that it is from]
 //	letter: the sender's incarnation, the low bytes of the receiver's, sections
 //
 // Each section is a kind and its bytes: a message of the log, a lane packet with
@@ -49,9 +49,11 @@ type Config struct {
 	Send func(to string, packet []byte)
 	// Learn, if set, is told how to reach a person.
 	Learn func(person string, reach []byte)
-	// Barred, if set, reports whether this node's paths are too poor for the others to
-	// wait for it. It then keeps its place in the lobby, but is a watcher in the log.
-	Barred func() bool
+	// Path, if set, says whether the transport is connected to a person, and whether only
+	// by a relay too limited for a game. Seek then has it look for a better path to one
+	// whom the room sends nothing.
+	Path func(person string) (connected, limited bool)
+	Seek func(person string)
 	// Hear, if set, is called for each of the game's own messages.
 	Hear func(ordering.Entry)
 	// Trace, if set, is called for every entry of the log.
@@ -73,6 +75,7 @@ type Room struct {
 	knock   *knock
 	kept    []keptMessage // own, to be said again after being admitted afresh
 	routes  routes
+	paths   limitedPaths
 	rivals  []*rival
 	drowsy  time.Duration // until when this node, having been stopped, cannot tell who is with it
 	buffers struct{ letter, lane, log, packet []byte }
@@ -152,6 +155,8 @@ type Status struct {
 	Rejoined  int
 	// StateHave of StateSize bytes of a state have arrived.
 	StateHave, StateSize int
+	// Obstacle is why a game would not last.
+	Obstacle Obstacle
 	// Closed says that this node has left, or has been refused: see [Room.Err].
 	Closed bool
 }
@@ -207,7 +212,7 @@ func (r *Room) setClock(now time.Duration) {
 }
 
 func (r *Room) reviewStatus() {
-	s := Status{Rejoined: r.status.Rejoined, Closed: r.leaving}
+	s := Status{Rejoined: r.status.Rejoined, Closed: r.leaving, Obstacle: r.paths.obstacle}
 	if m := r.m; m != nil {
 		log := m.log.Status()
 		s.ID, s.Settled, s.Rejoining, s.Closed = m.id, log.Settled, r.knock != nil, log.Left

@@ -12,21 +12,21 @@ import (
 )
 
 const (
-	// linkDown is the silence after which a pair talks through a third.
-	linkDown = 250 * time.Millisecond
+	// downAfter is the silence after which a pair talks through a third.
+	downAfter = 250 * time.Millisecond
 	// probeEvery is how often a pair that does so tries the direct path, and
 	// listEvery how often each member says whom it hears.
 	probeEvery = 100 * time.Millisecond
 	listEvery  = 200 * time.Millisecond
 	// viaFor is how long a forwarder is relied on for having brought a packet.
-	viaFor   = time.Second
-	linkIdle = 10 * time.Second
-	maxLinks = 4 * ordering.MaxMembers
+	viaFor      = time.Second
+	forgetAfter = 10 * time.Second
+	maxRoutes   = 4 * ordering.MaxMembers
 
 	never = -time.Hour
 )
 
-// The flags of a route.
+// The flags of a packet's header.
 const (
 	hearsYou  byte = 1 << iota // the sender hears the receiver directly
 	hasList                    // whom else it does
@@ -34,8 +34,8 @@ const (
 	sentBy                     // a person, from whom it is
 )
 
-// link is the direct path to one person, and what serves when it is down.
-type link struct {
+// A route is the direct path to one person, and what serves when it is down.
+type route struct {
 	person string
 	handle uint32 // stands for the person in lists
 
@@ -49,53 +49,53 @@ type link struct {
 	usedAt, sentAt, listedAt, laneAt time.Duration
 }
 
-func (l *link) up(now time.Duration) bool { return now-l.mutualAt < linkDown }
+func (p *route) up(now time.Duration) bool { return now-p.mutualAt < downAfter }
 
-// reaches reports whether a letter for to can be handed to l. A list that is not
+// reaches reports whether a letter for to can be handed to p. A list that is not
 // repeated was an earlier process's.
-func (l *link) reaches(now time.Duration, to *link) bool {
-	return l.up(now) && now-l.hearsAt < 4*listEvery && slices.Contains(l.hears, to.handle)
+func (p *route) reaches(now time.Duration, to *route) bool {
+	return p.up(now) && now-p.hearsAt < 4*listEvery && slices.Contains(p.hears, to.handle)
 }
 
-type routes struct{ links []*link }
+type routes struct{ all []*route }
 
-func (r *routes) find(person string) *link {
-	for _, l := range r.links {
-		if l.person == person {
-			return l
+func (r *routes) find(person string) *route {
+	for _, p := range r.all {
+		if p.person == person {
+			return p
 		}
 	}
 	return nil
 }
 
-func (r *routes) get(now time.Duration, person string) *link {
-	l := r.find(person)
-	if l == nil {
-		l = &link{
+func (r *routes) get(now time.Duration, person string) *route {
+	p := r.find(person)
+	if p == nil {
+		p = &route{
 			person: person, handle: uint32(xxh3.HashString(person)),
 			heardAt: never, mutualAt: never, viaAt: never, sentAt: never, listedAt: never, laneAt: never,
 		}
-		if len(r.links) < maxLinks {
-			r.links = append(r.links, l)
+		if len(r.all) < maxRoutes {
+			r.all = append(r.all, p)
 		}
 	}
-	l.usedAt = now
-	return l
+	p.usedAt = now
+	return p
 }
 
 func (r *routes) forget(now time.Duration) {
-	r.links = slices.DeleteFunc(r.links, func(l *link) bool { return now-l.usedAt > linkIdle })
+	r.all = slices.DeleteFunc(r.all, func(p *route) bool { return now-p.usedAt > forgetAfter })
 }
 
-// forwarder returns the link through which to reach a person, or nil to go straight.
-func (r *routes) forwarder(now time.Duration, to *link) *link {
+// forwarder returns the route through which to reach a person, or nil to go straight.
+func (r *routes) forwarder(now time.Duration, to *route) *route {
 	if to.up(now) {
 		return nil
 	}
-	var found *link
-	for _, l := range r.links {
-		if l.reaches(now, to) && (found == nil || l.person == to.via) {
-			found = l
+	var found *route
+	for _, p := range r.all {
+		if p.reaches(now, to) && (found == nil || p.person == to.via) {
+			found = p
 		}
 	}
 	if found == nil && now-to.viaAt < viaFor {
@@ -106,8 +106,8 @@ func (r *routes) forwarder(now time.Duration, to *link) *link {
 
 // Via returns the person through whom this node reaches another, or "" if directly.
 func (r *Room) Via(person string) string {
-	if l := r.routes.find(person); l != nil {
-		if via := r.routes.forwarder(r.now, l); via != nil {
+	if p := r.routes.find(person); p != nil {
+		if via := r.routes.forwarder(r.now, p); via != nil {
 			return via.person
 		}
 	}
@@ -133,38 +133,40 @@ func (r *Room) route(person string, letter []byte) {
 	}
 }
 
-// transmit sends one packet over a link.
-func (r *Room) transmit(l *link, flags byte, person string, letter []byte) {
-	if r.now-l.heardAt < linkDown {
+// transmit sends one packet straight to a person.
+func (r *Room) transmit(p *route, flags byte, person string, letter []byte) {
+	if r.now-p.heardAt < downAfter {
 		flags |= hearsYou
 	}
-	if r.now-l.listedAt >= listEvery && r.IsMember(l.person) {
-		flags, l.listedAt = flags|hasList, r.now
+	if r.now-p.listedAt >= listEvery && r.IsMember(p.person) {
+		flags, p.listedAt = flags|hasList, r.now
 	}
 	w := wire.Writer(r.buffers.packet[:0])
 	w.Fixed(r.charter.ID)
 	w.Byte(flags)
 	if flags&hasList != 0 {
-		r.writeList(&w, l)
+		r.writeList(&w, p)
 	}
 	if person != "" {
 		w.Bytes([]byte(person))
 	}
 	w = append(w, letter...)
 	r.buffers.packet = w
-	l.sentAt, l.usedAt = r.now, r.now
-	r.config.Send(l.person, r.buffers.packet)
+	p.sentAt, p.usedAt = r.now, r.now
+	if !slices.Contains(r.paths.avoided, p.person) {
+		r.config.Send(p.person, r.buffers.packet)
+	}
 }
 
 // writeList lists the players and the sequencer that this node has a path to.
 // Watchers are left out: they speak first, and are answered the way they came.
-func (r *Room) writeList(w *wire.Writer, to *link) {
+func (r *Room) writeList(w *wire.Writer, to *route) {
 	var list [4 * 2 * ordering.MaxPlayers]byte
 	handles, leader := list[:0], r.m.log.Status().View.Leader
 	for _, member := range r.m.log.Members() {
-		l := r.routes.find(member.Person)
-		if l != nil && l != to && l.up(r.now) && (member.Player || member.ID == leader) && len(handles) < len(list) {
-			handles = binary.LittleEndian.AppendUint32(handles, l.handle)
+		p := r.routes.find(member.Person)
+		if p != nil && p != to && p.up(r.now) && (member.Player || member.ID == leader) && len(handles) < len(list) {
+			handles = binary.LittleEndian.AppendUint32(handles, p.handle)
 		}
 	}
 	w.Bytes(handles)
@@ -204,7 +206,7 @@ func (r *Room) Receive(now time.Duration, from string, packet []byte) error {
 	}
 	member := r.IsMember(from)
 	if member || r.routes.find(from) != nil {
-		r.noteLink(r.routes.get(r.now, from), flags, member, list)
+		r.noteRoute(r.routes.get(r.now, from), flags, member, list)
 	}
 	switch {
 	case len(letter) == 0:
@@ -212,7 +214,7 @@ func (r *Room) Receive(now time.Duration, from string, packet []byte) error {
 		return r.open(from, letter)
 	case !member || string(other) == r.config.Person:
 	case flags&forwardTo != 0:
-		if to := r.routes.find(string(other)); to != nil && r.now-to.heardAt < linkIdle {
+		if to := r.routes.find(string(other)); to != nil && r.now-to.heardAt < forgetAfter {
 			r.transmit(to, sentBy, from, letter)
 		}
 	default:
@@ -223,14 +225,14 @@ func (r *Room) Receive(now time.Duration, from string, packet []byte) error {
 	return nil
 }
 
-func (r *Room) noteLink(l *link, flags byte, member bool, list []byte) {
-	if l.heardAt = r.now; flags&hearsYou != 0 {
-		l.mutualAt = r.now
+func (r *Room) noteRoute(p *route, flags byte, member bool, list []byte) {
+	if p.heardAt = r.now; flags&hearsYou != 0 {
+		p.mutualAt = r.now
 	}
 	if flags&hasList != 0 && member {
-		l.hears, l.hearsAt = l.hears[:0], r.now
+		p.hears, p.hearsAt = p.hears[:0], r.now
 		for handle := range slices.Chunk(list[:len(list)&^3], 4) {
-			l.hears = append(l.hears, binary.LittleEndian.Uint32(handle))
+			p.hears = append(p.hears, binary.LittleEndian.Uint32(handle))
 		}
 	}
 }

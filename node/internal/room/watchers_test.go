@@ -64,7 +64,9 @@ func TestABarredLatecomerIsNotWaitedFor(t *testing.T) {
 	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2, Options: withRollback})
 	n.must(ann.Lobby().Start(1, nil))
 	barred := true
-	n.join("bob", "ann", func(c *room.Config, _ *[]byte) { c.Barred = func() bool { return barred } })
+	n.join("bob", "ann", func(c *room.Config, _ *[]byte) {
+		c.Path = func(person string) (connected, limited bool) { return person == "ann", person == "ann" && barred }
+	})
 	n.unplug("bob")
 	n.run(5 * time.Second)
 	n.inStep(ann)

@@ -114,7 +114,7 @@ func (g *Game) advance(s *lockstep.Streams) time.Duration {
 		return time.Second
 	}
 	g.member, g.streams = p.member, s
-	if g.Progress, g.Err = g.loop.Advance(p.clock(), s, p.room.Seats()); g.Err != nil {
+	if g.Progress, g.Err = g.loop.Advance(p.clock(), s, p.room.SeatsToClaim()); g.Err != nil {
 		p.w.tell("%s's game ends: %v", p.node, g.Err)
 		g.checkError()
 	} else if g.Progress.Done {

@@ -19,6 +19,8 @@ type Path struct {
 	Cut bool
 	// Largest, if not zero, loses every packet of more bytes.
 	Largest int
+	// Limited tells its sender that it is a public relay.
+	Limited bool
 }
 
 const (
@@ -70,6 +72,12 @@ func (w *World) Mend() {
 			n.paths[i] = w.setup.Path
 		}
 	}
+}
+
+func (p *process) path(person string) (connected, limited bool) {
+	i := slices.IndexFunc(p.w.Nodes, func(to *Node) bool { return to.person == person })
+	connected = i >= 0 && i != p.node.index && !p.node.paths[i].Cut
+	return connected, connected && p.node.paths[i].Limited
 }
 
 func (p *process) send(person string, data []byte) {

@@ -126,7 +126,7 @@ func (n *Node) launch(wallClock time.Duration) (*process, room.Config) {
 	return p, room.Config{
 		Person: n.person, ID: ordering.ID((wallClock+time.Hour)/time.Millisecond)<<24 | ordering.ID(n.index)<<16 | ordering.ID(w.rand.IntN(1<<15)),
 		Profile: lobbylog.Profile{Name: n.person, Locals: n.Locals}, App: "sim", PlayOn: n.PlayOn,
-		Send: p.send, Trace: p.trace,
+		Send: p.send, Path: p.path, Seek: func(string) {}, Trace: p.trace,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node/internal/room"
 )
 
 func TestPlayersForwardForEachOther(t *testing.T) {
@@ -72,4 +73,35 @@ func TestARestartedNodeIsNoForwarderUntilItIsAMemberAgain(t *testing.T) {
 	n[0].Join(n[2]) // the watcher has only ever reached B through A
 	// On a watcher's word alone, A's old incarnation has to time out.
 	s.playing(2*timeout, n[1], n[0], n[2])
+}
+
+func limit(a, b *Node, limited bool) { a.Path(b).Limited, b.Path(a).Limited = limited, limited }
+
+func TestAPairOnALimitedRelayPlaysThroughAThirdAndSparesIt(t *testing.T) {
+	s, n := play(t, Setup{Run: rollback}, 3, 0)
+	limit(n[1], n[2], true)
+	s.Run(4 * time.Second)
+	before := n[1].Sent(n[2])
+	s.expectSpeed(5*time.Second, n...)
+	s.expect(n[1].Sent(n[2]) == before && n[1].Room().Via("C") == "A", "B still sends to C by the relay")
+	s.expect(n[0].Room().Status().Obstacle == room.Obstacle{}, "the host sees an obstacle")
+	limit(n[1], n[2], false)
+	s.within(3*time.Second, "they talk directly", func() bool { return n[1].Room().Via("C") == "" })
+}
+
+func TestAPairOnALimitedRelayWithNoThirdIsAnObstacle(t *testing.T) {
+	s, n := meet(t, Setup{}, 2, 0)
+	obstacle := func() room.Obstacle { return n[0].Room().Status().Obstacle }
+	limit(n[0], n[1], true)
+	s.Run(5 * time.Second)
+	s.expect(obstacle() == room.Obstacle{Names: [2]string{"A", "B"}}, "at first the obstacle is %+v", obstacle())
+
+	*n[0].Path(n[1]) = Path{Cut: true} // as between two circuits
+	s.Run(1200 * ms)
+	s.expect(obstacle() != room.Obstacle{}, "a cut circuit counts as a better path")
+	s.Mend()
+	limit(n[0], n[1], true)
+	s.within(10*time.Second, "it has lasted", func() bool { return obstacle().Lasting })
+	limit(n[0], n[1], false)
+	s.within(2*time.Second, "it has passed", func() bool { return obstacle() == room.Obstacle{} })
 }
