@@ -11,6 +11,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	"github.com/spf13/pflag"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -158,9 +159,7 @@ func (d *delayFlag) Set(text string) error {
 	if err1 != nil || err2 != nil {
 		return errors.New("give frames, such as 2 or 1-20")
 	}
-	if d.Delay = (lockstep.Delay{Min: least, Max: most}); least == most {
-		d.Delay = lockstep.FixedDelay(least)
-	}
+	d.Delay = app.Delay(least, most)
 	return lockstep.Options{Delay: d.Delay}.Check()
 }
 
@@ -172,7 +171,8 @@ func (o *optionsFlag) String() string { return "" }
 
 func (o *optionsFlag) Set(text string) error {
 	key, value, ok := strings.Cut(text, "=")
-	if key = strings.TrimSpace(key); !ok || key == "" {
+	key = strings.TrimSpace(key)
+	if !ok || key == "" {
 		return errors.New("give KEY=VALUE")
 	}
 	if *o == nil {

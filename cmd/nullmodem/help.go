@@ -120,17 +120,17 @@ func printUsage(command *cobra.Command) error {
 	section("Examples", command.Example)
 
 	sets := make([]pflag.FlagSet, len(sections)+1)
-	placed := map[string]bool{"help": true}
+	inSection := map[string]bool{"help": true}
 	for i, s := range sections {
 		for name := range strings.FieldsSeq(s.flags) {
 			if flag := command.Flags().Lookup(name); flag != nil {
 				sets[i+1].AddFlag(flag)
-				placed[name] = true
+				inSection[name] = true
 			}
 		}
 	}
 	command.Flags().VisitAll(func(flag *pflag.Flag) {
-		if !placed[flag.Name] {
+		if !inSection[flag.Name] {
 			sets[0].AddFlag(flag)
 		}
 	})

@@ -60,20 +60,6 @@ func main() {
 	os.Exit(status)
 }
 
-// piped is an output that calls gone once its reader has ended.
-type piped struct {
-	io.Writer
-	gone func()
-}
-
-func (p piped) Write(b []byte) (int, error) {
-	n, err := p.Writer.Write(b)
-	if errors.Is(err, syscall.EPIPE) {
-		p.gone()
-	}
-	return n, err
-}
-
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	p := &program{out: &printer{stdout: stdout, stderr: stderr}}
 	root := p.rootCommand()
@@ -130,14 +116,6 @@ func init() {
 func (p *program) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		p.ran, p.given, p.out.json = true, command.Flags().Changed, p.json
-		switch command.Name() {
-		case "run", "host":
-			p.namedGames = args
-		case "join":
-			p.namedGames = gatherCode(args)[1:]
-		case "replay":
-			p.replayed, p.namedGames = args[0], args[1:]
-		}
 		if err := cmp.Or(p.check(), p.checkInternet()); err != nil {
 			return usageError{err}
 		}

@@ -64,6 +64,6 @@ func (p *program) serve(ctx context.Context, _ []string) error {
 			p.out.event("", nil, fmt.Sprintf("Running as %q until you press Ctrl-C. A friend can add you with:", n.Name()),
 				"    nullmodem --peer "+contact)
 		}
-		return p.present(ctx, activity{node: n, lobby: lobby})
+		return p.carryOut(ctx, job{home: n.Home(), node: n, lobby: lobby})
 	})
 }

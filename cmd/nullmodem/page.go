@@ -14,68 +14,31 @@ import (
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
-// presentPage carries out an activity on the page, and serves that until the player quits.
-func (p *program) presentPage(ctx context.Context, act activity) error {
-	config, err := p.pageConfig(act)
-	if err != nil {
-		return err
+// group returns the flag with which a friend joins this node's DHT, if that is not the public one.
+func (p *program) group() string {
+	if len(p.bootstrap)+len(p.relays) == 0 {
+		return ""
 	}
-	config.Addr, config.Second = p.page, func(ctx context.Context, serving func(url string)) error {
-		return p.secondPlayer(ctx, act.node, serving)
-	}
-	config.Follow = func(ctx context.Context, r *node.Room, fromPage bool) {
-		if fromPage {
-			p.joined(r)
-		}
-		p.watchRoom(ctx, r)
-	}
-	server, err := page.Listen(config)
-	if err != nil {
-		return err
-	}
-	if act.node != nil {
-		p.ready(act.node, server.URL(), act.lobby)
-	} else {
-		p.out.event("ready", fields{"page": server.URL()}, "The page is at "+server.URL())
-	}
-	var first *page.Activity
-	if act.enter != nil || act.alone != nil {
-		first = &page.Activity{Enter: act.enter, Alone: act.alone, Locals: p.locals, Busy: "Looking for the room…"}
-	}
-	return server.Run(ctx, first, func() {
-		if !p.noBrowser {
-			p.openBrowser(server.OneTimeURL())
-		}
-	})
-}
-
-func (p *program) pageConfig(act activity) (page.Config, error) {
-	config := page.Config{Node: act.node, Home: act.home}
-	if act.node != nil {
-		config.Home = act.node.Home()
-	}
-	if len(p.bootstrap)+len(p.relays) > 0 {
-		config.Group = p.sameInternet()
-	}
-	var err error
-	config.Play, err = p.playConfig(act)
-	return config, err
+	return p.sameInternet()
 }
 
 // openBrowser does not wait: an opener may last as long as the browser that it
 // starts, which must outlive this program.
-func (p *program) openBrowser(url string) {
+func (p *program) openBrowser(server *page.Server) {
+	if p.noBrowser {
+		return
+	}
 	browser.Stdout, browser.Stderr = nil, nil
 	go func() {
-		if err := openLink(url); err != nil {
+		if err := openURL(server.OneTimeURL()); err != nil {
 			p.out.warn("cannot open a browser (" + err.Error() + "): open the page's link yourself, or use --headless")
 		}
 	}()
 }
 
-// openLink keeps a link's ticket from the machine's other users. On Linux the page
+// openURL keeps a URL's ticket from the machine's other users. On Linux the page
 // refuses them itself, and a sandboxed browser could not read a temporary file.
-func openLink(url string) error {
+func openURL(url string) error {
 	if runtime.GOOS == "linux" {
 		return browser.OpenURL(url)
 	}
@@ -98,15 +61,14 @@ func (p *program) secondPlayer(ctx context.Context, first *node.Node, serving fu
 		guest.listen = append(guest.listen, fixedPort.ReplaceAllString(addr, "/$1/0"))
 	}
 	return guest.withNode(func(n *node.Node) error {
-		config, err := guest.pageConfig(activity{node: n})
+		a, err := guest.newApp(ctx, job{home: n.Home(), node: n})
 		if err != nil {
 			return err
 		}
-		config.Fleeting = true
-		server, err := page.Listen(config)
+		server, err := page.Serve(a, page.Config{Group: guest.group(), EndsWithPage: true})
 		if err != nil {
 			return err
 		}
-		return server.Run(ctx, nil, func() { serving(server.URL()) })
+		return a.Run(nil, func() { serving(server.URL()) })
 	})
 }

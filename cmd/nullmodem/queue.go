@@ -2,11 +2,13 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -21,7 +23,8 @@ const (
 // stopped terminal cannot stop a game. Past [maxUnread] it drops its oldest lines, and
 // puts a warning in their place.
 type queue struct {
-	to io.Writer
+	to         io.Writer
+	readerGone func() // if set, is called when the reader has closed its pipe
 
 	mu      sync.Mutex
 	lines   [][]byte
@@ -33,7 +36,7 @@ type queue struct {
 
 // queueOutputs gives both outputs one queue if they are one file, to keep their order.
 func queueOutputs(stdout, stderr *os.File, readerGone func()) (out, errs *queue) {
-	out = &queue{to: piped{stdout, readerGone}}
+	out = &queue{to: stdout, readerGone: readerGone}
 	outInfo, _ := stdout.Stat() // nil is the same as no file
 	errInfo, _ := stderr.Stat()
 	if os.SameFile(outInfo, errInfo) {
@@ -59,7 +62,9 @@ func (q *queue) Write(line []byte) (int, error) {
 		q.emptied, q.movedAt = make(chan struct{}), time.Now()
 		go func() {
 			for line := q.next(); line != nil; line = q.next() {
-				_, _ = q.to.Write(line) // with the reader gone there is nobody to tell
+				if _, err := q.to.Write(line); errors.Is(err, syscall.EPIPE) && q.readerGone != nil {
+					q.readerGone()
+				}
 			}
 		}()
 	}

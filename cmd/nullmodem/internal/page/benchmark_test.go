@@ -9,6 +9,7 @@ import (
 
 	"github.com/coder/websocket/wsjson"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/lockstep"
@@ -24,7 +25,7 @@ func BenchmarkPressToCanvas(b *testing.B) {
 			s := run(b, listen(b, "ada"))
 			w := startChromium(b).open(s.URL())
 			w.see("No rooms yet")
-			must(b, s.begin(Activity{Enter: s.hostMarkingPresses}, false))
+			must(b, s.app.Begin(app.Activity{Enter: s.hostMarkingPresses}))
 			w.press("Start")
 			w.seeGameMove()
 			must(b, w.evaluate(plugIn+stopwatch, nil))
@@ -62,7 +63,7 @@ func (s *Server) hostMarkingPresses(_ context.Context, config play.Config) (*pla
 	if err != nil {
 		return nil, err
 	}
-	return play.Host(s.config.Node, config, game, play.Rules{Delay: lockstep.FixedDelay(0)}, node.RoomConfig{}, node.Entrance{})
+	return play.Host(s.app.Node, config, game, play.Rules{Delay: lockstep.FixedDelay(0)}, node.RoomConfig{}, node.Entrance{})
 }
 
 // stopwatch turns A over at a random moment of the frame, and waits for the mark.

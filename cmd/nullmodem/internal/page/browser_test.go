@@ -48,8 +48,7 @@ func (s *Server) holds(t testing.TB, local int, want emu.Buttons) {
 }
 
 func (s *Server) frame() int {
-	_, session := s.activity()
-	return session.Status().Frame
+	return s.app.Status().Session.Status().Frame
 }
 
 // seeLeftPaddleAt waits until the first player's paddle is at the top or bottom of its side.
@@ -71,9 +70,9 @@ func (w *window) seeLeftPaddleAt(top bool) {
 func TestTwoPagesPlayAMatch(t *testing.T) {
 	const roomName, greeting = `<img src=x onerror=document.title='run'>`, `<b>hello</b> &amp; welcome`
 	adaPage := listen(t, "ada")
-	bobPage := listen(t, "bob", adaPage.config.Node.Addrs()...)
+	bobPage := listen(t, "bob", adaPage.app.Node.Addrs()...)
 	var troubles atomic.Int32
-	adaPage.config.Play.Report = func(e play.Event) {
+	adaPage.app.Play.Report = func(e play.Event) {
 		if e.Kind == play.Desync || e.Kind == play.Seat && !e.Playing {
 			troubles.Add(1)
 		}
@@ -137,7 +136,7 @@ func TestTwoPagesPlayAMatch(t *testing.T) {
 		t.Errorf("%d desyncs or lost seats", n)
 	}
 
-	adaPage.stop(nil)
+	adaPage.app.Stop(nil)
 	ada.see("nullmodem has stopped")
 }
 
@@ -159,7 +158,7 @@ func TestControlsAreRemappedAndRemembered(t *testing.T) {
 	w.see("Press what should be B")
 	must(t, w.evaluate("stick.axes[2] = 1", nil))
 	w.see("BAxis 2 +")
-	eventually(t, "the stick's layout to be stored", func() bool { return slices.Contains(s.config.Home.Settings().Controls, '+') })
+	eventually(t, "the stick's layout to be stored", func() bool { return slices.Contains(s.app.Home.Settings().Controls, '+') })
 
 	must(t, w.evaluate("window.old = true", nil))
 	w.call("Page.reload", nil)

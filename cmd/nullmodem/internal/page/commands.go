@@ -5,16 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
-	"slices"
-	"time"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/internal/home"
-	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
-	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
 // maxSlowCommands is how many commands may wait for a disk, a core or the network at once.
@@ -30,7 +24,7 @@ type command struct {
 	Room                                                        uint64 `json:",string"`
 	Seats, Locals, Port                                         int
 	Players                                                     []string
-	Rules                                                       rulesView
+	Rules                                                       app.Rules
 	Controls                                                    json.RawMessage
 }
 
@@ -43,14 +37,14 @@ type reply struct {
 
 type handler func(*Server, command) (any, error)
 
-// quickCommands keep their order.
+// quickCommands run on the socket's goroutine, and so keep their order.
 var quickCommands = map[string]handler{
-	"name":     online(plain(func(s *Server, c command) error { return s.config.Node.SetName(c.Name) })),
-	"controls": plain((*Server).saveControls),
-	"folder":   plain((*Server).saveFolder),
-	"scan":     plain(func(s *Server, _ command) error { return s.saveFolder(command{}) }),
-	"pause":    plain((*Server).pause),
-	"quit":     plain(func(s *Server, _ command) error { s.stop(nil); return nil }),
+	"name":     online(plain(func(a *app.App, c command) error { return a.Node.SetName(c.Name) })),
+	"controls": plain(func(a *app.App, c command) error { return a.SaveControls(c.Controls) }),
+	"folder":   plain(func(a *app.App, c command) error { return a.SetFolder(c.Path, c.On) }),
+	"scan":     plain(func(a *app.App, _ command) error { return a.SetFolder("", false) }),
+	"pause":    plain(func(a *app.App, c command) error { return a.Pause(c.Paused) }),
+	"quit":     plain(func(a *app.App, _ command) error { a.Stop(nil); return nil }),
 
 	"say":      inRoom(func(s *play.Session, c command) error { return s.Room().Say(c.Text) }),
 	"ready":    inRoom(func(s *play.Session, c command) error { return s.Room().SetReady(c.Ready) }),
@@ -64,41 +58,44 @@ var quickCommands = map[string]handler{
 
 // slowCommands run beside the socket, so that pads never wait behind one.
 var slowCommands = map[string]handler{
-	"host":       online(plain((*Server).host)),
-	"join":       online((*Server).join),
-	"second":     online((*Server).second),
-	"play":       online(plain((*Server).playAlone)),
-	"replay":     online(plain((*Server).replay)),
-	"internet":   online(plain((*Server).setInternet)),
-	"befriend":   online((*Server).befriend),
-	"unfriend":   online(plain((*Server).unfriend)),
-	"leave":      plain((*Server).leave),
-	"useSave":    plain((*Server).useSave),
-	"reset":      plain((*Server).reset),
-	"recordings": (*Server).recordings,
+	"host":       online(plain(host)),
+	"join":       online(join),
+	"play":       online(plain(playAlone)),
+	"replay":     online(plain(func(a *app.App, c command) error { return a.Begin(app.Replay(a.RecordingPath(c.Path), nil, nil)) })),
+	"second":     online(func(s *Server, _ command) (any, error) { return s.startSecondPlayer() }),
+	"internet":   online(plain(func(a *app.App, c command) error { return a.SetInternet(c.On) })),
+	"befriend":   online(befriend),
+	"unfriend":   online(plain(func(a *app.App, c command) error { return a.Node.Unfriend(c.Person) })),
+	"leave":      plain(func(a *app.App, _ command) error { a.Leave(); return nil }),
+	"reset":      plain(func(a *app.App, _ command) error { return a.Reset() }),
+	"recordings": func(s *Server, _ command) (any, error) { return s.app.Recordings() },
 	"browse":     func(_ *Server, c command) (any, error) { return browse(c.Path) },
 
+	"arrange":       inRoom(func(s *play.Session, c command) error { return s.Arrange(c.Players) }),
 	"letIn":         inRoom(func(s *play.Session, c command) error { return s.Room().LetIn(c.Person, c.Always) }),
-	"stopLettingIn": plain(func(s *Server, c command) error { return s.config.Home.StopLettingIn(c.Person) }),
-
-	"start":     inRoom(func(s *play.Session, _ command) error { return s.Start() }),
-	"arrange":   inRoom(func(s *play.Session, c command) error { return s.Arrange(c.Players) }),
-	"game":      plain((*Server).choose),
-	"rules":     plain((*Server).choose),
-	"option":    plain((*Server).choose),
-	"device":    plain((*Server).choose),
-	"cartridge": plain((*Server).insertCartridge),
+	"stopLettingIn": plain(func(a *app.App, c command) error { return a.Home.StopLettingIn(c.Person) }),
 }
 
-var errNoRoom = errors.New("you are in no room")
+// queuedCommands are slow commands that run one after another, since each change of the
+// settings builds on the last, and a start should follow them all.
+var queuedCommands = map[string]handler{
+	"game":      choose(func(to *app.Choice, c command) { to.SetGame(c.Game) }),
+	"rules":     choose(func(to *app.Choice, c command) { to.Rules = c.Rules }),
+	"option":    choose(func(to *app.Choice, c command) { to.Options[c.Key] = c.Value }),
+	"device":    choose(func(to *app.Choice, c command) { to.Devices[c.Port] = c.Value }),
+	"cartridge": plain(func(a *app.App, c command) error { return a.InsertCartridge(c.Game) }),
+	"useSave":   plain(func(a *app.App, c command) error { return a.UseSave(c.On) }),
+	"start":     inRoom(func(s *play.Session, _ command) error { return s.Start() }),
+}
 
-func plain(do func(*Server, command) error) handler {
-	return func(s *Server, c command) (any, error) { return nil, do(s, c) }
+// plain makes a handler of a command that has no result.
+func plain(do func(*app.App, command) error) handler {
+	return func(s *Server, c command) (any, error) { return nil, do(s.app, c) }
 }
 
 func online(do handler) handler {
 	return func(s *Server, c command) (any, error) {
-		if s.config.Node == nil {
+		if s.app.Node == nil {
 			return nil, errors.New("this page shows one game only: start nullmodem with no command for the rest")
 		}
 		return do(s, c)
@@ -106,185 +103,130 @@ func online(do handler) handler {
 }
 
 func inRoom(do func(*play.Session, command) error) handler {
-	return func(s *Server, c command) (any, error) {
-		if _, session := s.activity(); session != nil {
-			return nil, do(session, c)
+	return plain(func(a *app.App, c command) error {
+		if session := a.Status().Session; session != nil {
+			return do(session, c)
 		}
-		return nil, errNoRoom
-	}
-}
-
-func (s *Server) obey(t *tab, c command) {
-	answer := func(result any, err error) {
-		r := reply{Reply: c.ID, Result: result}
-		if err != nil {
-			r.Result = nil
-		}
-		if err != nil && !errors.Is(err, context.Canceled) {
-			r.Error = err.Error()
-		}
-		if errors.Is(err, node.ErrPasswordNeeded) {
-			r.Need = "password"
-		} else if errors.As(err, new(wantsInternet)) {
-			r.Need = "internet"
-		}
-		s.poke()
-		s.tabs.reply(t, r)
-	}
-	if do := quickCommands[c.Do]; do != nil {
-		answer(do(s, c))
-		return
-	}
-	do := slowCommands[c.Do]
-	if do == nil {
-		answer(nil, fmt.Errorf("there is no command %.40q: reload the page", c.Do))
-		return
-	}
-	select {
-	case s.slow <- struct{}{}:
-		await, done := s.takeTurn(c.Do)
-		s.spawn(func() {
-			defer done()
-			await()
-			result, err := do(s, c)
-			<-s.slow
-			answer(result, err)
-		})
-	default:
-		answer(nil, errors.New("too much is going on at once: try again in a moment"))
-	}
-}
-
-// takeTurn keeps changes of the settings in order, since each builds on the last
-// and a start should follow them all.
-func (s *Server) takeTurn(command string) (await, done func()) {
-	if !slices.Contains([]string{"game", "rules", "option", "device", "cartridge", "useSave", "start"}, command) {
-		return func() {}, func() {}
-	}
-	mine := make(chan struct{})
-	before := s.turn.Swap(&mine)
-	return func() {
-		if before != nil {
-			<-*before
-		}
-	}, func() { close(mine) }
-}
-
-// awaitSettings gives a change a moment to come back through the log.
-func awaitSettings(r *node.Room, before lobby.Settings) {
-	patience := time.After(time.Second) // the change may have been none
-	for changed := r.Changed(); r.Err() == nil && reflect.DeepEqual(r.Lobby().Settings, before); changed = r.Changed() {
-		select {
-		case <-changed:
-		case <-patience:
-			return
-		}
-	}
-}
-
-// saveFolder adds or forgets one folder of games, and scans those that settings.json then has.
-func (s *Server) saveFolder(c command) error {
-	defer s.scan()
-	return s.config.Home.Update(func(settings *home.Settings) {
-		if c.On {
-			settings.GameDirs = withoutRepeats(append(settings.GameDirs, c.Path))
-		} else {
-			settings.GameDirs = slices.DeleteFunc(settings.GameDirs, func(dir string) bool { return dir == c.Path })
-		}
+		return app.ErrNoRoom
 	})
 }
 
-func (s *Server) leave(command) error {
-	if a, _ := s.activity(); a != nil {
-		s.end(a)
-	}
-	if s.config.Node == nil {
-		s.stop(nil)
-	}
-	return nil
+func choose(change func(*app.Choice, command)) handler {
+	return plain(func(a *app.App, c command) error { return a.Choose(func(to *app.Choice) { change(to, c) }) })
 }
 
-func (s *Server) pause(c command) error {
-	a, session := s.activity()
-	if session != nil {
-		return session.Room().Pause(c.Paused)
+// dispatch carries out a tab's command, now or later, and replies to it.
+func (s *Server) dispatch(t *tab, c command) {
+	answer := func(result any, err error) {
+		signal(s.stale)
+		s.tabs.reply(t, newReply(c.ID, result, err))
 	}
-	if a != nil {
-		s.steer(a, func() { a.paused = c.Paused })
-	}
-	return nil
-}
-
-func (s *Server) reset(command) error {
-	a, session := s.activity()
+	quick, slow, queued := quickCommands[c.Do], slowCommands[c.Do], queuedCommands[c.Do]
 	switch {
-	case session != nil:
-		return session.Reset()
-	case a == nil:
-		return errors.New("there is no game to reset")
-	case a.first && s.config.Play.Record != "":
-		return errors.New("a reset would spoil the recording")
+	case quick != nil:
+		answer(quick(s, c))
+	case slow != nil && s.slow.TryAcquire(1):
+		s.app.Go(func(context.Context) {
+			defer s.slow.Release(1)
+			answer(slow(s, c))
+		})
+	case queued != nil && s.slow.TryAcquire(1):
+		s.queue <- func() {
+			defer s.slow.Release(1)
+			answer(queued(s, c))
+		}
+	case slow != nil || queued != nil:
+		answer(nil, errors.New("too much is going on at once: try again in a moment"))
+	default:
+		answer(nil, fmt.Errorf("there is no command %.40q: reload the page", c.Do))
 	}
-	s.steer(a, func() { a.reset, a.paused = !a.replay, false })
-	return nil
 }
 
-// insertCartridge puts a game into this player's own handheld.
-func (s *Server) insertCartridge(c command) error {
-	_, session := s.activity()
-	if session == nil {
-		return errNoRoom
+func (s *Server) runQueue(ctx context.Context) {
+	for ctx.Err() == nil {
+		select {
+		case do := <-s.queue:
+			do()
+		case <-ctx.Done():
+		}
 	}
-	game, err := s.library.load(c.Game)
+}
+
+func newReply(id int, result any, err error) reply {
+	switch {
+	case err == nil:
+		return reply{Reply: id, Result: result}
+	case errors.Is(err, context.Canceled):
+		return reply{Reply: id}
+	case errors.Is(err, node.ErrPasswordNeeded):
+		return reply{Reply: id, Error: err.Error(), Need: "password"}
+	case errors.As(err, new(app.NeedsInternet)):
+		return reply{Reply: id, Error: err.Error(), Need: "internet"}
+	}
+	return reply{Reply: id, Error: err.Error()}
+}
+
+func playAlone(a *app.App, c command) error {
+	game, err := a.LoadGame(c.Game)
 	if err != nil {
 		return err
 	}
-	return session.Retry(game)
+	return a.Begin(app.Alone(game, play.Solo{Locals: min(max(c.Locals, 1), maxLocals)}))
 }
 
-// choose changes one of the host's settings: the game, the rules, a core's option or a controller.
-func (s *Server) choose(c command) error {
-	_, session := s.activity()
-	if session == nil {
-		return errNoRoom
+func host(a *app.App, c command) error {
+	if c.Public && !a.Node.Internet() {
+		return app.NeedsInternet("a public room needs the internet")
 	}
-	settings := session.Room().Lobby().Settings
-	setup, _ := play.ParseSetup(settings.Details) // the host can replace one that cannot be read
-	view, hash := rulesOf(settings, setup), setup.Hash
-	rules := play.Rules{Options: map[string]string{}, Devices: map[int]string{}}
-	maps.Copy(rules.Devices, setup.Devices)
-	maps.Copy(rules.Options, setup.Options)
-	switch c.Do {
-	case "game":
-		hash, rules, view.Link = c.Game, play.Rules{}, ""
-		if !settings.Options.Lane {
-			view.Rollback = play.DefaultRollback // the last game could have none
-		}
-	case "rules":
-		view = c.Rules
-	case "option":
-		rules.Options[c.Key] = c.Value
-	case "device":
-		if rules.Devices[c.Port] = c.Value; c.Value == "" {
-			delete(rules.Devices, c.Port)
-		}
+	game, err := a.LoadGame(c.Game)
+	if err != nil {
+		return err
 	}
-	if view.Seats == 2 {
-		rules.Link = view.Link // with any other number, the players share one handheld
+	room := node.RoomConfig{Name: c.Name, Public: c.Public, Knock: true}
+	return a.Begin(app.Host(a.Node, game, play.Rules{Seats: c.Seats}, room, node.Entrance{Password: c.Password}))
+}
+
+const befriended = "You are now friends, and see each other’s rooms."
+
+// join enters a listed room, or follows a pasted text. Its result is a sentence, if
+// the text led only to a node.
+func join(s *Server, c command) (any, error) {
+	err := s.app.Begin(app.Join(s.app.Node, app.Target{Text: c.Text, ID: c.Room}, nil, node.Entrance{Password: c.Password, Watch: c.Watch}))
+	switch {
+	case errors.Is(err, app.ErrReached):
+		return "Connected. Rooms on that machine now appear here.", nil
+	case errors.Is(err, app.ErrBefriended):
+		return befriended, nil
+	case errors.Is(err, node.ErrFull):
+		return nil, fmt.Errorf("%w; you can still watch", err)
+	case errors.Is(err, node.ErrUnanswered):
+		return nil, fmt.Errorf("%w: try again, or ask for the room’s five words", err)
 	}
-	rules.Seats, rules.Rollback, rules.Delay = view.Seats, &view.Rollback, lockstep.Delay{Min: view.DelayMin, Max: view.DelayMax}
-	if view.DelayMin == view.DelayMax {
-		rules.Delay = lockstep.FixedDelay(view.DelayMin)
+	return nil, err
+}
+
+func befriend(s *Server, c command) (any, error) {
+	added, err := s.app.Befriend(c.Text)
+	if added {
+		return befriended, nil
 	}
-	var game *play.Game
-	var err error
-	if console := session.Status(); !console.Loaded || console.Setup.Hash != hash {
-		if game, err = s.library.load(hash); err != nil {
-			return err
-		}
+	return nil, err
+}
+
+// startSecondPlayer starts another node on this machine, and returns the URL of its page.
+func (s *Server) startSecondPlayer() (string, error) {
+	if s.config.Second == nil {
+		return "", errors.New("use the first player's page for that")
 	}
-	if err = session.Choose(game, rules); err == nil {
-		awaitSettings(session.Room(), settings)
+	urls, ended := make(chan string, 1), make(chan error, 1)
+	started := s.app.Go(func(ctx context.Context) { ended <- s.config.Second(ctx, func(url string) { urls <- url }) })
+	if !started {
+		return "", context.Canceled
 	}
-	return err
+	select {
+	case url := <-urls:
+		return url, nil
+	case err := <-ended:
+		return "", err
+	}
 }

@@ -19,7 +19,7 @@ func (w *window) seeCode(code string) {
 func TestFriendsAreAddedByCodeAndRemoved(t *testing.T) {
 	const name = `<i>bob</i>`
 	adaPage := run(t, listen(t, "ada"))
-	ada := adaPage.config.Node
+	ada := adaPage.app.Node
 	bob := listen(t, name, ada.Addrs()...)
 	run(t, bob)
 	w := startChromium(t).open(adaPage.URL())
@@ -32,11 +32,11 @@ func TestFriendsAreAddedByCodeAndRemoved(t *testing.T) {
 	w.fill("text", first)
 	w.press("Add")
 	w.see("That is your own code")
-	w.fill("text", " “"+strings.ToUpper(strings.ReplaceAll(bob.config.Node.Code(), "-", " "))+"” ")
+	w.fill("text", " “"+strings.ToUpper(strings.ReplaceAll(bob.app.Node.Code(), "-", " "))+"” ")
 	w.press("Add")
 	w.see(befriended)
 	w.see(name + "Online")
-	must(t, bob.config.Node.Close())
+	must(t, bob.app.Node.Close())
 	w.see(name + "Offline")
 
 	w.press("Remove " + name)
@@ -51,7 +51,7 @@ func TestFriendsAreAddedByCodeAndRemoved(t *testing.T) {
 
 func TestEachPastedTextLeadsWhereItShould(t *testing.T) {
 	adaPage := run(t, listen(t, "ada"))
-	ada, bob := dial(t, adaPage.URL(), nil), dial(t, run(t, listen(t, "bob", adaPage.config.Node.Addrs()...)).URL(), nil)
+	ada, bob := dial(t, adaPage.URL(), nil), dial(t, run(t, listen(t, "bob", adaPage.app.Node.Addrs()...)).URL(), nil)
 	ada.do("host", object{"game": play.Paddles, "password": "fish"})
 	ada.until("the room", func() bool { return ada.State.Room != nil })
 	room, me := *ada.State.Room, ada.State.Me
@@ -77,7 +77,7 @@ func TestEachPastedTextLeadsWhereItShould(t *testing.T) {
 
 	// A friend can be added from inside a room, by a contact and with no LAN between.
 	cyPage := run(t, listen(t, "cy"))
-	bob.do("befriend", object{"text": cyPage.config.Node.Contact()})
+	bob.do("befriend", object{"text": cyPage.app.Node.Contact()})
 	bob.until("both friends", func() bool { return len(bob.State.Friends) == 2 && bob.State.Friends[1].Online })
 }
 
@@ -86,9 +86,13 @@ func TestSearchForAFriendEndsQuietlyWhenCancelled(t *testing.T) {
 	c := dial(t, s.URL(), nil)
 	const search = 100
 	must(t, wsjson.Write(t.Context(), c.conn, object{"id": search, "do": "befriend", "text": shortcode.Derive(shortcode.Contact, nil).String()}))
-	eventually(t, "the search to begin", func() bool { return s.befriending.Load() != nil })
-	must(t, wsjson.Write(t.Context(), c.conn, object{"do": "befriend"}))
-	if c.until("its end", func() bool { return c.Reply == search }); c.Error != "" || c.Result != nil {
+	// The first of these may overtake the search.
+	for c.Reply != search {
+		c.reply = reply{}
+		must(t, wsjson.Write(t.Context(), c.conn, object{"id": 1, "do": "befriend"}))
+		c.until("a reply", func() bool { return c.Reply != 0 })
+	}
+	if c.Error != "" || c.Result != nil {
 		t.Errorf("got %+v", c.reply)
 	}
 }

@@ -69,8 +69,8 @@ func TestPathsAreToldInWords(t *testing.T) {
 		{"b", "c", node.PathLimitedRelay, "through " + isolate("cy"), false},
 		{"b", "", node.PathNone, "", false},
 	} {
-		link := node.Route{Person: test.to, Via: test.via, Path: test.path}
-		got, waits := path(&state, link), punching(&state, &node.Status{Routes: []node.Route{link}}, "a")
+		route := node.Route{Person: test.to, Via: test.via, Path: test.path}
+		got, waits := path(&state, route), punching(&state, &node.Status{Routes: []node.Route{route}}, "a")
 		if got != test.want || waits != test.punching {
 			t.Errorf("%+v: got %q and %t", test, got, waits)
 		}

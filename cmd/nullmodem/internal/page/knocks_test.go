@@ -13,7 +13,7 @@ import (
 func TestStrangersKnockDuringAGame(t *testing.T) {
 	const eveName = `<img src=x onerror=alert(1)> and a name that goes on and on and on`
 	adaPage := run(t, listen(t, "ada"))
-	addrs := adaPage.config.Node.Addrs()
+	addrs := adaPage.app.Node.Addrs()
 	browser := startChromium(t)
 	ada := browser.open(adaPage.URL())
 	bob, eve := browser.open(run(t, listen(t, "bob", addrs...)).URL()), browser.open(run(t, listen(t, eveName, addrs...)).URL())
@@ -48,7 +48,7 @@ func TestStrangersKnockDuringAGame(t *testing.T) {
 	ada.press("Friends")
 	ada.see("Enters your rooms without knocking")
 	ada.press("Make bob knock")
-	eventually(t, "the choice to be undone", func() bool { return len(adaPage.config.Home.Settings().AlwaysLetIn) == 0 })
+	eventually(t, "the choice to be undone", func() bool { return len(adaPage.app.Home.Settings().AlwaysLetIn) == 0 })
 }
 
 func TestBothTerminalsTellOfAKnock(t *testing.T) {

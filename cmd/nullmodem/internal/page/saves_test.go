@@ -17,8 +17,9 @@ func TestASaveIsOfferedAloneAndInARoom(t *testing.T) {
 	game, err := play.LoadGame(path)
 	must(t, err)
 	s := listen(t, "ada")
-	must(t, s.config.Home.Update(func(settings *home.Settings) { settings.GameDirs = []string{filepath.Dir(path)} }))
-	own := filepath.Join(s.config.Home.Dir(), "saves", "saver-"+game.Hash[:12]+".srm")
+	must(t, s.app.Home.Update(func(settings *home.Settings) { settings.GameDirs = []string{filepath.Dir(path)} }))
+	s.app.Scan()
+	own := filepath.Join(s.app.Home.Dir(), "saves", "saver-"+game.Hash[:12]+".srm")
 	put := func(name string, number byte) {
 		must(t, home.WriteFile(filepath.Join(filepath.Dir(own), name), bytes.Repeat([]byte{number}, 8192)))
 	}

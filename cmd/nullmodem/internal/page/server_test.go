@@ -3,7 +3,6 @@ package page
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -17,6 +16,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
 	"github.com/nullmodem-net/nullmodem/internal/home"
@@ -34,8 +34,7 @@ func listen(t testing.TB, name string, peers ...string) *Server {
 	})
 	must(t, err)
 	t.Cleanup(func() { n.Close() })
-	h := n.Home()
-	s, err := Listen(Config{Node: n, Home: h, Play: play.Config{Dir: h.Dir(), Systems: systems.All("", ""), GameDirs: func() []string { return h.Settings().GameDirs }}})
+	s, err := Serve(app.New(t.Context(), app.Config{Node: n, Home: n.Home(), Play: play.Config{Systems: systems.All("", "")}}), Config{})
 	must(t, err)
 	return s
 }
@@ -45,7 +44,7 @@ func run(t testing.TB, s *Server) *Server {
 	begun := make(chan struct{})
 	var group sync.WaitGroup
 	group.Go(func() {
-		if err := s.Run(t.Context(), nil, func() { close(begun) }); err != nil {
+		if err := s.app.Run(nil, func() { close(begun) }); err != nil {
 			t.Error(err)
 		}
 	})
@@ -68,7 +67,7 @@ type client struct {
 		Game     *gameView
 		Meter    *meterView
 		Options  []optionView
-		Library  libraryView
+		Library  app.Library
 		Controls json.RawMessage
 	}
 	Notice string
@@ -76,9 +75,9 @@ type client struct {
 }
 
 func socketOf(t testing.TB, page string) string {
-	link, err := url.Parse(page)
+	parsed, err := url.Parse(page)
 	must(t, err)
-	return "ws://" + link.Host + "/socket/1?token=" + link.Fragment
+	return "ws://" + parsed.Host + "/socket/1?token=" + parsed.Fragment
 }
 
 func dial(t testing.TB, page string, options *websocket.DialOptions) *client {
@@ -144,14 +143,14 @@ func bothLoaded(members []memberView) bool {
 
 func TestOnlyItsOwnPageWithTheTokenGetsTheSocket(t *testing.T) {
 	s := run(t, listen(t, "ada"))
-	own := s.listener.Addr().String()
+	own := s.addr.String()
 	for _, test := range []struct {
 		name, page, host, origin string
 		want                     int
 	}{
 		{"its own page", s.URL(), own, "http://" + own, http.StatusSwitchingProtocols},
 		{"by the name localhost", s.URL(), "localhost:1", "http://localhost:1", http.StatusSwitchingProtocols},
-		{"no token", s.link(""), own, "http://" + own, http.StatusForbidden},
+		{"no token", s.url(""), own, "http://" + own, http.StatusForbidden},
 		{"a wrong token", s.URL() + "A", own, "http://" + own, http.StatusForbidden},
 		{"another site", s.URL(), own, "http://site.example", http.StatusForbidden},
 		{"another port's page", s.URL(), own, "http://127.0.0.1:1", http.StatusForbidden},
@@ -213,21 +212,12 @@ func TestBadCommandsAreRefusedInWords(t *testing.T) {
 	}
 }
 
-func TestFirstActivityThatCannotBeginFailsTheServer(t *testing.T) {
-	refusal := errors.New("no such room")
-	first := Activity{Enter: func(context.Context, play.Config) (*play.Session, error) { return nil, refusal }}
-	err := listen(t, "ada").Run(t.Context(), &first, func() { t.Error("it was said to have begun") })
-	if !errors.Is(err, refusal) {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestAnEveningInALockedRoom(t *testing.T) {
 	testgames.Core(t, "nestopia")
 	folder := filepath.Dir(testgames.NES(t))
 	hostPage := run(t, listen(t, "ada"))
 	host := dial(t, hostPage.URL(), nil)
-	guest := dial(t, run(t, listen(t, "bob", hostPage.config.Node.Addrs()...)).URL(), nil)
+	guest := dial(t, run(t, listen(t, "bob", hostPage.app.Node.Addrs()...)).URL(), nil)
 
 	host.do("folder", object{"path": folder, "on": true})
 	host.until("the scan", func() bool { return len(host.State.Library.Games) == 1 })
@@ -248,7 +238,7 @@ func TestAnEveningInALockedRoom(t *testing.T) {
 	guest.do("folder", object{"path": folder, "on": true})
 	host.untilMembers("the guest to find the game", bothLoaded)
 
-	rules := rulesView{Seats: 3, DelayMin: 0, DelayMax: 0, Rollback: 4}
+	rules := app.Rules{Seats: 3, DelayMin: 0, DelayMax: 0, Rollback: 4}
 	if refusal := guest.ask("rules", object{"rules": rules}); !strings.Contains(refusal, "only the host") {
 		t.Errorf("a guest changing the rules: %q", refusal)
 	}
@@ -275,7 +265,7 @@ func TestAnEveningInALockedRoom(t *testing.T) {
 	guest.until("word of its removal", func() bool { return guest.State.Room == nil && strings.Contains(guest.Notice, "removed") })
 
 	guest.do("recordings", nil)
-	var recordings []recordingView
+	var recordings []app.Recording
 	must(t, json.Unmarshal(encode(guest.Result), &recordings))
 	if len(recordings) != 1 || !slices.Equal(recordings[0].Players, []string{"ada", "bob"}) {
 		t.Fatalf("the recordings are %+v", recordings)
@@ -339,10 +329,10 @@ func TestMemberWithNoPageOpenIsIdle(t *testing.T) {
 func TestControlsOfALaterReleaseAreLeftAlone(t *testing.T) {
 	const later = `{"version":2}`
 	s := listen(t, "ada")
-	must(t, s.config.Home.Update(func(settings *home.Settings) { settings.Controls = json.RawMessage(later) }))
+	must(t, s.app.Home.Update(func(settings *home.Settings) { settings.Controls = json.RawMessage(later) }))
 	c := dial(t, run(t, s).URL(), nil)
-	refusal := c.ask("controls", object{"controls": object{"version": controlsVersion}})
-	if stored := encode(s.config.Home.Settings().Controls); !strings.Contains(refusal, "newer nullmodem") || string(stored) != later || string(c.State.Controls) != "null" {
+	refusal := c.ask("controls", object{"controls": object{"version": 1}})
+	if stored := encode(s.app.Home.Settings().Controls); !strings.Contains(refusal, "newer nullmodem") || string(stored) != later || string(c.State.Controls) != "null" {
 		t.Errorf("the refusal is %q, %s is stored, and the page has %s", refusal, stored, c.State.Controls)
 	}
 }
@@ -351,16 +341,16 @@ func TestSettingsEditedByHandOutlastThePagesChanges(t *testing.T) {
 	s, typed, picked := listen(t, "ada"), t.TempDir(), t.TempDir()
 	c := dial(t, run(t, s).URL(), nil)
 	edited := encode(object{"version": 1, "game_dirs": []string{typed}, "controls": object{"volume": 0.5}})
-	must(t, os.WriteFile(filepath.Join(s.config.Home.Dir(), "settings.json"), edited, 0o600))
+	must(t, os.WriteFile(filepath.Join(s.app.Home.Dir(), "settings.json"), edited, 0o600))
 	c.do("scan", object{})
 	c.until("the folder that was typed", func() bool { return slices.Contains(c.State.Library.Folders, typed) })
 	c.do("folder", object{"path": picked, "on": true})
 	c.do("controls", object{"controls": object{"muted": true}})
-	if got := s.config.Home.Settings(); !slices.Equal(got.GameDirs, []string{typed, picked}) || string(got.Controls) != `{"muted":true,"volume":0.5}` {
+	if got := s.app.Home.Settings(); !slices.Equal(got.GameDirs, []string{typed, picked}) || string(got.Controls) != `{"muted":true,"volume":0.5}` {
 		t.Errorf("the folders are %q, and the controls %s", got.GameDirs, got.Controls)
 	}
-	if c.do("folder", object{"path": typed}); !slices.Equal(s.config.Home.Settings().GameDirs, []string{picked}) {
-		t.Errorf("after forgetting one, the folders are %q", s.config.Home.Settings().GameDirs)
+	if c.do("folder", object{"path": typed}); !slices.Equal(s.app.Home.Settings().GameDirs, []string{picked}) {
+		t.Errorf("after forgetting one, the folders are %q", s.app.Home.Settings().GameDirs)
 	}
 }
 

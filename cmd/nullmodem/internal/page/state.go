@@ -1,9 +1,7 @@
 package page
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
+	"context"
 	"net/netip"
 	"runtime"
 	"slices"
@@ -11,11 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/lobbycompat"
 	"github.com/nullmodem-net/nullmodem/node"
-	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
 const (
@@ -24,36 +23,26 @@ const (
 	// idleAfter is how long no page may be open before this member counts as idle.
 	// A reload takes less.
 	idleAfter = 2 * time.Second
-	// fleetingFor is how long a fleeting server outlasts its page.
-	fleetingFor = 10 * time.Second
-	// mentionAfter is how long a wait lasts before the page says whom it is for.
-	mentionAfter = 600 * time.Millisecond
-	// silentAfter is how long a player may not answer before its ping means nothing.
-	silentAfter = 1500 * time.Millisecond
+	// outlastPageFor is how long an app that ends with its page waits for it to come back.
+	outlastPageFor = 10 * time.Second
+	// connectFor is how long the DHT may be out of touch before the page calls it trouble.
+	connectFor = 20 * time.Second
 )
 
-// poke asks for a refresh soon.
-func (s *Server) poke() {
-	select {
-	case s.stale <- struct{}{}:
-	default:
-	}
-}
-
-// keepFresh follows the node for as long as the server runs.
-func (s *Server) keepFresh() {
+// keepFresh publishes the state whenever it may have changed.
+func (s *Server) keepFresh(ctx context.Context) {
 	ticker := time.NewTicker(refreshEvery)
 	defer ticker.Stop()
 	lastOpen := time.Now()
-	for s.ctx.Err() == nil {
+	for ctx.Err() == nil {
 		if s.tabs.count() > 0 {
 			lastOpen = time.Now()
 		}
-		if s.config.Fleeting && time.Since(lastOpen) > fleetingFor {
-			s.stop(nil)
+		if s.config.EndsWithPage && time.Since(lastOpen) > outlastPageFor {
+			s.app.Stop(nil)
 		}
 		var changed <-chan struct{}
-		_, session := s.activity()
+		session := s.app.Status().Session
 		if session != nil && session.Room().Err() == nil {
 			changed = session.Room().Changed()
 		}
@@ -64,7 +53,7 @@ func (s *Server) keepFresh() {
 			sayIdle(session, time.Since(lastOpen) > idleAfter)
 		case <-changed:
 		case <-s.stale:
-		case <-s.ctx.Done():
+		case <-ctx.Done():
 		}
 	}
 }
@@ -84,34 +73,99 @@ func sayIdle(session *play.Session, idle bool) {
 func (s *Server) refresh() {
 	s.refreshing.Lock()
 	defer s.refreshing.Unlock()
+	now := s.app.Status()
+	library, scan := s.app.Library()
 	sections := map[string]any{
-		"me": s.me(), "friends": s.friends(), "rooms": []listedView{}, "busy": "", "scan": s.library.progress(),
-		"room": nil, "chat": []lineView{}, "options": []optionView{}, "game": nil, "offer": nil,
-		"knocks": []personView{}, "alwaysLetIn": s.alwaysLetIn(),
+		"me": s.me(), "friends": s.friends(), "alwaysLetIn": s.alwaysLetIn(), "controls": s.app.Controls(), "scan": scan,
+		"rooms": []listedView{}, "busy": "", "room": nil, "knocks": []personView{}, "chat": []lineView{}, "options": []optionView{},
+		"game": nil, "offer": viewOffer(now.Offer),
 	}
-	a, session := s.activity()
-	if session != nil {
-		s.describeRoom(sections, a, session)
+	if library != s.library { // it can be long, and so slow to encode
+		s.library, sections["library"] = library, library
+	}
+	if now.Session != nil {
+		s.describeRoom(sections, now)
 	} else {
-		sections["rooms"] = s.listing()
-		s.describeAlone(sections, a)
+		sections["rooms"], sections["busy"] = s.listing(library), now.Busy
+	}
+	if now.Offline {
+		game := gameView{Mode: "offline", Run: strconv.Itoa(now.Number), Title: now.Title, Locals: now.Locals, Paused: now.Paused, Ended: now.Ended}
+		if now.Replay {
+			game.Mode, game.Locals = "replay", 0
+		}
+		sections["game"] = game
 	}
 	s.tabs.publish(sections)
 }
 
 func (s *Server) me() meView {
-	me := meView{Addresses: []string{}, Port: discovery.DefaultPort, System: runtime.GOOS, Offline: s.config.Node == nil}
+	n := s.app.Node
+	me := meView{Addresses: []string{}, Port: discovery.DefaultPort, System: runtime.GOOS, Offline: n == nil}
 	if me.Offline {
 		return me
 	}
-	me.Name, me.Code, me.Contact = s.config.Node.Name(), s.config.Node.Code(), s.config.Node.Contact()
-	me.Internet, me.Group = s.internet(), s.config.Group
-	network := s.config.Node.Network()
-	if err := network.MDNSErr; err != nil {
-		me.Trouble = err.Error()
-	}
+	network := n.Network()
+	me.Name, me.Code, me.Contact, me.Group = n.Name(), n.Code(), n.Contact(), s.config.Group
+	me.Internet, me.Trouble = s.internet(n.Internet(), network.Servers), errorText(network.MDNSErr)
 	me.Addresses, me.Port = typedAddresses(network.Addrs)
 	return me
+}
+
+// internet says how the node stands there: "off", "connecting", "on" or "unreachable".
+func (s *Server) internet(on bool, dhtServers int) string {
+	switch {
+	case !on:
+		s.noDHTSince = time.Time{}
+		return "off"
+	case dhtServers > 0:
+		s.noDHTSince = time.Time{}
+		return "on"
+	case s.noDHTSince.IsZero():
+		s.noDHTSince = time.Now()
+	case time.Since(s.noDHTSince) > connectFor:
+		return "unreachable"
+	}
+	return "connecting"
+}
+
+func (s *Server) friends() []friendView {
+	views := []friendView{}
+	if s.app.Node == nil {
+		return views
+	}
+	for _, p := range s.app.Node.Peers() {
+		if p.Friend {
+			views = append(views, friendView{ID: p.Person, Name: p.Name, Online: p.Connected, OtherVersion: p.Err != nil})
+		}
+	}
+	return views
+}
+
+func (s *Server) alwaysLetIn() []personView {
+	return viewAll(s.app.Home.Settings().AlwaysLetIn, func(p home.Person) personView { return personView(p) })
+}
+
+// viewAll never returns nil, which JSON would show as null.
+func viewAll[T, View any](all []T, view func(T) View) []View {
+	views := make([]View, len(all))
+	for i, one := range all {
+		views[i] = view(one)
+	}
+	return views
+}
+
+func viewOffer(offer *play.Offer) *offerView {
+	if offer == nil {
+		return nil
+	}
+	return &offerView{offer.Earlier, offer.Time}
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
 }
 
 // typedAddresses returns the node's IPv4 addresses as a friend would type them, and their port.
@@ -139,19 +193,17 @@ func millis(trip time.Duration) int {
 	return int(trip.Milliseconds())
 }
 
-func (s *Server) listing() []listedView {
-	rooms := []listedView{}
-	if s.config.Node == nil {
-		return rooms
+func (s *Server) listing(library *app.Library) []listedView {
+	var rooms []node.Listing
+	if s.app.Node != nil {
+		rooms = s.app.Node.Rooms()
 	}
-	for _, l := range s.config.Node.Rooms() {
-		_, have := s.library.path(l.Hash)
-		rooms = append(rooms, listedView{
+	return viewAll(rooms, func(l node.Listing) listedView {
+		return listedView{
 			ID: l.ID, Name: l.Name, Game: l.Title, Players: l.Players, Seats: l.Seats, Ping: millis(l.RoundTrip),
-			Locked: l.Protected, Public: l.Public, Running: l.Running, Have: have, Outside: outside(l.Label),
-		})
-	}
-	return rooms
+			Locked: l.Protected, Public: l.Public, Running: l.Running, Have: library.Has(l.Hash), Outside: outside(l.Label),
+		}
+	})
 }
 
 // outside says what plays a room's game, if not nullmodem itself.
@@ -163,200 +215,4 @@ func outside(label node.Label) string {
 		return "cable"
 	}
 	return ""
-}
-
-func (s *Server) describeAlone(sections map[string]any, a *activity) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case a == nil:
-	case !a.begun:
-		sections["busy"] = a.Busy
-	case a.Alone != nil:
-		game := gameView{Mode: "offline", Run: strconv.Itoa(a.number), Title: a.title, Locals: max(a.Locals, int(a.padsRead.Load())), Paused: a.paused, Ended: a.ended}
-		if a.replay {
-			game.Mode, game.Locals = "replay", 0
-		}
-		sections["game"], sections["offer"] = game, viewOffer(a.offer)
-	}
-}
-
-func (s *Server) describeRoom(sections map[string]any, a *activity, session *play.Session) {
-	room := session.Room()
-	state, status, console := room.Lobby(), room.Status(), session.Status()
-	setup, _ := play.ParseSetup(state.Settings.Details) // if that fails, so does the session, and says why
-	s.mu.Lock()
-	for _, m := range state.Members {
-		a.names[m.Person] = m.Name
-	}
-	passed, heir := a.host != "" && a.host != state.Host, a.names[state.Host]
-	a.host = state.Host
-	s.mu.Unlock()
-	if passed && state.Host == room.Self() {
-		s.tabs.notify("You are the host now.", false)
-	} else if passed {
-		s.tabs.notify(isolate(heir)+" is the host now.", false)
-	}
-
-	view := roomView{
-		Name: room.Name(), Code: room.Code(), Invite: room.Invite(), Locked: status.Protected, Public: status.Public, Running: state.Running,
-		Members: members(&state, &status, room.Self(), setup), Game: setup.Title, Hash: setup.Hash,
-		Cartridge: console.Cartridge, Punching: punching(&state, &status, room.Self()),
-		Rules: rulesOf(state.Settings, setup), Stuck: status.Waiting, Awaited: awaited(&state, &status),
-	}
-	if status.Obstacle != nil {
-		view.Obstacle = status.Obstacle.Error()
-	}
-	view.Automatic = a.first && s.config.Play.StartAt > 0 && state.Host == room.Self()
-	if setup.Hash != play.Paddles {
-		view.Core = setup.Core
-	}
-	if errors.Is(console.Problem, play.ErrNoGame) {
-		view.Problem = fmt.Sprintf("You do not have “%s”. Add the folder that holds your copy to the library. "+
-			"It must be the same version as the host's: another region, revision or header is another game.", console.Setup.Title)
-	} else if console.Problem != nil {
-		view.Problem = console.Problem.Error()
-	}
-	sections["room"], sections["knocks"] = view, knocks(room)
-
-	sections["offer"] = viewOffer(console.Offer)
-	chat := make([]lineView, len(state.Chat))
-	for i, line := range state.Chat {
-		chat[i] = lineView{line.Seq, line.Person, line.Name, line.Text}
-	}
-	sections["chat"] = chat
-	sections["options"] = options(&console, setup)
-
-	if state.Running && console.Problem == nil {
-		game := gameView{
-			Mode: "room", Run: fmt.Sprintf("%d.%d", a.number, state.Start.Run), Title: cmp.Or(console.Title, console.Setup.Title),
-			Paused: status.PausedBy != "", Joining: !console.Playing || status.Rejoining, StateHave: status.StateHave, StateSize: status.StateSize,
-		}
-		if me, _ := state.Member(room.Self()); me.Player {
-			game.Locals = me.Locals
-		}
-		if pauser, ok := state.Member(status.PausedBy); ok && pauser.Person != room.Self() {
-			game.PausedBy = pauser.Name
-		}
-		sections["game"] = game
-	}
-}
-
-// options lists the controller in each port where there is a choice, and the core's options.
-func options(console *play.Status, setup play.Setup) []optionView {
-	views := []optionView{}
-	if console.Setup.Hash != setup.Hash {
-		return views // the next game's core is not loaded until this one ends
-	}
-	for _, s := range console.Settings {
-		value, has := setup.Options[s.Key] // the host's core may be another version
-		if s.Port > 0 {
-			value, has = setup.Devices[s.Port], true
-		}
-		if has {
-			views = append(views, optionView{Key: s.Key, Port: s.Port, Title: s.Title, Help: s.Help, Values: s.Values, Value: value})
-		}
-	}
-	return views
-}
-
-func rulesOf(settings lobby.Settings, setup play.Setup) rulesView {
-	o := settings.Options.WithDefaults()
-	return rulesView{settings.Seats, o.Delay.Min, o.Delay.Max, o.Rollback, setup.Link}
-}
-
-// members lists the players in the order in which they will sit, and then the watchers.
-func members(state *lobby.State, status *node.Status, self string, setup play.Setup) []memberView {
-	place := func(m lobby.Member) int {
-		if i := slices.Index(state.Players, m.Person); i >= 0 {
-			return i
-		}
-		return len(state.Players)
-	}
-	views, seat := []memberView{}, 0
-	for _, m := range slices.SortedStableFunc(slices.Values(state.Members), func(a, b lobby.Member) int { return place(a) - place(b) }) {
-		view := memberView{
-			ID: m.Person, Name: m.Name, Locals: m.Locals, Seat: -1, Me: m.Person == self, Host: m.Person == state.Host,
-			Ready: m.Ready, Loaded: play.HasGame(m, setup), Away: m.Away, Idle: m.Idle, Ping: -1,
-		}
-		if m.Player {
-			view.Seat, seat = seat, seat+m.Locals
-			// A latecomer sits wherever there was a gap.
-			for i, taken := range slices.Backward(status.Seats) {
-				if taken.Held && taken.Person == m.Person {
-					view.Seat = i
-				}
-			}
-		}
-		for _, link := range status.Routes {
-			if link.Person == m.Person {
-				view.Ping, view.Path = millis(link.RoundTrip), path(state, link)
-				view.Silent = m.Player && link.RoundTrip > 0 && link.Silence > silentAfter
-			}
-		}
-		views = append(views, view)
-	}
-	return views
-}
-
-// path puts the way to a member into a player's words.
-func path(state *lobby.State, link node.Route) string {
-	if via, ok := state.Member(link.Via); ok {
-		return "through " + isolate(via.Name)
-	}
-	switch link.Path {
-	case node.PathNone:
-		return ""
-	case node.PathLimitedRelay:
-		return "through a public relay"
-	case node.PathRelayed:
-		return "through a relay"
-	case node.PathQUIC:
-		return "direct"
-	}
-	return "direct, over " + link.Path
-}
-
-// punching reports whether this player has only a limited relay to another, and the
-// room has not yet given up on a better path. A start waits for that.
-func punching(state *lobby.State, status *node.Status, self string) bool {
-	me, _ := state.Member(self)
-	return me.Player && status.Obstacle == nil && slices.ContainsFunc(status.Routes, func(link node.Route) bool {
-		other, _ := state.Member(link.Person)
-		return other.Player && link.Via == "" && link.Path == node.PathLimitedRelay
-	})
-}
-
-// awaited names those for whom the room or its game has stood still long enough to notice.
-func awaited(state *lobby.State, status *node.Status) []string {
-	late := map[string]bool{}
-	for _, seat := range status.Seats {
-		if !seat.Mine && seat.Awaited > mentionAfter {
-			late[seat.Person] = true
-		}
-	}
-	for _, link := range status.Routes {
-		if status.Waiting && link.Silence > mentionAfter {
-			late[link.Person] = true
-		}
-	}
-	names := []string{}
-	for _, m := range state.Members {
-		if late[m.Person] && m.Player && !m.Away {
-			names = append(names, m.Name)
-		}
-	}
-	return names
-}
-
-func (s *Server) publishMeter(session *play.Session) {
-	var meter *meterView
-	if session != nil && session.Status().Playing {
-		console, status := session.Status(), session.Room().Status()
-		meter = &meterView{Frame: console.Frame, Ping: millis(status.RoundTrip), Delay: status.Delay}
-		if console.Rollbacks != s.rollbacks {
-			s.rollbacks, meter.Rollback = console.Rollbacks, console.Depth
-		}
-	}
-	s.tabs.publish(map[string]any{"meter": meter})
 }

@@ -29,8 +29,8 @@ type tab struct {
 	sections          map[string]json.RawMessage
 }
 
-// post is what is sent to a tab in one go.
-type post struct {
+// batch is what is sent to a tab in one go.
+type batch struct {
 	picture, sound []byte
 	state          map[string]json.RawMessage
 	texts          [][]byte
@@ -40,9 +40,12 @@ func newTab(conn *websocket.Conn, cancel func()) *tab {
 	return &tab{conn: conn, news: make(chan struct{}, 1), close: cancel, sections: map[string]json.RawMessage{}}
 }
 
-func (t *tab) wake() {
+func (t *tab) wake() { signal(t.news) }
+
+// signal fills a channel that has room for one, and never waits.
+func signal(c chan struct{}) {
 	select {
-	case t.news <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
@@ -57,8 +60,8 @@ func (t *tab) queue(message []byte) {
 }
 
 // serve runs a tab until it closes, breaks the protocol or ctx ends. It calls
-// obey with each command, in order.
-func (ts *tabs) serve(ctx context.Context, conn *websocket.Conn, obey func(*tab, command)) {
+// dispatch with each command, in order.
+func (ts *tabs) serve(ctx context.Context, conn *websocket.Conn, dispatch func(*tab, command)) {
 	ctx, cancel := context.WithCancel(ctx)
 	t := newTab(conn, cancel)
 	conn.SetReadLimit(maxMessage)
@@ -69,7 +72,7 @@ func (ts *tabs) serve(ctx context.Context, conn *websocket.Conn, obey func(*tab,
 	defer ts.remove(t)
 	writer.Go(func() {
 		defer cancel()
-		for p := new(post); ts.write(ctx, t, p) == nil; {
+		for p := new(batch); ts.write(ctx, t, p) == nil; {
 			select {
 			case <-t.news:
 			case <-ctx.Done():
@@ -82,14 +85,14 @@ func (ts *tabs) serve(ctx context.Context, conn *websocket.Conn, obey func(*tab,
 		if err != nil {
 			return
 		}
-		if err := ts.take(t, kind, message, obey); err != nil {
+		if err := ts.receive(t, kind, message, dispatch); err != nil {
 			_ = conn.Close(websocket.StatusPolicyViolation, fmt.Sprintf("%.30s", err)) // the tab is dropped either way
 			return
 		}
 	}
 }
 
-func (ts *tabs) write(ctx context.Context, t *tab, p *post) error {
+func (ts *tabs) write(ctx context.Context, t *tab, p *batch) error {
 	ts.due(t, p)
 	for _, message := range [][]byte{p.picture, p.sound} {
 		if len(message) == 0 {
@@ -111,7 +114,7 @@ func (ts *tabs) write(ctx context.Context, t *tab, p *post) error {
 	return nil
 }
 
-func (ts *tabs) take(t *tab, kind websocket.MessageType, message []byte, obey func(*tab, command)) error {
+func (ts *tabs) receive(t *tab, kind websocket.MessageType, message []byte, dispatch func(*tab, command)) error {
 	if kind == websocket.MessageText {
 		var c command
 		if err := json.Unmarshal(message, &c); err != nil {
@@ -120,7 +123,7 @@ func (ts *tabs) take(t *tab, kind websocket.MessageType, message []byte, obey fu
 		if c.Do == "attend" {
 			ts.attend(t, c.Watching, c.Focused)
 		} else {
-			obey(t, c)
+			dispatch(t, c)
 		}
 		return nil
 	}

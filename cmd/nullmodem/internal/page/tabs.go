@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -32,6 +33,8 @@ const (
 // tabs holds what the open tabs are to be sent. No method waits for one of them.
 type tabs struct {
 	pads pads
+	// onWatch, if set, is told whether any tab has the game on show, when that may have changed.
+	onWatch func(bool)
 
 	mu       sync.Mutex
 	open     []*tab // the one that last had the focus comes last
@@ -39,7 +42,6 @@ type tabs struct {
 	picture  []byte
 	pictures int
 	missed   [][]byte
-	attended chan struct{} // closed when a tab next starts or stops watching
 }
 
 func (ts *tabs) add(t *tab) {
@@ -70,9 +72,9 @@ func (ts *tabs) attend(t *tab, watching, focused bool) {
 	if watching && !t.watching {
 		t.picture = 0 // a paused game will make no other
 	}
-	if t.watching = watching; ts.attended != nil {
-		close(ts.attended)
-		ts.attended = nil
+	t.watching = watching
+	if ts.onWatch != nil {
+		ts.onWatch(slices.ContainsFunc(ts.open, func(t *tab) bool { return t.watching }))
 	}
 	if focused != t.focused {
 		ts.pads.set([maxLocals]wirePad{})
@@ -85,17 +87,6 @@ func (ts *tabs) attend(t *tab, watching, focused bool) {
 	}
 	t.focused = focused
 	t.wake()
-}
-
-// watched reports whether any tab has the game on show, with a channel that is closed
-// when that may have changed.
-func (ts *tabs) watched() (bool, <-chan struct{}) {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	if ts.attended == nil {
-		ts.attended = make(chan struct{})
-	}
-	return slices.ContainsFunc(ts.open, func(t *tab) bool { return t.watching }), ts.attended
 }
 
 func (ts *tabs) press(t *tab, all [maxLocals]wirePad) {
@@ -179,9 +170,7 @@ func (ts *tabs) publish(sections map[string]any) {
 	if ts.sections == nil {
 		ts.sections = map[string]json.RawMessage{}
 	}
-	for name, text := range encoded {
-		ts.sections[name] = text
-	}
+	maps.Copy(ts.sections, encoded)
 	for _, t := range ts.open {
 		t.wake()
 	}
@@ -207,24 +196,24 @@ func (ts *tabs) reply(t *tab, reply any) {
 	t.queue(message)
 }
 
-// due moves all that a tab may be sent now into post, whose memory it reuses.
-func (ts *tabs) due(t *tab, post *post) {
+// due moves all that a tab may be sent now into batch, whose memory it reuses.
+func (ts *tabs) due(t *tab, batch *batch) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	post.picture = post.picture[:0]
+	batch.picture = batch.picture[:0]
 	if t.watching && !t.drawing && t.picture != ts.pictures && ts.picture != nil {
-		post.picture = append(post.picture, ts.picture...)
+		batch.picture = append(batch.picture, ts.picture...)
 		t.picture, t.drawing = ts.pictures, true
 	}
-	post.sound, t.sound = t.sound, post.sound[:0]
-	post.texts, t.texts = t.texts, nil
-	post.state = nil
+	batch.sound, t.sound = t.sound, batch.sound[:0]
+	batch.texts, t.texts = t.texts, nil
+	batch.state = nil
 	for name, text := range ts.sections {
 		if !bytes.Equal(t.sections[name], text) {
-			if post.state == nil {
-				post.state = map[string]json.RawMessage{}
+			if batch.state == nil {
+				batch.state = map[string]json.RawMessage{}
 			}
-			post.state[name] = text
+			batch.state[name] = text
 		}
 		// Comparing a section with its very self is then quick, however long it is.
 		t.sections[name] = text

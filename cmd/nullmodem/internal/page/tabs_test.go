@@ -27,14 +27,14 @@ func numbered(n uint8) emu.Frame {
 	return frame
 }
 
-func due(ts *tabs, t *tab) *post {
-	p := new(post)
+func due(ts *tabs, t *tab) *batch {
+	p := new(batch)
 	ts.due(t, p)
 	return p
 }
 
-// pixel is that of a post's numbered picture, or -1 if it has none.
-func (p *post) pixel() int {
+// pixel is that of a batch's numbered picture, or -1 if it has none.
+func (p *batch) pixel() int {
 	if len(p.picture) == 0 {
 		return -1
 	}
@@ -124,7 +124,7 @@ func FuzzMessagesFromAPage(f *testing.F) {
 		if text {
 			kind = websocket.MessageText
 		}
-		err := ts.take(openTab(&ts, true, true), kind, message, func(*tab, command) {})
+		err := ts.receive(openTab(&ts, true, true), kind, message, func(*tab, command) {})
 		for local := range maxLocals {
 			pad := ts.pads.read(local)
 			if err != nil && pad != (emu.Pad{}) || pad.Buttons&opposites(pad.Buttons) != 0 {

@@ -30,7 +30,8 @@ func ownsSocket(table string, from, to, user int) bool {
 			!strings.HasSuffix(f[local], fmt.Sprintf(":%04X", from)) || !strings.HasSuffix(f[remote], fmt.Sprintf(":%04X", to)) {
 			continue
 		}
-		if found = true; f[uid] != strconv.Itoa(user) && f[uid] != "0" {
+		found = true
+		if f[uid] != strconv.Itoa(user) && f[uid] != "0" {
 			return false
 		}
 	}

@@ -1,6 +1,10 @@
 package page
 
-import "github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+import (
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
+)
 
 // These are the sections of the state, which web/store.js also describes.
 type (
@@ -54,12 +58,9 @@ type (
 		Ping   int    `json:"ping"`
 		Path   string `json:"path"`
 	}
-	rulesView struct {
-		Seats    int       `json:"seats"`
-		DelayMin int       `json:"delayMin"`
-		DelayMax int       `json:"delayMax"`
-		Rollback int       `json:"rollback"`
-		Link     play.Link `json:"link"`
+	offerView struct {
+		Earlier bool      `json:"earlier"`
+		Time    time.Time `json:"time"`
 	}
 	roomView struct {
 		Name      string       `json:"name"`
@@ -76,7 +77,7 @@ type (
 		Problem   string       `json:"problem"`
 		Obstacle  string       `json:"obstacle"`
 		Punching  bool         `json:"punching"`
-		Rules     rulesView    `json:"rules"`
+		Rules     app.Rules    `json:"rules"`
 		Automatic bool         `json:"automatic"`
 		Stuck     bool         `json:"stuck"`
 		Awaited   []string     `json:"awaited"`

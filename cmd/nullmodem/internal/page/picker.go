@@ -13,17 +13,17 @@ import (
 // maxFolders is how many of a folder's subfolders the picker lists.
 const maxFolders = 2000
 
-type place struct {
+type entry struct {
 	Name string `json:"name"`
 	Path string `json:"path"`
 }
 
 // folder is what the picker shows. A page cannot learn a path from the browser's own.
 type folder struct {
-	Path    string  `json:"path"`
-	Parent  string  `json:"parent"`
-	Folders []place `json:"folders"`
-	Places  []place `json:"places"`
+	Path      string  `json:"path"`
+	Parent    string  `json:"parent"`
+	Folders   []entry `json:"folders"`
+	Shortcuts []entry `json:"places"`
 }
 
 // browse lists the folder that a user typed, or their home folder.
@@ -41,18 +41,18 @@ func browse(typed string) (folder, error) {
 	if err != nil {
 		return folder{}, fmt.Errorf("cannot list the folder: %w", err)
 	}
-	f := folder{Path: path, Folders: []place{}, Places: places(home)}
+	f := folder{Path: path, Folders: []entry{}, Shortcuts: shortcuts(home)}
 	if parent := filepath.Dir(path); parent != path {
 		f.Parent = parent
 	}
-	for _, entry := range entries {
-		child := filepath.Join(path, entry.Name())
-		linked := entry.Type()&fs.ModeSymlink != 0 && isFolder(child)
-		if (entry.IsDir() || linked) && !strings.HasPrefix(entry.Name(), ".") && len(f.Folders) < maxFolders {
-			f.Folders = append(f.Folders, place{entry.Name(), child})
+	for _, e := range entries {
+		child := filepath.Join(path, e.Name())
+		symlink := e.Type()&fs.ModeSymlink != 0 && isFolder(child)
+		if (e.IsDir() || symlink) && !strings.HasPrefix(e.Name(), ".") && len(f.Folders) < maxFolders {
+			f.Folders = append(f.Folders, entry{e.Name(), child})
 		}
 	}
-	slices.SortFunc(f.Folders, func(a, b place) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
+	slices.SortFunc(f.Folders, func(a, b entry) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
 	return f, nil
 }
 
@@ -61,15 +61,15 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// places are the picker's shortcuts.
-func places(home string) []place {
-	all := []place{{"Home", home}, {"Downloads", filepath.Join(home, "Downloads")}}
+// shortcuts are the folders that the picker always offers.
+func shortcuts(home string) []entry {
+	all := []entry{{"Home", home}, {"Downloads", filepath.Join(home, "Downloads")}}
 	if runtime.GOOS == "windows" {
 		for drive := 'C'; drive <= 'Z'; drive++ {
-			all = append(all, place{string(drive) + ":", string(drive) + `:\`})
+			all = append(all, entry{string(drive) + ":", string(drive) + `:\`})
 		}
 	} else {
-		all = append(all, place{"Volumes", "/Volumes"}, place{"Media", "/media"}, place{"Computer", "/"})
+		all = append(all, entry{"Volumes", "/Volumes"}, entry{"Media", "/media"}, entry{"Computer", "/"})
 	}
-	return slices.DeleteFunc(all, func(p place) bool { return !isFolder(p.Path) })
+	return slices.DeleteFunc(all, func(p entry) bool { return !isFolder(p.Path) })
 }

@@ -1,7 +1,6 @@
-package page
+package app
 
 import (
-	"context"
 	"path/filepath"
 	"time"
 
@@ -9,10 +8,11 @@ import (
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/recording"
 )
 
-// maxRecordings is how many of the newest the page lists.
+// maxRecordings is how many of the newest are listed.
 const maxRecordings = 500
 
-type recordingView struct {
+// Recording describes a past match.
+type Recording struct {
 	File    string    `json:"file"`
 	Game    string    `json:"game"`
 	Room    string    `json:"room"`
@@ -21,24 +21,22 @@ type recordingView struct {
 	Seconds int       `json:"seconds"`
 }
 
-func (s *Server) recordings(command) (any, error) {
-	files, err := recording.List(play.RecordingsDir(s.config.Play.Dir))
-	views := []recordingView{}
+// Recordings lists the newest recordings in the home folder.
+func (a *App) Recordings() ([]Recording, error) {
+	files, err := recording.List(play.RecordingsDir(a.Play.Dir))
+	list := []Recording{}
 	for _, file := range files[:min(len(files), maxRecordings)] {
 		if h, err := recording.Summarize(file.Path); err == nil {
-			views = append(views, recordingView{
+			list = append(list, Recording{
 				File: filepath.Base(file.Path), Game: h.Title, Room: h.Room, Players: withoutRepeats(h.Players),
 				Began: h.Began, Seconds: int(h.Length.Round(time.Second).Seconds()),
 			})
 		}
 	}
-	return views, err
+	return list, err
 }
 
-func (s *Server) replay(c command) error {
-	path := filepath.Join(play.RecordingsDir(s.config.Play.Dir), filepath.Base(c.Path))
-	return s.begin(Activity{
-		Busy:  "Opening the recording…",
-		Alone: func(ctx context.Context, config play.Config) error { return play.Replay(ctx, config, path, nil) },
-	}, false)
+// RecordingPath returns the path of a [Recording.File]. It never leads out of their folder.
+func (a *App) RecordingPath(file string) string {
+	return filepath.Join(play.RecordingsDir(a.Play.Dir), filepath.Base(file))
 }

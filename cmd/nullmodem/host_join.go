@@ -7,17 +7,16 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/node"
-	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
 func (p *program) hostCommand() *cobra.Command {
@@ -53,7 +52,7 @@ func (p *program) entrance() node.Entrance {
 }
 
 func (p *program) host(ctx context.Context, args []string) error {
-	game, err := play.LoadGame(append(args, "")[0])
+	games, err := p.loadGames(orPaddles(args))
 	if err != nil {
 		return err
 	}
@@ -71,13 +70,9 @@ func (p *program) host(ctx context.Context, args []string) error {
 		defer listener.Wait()
 		defer stop()
 		listener.Go(func() { p.warnOfNamesake(listening, n) })
-		return p.present(ctx, activity{node: n, enter: func(_ context.Context, config play.Config) (*play.Session, error) {
-			config.StartAt = min(config.StartAt, rules.Seats)
-			s, err := play.Host(n, config, game, rules, room, p.entrance())
-			if err == nil {
-				p.joined(s.Room(), append(invitation(s.Room(), game, room.Knock && !room.Public), p.invitationFromAfar(n, s.Room(), game)...)...)
-			}
-			return s, err
+		activity := app.Host(n, games[0], rules, room, p.entrance())
+		return p.carryOut(ctx, job{home: n.Home(), node: n, activity: &activity, greeting: func(r *node.Room) []string {
+			return append(invitation(r, games[0], room.Knock && !room.Public), p.invitationFromAfar(n, r, games[0])...)
 		}})
 	})
 }
@@ -144,34 +139,16 @@ func gatherCode(args []string) []string {
 
 func (p *program) join(ctx context.Context, args []string) error {
 	args = gatherCode(args)
-	game, err := namedGame(args[1:])
+	games, err := p.loadGames(args[1:])
 	if err != nil {
 		return err
 	}
 	return p.withNode(func(n *node.Node) error {
-		return p.present(ctx, activity{node: n, enter: func(ctx context.Context, config play.Config) (*play.Session, error) {
-			finding, cancel := context.WithTimeout(ctx, max(p.wait, time.Second))
-			defer cancel()
-			listing, err := n.Find(finding, args[0])
-			if err != nil {
-				return nil, cmp.Or(ctx.Err(), advise(err))
-			}
-			s, err := play.Join(ctx, n, config, game, listing, p.entrance())
-			if err != nil {
-				return nil, cmp.Or(ctx.Err(), advise(err))
-			}
-			p.joined(s.Room(), fmt.Sprintf("You are in the room %q.", s.Room().Name()))
-			return s, nil
-		}})
+		activity := app.Join(n, app.Target{Text: args[0], Wait: max(p.wait, time.Second)}, games[0], p.entrance())
+		return advise(p.carryOut(ctx, job{home: n.Home(), node: n, activity: &activity, greeting: func(r *node.Room) []string {
+			return []string{fmt.Sprintf("You are in the room %q.", r.Name())}
+		}}))
 	})
-}
-
-// namedGame loads the game that an optional argument names, or returns nil.
-func namedGame(args []string) (*play.Game, error) {
-	if len(args) == 0 {
-		return nil, nil
-	}
-	return play.LoadGame(args[0])
 }
 
 // advise adds what to try to a room's refusal.
@@ -189,102 +166,4 @@ func advise(err error) error {
 		return fmt.Errorf("%w: give --password, or ask for an invite", err)
 	}
 	return err
-}
-
-// runSession enters a room and plays there, saying what happens to the room meanwhile.
-func (p *program) runSession(ctx context.Context, config play.Config, enter func(context.Context, play.Config) (*play.Session, error)) error {
-	watching, stop := context.WithCancel(ctx)
-	var group sync.WaitGroup
-	defer group.Wait()
-	defer stop()
-	if config.Frames > 0 {
-		// done is the last line, though the room goes on while this node leaves.
-		config.Report = func(e play.Event) {
-			if e.Kind == play.Done && e.Frames == config.Frames {
-				stop()
-				group.Wait()
-			}
-			p.out.report(e)
-		}
-	}
-	s, err := enter(ctx, config)
-	if err != nil {
-		return err
-	}
-	group.Go(func() { p.watchRoom(watching, s.Room()) })
-	return s.Run(ctx)
-}
-
-// watchRoom prints the changes of a room until ctx or the room ends.
-func (p *program) watchRoom(ctx context.Context, r *node.Room) {
-	var was node.Status
-	var members []lobby.Member
-	var knocks []node.Knock
-	var said uint64
-	var waited bool
-	for first := true; ctx.Err() == nil && r.Err() == nil; first = false {
-		changed, status, state := r.Changed(), r.Status(), r.Lobby()
-		if _, member := state.Member(r.Self()); !member {
-			return // this node has left
-		}
-		if status.Sequencer != was.Sequencer && status.Sequencer != "" {
-			p.out.event("sequencer", fields{"id": status.Sequencer})
-		}
-		if waiting := status.Waiting || state.Running && state.Seated() == 0; waiting != waited {
-			text := "The game goes on."
-			if waited = waiting; waiting {
-				text = "Waiting for the players to come back."
-			}
-			p.out.event("waiting", fields{"waiting": waiting}, text)
-		}
-		state.Members = slices.DeleteFunc(state.Members, func(m lobby.Member) bool { return m.Person == r.Self() })
-		if !first {
-			p.printMembers(members, state.Members, true)
-			p.printMembers(state.Members, members, false)
-		}
-		knocks = p.printKnocks(knocks, r.Knocks())
-		for _, line := range state.Chat {
-			if line.Seq > said {
-				said = line.Seq
-				p.out.event("chat", fields{"id": line.Person, "name": line.Name, "text": line.Text}, line.Name+": "+line.Text)
-			}
-		}
-		was, members = status, state.Members
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
-}
-
-// printKnocks prints the knocks that have ended or begun, and returns those that wait now.
-func (p *program) printKnocks(before, now []node.Knock) []node.Knock {
-	for _, k := range before {
-		if !slices.Contains(now, k) {
-			p.out.event("knock", fields{"id": k.Person, "name": k.Name, "waiting": false}, k.Name+" is no longer knocking.")
-		}
-	}
-	advice := "Let them in on the page, or give them the invite."
-	if p.headless {
-		advice = "A member with a page can let them in, or you can give them the invite."
-	}
-	for _, k := range now {
-		if !slices.Contains(before, k) {
-			p.out.event("knock", fields{"id": k.Person, "name": k.Name, "waiting": true}, k.Name+" is knocking. "+advice)
-		}
-	}
-	return now
-}
-
-// printMembers prints those of some members that are not among others.
-func (p *program) printMembers(others, members []lobby.Member, present bool) {
-	for _, m := range members {
-		if !slices.ContainsFunc(others, func(o lobby.Member) bool { return o.Person == m.Person }) {
-			text := m.Name + " has left."
-			if present {
-				text = m.Name + " has joined."
-			}
-			p.out.event("member", fields{"id": m.Person, "name": m.Name, "present": present}, text)
-		}
-	}
 }

@@ -1,0 +1,141 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/node"
+)
+
+// Library is what the last scan found. It never changes: each scan makes a new one.
+type Library struct {
+	// Folders are those in the settings. Given come from the command line, and cannot be forgotten.
+	Folders []string `json:"folders"`
+	Given   []string `json:"given"`
+	Games   []Title  `json:"games"`
+	// Trouble says what could not be read.
+	Trouble string `json:"trouble"`
+
+	paths map[string]string // by hash
+}
+
+// Title is a game in the library. Problem says why it cannot be played.
+type Title struct {
+	Hash    string `json:"hash"`
+	Name    string `json:"name"`
+	Kind    string `json:"kind"`
+	Path    string `json:"path"`
+	Problem string `json:"problem"`
+}
+
+// Progress counts the files of a scan.
+type Progress struct {
+	Done  int `json:"done"`
+	Total int `json:"total"`
+}
+
+// Library returns the library, and the progress of the scan that is under way, if any.
+func (a *App) Library() (*Library, *Progress) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.library, a.progress.Load()
+}
+
+// Has reports whether the game with a hash is in the library, or built in.
+func (l *Library) Has(hash string) bool { return hash == play.Paddles || l.paths[hash] != "" }
+
+// LoadGame reads the library's game with a hash.
+func (a *App) LoadGame(hash string) (*play.Game, error) {
+	library, _ := a.Library()
+	if !library.Has(hash) {
+		return nil, errors.New("that game is not in your library: choose another, or add its folder")
+	}
+	return play.LoadGame(library.paths[hash]) // the built-in game has no path
+}
+
+// SetFolder adds or forgets a folder of games, and scans those that settings.json then has.
+// So with no path it picks up what was edited there by hand.
+func (a *App) SetFolder(path string, on bool) error {
+	defer a.Scan()
+	return a.Home.Update(func(settings *node.Settings) {
+		if on {
+			settings.GameDirs = withoutRepeats(append(settings.GameDirs, path))
+		} else {
+			settings.GameDirs = slices.DeleteFunc(settings.GameDirs, func(dir string) bool { return dir == path })
+		}
+	})
+}
+
+// Scan ends any scan that is under way, and reads the game folders in the background.
+func (a *App) Scan() {
+	stored := append([]string{}, a.Home.Settings().GameDirs...)
+	var given []string
+	for _, dir := range a.GameDirs {
+		if whole, err := filepath.Abs(dir); err == nil && !slices.Contains(stored, dir) && !slices.Contains(stored, whole) {
+			given = append(given, whole)
+		}
+	}
+	ctx, cancel := context.WithCancel(a.ctx)
+	var library Library
+	a.update(func() {
+		a.cancelScan()
+		library = *a.library
+		library.Folders, library.Given = stored, withoutRepeats(given)
+		a.library, a.cancelScan = &library, cancel
+	})
+	if a.Node != nil {
+		a.Go(func(context.Context) { a.scan(ctx, library) })
+	}
+}
+
+// scan fills in a library's games, and makes it the app's unless ctx has ended.
+func (a *App) scan(ctx context.Context, library Library) {
+	a.scanning.Lock()
+	defer a.scanning.Unlock()
+	a.progress.Store(&Progress{})
+	files, err := play.LibraryCache(a.Play.Dir).Scan(ctx, a.Play.GameDirs(), func(done, total int) { a.progress.Store(&Progress{done, total}) })
+	library.Games, library.paths, library.Trouble = []Title{}, map[string]string{}, ""
+	if err != nil {
+		library.Trouble = err.Error()
+	}
+	installed := sync.OnceValue(func() []libretro.Core { return libretro.Cores() })
+	for _, file := range files {
+		if library.Has(file.Hash) {
+			continue // a second copy
+		}
+		title := Title{Hash: file.Hash, Name: file.Name, Kind: strings.ToUpper(file.Ext), Path: file.Path}
+		if cores, ok := a.Play.System(emu.Game{Path: file.Path, Ext: file.Ext}, "").(libretro.System); ok && cores.Core == "" {
+			if _, err := libretro.Choose(installed(), file.Ext); err != nil {
+				title.Problem = err.Error()
+			}
+		}
+		library.Games, library.paths[file.Hash] = append(library.Games, title), file.Path
+	}
+	a.update(func() {
+		a.progress.Store(nil)
+		if ctx.Err() == nil {
+			a.library = &library
+		}
+	})
+	if session := a.Status().Session; session != nil && ctx.Err() == nil {
+		_ = session.Retry(nil) // it fails only once the room is over
+	}
+}
+
+// withoutRepeats keeps the first of each text.
+func withoutRepeats(texts []string) []string {
+	kept := []string{}
+	for _, text := range texts {
+		if text != "" && !slices.Contains(kept, text) {
+			kept = append(kept, text)
+		}
+	}
+	return kept
+}

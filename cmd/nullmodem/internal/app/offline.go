@@ -1,0 +1,111 @@
+package app
+
+import (
+	"context"
+	"errors"
+
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+)
+
+// errOtherSave ends an offline game before its first frame, so that it starts again.
+var errOtherSave = errors.New("the player has taken another save")
+
+// Alone plays a game with no room.
+func Alone(game *play.Game, solo play.Solo) Activity {
+	return Activity{
+		busy: "Starting " + game.Title + "…", locals: solo.Locals,
+		Offline: func(ctx context.Context, config play.Config) error { return play.Alone(ctx, config, game, solo) },
+	}
+}
+
+// Replay plays the recording at a path. A game that is not given is found by its hash.
+func Replay(path string, game, second *play.Game) Activity {
+	return Activity{
+		busy: "Opening the recording…",
+		Offline: func(ctx context.Context, config play.Config) error {
+			return play.Replay(ctx, config, path, game, second)
+		},
+	}
+}
+
+// playOffline plays from the save that the player chooses.
+func (a *App) playOffline(ctx context.Context, what Activity, act *activity, config play.Config) error {
+	err := what.Offline(ctx, config)
+	if !errors.Is(err, errOtherSave) {
+		return err
+	}
+	a.update(func() { config.Save, act.takeSave = act.takeSave, "" })
+	return what.Offline(ctx, config)
+}
+
+// awaitNextFrame holds an offline game while it is paused or out of sight.
+func (a *App) awaitNextFrame(ctx context.Context, act *activity, pressReset func() error) error {
+	for ctx.Err() == nil {
+		a.mu.Lock()
+		free, reset, otherSave := a.watched && !act.Paused && act.Offer == nil, act.reset, act.takeSave != ""
+		act.reset = false
+		a.mu.Unlock()
+		switch {
+		case otherSave:
+			return errOtherSave
+		case reset:
+			return pressReset()
+		case free:
+			return nil
+		}
+		select {
+		case <-a.updated:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// SetWatched says whether the display has the game on show. An offline game runs only then.
+func (a *App) SetWatched(watched bool) { a.update(func() { a.watched = watched }) }
+
+// updateOffline changes the current activity, if there is one.
+func (a *App) updateOffline(change func(*activity)) {
+	a.update(func() {
+		if a.current != nil {
+			change(a.current)
+		}
+	})
+}
+
+// Pause pauses or resumes the game, in a room for everybody.
+func (a *App) Pause(paused bool) error {
+	if session := a.Status().Session; session != nil {
+		return session.Room().Pause(paused)
+	}
+	a.updateOffline(func(act *activity) { act.Paused = paused })
+	return nil
+}
+
+// Reset presses the console's reset button.
+func (a *App) Reset() error {
+	switch status := a.Status(); {
+	case status.Session != nil:
+		return status.Session.Reset()
+	case status.Number == 0:
+		return errors.New("there is no game to reset")
+	case status.Record != "":
+		return errors.New("a reset would spoil the recording")
+	}
+	a.updateOffline(func(act *activity) { act.reset, act.Paused = !act.Replay, false })
+	return nil
+}
+
+// UseSave takes or declines the save that is on offer.
+func (a *App) UseSave(take bool) error {
+	if session := a.Status().Session; session != nil {
+		return session.UseSave(take)
+	}
+	a.updateOffline(func(act *activity) {
+		if take && act.Offer != nil {
+			act.takeSave = act.Offer.Path
+		}
+		act.Offer = nil
+	})
+	return nil
+}
