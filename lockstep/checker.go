@@ -43,7 +43,7 @@ func NewChecker(game Game, rollback int) *Checker {
 // anything but [Checker.Step] or a rollback.
 func (c *Checker) Reset() { c.first = maxStep }
 
-// Step takes the place of the game's Step. Only the last of its runs is Shown.
+// Step is called instead of the game's Step. Only the last of its runs is Shown.
 func (c *Checker) Step(step Step) (err error) {
 	if c.game.Save == nil || c.game.Restore == nil || c.game.Fingerprint == nil {
 		return errors.New("checking a game needs its Save, Restore and Fingerprint")

@@ -9,11 +9,11 @@ const (
 	// slack is how many steps the clock runs on while the game waits. That much is
 	// made up afterwards, so jitter costs no speed and a long wait causes no rush.
 	slack = 2
-	// A clock that leads by more than tolerance yields gain of its lead at each
-	// step, but never more than maxYield of a step, which nobody sees.
-	tolerance = 0.2
-	gain      = 0.03
-	maxYield  = 0.1
+	// A clock that leads by more than tolerance steps is slowed: at each step by gain
+	// times its lead, but by no more than maxSlowing of a step, which nobody sees.
+	tolerance  = 0.2
+	gain       = 0.03
+	maxSlowing = 0.1
 	// frameJitter is how long, in steps, a step that is due may be left for the next call.
 	frameJitter = 0.6
 	// A watcher's steps come in bursts, so it stays some way behind them. A player
@@ -45,7 +45,7 @@ func (l *Loop) moveClock(now time.Duration, player bool) int {
 	if seated {
 		lead, furthest := s.others()
 		if lead > tolerance {
-			l.clock -= min(lead*gain, maxYield) * elapsed
+			l.clock -= min(lead*gain, maxSlowing) * elapsed
 		}
 		if furthest > l.clock+1 {
 			l.clock = furthest
@@ -53,7 +53,7 @@ func (l *Loop) moveClock(now time.Duration, player bool) int {
 	} else if lag := float64(l.lag(player)); float64(s.step[known])-l.clock > lag {
 		l.clock = float64(s.step[known]) - lag/2
 	}
-	l.clock = max(min(l.clock, float64(l.reach()+slack)), float64(l.newest-1))
+	l.clock = max(min(l.clock, float64(l.stepLimit()+slack)), float64(l.newest-1))
 	s.pace.clock, s.pace.clockAt, s.pace.ticking = l.clock, now, seated && s.pausedBy == ""
 
 	// A caller whose frames fall near the steps' own times would run none or two in turn.

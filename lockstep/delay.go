@@ -111,7 +111,7 @@ func (s *Streams) writeStatus(w *wire.Writer, to ordering.ID) {
 	w.Count(s.waitingAt() + 1)
 	w.Uint(uint64(max(s.clockNow(), 0) * clockUnits))
 	for _, r := range s.remotes {
-		if seat := s.firstSeat(r.id); seat >= 0 && r.gapped && (to == 0 || to == r.id) {
+		if seat := s.firstSeat(r.id); seat >= 0 && r.gapKnown && (to == 0 || to == r.id) {
 			w.Count(seat + 1)
 			w.Int(int64(r.gap * clockUnits))
 		}
@@ -136,8 +136,8 @@ func (s *Streams) readStatus(r *wire.Reader, from ordering.ID) {
 	switch {
 	case !s.pace.ticking || own < 0 || said.waitingAt >= 0 || s.waitingAt() >= 0:
 		// A clock that stands still says nothing about who is ahead.
-	case !sender.gapped || math.Abs(gap-sender.gap) > 8:
-		sender.gap, sender.gapped = gap, true
+	case !sender.gapKnown || math.Abs(gap-sender.gap) > 8:
+		sender.gap, sender.gapKnown = gap, true
 	default:
 		sender.gap += (gap - sender.gap) / 16
 	}
@@ -153,7 +153,7 @@ func (s *Streams) others() (lead, furthest float64) {
 		if s.firstSeat(r.id) < 0 || s.now-r.heardAt > statusEvery {
 			continue
 		}
-		if furthest = max(furthest, r.clock); r.gapped && r.hasGap {
+		if furthest = max(furthest, r.clock); r.gapKnown && r.hasGap {
 			lead = max(lead, (r.gap-r.theirGap)/2)
 		}
 	}

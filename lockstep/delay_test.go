@@ -110,7 +110,7 @@ func TestMinEqualToMaxHoldsTheDelayFixed(t *testing.T) {
 	}
 }
 
-func TestMachineThatRunsAheadYieldsUntilBothGuessEquallyFar(t *testing.T) {
+func TestMachineThatRunsAheadSlowsUntilBothGuessEquallyFar(t *testing.T) {
 	m, ann, bob := duel(t, lockstep.Options{Lane: true, Rollback: 12, Delay: lockstep.FixedDelay(0)}, 160*ms)
 	bob.frameAt = 60 * ms
 	m.run(300 * ms)

@@ -1,11 +1,13 @@
-// Package lockstep is the contract between a game and the netplay that runs it.
-// Every machine runs the same steps on the same inputs, so only inputs travel.
+// Package lockstep keeps one game in step on several machines. Every machine runs the
+// same steps on the same inputs, so only inputs travel.
 //
-// Describe yours with a [Game], choose the run's [Options], and hand the game to a
-// room of package node. A seat is one pad's stream of inputs. Each input is read
-// some steps before it runs, which is the [Delay]. Where that does not cover the
-// trip, a game that can save its state guesses, and is put back when a guess proves
-// wrong, which is rollback.
+// Describe your game with a [Game] and choose the run's [Options]. Then hand the game to
+// a room of package node, or to [Offline] to run it with no network. Those, with [Step],
+// [Progress] and [Event], are all that a game needs.
+//
+// A seat is one pad's stream of inputs. Each input is read some steps before it runs,
+// which is the [Delay]. Where that does not cover the trip, a game that can save its state
+// guesses, and is put back when a guess proves wrong, which is rollback.
 //
 // The lane is datagrams straight between players, which carry inputs ahead of the
 // room's log. A step is known once all its inputs have come by either way, and
@@ -13,41 +15,32 @@
 //
 // # Invariants
 //
-//   - Members that play on together confirm the same inputs for every step.
-//   - A player that keeps its seat never has a known step taken back.
-//   - A seat that nobody holds is played by the game, from the same step on every
-//     machine, and it is taken again from the same step on every machine.
-//   - A latecomer, a restarted node and a game that has gone out of step all load
+//  1. Members that play on together confirm the same inputs for every step.
+//  2. A player that keeps its seat never has a known step taken back.
+//  3. A seat that nobody holds is played by the game, from the same step on every
+//     machine, and it is taken again from a step that nobody can have run as known.
+//  4. A latecomer, a restarted node and a game that has gone out of sync all load
 //     another member's state, catch up and take a seat. A repair that takes less
 //     than a second keeps the seat. After three that do not hold, the next desync is
 //     [ErrDesync].
-//   - Where the lane is used and no state may be loaded, a drop is final.
-//
-// # The netcode
-//
-// Most games need nothing below. The netcode has two halves, both plain values with no
-// goroutine, clock or socket.
-// [Streams] holds each seat's inputs as the room's log and the lane bring them,
-// and decides who sits where. A [Loop] runs a game on those streams, waiting or
-// guessing where an input is missing. A program with a clock of its own, such as
-// an N64 core, uses the streams alone.
-//
-// They keep the invariants so:
-//
-//  1. Members of one branch confirm the same inputs for every step.
-//  2. A player that keeps its seat never has a known step taken back. A seat is
-//     taken from another only in a view change, which first gathers into the log
-//     every input that the remaining players hold.
-//  3. A seat is taken from a step that nobody can have run as known. Each input
-//     names how many claims its sender had heard, nobody accepts it before
-//     hearing as many, and a claim starts a fixed number of steps after the first
-//     step that names it. While no seat plays or is due to, no step runs, and the
-//     oldest claim starts at once.
-//  4. Whoever has no game that follows from the log fetches a state, catches up
-//     and claims a seat. The loser of a desync keeps its seat if the state comes soon.
 //  5. Where the lane is used and no state may be loaded, a drop is final.
 //  6. A game is done only when its last fingerprint has been compared with those of
 //     the seats that took one at that step.
+//
+// # Under a room
+//
+// A room is built on two values that have no goroutine, clock or socket. [Streams] holds
+// each seat's inputs as the log and the lane bring them, and decides who sits where. A
+// [Loop] runs a game on those streams, and waits or guesses where an input is missing.
+// A program with a clock of its own, such as an N64 core, uses the streams alone.
+//
+// Invariant 2 holds because a seat is taken from a player only in a view change, which
+// first gathers into the log every input that the remaining players hold.
+//
+// For invariant 3, a member asks for a seat with an entry called a claim. Each input names
+// how many claims its sender had heard, and nobody accepts it before hearing as many. A
+// claim starts a fixed number of steps after the first step that names it. While no seat
+// plays or is due to, no step runs, and the oldest claim starts at once.
 //
 // # Messages
 //

@@ -73,7 +73,7 @@ func (s *Streams) logDue() bool {
 	switch {
 	case !seated || s.now < g.allowed:
 		return false
-	case s.printDue():
+	case s.fingerprintDue():
 		return true
 	case s.options.Lane:
 		return unoffered > 0 && s.now-g.sentAt >= confirmEvery || unoffered >= window/4
@@ -89,7 +89,7 @@ func (s *Streams) logInputs() bool {
 	if !s.options.Lane {
 		s.writeStatus(&w, 0)
 	}
-	printed := s.writePrints(&w)
+	fingerprinted := s.writeFingerprints(&w)
 	for t := range s.mine {
 		if from := max(t.offered, t.logged); from < t.inputs.end {
 			writeBatch(&w, t, from, t.inputs.end, math.MaxInt)
@@ -101,7 +101,7 @@ func (s *Streams) logInputs() bool {
 	for t := range s.mine {
 		t.offered = t.inputs.end
 	}
-	s.printed = printed
+	s.fingerprinted = fingerprinted
 	g := &s.logging
 	g.sentAt, g.allowed = s.now, max(g.allowed, s.now-entryGap/2)+entryGap
 	if g.sent++; g.timing <= g.heard {
@@ -194,7 +194,7 @@ func (s *Streams) Hear(now time.Duration, entry ordering.Entry) {
 		s.hearMembers(entry)
 	}
 	s.changes++
-	s.settle()
+	s.moveFrontiers()
 	s.judge(-1)
 }
 
@@ -265,7 +265,7 @@ func (s *Streams) hearInputs(author ordering.ID, r *wire.Reader) {
 	if !s.options.Lane {
 		s.readStatus(r, author)
 	}
-	s.readPrints(r, author)
+	s.readFingerprints(r, author)
 	// One batch for each seat, in order, bounds the work that an entry can cause.
 	for last := -1; r.More(); {
 		b := readBatch(r)
@@ -284,7 +284,7 @@ func (s *Streams) hearInputs(author ordering.ID, r *wire.Reader) {
 	}
 }
 
-func (s *Streams) logBatch(t *tenure, b batch) {
+func (s *Streams) logBatch(t *stream, b batch) {
 	if b.from <= t.logged && b.to > b.from { // the empty batch of a note knows nothing of the start
 		t.noteReadFrom(b.readFrom)
 		t.logged = max(t.logged, b.addTo(&t.inputs, maxStep, s.claims))

@@ -8,12 +8,12 @@ import (
 )
 
 const (
-	// fewTallies steps' fingerprints may always wait for a seat's, and fewPrints own
+	// fewTallies steps' fingerprints may always wait for a seat's, and fewFingerprints own
 	// fingerprints and verdicts for each other.
-	fewTallies, fewPrints = 16, 64
-	// More are kept while they span no more than printSpan steps. When the log moves
+	fewTallies, fewFingerprints = 16, 64
+	// More are kept while they span no more than fingerprintSpan steps. When the log moves
 	// again after a stall, one seat offers a window of them before any other does.
-	printSpan = 2 * window
+	fingerprintSpan = 2 * window
 )
 
 // fingerprint digests a game as it was after a step.
@@ -40,33 +40,33 @@ type verdict struct {
 }
 
 // votes reports whether a fingerprint of a step from t's owner counts.
-func (t *tenure) votes(step int) bool {
+func (t *stream) votes(step int) bool {
 	return !t.wrong && t.start[confirmed] >= 0 && max(t.start[confirmed], t.repairedAt) <= step
 }
 
 // expects reports whether a step's verdict waits for t's owner. Between the regular
 // fingerprints only a game that ends takes one, and such a game gives no later inputs.
-func (s *Streams) expects(t *tenure, step int) bool {
+func (s *Streams) expects(t *stream, step int) bool {
 	return t.votes(step) && (s.regular(step) || t.start[confirmed]+t.logged <= step+1)
 }
 
 // regular reports whether every game takes a fingerprint after a step.
 func (s *Streams) regular(step int) bool { return (step+1)%s.options.FingerprintEvery == 0 }
 
-// addPrint notes this member's fingerprint of a known step.
-func (s *Streams) addPrint(own fingerprint) {
-	if len(s.prints) >= fewPrints && own.step-s.prints[0].step > printSpan {
-		s.prints = slices.Delete(s.prints, 0, 1)
+// addFingerprint notes this member's fingerprint of a known step.
+func (s *Streams) addFingerprint(own fingerprint) {
+	if len(s.fingerprints) >= fewFingerprints && own.step-s.fingerprints[0].step > fingerprintSpan {
+		s.fingerprints = slices.Delete(s.fingerprints, 0, 1)
 	}
-	s.prints = append(s.prints, own)
+	s.fingerprints = append(s.fingerprints, own)
 	s.compare()
 }
 
 // unsent yields the own fingerprints that the log has confirmed and not been offered.
 func (s *Streams) unsent(yield func(fingerprint) bool) {
 	for t := range s.mine {
-		for _, p := range s.prints {
-			if p.step >= s.printed && p.step < s.step[confirmed] && t.votes(p.step) && !yield(p) {
+		for _, p := range s.fingerprints {
+			if p.step >= s.fingerprinted && p.step < s.step[confirmed] && t.votes(p.step) && !yield(p) {
 				return
 			}
 		}
@@ -74,25 +74,25 @@ func (s *Streams) unsent(yield func(fingerprint) bool) {
 	}
 }
 
-func (s *Streams) printDue() bool {
+func (s *Streams) fingerprintDue() bool {
 	for range s.unsent {
 		return true
 	}
 	return false
 }
 
-func (s *Streams) writePrints(w *wire.Writer) (printed int) {
-	printed = s.printed
+func (s *Streams) writeFingerprints(w *wire.Writer) (end int) {
+	end = s.fingerprinted
 	for p := range s.unsent {
-		printed = p.step + 1
-		w.Count(printed)
+		end = p.step + 1
+		w.Count(end)
 		w.Fixed(p.sum)
 	}
 	w.Count(0)
-	return printed
+	return end
 }
 
-func (s *Streams) readPrints(r *wire.Reader, author ordering.ID) {
+func (s *Streams) readFingerprints(r *wire.Reader, author ordering.ID) {
 	for next := r.Count(maxStep); next > 0; next = r.Count(maxStep) {
 		step, sum := next-1, r.Fixed()
 		seat := s.firstSeat(author)
@@ -122,7 +122,7 @@ func (t *tally) find(voter ordering.ID) *vote {
 func (s *Streams) judge(overdue int) {
 	for len(s.tallies) > 0 {
 		first := &s.tallies[0]
-		crowded := len(s.tallies) > fewTallies && s.tallies[len(s.tallies)-1].step-first.step > printSpan
+		crowded := len(s.tallies) > fewTallies && s.tallies[len(s.tallies)-1].step-first.step > fingerprintSpan
 		votes := make([]vote, 0, MaxSeats) // of those still seated, the lowest seat first
 		for t := range s.holders {
 			if !t.votes(first.step) || t.seat != s.firstSeat(t.owner) {
@@ -173,11 +173,11 @@ func (s *Streams) decide(step int, votes []vote) {
 		v.split = true
 		for t := range s.holders {
 			if t.owner == cast.voter {
-				t.wrong, s.seats[t.seat].mending = true, true
+				t.wrong, s.seats[t.seat].needsRepair = true, true
 			}
 		}
 	}
-	if len(s.verdicts) >= fewPrints && step-s.verdicts[0].step > printSpan {
+	if len(s.verdicts) >= fewFingerprints && step-s.verdicts[0].step > fingerprintSpan {
 		s.verdicts = slices.Delete(s.verdicts, 0, 1)
 	}
 	s.verdicts = append(s.verdicts, v)
@@ -187,8 +187,8 @@ func (s *Streams) decide(step int, votes []vote) {
 // compare looks for a verdict against this member's game.
 func (s *Streams) compare() {
 	for _, v := range s.verdicts {
-		i, found := slices.BinarySearchFunc(s.prints, v.step, func(p fingerprint, step int) int { return p.step - step })
-		if !found || s.prints[i].sum == v.sum || s.states.desynced || s.takenBack <= v.step {
+		i, found := slices.BinarySearchFunc(s.fingerprints, v.step, func(p fingerprint, step int) int { return p.step - step })
+		if !found || s.fingerprints[i].sum == v.sum || s.states.desynced || s.takenBack <= v.step {
 			continue
 		}
 		if !v.split {
@@ -206,19 +206,19 @@ func (s *Streams) offerRepair() {
 	}
 }
 
-// hearRepaired folds in a player's word that it has loaded the state before a step, and
+// hearRepaired applies a player's entry which says that it has loaded the state before a step, and
 // has kept its seats. Its fingerprints count again from that step.
 func (s *Streams) hearRepaired(author ordering.ID, r *wire.Reader) {
 	step, first := r.Count(s.step[confirmed]), s.firstSeat(author)
 	if r.End() != nil || first < 0 {
 		return
 	}
-	if s.seats[first].mending && author != s.config.Self {
+	if s.seats[first].needsRepair && author != s.config.Self {
 		s.notify(Event{Kind: Repaired, Step: step, Seat: first})
 	}
 	for t := range s.holders {
 		if t.owner == author {
-			t.wrong, t.repairedAt, s.seats[t.seat].mending = false, step, false
+			t.wrong, t.repairedAt, s.seats[t.seat].needsRepair = false, step, false
 		}
 	}
 }

@@ -13,7 +13,7 @@ const finishTimeouts = 3
 // behind the log by no more than its delay.
 const mostAfterEnd = 2 * MaxDelay
 
-// End takes the place of [Loop.Advance] once the room has ended the run. It runs and
+// End is called instead of [Loop.Advance] once the room has ended the run. It runs and
 // confirms the steps that the log had by then, so that all players end on the same
 // confirmed step. It returns [ErrDesync] if a desync had ended the game first.
 func (l *Loop) End() (Progress, error) {
@@ -21,11 +21,11 @@ func (l *Loop) End() (Progress, error) {
 	if s == nil {
 		return Progress{}, nil
 	}
-	l.depth = 0
+	l.reran = 0
 	var err error
-	if l.started && l.sound {
-		err = l.runTo(l.game.limit(min(s.step[confirmed], l.tick+mostAfterEnd)))
-		if err == nil && l.sound {
+	if l.started && l.inSync {
+		err = l.runTo(l.game.limit(min(s.step[confirmed], l.next+mostAfterEnd)))
+		if err == nil && l.inSync {
 			l.confirm()
 		}
 	}
@@ -48,7 +48,7 @@ func (l *Loop) finish(now time.Duration) {
 		l.done = true
 		return
 	}
-	l.waited += min(now-l.at, inTouch) // a longer gap was this machine's own
+	l.waited += min(now-l.at, maxSilence) // a longer gap was this machine's own
 	if !s.settled {
 		l.waited = 0
 	}

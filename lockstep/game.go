@@ -25,7 +25,7 @@ type Game struct {
 	Predict func(last []byte, seat int) []byte
 
 	// Confirm is called in order for each step that has run and can never change:
-	// the place for whatever cannot be taken back. The game has run further by then, so
+	// the time to do whatever cannot be undone. The game has run further by then, so
 	// have Step note in the state at which step something happened, and act when that
 	// is confirmed. Steps that were passed over by loading a state are left out. Again
 	// and Shown are false.

@@ -56,12 +56,12 @@ func (r *ring) push(claims int, data []byte) {
 	r.end++
 }
 
-// forget lets go of the inputs before i, but for the last, which guesses need.
+// forget discards the inputs before i, but for the last, which guesses need.
 func (r *ring) forget(i int) { r.first = max(r.first, min(i, r.end-1)) }
 
 // writeBatch writes t's inputs from index from up to to, or as many as keep w
 // within limit bytes; but always one run, so that the stream moves.
-func writeBatch(w *wire.Writer, t *tenure, from, to, limit int) {
+func writeBatch(w *wire.Writer, t *stream, from, to, limit int) {
 	w.Count(t.seat)
 	if w.Count(t.claim); t.claim > 0 {
 		w.Count(t.readFrom)

@@ -12,8 +12,8 @@ const (
 	// repeatAfter is when an input that changed is sent again. Two packets are
 	// seldom both lost, and the next frame's is eight times further away.
 	repeatAfter = 2 * time.Millisecond
-	// laneBeat is the longest gap between a seat's lane packets.
-	laneBeat = 100 * time.Millisecond
+	// laneHeartbeat is the longest gap between a seat's lane packets.
+	laneHeartbeat = 100 * time.Millisecond
 	// lanePacket is the size at which a packet's batches are cut.
 	lanePacket = 900
 )
@@ -22,9 +22,9 @@ const (
 type remote struct {
 	id ordering.ID
 	status
-	heardAt time.Duration
-	gap     float64 // steps by which our clock leads its packets' clock, smoothed
-	gapped  bool
+	heardAt  time.Duration
+	gap      float64 // steps by which our clock leads its packets' clock, smoothed
+	gapKnown bool
 
 	acks     [MaxSeats]struct{ claim, held int } // of our seats
 	owed     bool                                // it sent inputs that we have not acknowledged
@@ -61,11 +61,11 @@ func (s *Streams) announce() {
 		}
 	}
 	s.pace.changed = false
-	s.settle()
+	s.moveFrontiers()
 }
 
 // unacknowledged returns the index from which r lacks t's inputs.
-func (r *remote) unacknowledged(t *tenure) int {
+func (r *remote) unacknowledged(t *stream) int {
 	if ack := r.acks[t.seat]; ack.claim == t.claim {
 		return min(max(ack.held, t.inputs.first), t.inputs.end)
 	}
@@ -81,18 +81,18 @@ func (s *Streams) laneDue(r *remote) (time.Duration, bool) {
 	for t := range s.mine {
 		seated, behind = true, behind || r.unacknowledged(t) < t.inputs.end
 	}
-	frame := min(s.options.StepTime*5/4, laneBeat)
+	gap := min(s.options.StepTime*5/4, laneHeartbeat)
 	switch {
 	case seated && r.fresh:
 		return s.now, true
 	case seated && r.repeatAt != 0:
 		return r.repeatAt, true
 	case behind:
-		return r.sentAt + frame, true
+		return r.sentAt + gap, true
 	case r.owed:
-		return r.sentAt + 2*frame, true
+		return r.sentAt + 2*gap, true
 	}
-	return r.sentAt + laneBeat, seated
+	return r.sentAt + laneHeartbeat, seated
 }
 
 // Deadline returns when the next lane packet is due, if one will be.
@@ -169,6 +169,6 @@ func (s *Streams) Receive(now time.Duration, from ordering.ID, packet []byte) er
 			sender.owed = true
 		}
 	}
-	s.settle()
+	s.moveFrontiers()
 	return r.Err()
 }

@@ -10,22 +10,22 @@ import (
 // Loop runs a [Game] on a run's streams.
 //
 // The streams may change whenever the loop is inside one of the game's
-// functions, so an owner that guards them with a lock can let go of it there.
+// functions, so an owner that guards them with a lock can release it there.
 type Loop struct {
 	game Game
 	s    *Streams
 
-	sound     bool // the game follows from the log
+	inSync    bool // the game's state is what the log's inputs give
 	started   bool
 	repairing bool // the game is desynced, and still at tick
-	tick      int  // the next step to run
+	next      int  // the next step to run
 	verified  int  // steps that ran on their known inputs
 	startedAt int  // the step from which the game last got in step
 	newest    int  // steps that have run at least once
 	reported  int  // steps that Confirm has had
 	restored  bool // the game has just been put back to the saved state of tick
-	frames    []frame
-	probe     frame
+	past      []pastStep
+	scratch   pastStep
 	checker   *Checker // if the game asks for one
 
 	repairs     int // in a row that have not held yet
@@ -38,22 +38,22 @@ type Loop struct {
 	at        time.Duration
 	due       int  // steps that the clock had made due at the last call
 	putOff    bool // and one more is, which the next call runs
-	guessCap  int
+	maxGuess  int
 	delay     int
 	playing   [MaxSeats]bool
-	depth     int // steps that the present call has run again
+	reran     int // steps that the present call has run again
 	rollbacks int
 }
 
 // NewLoop returns a loop for a game that is as the run's start leaves it.
 func NewLoop(game Game) *Loop {
 	game.CatchUp = cmp.Or(game.CatchUp, 30)
-	return &Loop{game: game, guessCap: MaxRollback, delay: -1}
+	return &Loop{game: game, maxGuess: MaxRollback, delay: -1}
 }
 
 // LimitRollback lowers how far this member guesses, for a game too slow to run
 // the run's rollback again within a frame. The delay rises to make up for it.
-func (l *Loop) LimitRollback(steps int) { l.guessCap = max(steps, 0) }
+func (l *Loop) LimitRollback(steps int) { l.maxGuess = max(steps, 0) }
 
 func (l *Loop) canSave() bool { return l.game.Save != nil && l.game.Restore != nil }
 
@@ -73,10 +73,10 @@ func (l *Loop) Advance(now time.Duration, s *Streams, seats int) (Progress, erro
 		l.attach(now, s)
 	}
 	before := l.newest
-	l.depth, l.putOff = 0, false
+	l.reran, l.putOff = 0, false
 	err := l.advance(now, seats)
 	if err != nil {
-		s.states.sound = false // so that nobody waits for this game's state
+		s.states.inSync = false // so that nobody waits for this game's state
 	}
 	l.at = now
 	progress := l.progress(before)
@@ -90,24 +90,24 @@ func (l *Loop) Advance(now time.Duration, s *Streams, seats int) (Progress, erro
 func (l *Loop) progress(before int) Progress {
 	return Progress{
 		Ran:   max(l.newest-max(before, l.startedAt), 0), // loading a state passes over steps
-		Reran: l.depth, Step: l.tick, Confirmed: l.reported, Rollbacks: l.rollbacks, Done: l.done,
+		Reran: l.reran, Step: l.next, Confirmed: l.reported, Rollbacks: l.rollbacks, Done: l.done,
 	}
 }
 
 func (l *Loop) attach(now time.Duration, s *Streams) {
 	fresh := l.s == nil
 	l.s, l.at = s, now
-	l.frames = make([]frame, s.options.Rollback+2)
+	l.past = make([]pastStep, s.options.Rollback+2)
 	s.states.attached = true
-	l.sound = fresh && s.floor == 0 && (!s.options.FromHost || s.states.origin)
-	if s.states.sound = l.sound; !l.sound {
-		l.unsound(false)
+	l.inSync = fresh && s.floor == 0 && (!s.options.FromHost || s.states.origin)
+	if s.states.inSync = l.inSync; !l.inSync {
+		l.loseSync(false)
 	}
 }
 
 func (l *Loop) advance(now time.Duration, seats int) error {
 	s := l.s
-	if s.pace.guess = min(s.options.Rollback, l.guessCap); !l.canSave() {
+	if s.pace.guess = min(s.options.Rollback, l.maxGuess); !l.canSave() {
 		s.pace.guess = 0
 	}
 	l.passEvents()
@@ -118,8 +118,8 @@ func (l *Loop) advance(now time.Duration, seats int) error {
 		return err
 	}
 	most := l.mostSteps(now)
-	if l.checkSound(); !l.sound {
-		if err := l.recover(now, most); err != nil || !l.sound && !l.keepsSeats(now) {
+	if l.checkSync(); !l.inSync {
+		if err := l.loadState(now, most); err != nil || !l.inSync && !l.keepsSeats(now) {
 			return err
 		}
 	}
@@ -128,30 +128,30 @@ func (l *Loop) advance(now time.Duration, seats int) error {
 	}
 	if s.reviewDelay(); l.delay != s.pace.delay {
 		l.delay = s.pace.delay
-		l.notify(Event{Kind: DelayChanged, Step: l.tick, Delay: l.delay})
+		l.notify(Event{Kind: DelayChanged, Step: l.next, Delay: l.delay})
 	}
 	due := l.moveClock(now, seats > 0)
 	sampleDue := due
 	if l.putOff && s.pace.guess == 0 {
 		sampleDue++ // players that cannot guess would wait for an input that was put off
 	}
-	if err := l.sample(min(sampleDue, l.reach()+1) + l.delay); err != nil || !l.sound {
+	if err := l.sample(min(sampleDue, l.stepLimit()+1) + l.delay); err != nil || !l.inSync {
 		return err
 	}
-	if err := l.runTo(min(due, l.reach(), l.tick+most)); err != nil || !l.sound {
+	if err := l.runTo(min(due, l.stepLimit(), l.next+most)); err != nil || !l.inSync {
 		return err
 	}
-	l.behind = l.behind && l.tick < min(due, l.reach())
+	l.behind = l.behind && l.next < min(due, l.stepLimit())
 	l.confirm()
 	l.reviewRepairs()
 	l.finish(now)
-	guessedEnd := l.tick == l.game.Steps && l.tick > s.step[known]
-	if guessedEnd || due > l.tick && l.tick >= l.reach() {
+	guessedEnd := l.next == l.game.Steps && l.next > s.step[known]
+	if guessedEnd || due > l.next && l.next >= l.stepLimit() {
 		for seat := range s.seats {
 			s.Await(seat, s.step[known])
 		}
 	}
-	if (s.seated() || s.step[known]-l.tick <= l.lag(seats > 0)) && (l.game.Steps == 0 || l.tick < l.game.Steps) {
+	if (s.seated() || s.step[known]-l.next <= l.lag(seats > 0)) && (l.game.Steps == 0 || l.next < l.game.Steps) {
 		s.claim(seats)
 	}
 	return l.share()
@@ -174,39 +174,39 @@ func (l *Loop) notify(e Event) {
 // start says that the game is in step with the run from l.tick on.
 func (l *Loop) start(state []byte) {
 	s := l.s
-	l.started, l.startedAt = true, l.tick
-	l.verified, l.newest, l.reported = l.tick, l.tick, l.tick
+	l.started, l.startedAt = true, l.next
+	l.verified, l.newest, l.reported = l.next, l.next, l.next
 	if !l.behind {
-		l.clock, l.due = float64(l.tick), l.tick
+		l.clock, l.due = float64(l.next), l.next
 	}
 	l.at = s.now
 	if l.game.Check {
 		l.checker = NewChecker(l.game, s.options.Rollback)
 	}
 	for i := range s.seats {
-		l.playing[i] = s.seats[i].at(known, l.tick) != nil
+		l.playing[i] = s.seats[i].at(known, l.next) != nil
 	}
 	seat := -1
 	for t := range s.mine {
 		seat = t.seat
 		break
 	}
-	l.notify(Event{Kind: Started, Step: l.tick, Seat: seat, State: state})
+	l.notify(Event{Kind: Started, Step: l.next, Seat: seat, State: state})
 }
 
-// reach is the first step that may not run yet.
-func (l *Loop) reach() int {
+// stepLimit is the first step that may not run yet.
+func (l *Loop) stepLimit() int {
 	s := l.s
-	reach, own := s.step[known], maxStep
+	stepLimit, own := s.step[known], maxStep
 	for t := range s.mine {
 		if t.start[known] >= 0 {
-			reach = s.step[known] + s.pace.guess
+			stepLimit = s.step[known] + s.pace.guess
 			if !t.hasRoom() {
 				own = min(own, t.start[known]+t.inputs.end)
 			}
 		}
 	}
-	return min(reach, own)
+	return min(stepLimit, own)
 }
 
 // sample reads this member's inputs for the steps before end.
@@ -214,7 +214,7 @@ func (l *Loop) sample(end int) error {
 	s := l.s
 	end = l.game.limit(end)
 	for put := false; ; put = true {
-		var next *tenure
+		var next *stream
 		var local, i int
 		for t := range s.mine {
 			if t.start[known] >= 0 && t.hasRoom() && (next == nil || t.next() < next.next()) {
@@ -238,15 +238,15 @@ func (l *Loop) sample(end int) error {
 	}
 }
 
-func (t *tenure) next() int { return t.start[known] + t.inputs.end }
+func (t *stream) next() int { return t.start[known] + t.inputs.end }
 
 // confirm reports the steps that have run and that the log now has.
 func (l *Loop) confirm() {
 	s := l.s
 	for l.reported < min(l.verified, s.step[confirmed]) && l.reported >= s.floor && s.takenBack >= l.verified {
 		if l.game.Confirm != nil {
-			l.fill(&l.probe, l.reported)
-			l.game.Confirm(Step{Number: l.reported, Inputs: l.probe.inputs[:len(s.seats)]})
+			l.fill(&l.scratch, l.reported)
+			l.game.Confirm(Step{Number: l.reported, Inputs: l.scratch.inputs[:len(s.seats)]})
 		}
 		l.reported++
 	}

@@ -14,8 +14,8 @@ type Offline struct {
 	// Next is the number of the next step.
 	Next int
 
-	frame   frame
-	checker *Checker
+	pastStep pastStep
+	checker  *Checker
 }
 
 // Advance samples the inputs for one step, runs it and confirms it. Once [Game.Steps]
@@ -42,7 +42,7 @@ func (o *Offline) run() error {
 	if len(o.Held) > MaxSeats || o.Rollback > MaxRollback || o.Next < 0 {
 		return fmt.Errorf("%d seats, a rollback of %d or step %d is out of range", len(o.Held), o.Rollback, o.Next)
 	}
-	step, local := Step{Number: o.Next, Inputs: o.frame.inputs[:max(len(o.Held), 1)], Shown: true}, 0
+	step, local := Step{Number: o.Next, Inputs: o.pastStep.inputs[:max(len(o.Held), 1)], Shown: true}, 0
 	for seat := range step.Inputs {
 		if len(o.Held) > 0 && !o.Held[seat] {
 			continue
@@ -51,7 +51,7 @@ func (o *Offline) run() error {
 		if err != nil {
 			return err
 		}
-		step.Inputs[seat] = append(o.frame.data[seat][:0], data...)
+		step.Inputs[seat] = append(o.pastStep.data[seat][:0], data...)
 		local++
 	}
 	if o.Game.Check && o.checker == nil {

@@ -18,9 +18,9 @@ const (
 	catchUpSeated = 2
 	// maxRepairs is how many repairs in a row may fail to hold. The next desync ends the game.
 	maxRepairs = 3
-	// A repair has held once the game has run for heldTime, and for heldPrints fingerprints.
-	heldTime   = 10 * time.Second
-	heldPrints = 3
+	// A repair has held once the game has run for heldTime, and for heldFingerprints fingerprints.
+	heldTime         = 10 * time.Second
+	heldFingerprints = 3
 )
 
 // keepsSeats reports whether the game is being repaired and still gives inputs.
@@ -36,38 +36,38 @@ func (l *Loop) mostSteps(now time.Duration) int {
 	return l.game.CatchUp
 }
 
-// checkSound notices when the game no longer follows from the log.
-func (l *Loop) checkSound() {
+// checkSync notices when the game is no longer in sync with the log's inputs.
+func (l *Loop) checkSync() {
 	s := l.s
 	stale := s.takenBack < l.verified || l.reported < s.floor
 	s.takenBack = maxStep
 	switch {
-	case stale && (l.sound || l.repairing):
-		l.unsound(false)
-	case l.sound && s.states.desynced && l.canLoad():
-		l.unsound(true)
+	case stale && (l.inSync || l.repairing):
+		l.loseSync(false)
+	case l.inSync && s.states.desynced && l.canLoad():
+		l.loseSync(true)
 	}
 }
 
 func (l *Loop) canLoad() bool { return l.canSave() && !l.s.options.NoStates }
 
-// unsound stops the game until it has another member's state.
-func (l *Loop) unsound(desynced bool) {
+// loseSync stops the game until it has another member's state.
+func (l *Loop) loseSync(desynced bool) {
 	s := l.s
-	l.sound, l.repairing, l.restored, l.behind = false, desynced, false, false
+	l.inSync, l.repairing, l.restored, l.behind = false, desynced, false, false
 	s.states = states{attached: true, desynced: s.states.desynced, needed: l.canLoad()}
 	if desynced {
-		for l.verified < l.tick && !l.frameOf(l.verified).saved {
+		for l.verified < l.next && !l.pastAt(l.verified).saved {
 			l.verified++ // it ran as known, and there is no going back over it
 		}
 		s.states.needFrom, l.repairBegan = l.verified, s.now
 	}
-	s.prints, s.pace.ticking = nil, false
+	s.fingerprints, s.pace.ticking = nil, false
 	s.stopWaiting()
 }
 
-// recover loads the state that the game needs, once it is here. It runs at most so many steps.
-func (l *Loop) recover(now time.Duration, most int) error {
+// loadState loads the state that the game needs, once it is here. It runs at most so many steps.
+func (l *Loop) loadState(now time.Duration, most int) error {
 	s := l.s
 	if !l.canLoad() {
 		return ErrLost
@@ -105,15 +105,15 @@ func (l *Loop) recover(now time.Duration, most int) error {
 		return fmt.Errorf("loading another player's state: %w", err)
 	}
 	desynced := s.states.desynced
-	s.states = states{attached: true, sound: true}
+	s.states = states{attached: true, inSync: true}
 	l.behind = l.repairing && s.seated()
-	l.sound, l.repairing, l.tick = true, false, state.Step
-	if l.tick == l.game.Steps && l.tick > 0 && l.game.Fingerprint != nil {
+	l.inSync, l.repairing, l.next = true, false, state.Step
+	if l.next == l.game.Steps && l.next > 0 && l.game.Fingerprint != nil {
 		sum, err := l.game.Fingerprint()
 		if err != nil {
-			return fmt.Errorf("taking a fingerprint after step %d: %w", l.tick-1, err)
+			return fmt.Errorf("taking a fingerprint after step %d: %w", l.next-1, err)
 		}
-		s.addPrint(fingerprint{l.tick - 1, sum}) // the donor's game may turn out to differ
+		s.addFingerprint(fingerprint{l.next - 1, sum}) // the donor's game may turn out to differ
 	}
 	if desynced {
 		l.repairs++
@@ -128,19 +128,19 @@ func (l *Loop) recover(now time.Duration, most int) error {
 // wrongState runs a desynced game on to a step, unseen, and saves it there. Two
 // states of one step show what went wrong. It returns nil until it gets there.
 func (l *Loop) wrongState(step, most int) ([]byte, error) {
-	if f := l.frameOf(l.verified); l.tick > l.verified && f.saved {
+	if f := l.pastAt(l.verified); l.next > l.verified && f.saved {
 		if err := l.game.Restore(f.state); err != nil {
 			return nil, fmt.Errorf("going back to step %d: %w", l.verified, err)
 		}
-		l.tick = l.verified
+		l.next = l.verified
 	}
-	for end := min(step, l.tick+most); l.tick < end; l.tick++ {
-		l.fill(&l.probe, l.tick)
-		if err := l.game.Step(Step{Number: l.tick, Inputs: l.probe.inputs[:len(l.s.seats)], Again: true}); err != nil {
+	for end := min(step, l.next+most); l.next < end; l.next++ {
+		l.fill(&l.scratch, l.next)
+		if err := l.game.Step(Step{Number: l.next, Inputs: l.scratch.inputs[:len(l.s.seats)], Again: true}); err != nil {
 			return nil, err
 		}
 	}
-	if l.verified = l.tick; l.tick < step {
+	if l.verified = l.next; l.next < step {
 		return nil, nil
 	}
 	return l.game.Save([]byte{})
@@ -149,7 +149,7 @@ func (l *Loop) wrongState(step, most int) ([]byte, error) {
 // reviewRepairs forgets the repairs so far, once the latest has held.
 func (l *Loop) reviewRepairs() {
 	steps := l.reported - l.startedAt
-	if float64(steps) >= l.s.steps(heldTime) && steps/l.s.options.FingerprintEvery >= heldPrints {
+	if float64(steps) >= l.s.steps(heldTime) && steps/l.s.options.FingerprintEvery >= heldFingerprints {
 		l.repairs = 0
 	}
 }
@@ -159,7 +159,7 @@ func (l *Loop) reviewRepairs() {
 func (l *Loop) beyondRepair() bool {
 	s := l.s
 	over := l.game.Steps > 0 && s.step[confirmed] >= l.game.Steps
-	return s.states.desynced && (l.repairs >= maxRepairs || over || s.states.stranded)
+	return s.states.desynced && (l.repairs >= maxRepairs || over || s.states.noDonor)
 }
 
 // failure returns [ErrDesync] if a desync has ended this member's game. If
@@ -194,7 +194,7 @@ func (s *Streams) lastSeat(id ordering.ID) int {
 	return -1
 }
 
-// hearFailed folds in a player's word that its game cannot be repaired. The run goes on
+// hearFailed applies a player's entry which says that its game cannot be repaired. The run goes on
 // only if two other machines agree. Those that won the latest verdict count even without
 // a seat, which they give up after their last step.
 func (s *Streams) hearFailed(author ordering.ID, r *wire.Reader) {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// frame is a step that has run and may have to run again.
-type frame struct {
+// pastStep is a step that has run and may have to run again.
+type pastStep struct {
 	inputs [MaxSeats][]byte // as it ran; each is nil or a part of data
 	data   [MaxSeats][MaxInput]byte
 	state  []byte // before it
@@ -14,10 +14,10 @@ type frame struct {
 	sum    uint64 // after it, if a fingerprint was due
 }
 
-func (l *Loop) frameOf(step int) *frame { return &l.frames[step%len(l.frames)] }
+func (l *Loop) pastAt(step int) *pastStep { return &l.past[step%len(l.past)] }
 
 // fill gives f the best inputs that there are for a step, guessing the missing.
-func (l *Loop) fill(f *frame, step int) {
+func (l *Loop) fill(f *pastStep, step int) {
 	s := l.s
 	var guessed [MaxSeats]bool
 	for i := range s.seats {
@@ -41,12 +41,12 @@ func (l *Loop) fill(f *frame, step int) {
 	}
 }
 
-// stands reports whether a step ran on what are still its best inputs.
-func (l *Loop) stands(step int) bool {
-	l.fill(&l.probe, step)
-	ran := l.frameOf(step)
+// ranOnBestInputs reports whether a step ran on what are still its best inputs.
+func (l *Loop) ranOnBestInputs(step int) bool {
+	l.fill(&l.scratch, step)
+	ran := l.pastAt(step)
 	for i := range l.s.seats {
-		if best := l.probe.inputs[i]; (best == nil) != (ran.inputs[i] == nil) || !bytes.Equal(best, ran.inputs[i]) {
+		if best := l.scratch.inputs[i]; (best == nil) != (ran.inputs[i] == nil) || !bytes.Equal(best, ran.inputs[i]) {
 			return false
 		}
 	}
@@ -56,11 +56,11 @@ func (l *Loop) stands(step int) bool {
 // verify passes over the steps that are now known to have run right.
 func (l *Loop) verify() {
 	s := l.s
-	for l.checkSound(); l.sound && l.verified < min(l.tick, s.step[known]) && l.stands(l.verified); l.checkSound() {
-		step, f := l.verified, l.frameOf(l.verified)
+	for l.checkSync(); l.inSync && l.verified < min(l.next, s.step[known]) && l.ranOnBestInputs(l.verified); l.checkSync() {
+		step, f := l.verified, l.pastAt(l.verified)
 		l.verified++
-		if l.printed(step) {
-			s.addPrint(fingerprint{step, f.sum})
+		if l.takesFingerprint(step) {
+			s.addFingerprint(fingerprint{step, f.sum})
 		}
 		for i := range s.seats {
 			if playing := f.inputs[i] != nil; playing != l.playing[i] {
@@ -74,34 +74,34 @@ func (l *Loop) verify() {
 	}
 }
 
-func (l *Loop) printed(step int) bool {
+func (l *Loop) takesFingerprint(step int) bool {
 	return l.game.Fingerprint != nil && (l.s.regular(step) || step == l.game.Steps-1)
 }
 
 // runTo puts right the steps that ran on wrong guesses, and runs on up to end.
 func (l *Loop) runTo(end int) error {
-	if l.verify(); !l.sound {
+	if l.verify(); !l.inSync {
 		return nil
 	}
-	end = max(end, l.tick)
-	for step := l.verified; step < l.tick; step++ {
-		if l.stands(step) {
+	end = max(end, l.next)
+	for step := l.verified; step < l.next; step++ {
+		if l.ranOnBestInputs(step) {
 			continue
 		}
-		f := l.frameOf(step)
+		f := l.pastAt(step)
 		if !f.saved { // it ran as known, and a view change without us has undone that
-			l.unsound(false)
+			l.loseSync(false)
 			return nil
 		}
-		l.tick = step
+		l.next = step
 		l.rollbacks++
 		if err := l.game.Restore(f.state); err != nil {
 			return fmt.Errorf("going back to step %d: %w", step, err)
 		}
 		l.restored = true
 	}
-	for l.sound && l.tick < end && l.tick-l.verified < len(l.frames) && (l.tick < l.newest || l.tick < l.reach()) {
-		if err := l.run(l.tick == end-1); err != nil {
+	for l.inSync && l.next < end && l.next-l.verified < len(l.past) && (l.next < l.newest || l.next < l.stepLimit()) {
+		if err := l.run(l.next == end-1); err != nil {
 			return err
 		}
 		l.verify()
@@ -111,7 +111,7 @@ func (l *Loop) runTo(end int) error {
 
 // run runs step l.tick.
 func (l *Loop) run(shown bool) (err error) {
-	n, f, restored := l.tick, l.frameOf(l.tick), l.restored
+	n, f, restored := l.next, l.pastAt(l.next), l.restored
 	guess := n >= l.s.step[known]
 	l.fill(f, n)
 	l.restored = false
@@ -124,15 +124,15 @@ func (l *Loop) run(shown bool) (err error) {
 	if err := l.game.run(step, l.checker); err != nil {
 		return err
 	}
-	if l.printed(n) {
+	if l.takesFingerprint(n) {
 		if f.sum, err = l.game.Fingerprint(); err != nil {
 			return fmt.Errorf("taking a fingerprint after step %d: %w", n, err)
 		}
 	}
 	if step.Again {
-		l.depth++
+		l.reran++
 	}
-	l.tick++
-	l.newest = max(l.newest, l.tick)
+	l.next++
+	l.newest = max(l.newest, l.next)
 	return nil
 }

@@ -58,7 +58,7 @@ func TestAgainIsNeverTrueWithoutRollbackOrWithoutSaves(t *testing.T) {
 	}
 }
 
-func TestPredictIsGivenTheLastInputAndThePlayersPlace(t *testing.T) {
+func TestPredictIsGivenTheLastInputAndTheSeat(t *testing.T) {
 	m := newMatch(t, lockstep.Options{Lane: true, Rollback: 8}, 160*ms, "ann", "xia", "xia")
 	ann, xia := m.machines[0], m.machines[1]
 	ann.game.Predict = func(last []byte, seat int) []byte { return fmt.Appendf(nil, "%s?%d", last, seat) }

@@ -12,7 +12,7 @@ import (
 // for its owner to learn the step and for its inputs to arrive.
 const claimLead = 24
 
-// frontier is one of the two lines up to which steps are settled. The same rule
+// frontier is one of the two lines up to which steps have all their inputs. One rule
 // gives both; they differ only in which inputs count.
 type frontier int
 
@@ -21,8 +21,8 @@ const (
 	confirmed
 )
 
-// tenure is one owner's time in one seat, and its stream of inputs.
-type tenure struct {
+// stream is one owner's inputs for one seat, from taking the seat to losing it.
+type stream struct {
 	seat  int
 	claim int // which of the run's claims began it, or 0 for the start
 	owner ordering.ID
@@ -43,50 +43,50 @@ type tenure struct {
 	releasing bool
 }
 
-// end is the step after a closed tenure's last. Inputs read for other steps are not played.
-func (t *tenure) end(f frontier) int {
+// end is the step after a closed stream's last. Inputs read for other steps are not played.
+func (t *stream) end(f frontier) int {
 	if t.start[f] != t.readFrom {
 		return t.start[f]
 	}
 	return t.start[f] + t.logged
 }
 
-// noteReadFrom takes the owner's word for its start, until the log has said.
-func (t *tenure) noteReadFrom(step int) {
+// noteReadFrom records the start that the owner names, until the log has decided it.
+func (t *stream) noteReadFrom(step int) {
 	if t.logged == 0 && t.start[confirmed] < 0 {
 		t.readFrom = step
 	}
 }
 
-// begin decides a tenure's start. An owner that is still there cannot have read for another.
-func (t *tenure) begin(f frontier, step int) {
+// begin decides a stream's start. An owner that is still there cannot have read for another.
+func (t *stream) begin(f frontier, step int) {
 	if t.start[f] = step; f == confirmed && t.open {
 		t.readFrom = step
 	}
 }
 
 type seat struct {
-	person  string // who last held it, or for whom the start meant it
-	tenures []*tenure
-	mending bool // it lost a desync and has not been repaired or taken since
+	person      string // who last held it, or for whom the start meant it
+	streams     []*stream
+	needsRepair bool // it lost a desync and has not been repaired or taken since
 
 	awaited      int // the step that this member waits for, or -1
 	awaitedSince time.Duration
-	blameFrom    time.Duration // since when the wait has had no excuse
-	blamed       bool
+	stalledFrom  time.Duration // since when the wait has had no excuse
+	stalled      bool
 }
 
-// holder returns the seat's open tenure, if any.
-func (s *seat) holder() *tenure {
-	if n := len(s.tenures); n > 0 && s.tenures[n-1].open {
-		return s.tenures[n-1]
+// holder returns the seat's open stream, if any.
+func (s *seat) holder() *stream {
+	if n := len(s.streams); n > 0 && s.streams[n-1].open {
+		return s.streams[n-1]
 	}
 	return nil
 }
 
-// at returns the tenure that plays a step, or nil if the game does.
-func (s *seat) at(f frontier, step int) *tenure {
-	for _, t := range s.tenures {
+// at returns the stream that plays a step, or nil if the game does.
+func (s *seat) at(f frontier, step int) *stream {
+	for _, t := range s.streams {
 		if start := t.start[f]; start >= 0 && start <= step && (t.open || step < t.end(f)) {
 			return t
 		}
@@ -94,8 +94,8 @@ func (s *seat) at(f frontier, step int) *tenure {
 	return nil
 }
 
-// holders yields the open tenures, by seat.
-func (s *Streams) holders(yield func(*tenure) bool) {
+// holders yields the open streams, by seat.
+func (s *Streams) holders(yield func(*stream) bool) {
 	for i := range s.seats {
 		if t := s.seats[i].holder(); t != nil && !yield(t) {
 			return
@@ -103,8 +103,8 @@ func (s *Streams) holders(yield func(*tenure) bool) {
 	}
 }
 
-// mine yields the open tenures for which this member gives inputs.
-func (s *Streams) mine(yield func(*tenure) bool) {
+// mine yields the open streams for which this member gives inputs.
+func (s *Streams) mine(yield func(*stream) bool) {
 	for t := range s.holders {
 		if t.owner == s.config.Self && !t.releasing && !yield(t) {
 			return
@@ -132,8 +132,8 @@ func (s *Streams) held(person string) (n int) {
 	return n
 }
 
-// holder returns the open tenure that a batch belongs to, if any.
-func (s *Streams) holder(seat, claim int) *tenure {
+// holder returns the open stream that a batch belongs to, if any.
+func (s *Streams) holder(seat, claim int) *stream {
 	if seat < len(s.seats) {
 		if t := s.seats[seat].holder(); t != nil && t.claim == claim {
 			return t
@@ -143,36 +143,36 @@ func (s *Streams) holder(seat, claim int) *tenure {
 }
 
 // usable is how many of t's inputs count towards a frontier.
-func (s *Streams) usable(f frontier, t *tenure) int {
+func (s *Streams) usable(f frontier, t *stream) int {
 	if f == known && s.options.Lane {
 		return t.inputs.end
 	}
 	return t.logged
 }
 
-// settle moves both frontiers as far as the inputs allow.
-func (s *Streams) settle() {
+// moveFrontiers moves both frontiers as far as the inputs allow.
+func (s *Streams) moveFrontiers() {
 	if s.overrun {
 		s.step[known], s.overrun = s.step[confirmed], false
 		for i := range s.seats {
-			for _, t := range s.seats[i].tenures {
+			for _, t := range s.seats[i].streams {
 				t.start[known] = t.start[confirmed]
 			}
 		}
 	}
-	for s.settleStep(known) {
+	for s.moveFrontier(known) {
 	}
-	for s.settleStep(confirmed) {
+	for s.moveFrontier(confirmed) {
 	}
 }
 
-// settleStep settles the next step, and with it all those after it in which nothing can
+// moveFrontier passes the next step, and with it all those after it in which nothing can
 // begin or end. Streams may be any distance apart, so it must not walk between them.
-func (s *Streams) settleStep(f frontier) bool {
+func (s *Streams) moveFrontier(f frontier) bool {
 	step, named := s.step[f], 0
 	end, nextHeld := math.MaxInt, math.MaxInt
 	for i := range s.seats {
-		for _, t := range s.seats[i].tenures {
+		for _, t := range s.seats[i].streams {
 			if t.start[f] > step {
 				end = min(end, t.start[f])
 			}
@@ -196,7 +196,7 @@ func (s *Streams) settleStep(f frontier) bool {
 	}
 	for i := range s.seats {
 		free := step + claimLead
-		for _, t := range s.seats[i].tenures {
+		for _, t := range s.seats[i].streams {
 			if t.start[f] < 0 && t.claim <= named {
 				t.begin(f, free)
 				end = min(end, free)
@@ -215,15 +215,15 @@ func (s *Streams) settleStep(f frontier) bool {
 // the oldest: others may not have heard the next, and would run the step without it.
 // A start that is decided never moves, since its inputs may have been read.
 func (s *Streams) startOldestClaim(f frontier) bool {
-	waiting := func(t *tenure) bool { return t.start[f] < 0 }
+	waiting := func(t *stream) bool { return t.start[f] < 0 }
 	oldest := maxStep
 	for i := range s.seats {
-		if j := slices.IndexFunc(s.seats[i].tenures, waiting); j >= 0 {
-			oldest = min(oldest, s.seats[i].tenures[j].claim)
+		if j := slices.IndexFunc(s.seats[i].streams, waiting); j >= 0 {
+			oldest = min(oldest, s.seats[i].streams[j].claim)
 		}
 	}
 	for i := range s.seats {
-		for _, t := range s.seats[i].tenures {
+		for _, t := range s.seats[i].streams {
 			if t.claim == oldest {
 				t.begin(f, s.step[f])
 			}
@@ -232,13 +232,13 @@ func (s *Streams) startOldestClaim(f frontier) bool {
 	return oldest != maxStep
 }
 
-// drop closes a tenure at the first input that the log lacks.
-func (s *Streams) drop(t *tenure) {
+// drop closes a stream at the first input that the log lacks.
+func (s *Streams) drop(t *stream) {
 	t.open = false
 	t.inputs.end = t.logged
 	t.inputs.first = min(t.inputs.first, t.logged)
 	seat := &s.seats[t.seat]
-	seat.awaited, seat.blamed = -1, false
+	seat.awaited, seat.stalled = -1, false
 	if end := t.end(known); t.start[known] >= 0 && end < s.step[known] {
 		// Only a member that had no part in the view change can get here.
 		s.takenBack, s.overrun = min(s.takenBack, end), true
@@ -263,8 +263,8 @@ func (s *Streams) freeSeats(person string, n int) []int {
 		func(last string) bool { return last != person && plays(last) },
 	} {
 		for i := range s.seats {
-			// The bound on tenures stops a member that claims and releases without end.
-			if seat := &s.seats[i]; len(free) < n && seat.holder() == nil && suits(seat.person) && s.waitingTenures(seat) < 64 {
+			// The bound on streams stops a member that claims and releases without end.
+			if seat := &s.seats[i]; len(free) < n && seat.holder() == nil && suits(seat.person) && s.waitingStreams(seat) < 64 {
 				free = append(free, i)
 			}
 		}
@@ -272,9 +272,9 @@ func (s *Streams) freeSeats(person string, n int) []int {
 	return free
 }
 
-func (s *Streams) waitingTenures(seat *seat) int {
+func (s *Streams) waitingStreams(seat *seat) int {
 	n := 0
-	for _, t := range seat.tenures {
+	for _, t := range seat.streams {
 		if t.start[confirmed] < 0 || t.start[confirmed] > s.step[confirmed] {
 			n++
 		}
@@ -293,11 +293,11 @@ func (s *Streams) grant(member ordering.Member, n int) {
 	}
 	for _, i := range free {
 		seat := &s.seats[i]
-		if seat.mending && seat.person == member.Person && member.ID != s.config.Self && i == free[0] {
+		if seat.needsRepair && seat.person == member.Person && member.ID != s.config.Self && i == free[0] {
 			s.notify(Event{Kind: Repaired, Step: s.step[confirmed], Seat: i})
 		}
-		seat.person, seat.mending = member.Person, false
-		seat.tenures = append(seat.tenures, &tenure{
+		seat.person, seat.needsRepair = member.Person, false
+		seat.streams = append(seat.streams, &stream{
 			seat: i, claim: s.claims, owner: member.ID, open: true, start: [2]int{-1, -1},
 			releasing: member.ID == s.config.Self && s.releases > 0,
 		})

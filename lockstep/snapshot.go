@@ -20,14 +20,14 @@ func (s *Streams) Snapshot() []byte {
 	w.Count(len(s.seats))
 	for i := range s.seats {
 		seat := &s.seats[i]
-		var live []*tenure
-		for _, t := range seat.tenures {
+		var live []*stream
+		for _, t := range seat.streams {
 			if t.open || t.start[confirmed] < 0 || t.start[confirmed]+t.logged >= s.step[confirmed] {
 				live = append(live, t)
 			}
 		}
 		w.Bytes([]byte(seat.person))
-		w.Bool(seat.mending)
+		w.Bool(seat.needsRepair)
 		w.Count(len(live))
 		for _, t := range live {
 			w.Fixed(uint64(t.owner))
@@ -60,7 +60,7 @@ func (s *Streams) Snapshot() []byte {
 
 // ResumeStreams gives a latecomer its streams from another member's snapshot.
 func ResumeStreams(now time.Duration, config StreamsConfig, snapshot []byte) (*Streams, error) {
-	const maxPerson, maxTenures = 128, 256
+	const maxPerson, maxStreams = 128, 256
 	s := emptyStreams(now, config)
 	r := wire.NewReader(snapshot)
 	s.floor = r.Count(maxStep - backlog)
@@ -69,9 +69,9 @@ func ResumeStreams(now time.Duration, config StreamsConfig, snapshot []byte) (*S
 	s.seats = make([]seat, r.Count(MaxSeats))
 	for i := range s.seats {
 		seat := &s.seats[i]
-		seat.person, seat.mending, seat.awaited = string(r.Bytes(maxPerson)), r.Bool(), -1
-		for range r.Count(maxTenures) {
-			t := &tenure{seat: i, owner: ordering.ID(r.Fixed()), open: r.Bool(), wrong: r.Bool(), repairedAt: r.Count(maxStep)}
+		seat.person, seat.needsRepair, seat.awaited = string(r.Bytes(maxPerson)), r.Bool(), -1
+		for range r.Count(maxStreams) {
+			t := &stream{seat: i, owner: ordering.ID(r.Fixed()), open: r.Bool(), wrong: r.Bool(), repairedAt: r.Count(maxStep)}
 			start, b := r.Count(maxStep)-1, readBatch(r)
 			if r.Err() != nil || seat.holder() != nil || b.claim > s.claims {
 				r.Fail()
@@ -79,10 +79,10 @@ func ResumeStreams(now time.Duration, config StreamsConfig, snapshot []byte) (*S
 			}
 			t.claim, t.readFrom, t.start, t.inputs = b.claim, b.readFrom, [2]int{start, start}, ring{first: b.from, end: b.from}
 			t.logged = b.addTo(&t.inputs, maxStep, s.claims)
-			seat.tenures = append(seat.tenures, t)
+			seat.streams = append(seat.streams, t)
 		}
 	}
-	for range r.Count(printSpan + 1) {
+	for range r.Count(fingerprintSpan + 1) {
 		t := tally{step: r.Count(maxStep)}
 		for range r.Count(ordering.MaxMembers) {
 			t.votes = append(t.votes, vote{ordering.ID(r.Fixed()), r.Fixed()})

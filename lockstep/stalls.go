@@ -6,9 +6,9 @@ const (
 	// startTimeout is how long a seat may take over its very first input, while
 	// its core loads or the host's state arrives.
 	startTimeout = time.Minute
-	// inTouch is the silence up to which a wait is held against a seat. Past it the
+	// maxSilence is the silence up to which a wait is held against a seat. Past it the
 	// trouble is the network's, and the log's own timeout deals with that.
-	inTouch = 500 * time.Millisecond
+	maxSilence = 500 * time.Millisecond
 )
 
 // Await says that this member's game cannot go on without a seat's input for a
@@ -16,7 +16,7 @@ const (
 func (s *Streams) Await(seat, step int) {
 	if _, presence := s.Input(seat, step); presence == Missing && s.seats[seat].awaited != step {
 		s.seats[seat].awaited, s.seats[seat].awaitedSince = step, s.now
-		s.seats[seat].blameFrom = s.now
+		s.seats[seat].stalledFrom = s.now
 	}
 }
 
@@ -24,7 +24,7 @@ func (s *Streams) Await(seat, step int) {
 // next view change drops it, unless it finds the input that was awaited.
 func (s *Streams) Stalled() bool {
 	for i := range s.seats {
-		if s.seats[i].blamed {
+		if s.seats[i].stalled {
 			return true
 		}
 	}
@@ -42,15 +42,15 @@ func (s *Streams) waitingAt() int {
 	return first
 }
 
-func (s *Streams) waitAfresh(now time.Duration) {
+func (s *Streams) restartWaits(now time.Duration) {
 	for i := range s.seats {
-		s.seats[i].blameFrom = now
+		s.seats[i].stalledFrom = now
 	}
 }
 
 func (s *Streams) stopWaiting() {
 	for i := range s.seats {
-		s.seats[i].awaited, s.seats[i].blamed = -1, false
+		s.seats[i].awaited, s.seats[i].stalled = -1, false
 	}
 }
 
@@ -59,28 +59,28 @@ func (s *Streams) reviewWaits() {
 		seat := &s.seats[i]
 		t := seat.holder()
 		if _, presence := s.Input(i, seat.awaited); seat.awaited < 0 || presence != Missing || t == nil {
-			seat.awaited, seat.blamed = -1, false
+			seat.awaited, seat.stalled = -1, false
 			continue
 		}
 		if s.excused(t, seat.awaited) {
-			seat.blameFrom = s.now
+			seat.stalledFrom = s.now
 		}
 		timeout := s.config.Timeout
 		if t.claim == 0 && t.inputs.end == 0 {
 			timeout = max(timeout, startTimeout)
 		}
 		if s.settled { // what was reported stands until the view change has used it
-			seat.blamed = s.now-seat.blameFrom >= timeout
+			seat.stalled = s.now-seat.stalledFrom >= timeout
 		}
 	}
 }
 
 // excused reports whether a wait for t at a step is not its owner's fault.
-func (s *Streams) excused(t *tenure, step int) bool {
+func (s *Streams) excused(t *stream, step int) bool {
 	if s.pausedBy != "" || t.owner == s.config.Self || !s.seated() {
 		return true
 	}
-	if _, _, silence := s.config.Path(t.owner); silence > inTouch {
+	if _, _, silence := s.config.Path(t.owner); silence > maxSilence {
 		return true
 	}
 	r := s.remote(t.owner)

@@ -21,12 +21,12 @@ type SaveState struct {
 	Data []byte
 }
 
-// states is the mailbox between the loop, which takes and loads states, and the
+// states passes save states between the loop, which takes and loads states, and the
 // room, which carries them.
 type states struct {
 	origin   bool // this member's own game is the run's first state
 	attached bool // a loop runs on these streams
-	sound    bool // and its game follows from the log
+	inSync   bool // and its game is in sync with the log
 	desynced bool
 
 	needed   bool
@@ -34,7 +34,7 @@ type states struct {
 	supplied *SaveState
 	donor    ordering.ID
 	refused  []ordering.ID
-	stranded bool // no member has one to give
+	noDonor  bool // no member has one to give
 
 	asked   bool
 	askFrom int
@@ -44,7 +44,7 @@ type states struct {
 }
 
 // NeedsState reports whether this member's game needs a state, from no earlier than
-// step from. Those in prefer, if any, are known to have a sound one.
+// step from. Those in prefer, if any, are known to have one that is in sync.
 func (s *Streams) NeedsState() (from int, prefer []ordering.ID, needed bool) {
 	if !s.states.needed || s.states.supplied != nil {
 		return 0, nil, false
@@ -59,7 +59,7 @@ func (s *Streams) RefusedState(donor ordering.ID) bool {
 
 // NobodyHasState says that no member has the state that the game needs.
 func (s *Streams) NobodyHasState() {
-	s.states.stranded = true
+	s.states.noDonor = true
 	s.changes++
 }
 
@@ -81,8 +81,8 @@ func (s *Streams) ShareState(from int) (state *SaveState, coming bool) {
 		loading := s.now-s.beganAt < startTimeout
 		return nil, loading && !s.options.NoStates && s.floor == 0 && (m.origin || !s.options.FromHost && s.began)
 	}
-	if !m.sound || m.desynced || s.options.NoStates || s.takenBack < maxStep {
-		return nil, m.supplied != nil || m.sound && !m.desynced && !s.options.NoStates
+	if !m.inSync || m.desynced || s.options.NoStates || s.takenBack < maxStep {
+		return nil, m.supplied != nil || m.inSync && !m.desynced && !s.options.NoStates
 	}
 	if m.shared == nil || m.shared.Step < max(from, s.step[confirmed]-staleSteps) && !m.fresh(from) {
 		if !m.asked {
@@ -110,11 +110,11 @@ func (l *Loop) share() error {
 		return nil
 	}
 	if !l.canSave() {
-		m.sound = false
+		m.inSync = false
 		return nil
 	}
 	state := &SaveState{Step: l.verified}
-	if f := l.frameOf(l.verified); l.tick > l.verified {
+	if f := l.pastAt(l.verified); l.next > l.verified {
 		if !f.saved {
 			return nil
 		}

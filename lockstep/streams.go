@@ -49,7 +49,7 @@ type Streams struct {
 	doubted []ordering.ID // players that lost a desync, and have won no verdict since
 	failed  bool          // a desync has ended the run
 
-	step      [2]int // by frontier: the first step that is not settled
+	step      [2]int // by frontier: the first step that lacks an input
 	floor     int    // the first step whose inputs are still held
 	takenBack int    // the first known step that a drop has changed since the loop looked
 	overrun   bool   // the entry being heard has changed a known step
@@ -57,19 +57,19 @@ type Streams struct {
 	began     bool   // this member heard the start
 	beganAt   time.Duration
 
-	settled  bool // the log follows a view and has heard it begin
-	claiming bool
-	releases int // own entries, not heard yet, that give up every seat
-	logging  logging
-	remotes  []*remote
-	pace     pace
-	prints   []fingerprint // own, oldest first
-	printed  int           // the step after the last own fingerprint that was offered
-	verdicts []verdict
-	spare    []vote // a closed tally's memory
-	states   states
-	events   []Event
-	scratch  []byte
+	settled       bool // the log follows a view and has heard it begin
+	claiming      bool
+	releases      int // own entries, not heard yet, that give up every seat
+	logging       logging
+	remotes       []*remote
+	pace          pace
+	fingerprints  []fingerprint // own, oldest first
+	fingerprinted int           // the step after the last own fingerprint that was offered
+	verdicts      []verdict
+	spare         []vote // a closed tally's memory
+	states        states
+	events        []Event
+	scratch       []byte
 
 	desyncedAt   int // the step after which this member's game was last found to differ
 	unsentRepair int // the step of its latest repair until that is offered, and then 0
@@ -95,7 +95,7 @@ func NewStreams(now time.Duration, config StreamsConfig, people []string) *Strea
 		s.seats[i] = seat{person: people[i], awaited: -1}
 		for _, m := range config.Members() {
 			if m.Person == people[i] && m.Plays() {
-				s.seats[i].tenures = []*tenure{{seat: i, owner: m.ID, open: true, releasing: config.Retiring && m.ID == config.Self}}
+				s.seats[i].streams = []*stream{{seat: i, owner: m.ID, open: true, releasing: config.Retiring && m.ID == config.Self}}
 			}
 		}
 	}
@@ -143,7 +143,7 @@ const (
 	Present
 	// Vacant: the game plays the seat at that step.
 	Vacant
-	// Forgotten: it has been let go.
+	// Forgotten: it has been discarded.
 	Forgotten
 )
 
@@ -191,7 +191,7 @@ func checkInput(data []byte) error {
 	return nil
 }
 
-func (t *tenure) hasRoom() bool { return t.inputs.end-t.logged < window }
+func (t *stream) hasRoom() bool { return t.inputs.end-t.logged < window }
 
 // heldBack reports whether this member may give no inputs for now. Where drops are
 // final, a view change can take one of its seats and leave it another. An input that
@@ -207,7 +207,7 @@ func (s *Streams) heldBack() bool {
 	return seats > 1
 }
 
-func (s *Streams) put(t *tenure, data []byte) {
+func (s *Streams) put(t *stream, data []byte) {
 	if t.inputs.end == t.offered {
 		s.logging.oldest = s.now
 	}
@@ -217,20 +217,20 @@ func (s *Streams) put(t *tenure, data []byte) {
 	s.pace.changed = s.pace.changed || !t.inputs.has(n-2) || !t.inputs.at(n-2).equal(t.inputs.at(n-1))
 }
 
-// Forget lets go of a seat's confirmed inputs before a step. A [Loop] does this
+// Forget discards a seat's confirmed inputs before a step. A [Loop] does this
 // by itself.
 func (s *Streams) Forget(seat, before int) {
 	if seat < 0 || seat >= len(s.seats) {
 		return
 	}
-	for _, t := range s.seats[seat].tenures {
+	for _, t := range s.seats[seat].streams {
 		if start := t.start[confirmed]; start >= 0 {
 			t.inputs.forget(min(before-start, t.logged))
 		}
 	}
 }
 
-// forgetSteps lets go of whole steps, and of tenures that ended before them.
+// forgetSteps discards whole steps, and streams that ended before them.
 func (s *Streams) forgetSteps(before int) {
 	if before = min(before, s.step[confirmed]); before <= s.floor {
 		return
@@ -238,7 +238,7 @@ func (s *Streams) forgetSteps(before int) {
 	s.floor = before
 	for i := range s.seats {
 		s.Forget(i, before)
-		s.seats[i].tenures = slices.DeleteFunc(s.seats[i].tenures, func(t *tenure) bool {
+		s.seats[i].streams = slices.DeleteFunc(s.seats[i].streams, func(t *stream) bool {
 			return !t.open && t.start[confirmed] >= 0 && t.start[confirmed]+t.logged < before
 		})
 	}
@@ -248,7 +248,7 @@ func (s *Streams) forgetSteps(before int) {
 // Only then may lane packets pass, in either direction.
 func (s *Streams) Tick(now time.Duration, settled bool) {
 	if now-s.now > time.Second || !settled {
-		s.waitAfresh(now)
+		s.restartWaits(now)
 	}
 	s.now, s.settled = max(s.now, now), settled
 	s.reviewRemotes()

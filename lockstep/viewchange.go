@@ -16,7 +16,7 @@ func (s *Streams) Note() []byte {
 		var b wire.Writer
 		writeBatch(&b, t, t.logged, t.inputs.end, math.MaxInt)
 		wanted := 0
-		if seat := &s.seats[t.seat]; seat.blamed {
+		if seat := &s.seats[t.seat]; seat.stalled {
 			wanted = max(seat.awaited-t.start[known]+1, 0)
 		}
 		w.Count(wanted)
@@ -87,25 +87,25 @@ func Gather(notes [][]byte) []byte {
 // hearGathered folds in the data of a view's first entry.
 func (s *Streams) hearGathered(data []byte) {
 	if run, seats := readNote(data); run == s.config.Run {
-		var blamed []*tenure
+		var stalled []*stream
 		for _, n := range seats {
 			if t := s.holder(n.batch.seat, n.batch.claim); t != nil {
 				// If the input has turned up, it was the reporter's own log that was slow.
 				if s.logBatch(t, n.batch); t.logged < n.wanted {
-					blamed = append(blamed, t)
+					stalled = append(stalled, t)
 				}
 			}
 		}
 		// One game gives the inputs for all of a member's seats, so they would each stall in
 		// turn. Where drops are final there may be a program for each, and only one has hung.
 		for t := range s.holders {
-			if slices.ContainsFunc(blamed, func(b *tenure) bool { return b == t || b.owner == t.owner && !s.options.dropsAreFinal() }) {
+			if slices.ContainsFunc(stalled, func(b *stream) bool { return b == t || b.owner == t.owner && !s.options.dropsAreFinal() }) {
 				s.drop(t)
 			}
 		}
 	}
-	s.waitAfresh(s.now)
+	s.restartWaits(s.now)
 	for i := range s.seats {
-		s.seats[i].blamed = false
+		s.seats[i].stalled = false
 	}
 }

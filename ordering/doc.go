@@ -1,11 +1,15 @@
 // Package ordering keeps a room's log: every member's messages in one order,
 // numbered by a sequencer that any other player can replace.
 //
-// It is view-synchronous group communication with a fixed sequencer, rather
-// than Raft, because the commonest room has two players and so no majority
-// once either is gone. A [Log] is a plain value with no goroutine, clock or
-// socket: its owner passes in the time and what arrives, and sends what comes
-// out. The network may lose, repeat and reorder anything.
+// A game needs nothing from this package: it sends and reads messages through a room
+// of package node, and gets the invariants below. Use a [Log] directly to order messages
+// over a network of your own. It has no goroutine, clock or socket: its owner passes in
+// the time and what arrives, and sends what comes out. The network may lose, repeat and
+// reorder anything.
+//
+// A member hears an entry when the log delivers it. A view is one sequencer's turn. This
+// is view-synchronous group communication with a fixed sequencer, rather than Raft,
+// because the commonest room has two players and so no majority once either is gone.
 //
 // # Invariants
 //
@@ -16,9 +20,9 @@
 //     entry only once another player, if there is one, holds it, and watchers
 //     are sent only what the sequencer has heard.
 //  4. A latecomer gets the members, and the latest entry kept under each key.
-//  5. Memory is bounded. A member that needs entries that were let go is lost.
+//  5. Memory is bounded. A member that needs discarded entries is told that it is lost.
 //  6. Watchers are never waited for, counted, or made sequencer while there is
-//     a player. A watcher's word puts no present player out.
+//     a player. Nothing that a watcher says removes a present player.
 //
 // Two sides of a partition that are both told to play on become branches, and
 // the invariants hold within each.

@@ -26,19 +26,19 @@ func (l *Log) Receive(now time.Duration, from Peer, data []byte) error {
 		return err
 	}
 	member := l.tail.find(from.ID)
-	fresh := l.listen(p, &m.header, len(data) <= 2*smallBody)
+	fresh := l.takeHeader(p, &m.header, len(data) <= 2*smallBody)
 	if member == nil && p.id != l.view.Leader && l.now >= p.metUntil || slices.Contains(l.dismissed, p.id) {
 		return nil // all that a stranger gets is our header, which tells it so
 	}
 	if l.mayLead(p) {
 		l.highest = max(l.highest, m.view.Number, m.promised.Number)
 	}
-	if member != nil && !member.Away && l.mayDismiss(member) && !l.elsewhere(&m.header) {
+	if member != nil && !member.Away && l.mayDismiss(member) && !l.inOtherView(&m.header) {
 		for _, id := range m.dismissed {
 			l.dismiss(id)
 		}
 	}
-	if m.flags.has(youAreLost) && fresh && l.heeds(p) {
+	if m.flags.has(youAreLost) && fresh && l.believesLost(p) {
 		l.lose()
 		return nil
 	}
@@ -55,9 +55,9 @@ func (l *Log) Receive(now time.Duration, from Peer, data []byte) error {
 	return nil
 }
 
-// heeds reports whether to believe p when it says that we are lost. A member of
+// believesLost reports whether to believe p when it says that we are lost. A member of
 // a branch that plays believes only its own sequencer.
-func (l *Log) heeds(p *peer) bool {
+func (l *Log) believesLost(p *peer) bool {
 	if p.id != p.said.view.Leader || l.outranks(p) {
 		return false
 	}
@@ -65,10 +65,10 @@ func (l *Log) heeds(p *peer) bool {
 	if p.said.view == l.promised || movedOn {
 		return true
 	}
-	if l.known.plays(l.self()) {
+	if l.current.plays(l.self()) {
 		return l.waiting() && p.said.flags.has(youAreOut|isSettled)
 	}
-	return (l.orphaned || l.stopped) && p.said.flags.has(isSettled)
+	return (l.leaderless || l.stopped) && p.said.flags.has(isSettled)
 }
 
 // outranks reports whether this member is a player, and p a watcher that has gone on
@@ -78,7 +78,7 @@ func (l *Log) outranks(p *peer) bool {
 	if !l.mayLead(p) && !l.waiting() {
 		return true
 	}
-	return l.known.plays(l.self()) && !l.leaving && !l.known.plays(p.id) && p.id != l.view.Leader &&
+	return l.current.plays(l.self()) && !l.leaving && !l.current.plays(p.id) && p.id != l.view.Leader &&
 		p.said.flags.has(youAreAway) && !p.said.flags.has(isPlayer)
 }
 
@@ -95,9 +95,9 @@ func (l *Log) Message(now time.Duration, to ID, buf []byte) []byte {
 	if !p.asking && !replying {
 		return buf
 	}
-	gap := beat
+	gap := heartbeat
 	if !replying && !l.tail.present(to) {
-		gap = awayBeat
+		gap = awayHeartbeat
 	}
 	due := p.urgent || l.now-p.sentAt >= gap
 
@@ -107,13 +107,13 @@ func (l *Log) Message(now time.Duration, to ID, buf []byte) []byte {
 	case p.invited != nil:
 		body, due = answerBody, true
 	case l.election != nil && l.invites(p):
-		body, due = inviteBody, due || l.now-p.sentAt >= beat/2 && p.answer == nil && !l.silent(to)
-	case l.feeding() && l.continues(p):
+		body, due = inviteBody, due || l.now-p.sentAt >= heartbeat/2 && p.answer == nil && !l.silent(to)
+	case l.isSequencer() && l.continues(p):
 		body = entriesBody
-		from, end = l.feedRange(p, due)
-	case !l.stopped && to == l.view.Leader && l.known.present(l.self()):
+		from, end = l.entriesToSend(p, due)
+	case !l.stopped && to == l.view.Leader && l.current.present(l.self()):
 		source = &l.pending
-		if from, end = l.offers.next(l.now, 2*p.patience(), source, source.base.seq, source.end(), true); from < end {
+		if from, end = l.offers.next(l.now, 2*p.ackTimeout(), source, source.base.seq, source.end(), true); from < end {
 			body = offerBody
 		}
 	}
@@ -143,7 +143,7 @@ func (l *Log) header(p *peer) header {
 	p.stamp = max(p.stamp+1, uint64(l.now/stampUnit))
 	h := header{view: l.view, promised: l.promised, stamp: p.stamp, heard: l.store.at(l.heard)}
 	if p.spoken {
-		h.echo, h.hold = p.said.stamp, uint64((l.now-p.saidAt)/stampUnit)
+		h.echo, h.echoAge = p.said.stamp, uint64((l.now-p.saidAt)/stampUnit)
 	}
 	if l.tail.present(p.id) {
 		h.dismissed = l.dismissed
@@ -157,7 +157,7 @@ func (l *Log) header(p *peer) header {
 	h.flags.set(youAreOut, !l.tail.plays(p.id))
 	// A dismissal is for good, even if the entry that caused it went with a failure.
 	shutOut := slices.Contains(l.dismissed, p.id) && !slices.Contains(l.removing, p.id) && !l.tail.present(p.id)
-	h.flags.set(youAreLost, l.feeding() && p.spoken && l.now-p.saidAt < replyFor && (shutOut || !l.continues(p)))
+	h.flags.set(youAreLost, l.isSequencer() && p.spoken && l.now-p.saidAt < replyFor && (shutOut || !l.continues(p)))
 	h.flags.set(isReporting, l.reporting)
 	h.flags.set(isWaiting, l.election != nil && l.election.waiting)
 	h.flags.set(isLeaving, l.leaving)
@@ -168,10 +168,10 @@ func (l *Log) header(p *peer) header {
 // follow makes this member a follower, or the sequencer, of a view.
 func (l *Log) follow(view View) {
 	l.view, l.promised, l.highest = view, view, max(l.highest, view.Number)
-	l.stopped, l.election, l.orphaned, l.reporting, l.playOn = false, nil, false, false, false
-	l.offers, l.viewAt = flight{}, l.now
+	l.stopped, l.election, l.leaderless, l.reporting, l.playOn = false, nil, false, false, false
+	l.offers, l.viewAt = sendWindow{}, l.now
 	for _, p := range l.peers {
-		p.feed, p.invited, p.answer = flight{}, nil, nil
+		p.window, p.invited, p.answer = sendWindow{}, nil, nil
 		p.urgent, p.stuckAt, p.stuck = true, l.now, false
 		if p.id == view.Leader {
 			p.aliveAt = l.now
@@ -184,16 +184,16 @@ func (l *Log) takeEntries(p *peer, m *message, fresh bool) {
 	if m.view.Leader != p.id || m.flags.has(isStopped) {
 		return
 	}
-	if l.feeding() && l.known.find(l.self()) == nil {
-		return // all that is left for it to do is to see the others off
+	if l.isSequencer() && l.current.find(l.self()) == nil {
+		return // it has left, and only sends the others its last entries
 	}
 	if m.view != l.view || l.stopped {
 		answered := l.stopped && m.view == l.promised
 		// Watchers and those left out have no say in a view. They take any whose
 		// log continues their own.
-		passenger := m.flags.has(youAreOut) || !l.known.plays(l.self())
+		nonPlayer := m.flags.has(youAreOut) || !l.current.plays(l.self())
 		continues := fresh && m.flags.has(isSettled) && m.passes(l.store.at(l.heard))
-		if !answered && (!passenger || !continues || l.outranks(p)) {
+		if !answered && (!nonPlayer || !continues || l.outranks(p)) {
 			return
 		}
 		l.dropUnheard()
@@ -210,7 +210,7 @@ func (l *Log) takeEntries(p *peer, m *message, fresh bool) {
 		}
 		at = at.after(raw)
 	}
-	if len(m.records) > smallBody || len(m.records) > 0 && l.known.plays(l.self()) {
+	if len(m.records) > smallBody || len(m.records) > 0 && l.current.plays(l.self()) {
 		p.urgent = true
 	}
 }

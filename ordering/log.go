@@ -70,28 +70,28 @@ type Log struct {
 	config Config
 	now    time.Duration
 
-	store queue  // heard entries, then those held but not heard
-	heard uint64 // seq
-	known roster // after heard
-	tail  roster // after all of store
-	kept  []Entry
+	store   queue  // heard entries, then those held but not heard
+	heard   uint64 // seq
+	current roster // after heard
+	tail    roster // after all of store
+	kept    []Entry
 
 	pending queue // own records not heard yet, numbered by their counter
-	offers  flight
+	offers  sendWindow
 	leaving bool
 
-	view      View // followed, or last followed
-	viewAt    time.Duration
-	promised  View // last answered
-	highest   uint64
-	stopped   bool
-	election  *election     // while leading
-	orphaned  bool          // the sequencer is gone, or the promised view's leader is
-	orphanAt  time.Duration // when that began
-	reporting bool
-	playOn    bool
-	lost      bool
-	lostAt    time.Duration
+	view         View // followed, or last followed
+	viewAt       time.Duration
+	promised     View // last answered
+	highest      uint64
+	stopped      bool
+	election     *election     // while leading
+	leaderless   bool          // the sequencer is gone, or the promised view's leader is
+	leaderlessAt time.Duration // when that began
+	reporting    bool
+	playOn       bool
+	lost         bool
+	lostAt       time.Duration
 
 	peers     []*peer
 	dismissed []ID
@@ -110,9 +110,9 @@ func Found(now time.Duration, config Config) *Log {
 	l := newLog(now, config)
 	self := config.Self
 	self.Away = false
-	l.known = roster{members: []Member{self}, view: View{1, self.ID}}
-	l.tail = l.known.clone()
-	l.follow(l.known.view)
+	l.current = roster{members: []Member{self}, view: View{1, self.ID}}
+	l.tail = l.current.clone()
+	l.follow(l.current.view)
 	return l
 }
 
@@ -202,9 +202,9 @@ func (l *Log) dismiss(id ID) bool {
 	return true
 }
 
-// Members returns the members as of the last entry heard, the longest-standing
-// first. The slice is valid until the next entry.
-func (l *Log) Members() []Member { return l.known.members }
+// Members returns the members as of the last entry heard, in the order in which
+// they joined. The slice is valid until the next entry.
+func (l *Log) Members() []Member { return l.current.members }
 
 // Status is where a member stands.
 type Status struct {
@@ -233,7 +233,7 @@ func (l *Log) Status() Status {
 	}
 }
 
-func (l *Log) settled() bool { return !l.stopped && !l.lost && l.known.view == l.view }
+func (l *Log) settled() bool { return !l.stopped && !l.lost && l.current.view == l.view }
 
 func (l *Log) left() bool {
 	switch {
@@ -241,8 +241,8 @@ func (l *Log) left() bool {
 		return false
 	case l.lost:
 		return true
-	case l.feeding():
-		return l.tail.find(l.self()) == nil && l.allFed()
+	case l.isSequencer():
+		return l.tail.find(l.self()) == nil && l.allHaveLog()
 	default:
 		return !l.tail.present(l.self())
 	}
@@ -254,7 +254,7 @@ func (l *Log) Tick(now time.Duration) {
 	l.setClock(now)
 	if l.lost && l.now-l.lostAt > lostFor {
 		l.lost = false
-		l.startAfresh()
+		l.restartTimeouts()
 	}
 	if !l.lost && !l.leaving && l.tail.find(l.self()) == nil {
 		l.lose()
@@ -264,7 +264,7 @@ func (l *Log) Tick(now time.Duration) {
 	}
 	l.reviewPeers()
 	l.reviewView()
-	if l.feeding() {
+	if l.isSequencer() {
 		l.sequence()
 	}
 }
@@ -276,13 +276,13 @@ func (l *Log) hear(seq uint64) {
 	for l.heard < seq {
 		l.heard++
 		rec, _ := parseRecord(l.store.raw(l.heard)) // checked on arrival
-		entry := l.known.apply(l.heard, &rec)
+		entry := l.current.apply(l.heard, &rec)
 		if rec.author == l.self() {
 			l.pending.forget(rec.counter)
 		}
-		if entry.Kind != Message && l.feeding() {
+		if entry.Kind != Message && l.isSequencer() {
 			for _, p := range l.peers {
-				p.urgent = true // whoever comes, goes or takes over should not wait for a beat
+				p.urgent = true // whoever comes, goes or takes over should not wait for a heartbeat
 			}
 		}
 		l.keep(entry)
@@ -310,6 +310,6 @@ func (l *Log) hold(raw []byte) {
 func (l *Log) dropUnheard() {
 	if l.store.end() > l.heard {
 		l.store.truncate(l.heard)
-		l.tail = l.known.clone()
+		l.tail = l.current.clone()
 	}
 }

@@ -129,7 +129,7 @@ func TestRoundTripIsTimed(t *testing.T) {
 	}
 }
 
-func TestLargestEntryArrivesWholeAndInItsPlace(t *testing.T) {
+func TestLargestEntryArrivesWholeAndInOrder(t *testing.T) {
 	n := &network{TB: t}
 	ann, bob, cat := n.trio()
 	wes := n.watcher(ann, "wes")

@@ -40,7 +40,7 @@ type header struct {
 	promised  View   // that it last answered
 	stamp     uint64 // its clock
 	echo      uint64 // the latest stamp that it has from the receiver
-	hold      uint64 // how long ago that arrived
+	echoAge   uint64 // how long ago that arrived
 	heard     position
 	dismissed []ID
 }
@@ -53,7 +53,7 @@ func (h *header) write(w *wire.Writer) {
 	}
 	w.Uint(h.stamp)
 	w.Uint(h.echo)
-	w.Uint(h.hold)
+	w.Uint(h.echoAge)
 	h.heard.write(w)
 	writeIDs(w, h.dismissed)
 }
@@ -110,7 +110,7 @@ func parseMessage(data []byte) (message, error) {
 	if m.flags.has(isStopped) {
 		m.promised = ReadView(r)
 	}
-	m.stamp, m.echo, m.hold = r.Uint(), r.Uint(), r.Uint()
+	m.stamp, m.echo, m.echoAge = r.Uint(), r.Uint(), r.Uint()
 	m.heard, m.dismissed = readPosition(r), readIDs(r)
 	switch m.body = bodyKind(r.Byte()); m.body {
 	case noBody:

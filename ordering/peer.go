@@ -6,18 +6,18 @@ import (
 )
 
 const (
-	// beat is the longest gap between messages to a member in touch, and
-	// awayBeat between those to one that is away.
-	beat     = 100 * time.Millisecond
-	awayBeat = 250 * time.Millisecond
+	// heartbeat is the longest gap between messages to a member in touch, and
+	// awayHeartbeat between those to one that is away.
+	heartbeat     = 100 * time.Millisecond
+	awayHeartbeat = 250 * time.Millisecond
 	// quiet is the silence after which a watcher looks past its sequencer.
 	quiet = 400 * time.Millisecond
 	// replyFor is how long somebody who asked keeps being told where we stand.
 	replyFor = 2 * time.Second
 	// stuckAfter is how long a player may answer and yet take no entries.
 	stuckAfter = 20 * time.Second
-	// overslept is the gap between ticks that shows this process was stopped.
-	overslept = time.Second
+	// suspendedAfter is the gap between ticks that shows this process was stopped.
+	suspendedAfter = time.Second
 )
 
 // peer is what this member knows of another, or of a stranger who writes to it.
@@ -26,7 +26,7 @@ type peer struct {
 	person string
 	leftAt uint64 // the seq of its leaving
 
-	placedAt uint64 // the seq by which it was seen to have leave to play, while it asks to
+	mayPlayAt uint64 // the seq by which it was seen to be allowed to play, while it asks to
 
 	said   header // in its newest message
 	saidAt time.Duration
@@ -44,7 +44,7 @@ type peer struct {
 	sentAt time.Duration
 	urgent bool
 
-	feed    flight
+	window  sendWindow
 	stuckOn uint64 // the seq that it has held since stuckAt, with more to take
 	stuckAt time.Duration
 	stuck   bool          // for so long that the next view must do without it
@@ -118,25 +118,25 @@ func (l *Log) peer(id ID) *peer {
 }
 
 func (l *Log) addPeer(id ID, person string) *peer {
-	p := &peer{id: id, person: person, saidAt: l.now, sentAt: l.now - awayBeat, awayAt: l.now, stuckAt: l.now}
+	p := &peer{id: id, person: person, saidAt: l.now, sentAt: l.now - awayHeartbeat, awayAt: l.now, stuckAt: l.now}
 	l.peers = append(l.peers, p)
 	return p
 }
 
 func (l *Log) setClock(now time.Duration) {
-	if now-l.now > overslept {
+	if now-l.now > suspendedAfter {
 		l.now = now
-		l.startAfresh()
+		l.restartTimeouts()
 	}
 	l.now = max(l.now, now)
 }
 
-// startAfresh gives everybody a new chance after a silence that was our own.
-func (l *Log) startAfresh() {
+// restartTimeouts gives everybody a new chance after a silence that was our own.
+func (l *Log) restartTimeouts() {
 	for _, p := range l.peers {
 		p.aliveAt, p.stuckAt = l.now, l.now
 	}
-	l.orphanAt = l.now
+	l.leaderlessAt = l.now
 	if l.election != nil {
 		l.election.since = l.now
 	}
@@ -150,8 +150,8 @@ func (l *Log) reviewPeers() {
 	l.peers = slices.DeleteFunc(l.peers, func(p *peer) bool {
 		return l.now-p.saidAt > replyFor && p.id != l.view.Leader && gone(p.id) && l.now >= p.metUntil
 	})
-	searching := l.orphaned || l.stopped || l.Silence(l.view.Leader) > quiet
-	everybody := l.feeding() || searching && !l.tail.plays(l.self()) && !l.anyPlayerAlive()
+	searching := l.leaderless || l.stopped || l.Silence(l.view.Leader) > quiet
+	everybody := l.isSequencer() || searching && !l.tail.plays(l.self()) && !l.anyPlayerAlive()
 	players := searching || l.tail.plays(l.self())
 	for i := range l.tail.members {
 		m := &l.tail.members[i]
@@ -196,9 +196,9 @@ func (l *Log) playsAhead(p *peer) bool {
 		m != nil && l.mayPlay(m)
 }
 
-// listen takes in a header. It reports whether the message answers one that we
+// takeHeader takes in a header. It reports whether the message answers one that we
 // sent lately, which shows that the path works both ways.
-func (l *Log) listen(p *peer, h *header, prompt bool) (fresh bool) {
+func (l *Log) takeHeader(p *peer, h *header, prompt bool) (fresh bool) {
 	age := l.now - time.Duration(h.echo)*stampUnit
 	echoes := h.echo != 0 && h.echo <= p.stamp
 	if p.spoken && h.stamp <= p.said.stamp {
@@ -211,11 +211,11 @@ func (l *Log) listen(p *peer, h *header, prompt bool) (fresh bool) {
 	}
 	if h.echo > p.echoed {
 		p.echoed = h.echo
-		if !l.elsewhere(h) {
+		if !l.inOtherView(h) {
 			p.aliveAt = l.now
 		}
-		if prompt && h.hold < uint64(replyFor/stampUnit) {
-			p.time(max(age-time.Duration(h.hold)*stampUnit, 0))
+		if prompt && h.echoAge < uint64(replyFor/stampUnit) {
+			p.time(max(age-time.Duration(h.echoAge)*stampUnit, 0))
 		}
 	}
 	return age < replyFor
@@ -230,8 +230,8 @@ func (p *peer) time(sample time.Duration) {
 	p.rtt += (min(sample, 2*p.rtt+20*time.Millisecond) - p.rtt) / 8
 }
 
-// elsewhere reports whether a header comes from another view than ours.
-func (l *Log) elsewhere(h *header) bool {
+// inOtherView reports whether a header comes from another view than ours.
+func (l *Log) inOtherView(h *header) bool {
 	if h.view == l.view {
 		return false
 	}
@@ -241,10 +241,10 @@ func (l *Log) elsewhere(h *header) bool {
 	return h.view != l.promised
 }
 
-// patience is how long an acknowledgement from p may take.
-func (p *peer) patience() time.Duration {
+// ackTimeout is how long an acknowledgement from p may take.
+func (p *peer) ackTimeout() time.Duration {
 	if !p.timed {
-		return 2 * beat
+		return 2 * heartbeat
 	}
 	return p.rtt*5/4 + 60*time.Millisecond
 }

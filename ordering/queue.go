@@ -14,12 +14,12 @@ const (
 	smallBody = 600
 	// largeBody is where a batch of records is cut.
 	largeBody = 64 << 10
-	// slowRate, in bytes a second, is the least that a link is assumed to carry
+	// slowRate, in bytes a second, is the least that a connection is assumed to carry
 	// before a large batch is given up as lost.
 	slowRate = 64 << 10
 )
 
-// position is a place in a log. Equal positions mean equal logs up to there.
+// position is a point in a log. Equal positions mean equal logs up to there.
 type position struct{ seq, sum uint64 }
 
 func (p position) after(raw []byte) position {
@@ -63,7 +63,7 @@ func (q *queue) at(seq uint64) position {
 	return position{seq, q.items[seq-q.base.seq-1].sum}
 }
 
-// has reports whether p is a place in this log from which it can be continued.
+// has reports whether p is a position in this log from which it can be continued.
 func (q *queue) has(p position) bool {
 	return p.seq >= q.base.seq && p.seq <= q.end() && q.at(p.seq) == p
 }
@@ -83,7 +83,7 @@ func (q *queue) push(raw []byte) {
 	q.items = append(q.items, item{raw, q.at(end).after(raw).sum, q.total(end) + int64(len(raw))})
 }
 
-// forget lets go of the records up to and including seq.
+// forget discards the records up to and including seq.
 func (q *queue) forget(seq uint64) {
 	if seq = min(seq, q.end()); seq > q.base.seq {
 		n := seq - q.base.seq
@@ -115,12 +115,12 @@ func (q *queue) write(w *wire.Writer, from, to uint64) {
 	}
 }
 
-// flight follows the records sent to one peer, and says what to send next.
+// sendWindow follows the records sent to one peer, and says what to send next.
 //
 // While all that is unacknowledged fits a datagram, every message repeats it,
 // so that a loss costs no timeout. A large batch travels by a slower path than
 // a datagram, and nothing is sent past it until it has arrived.
-type flight struct {
+type sendWindow struct {
 	acked, sent uint64
 	large       uint64        // the end of the last large batch
 	since       time.Duration // of the last progress, or the last new beginning
@@ -130,7 +130,7 @@ type flight struct {
 // next returns the range to send now, after from and up to and including to,
 // which is empty if there is none. With repeat, a small range takes in all that
 // is not acknowledged.
-func (f *flight) next(now, patience time.Duration, q *queue, acked, end uint64, repeat bool) (from, to uint64) {
+func (f *sendWindow) next(now, ackTimeout time.Duration, q *queue, acked, end uint64, repeat bool) (from, to uint64) {
 	if acked != f.acked {
 		f.acked, f.since, f.tries = acked, now, 0
 	}
@@ -140,10 +140,10 @@ func (f *flight) next(now, patience time.Duration, q *queue, acked, end uint64, 
 	f.sent = min(max(f.sent, acked), end)
 	f.large = min(f.large, f.sent) // the end moves back for a player that becomes a watcher
 	if acked < f.large {
-		patience += time.Duration(q.size(acked, f.sent)) * time.Second / slowRate
-		patience <<= min(f.tries, 2)
+		ackTimeout += time.Duration(q.size(acked, f.sent)) * time.Second / slowRate
+		ackTimeout <<= min(f.tries, 2)
 	}
-	if f.sent > acked && now-f.since > patience {
+	if f.sent > acked && now-f.since > ackTimeout {
 		f.sent, f.large = acked, 0
 		f.tries++
 	}

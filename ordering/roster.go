@@ -69,7 +69,7 @@ func ReadView(r *wire.Reader) View {
 
 // roster is the membership after some prefix of the log.
 type roster struct {
-	members   []Member // the longest-standing first
+	members   []Member // in the order in which they joined
 	view      View     // named by the last NewView entry
 	viewSeq   uint64
 	successor ID // once the sequencer has handed over

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// How long a member that is away keeps its place, and is called back.
+	// How long a member that is away stays a member, and is sent heartbeats.
 	forgetPlayerAfter  = 30 * time.Minute
 	forgetWatcherAfter = time.Minute
 	// nearEnough is how many entries a member may lack and yet count as back.
@@ -16,13 +16,13 @@ const (
 	fewPlayers = 3
 )
 
-// feeding reports whether this member is the sequencer, or has handed over and
+// isSequencer reports whether this member is the sequencer, or has handed over and
 // still sends the others its last entries.
-func (l *Log) feeding() bool { return !l.stopped && !l.lost && l.view.Leader == l.self() }
+func (l *Log) isSequencer() bool { return !l.stopped && !l.lost && l.view.Leader == l.self() }
 
 // numbering reports whether this member may number another entry now.
 func (l *Log) numbering() bool {
-	if !l.feeding() || l.tail.successor != 0 || !l.tail.present(l.self()) {
+	if !l.isSequencer() || l.tail.successor != 0 || !l.tail.present(l.self()) {
 		return false
 	}
 	slowest := max(l.heldByAll(), l.store.base.seq)
@@ -75,28 +75,28 @@ func (l *Log) continues(p *peer) bool {
 	return l.tail.find(p.id) != nil || p.leftAt != 0
 }
 
-func (l *Log) feedRange(p *peer, due bool) (from, to uint64) {
-	acked, end, patience := p.said.heard.seq, l.store.end(), p.patience()
+func (l *Log) entriesToSend(p *peer, due bool) (from, to uint64) {
+	acked, end, ackTimeout := p.said.heard.seq, l.store.end(), p.ackTimeout()
 	repeat := l.tail.players() <= fewPlayers || l.config.Unhurried == nil || !l.config.Unhurried()
 	if !l.tail.plays(p.id) {
-		end, patience, repeat = l.heard, patience+beat, true
+		end, ackTimeout, repeat = l.heard, ackTimeout+heartbeat, true
 		if p.leftAt != 0 && l.tail.find(p.id) == nil {
 			end = min(end, p.leftAt)
 		}
-		// Nobody waits for these members, so their entries go with the beat.
+		// Nobody waits for these members, so their entries go with the heartbeat.
 		if l.now-p.saidAt > replyFor || !due && (acked >= end || l.store.size(acked, end) <= smallBody) {
 			return acked, acked
 		}
 	}
-	from, to = p.feed.next(l.now, patience, &l.store, acked, end, repeat)
+	from, to = p.window.next(l.now, ackTimeout, &l.store, acked, end, repeat)
 	if repeat && from == to && due && acked < end && l.store.size(acked, end) <= smallBody {
 		return acked, end // a message goes anyway
 	}
 	return from, to
 }
 
-// allFed reports whether everybody in touch has our whole log, or another sequencer.
-func (l *Log) allFed() bool {
+// allHaveLog reports whether everybody in touch has our whole log, or another sequencer.
+func (l *Log) allHaveLog() bool {
 	return l.heard == l.store.end() && !slices.ContainsFunc(l.peers, func(p *peer) bool {
 		wanted := l.tail.present(p.id) && l.held(p) < l.heard || l.held(p) < p.leftAt
 		return wanted && p.said.view.compare(l.view) <= 0 && l.now-max(p.saidAt, p.aliveAt) < quiet
@@ -134,20 +134,20 @@ func (l *Log) number(author ID, raw []byte) bool {
 	case rec.kind == RoleChanged && rec.player && !l.mayPlay(member):
 		rec.player = false // to leave it out would hold up the author's later entries
 		raw = rec.encode()
-	case rec.kind == RoleChanged && rec.player && (!l.placeIsKnown(member) || !l.acquainted(member)):
+	case rec.kind == RoleChanged && rec.player && (!l.allKnowMayPlay(member) || !l.knowEachOther(member)):
 		return false
 	}
 	if p := l.peer(author); p != nil {
-		p.placedAt = 0
+		p.mayPlayAt = 0
 	}
 	l.hold(slices.Clone(raw))
 	l.handOver()
 	return true
 }
 
-// acquainted reports whether m and the players all hold the view's first entry and each
+// knowEachOther reports whether m and the players all hold the view's first entry and each
 // other's joining. Only then may m play: a view change needs each to ask and answer the rest.
-func (l *Log) acquainted(m *Member) bool {
+func (l *Log) knowEachOther(m *Member) bool {
 	need := max(l.tail.viewSeq, m.joined)
 	for _, other := range l.tail.members {
 		if other.Plays() {
@@ -172,14 +172,14 @@ func (l *Log) makeRoom(rec *record, mayDismiss bool) bool {
 	if len(l.tail.members) == MaxMembers {
 		spare := func(m Member) bool { return m.Away && (mayDismiss || !m.Player) }
 		if i := slices.IndexFunc(l.tail.members, spare); i >= 0 {
-			l.decree(Left, l.tail.members[i].ID)
+			l.appendForRoom(Left, l.tail.members[i].ID)
 		}
 	}
 	return true
 }
 
-// decree appends an entry in which the sequencer speaks for the room.
-func (l *Log) decree(kind Kind, subject ID) {
+// appendForRoom appends an entry in which the sequencer speaks for the room.
+func (l *Log) appendForRoom(kind Kind, subject ID) {
 	rec := record{kind: kind, author: l.self(), subject: subject}
 	l.hold(rec.encode())
 }
@@ -206,7 +206,7 @@ func (l *Log) handOver() {
 		}
 	}
 	if successor != 0 {
-		l.decree(HandedOver, successor)
+		l.appendForRoom(HandedOver, successor)
 	}
 }
 
@@ -215,13 +215,13 @@ func (l *Log) sequence() {
 	l.handOver()
 	for _, p := range l.peers {
 		if m := l.tail.find(p.id); m != nil && !m.Plays() && l.numbering() {
-			l.reviewPassenger(p, *m)
+			l.reviewNonPlayer(p, *m)
 		}
 	}
 	for {
 		if self := l.tail.find(l.self()); self != nil {
 			for counter := max(self.counter, l.pending.base.seq) + 1; counter <= l.pending.end(); counter++ {
-				if l.leaving && counter == l.pending.end() && l.seeingOff() || !l.number(l.self(), l.pending.raw(counter)) {
+				if l.leaving && counter == l.pending.end() && l.waitsForLeavers() || !l.number(l.self(), l.pending.raw(counter)) {
 					break
 				}
 			}
@@ -234,9 +234,9 @@ func (l *Log) sequence() {
 	}
 }
 
-// seeingOff reports whether a new sequencer that is leaving should first give other
+// waitsForLeavers reports whether a new sequencer that is leaving should first give other
 // players a moment to leave. Otherwise each would need a hand-over of its own.
-func (l *Log) seeingOff() bool {
+func (l *Log) waitsForLeavers() bool {
 	for id := range l.otherPlayers {
 		if p := l.peer(id); p != nil && p.said.flags.has(isLeaving) && l.now-l.viewAt < l.shortWait() {
 			return true
@@ -245,21 +245,21 @@ func (l *Log) seeingOff() bool {
 	return false
 }
 
-// reviewPassenger writes down the comings and goings of a member that is a
-// watcher or away. These need no view change, since nobody depends on it.
-func (l *Log) reviewPassenger(p *peer, m Member) {
+// reviewNonPlayer logs that a member which is a watcher or away has gone, come back or
+// left. That needs no view change, since nobody depends on it.
+func (l *Log) reviewNonPlayer(p *peer, m Member) {
 	forgetAfter := forgetWatcherAfter
 	if m.Player {
 		forgetAfter = forgetPlayerAfter
 	}
 	switch {
 	case slices.Contains(l.removing, m.ID), l.now-p.awayAt > forgetAfter, m.Away && p.said.flags.has(isLeaving):
-		l.decree(Left, m.ID)
+		l.appendForRoom(Left, m.ID)
 	case !m.Away && l.silent(m.ID):
-		l.decree(WentAway, m.ID)
-	case m.Away && l.caughtUp(p) && l.acquainted(&m):
+		l.appendForRoom(WentAway, m.ID)
+	case m.Away && l.caughtUp(p) && l.knowEachOther(&m):
 		p.stuckAt = l.now
-		l.decree(CameBack, m.ID)
+		l.appendForRoom(CameBack, m.ID)
 		l.handOver()
 	}
 }
@@ -270,8 +270,8 @@ func (l *Log) caughtUp(p *peer) bool {
 	return inTouch && l.continues(p) && near
 }
 
-// troubled reports whether the sequencer should start a view change.
-func (l *Log) troubled() bool {
+// needsViewChange reports whether the sequencer should start a view change.
+func (l *Log) needsViewChange() bool {
 	trouble := l.reporting
 	for id := range l.otherPlayers {
 		p := l.peer(id)

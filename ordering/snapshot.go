@@ -13,11 +13,11 @@ import (
 func (l *Log) Snapshot() []byte {
 	var w wire.Writer
 	l.store.at(l.heard).write(&w)
-	l.known.view.Write(&w)
-	w.Uint(l.known.viewSeq)
-	w.Fixed(uint64(l.known.successor))
-	w.Count(len(l.known.members))
-	for _, m := range l.known.members {
+	l.current.view.Write(&w)
+	w.Uint(l.current.viewSeq)
+	w.Fixed(uint64(l.current.successor))
+	w.Count(len(l.current.members))
+	for _, m := range l.current.members {
 		w.Fixed(uint64(m.ID))
 		w.Bytes([]byte(m.Person))
 		w.Bytes(m.Info)
@@ -42,32 +42,32 @@ func Resume(now time.Duration, config Config, snapshot []byte) (*Log, error) {
 	r := wire.NewReader(slices.Clone(snapshot))
 	l.store.base = readPosition(r)
 	l.heard = l.store.base.seq
-	l.known = roster{view: ReadView(r), viewSeq: r.Uint(), successor: ID(r.Fixed())}
+	l.current = roster{view: ReadView(r), viewSeq: r.Uint(), successor: ID(r.Fixed())}
 	for range r.Count(MaxMembers) {
 		m := Member{
 			ID: ID(r.Fixed()), Person: string(r.Bytes(maxPerson)), Info: r.Bytes(MaxInfo),
 			Player: r.Bool(), Away: r.Bool(), joined: r.Uint(), counter: r.Uint(),
 		}
-		if m.ID == 0 || m.Person == "" || m.counter > maxCount || l.known.find(m.ID) != nil || l.known.findPerson(m.Person) != nil {
+		if m.ID == 0 || m.Person == "" || m.counter > maxCount || l.current.find(m.ID) != nil || l.current.findPerson(m.Person) != nil {
 			r.Fail()
 		}
-		l.known.members = append(l.known.members, m)
+		l.current.members = append(l.current.members, m)
 	}
 	for range r.Count(MaxMembers * MaxKeys) {
-		seq, author := r.Uint(), l.known.findPerson(string(r.Bytes(maxPerson)))
+		seq, author := r.Uint(), l.current.findPerson(string(r.Bytes(maxPerson)))
 		if author == nil {
 			r.Fail()
 			break
 		}
 		l.kept = append(l.kept, Entry{Seq: seq, Kind: Message, Member: *author, Key: r.Text(maxKey), Data: r.Bytes(MaxEntry)})
 	}
-	if self := l.known.find(l.self()); self == nil || self.Person != config.Self.Person || self.counter != 0 {
+	if self := l.current.find(l.self()); self == nil || self.Person != config.Self.Person || self.counter != 0 {
 		r.Fail()
 	}
 	if err := r.End(); err != nil {
 		return nil, fmt.Errorf("the log's snapshot: %w", err)
 	}
-	l.tail = l.known.clone()
-	l.follow(l.known.view)
+	l.tail = l.current.clone()
+	l.follow(l.current.view)
 	return l, nil
 }

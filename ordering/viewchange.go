@@ -7,7 +7,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
-// stagger is how much longer each player waits than the one of longer standing,
+// stagger is how much longer each player waits than the one that joined before it,
 // before it leads a view change that somebody else should have led.
 const stagger = 200 * time.Millisecond
 
@@ -38,8 +38,8 @@ func (l *Log) shortWait() time.Duration {
 	return min(l.config.Timeout/4, time.Second) + 2*farthest
 }
 
-// standing counts the members, not silent, who should lead before this one.
-func (l *Log) standing() int {
+// seniors counts the members, not silent, who should lead before this one.
+func (l *Log) seniors() int {
 	self, before, senior := l.tail.plays(l.self()), 0, true
 	for _, m := range l.tail.members {
 		senior = senior && m.ID != l.self()
@@ -54,8 +54,8 @@ func (l *Log) standing() int {
 	return before
 }
 
-// turn is how long this member gives others to bring about a view.
-func (l *Log) turn() time.Duration { return l.shortWait() + time.Duration(l.standing())*stagger }
+// leadAfter is how long this member gives others to bring about a view.
+func (l *Log) leadAfter() time.Duration { return l.shortWait() + time.Duration(l.seniors())*stagger }
 
 // sequencerGone reports whether the view that we follow will number no more.
 func (l *Log) sequencerGone() bool {
@@ -88,31 +88,31 @@ func (l *Log) reviewView() {
 }
 
 func (l *Log) shouldLead() bool {
-	if l.feeding() && l.tail.successor == 0 {
-		return l.troubled()
+	if l.isSequencer() && l.tail.successor == 0 {
+		return l.needsViewChange()
 	}
 	gone := !l.stopped && l.sequencerGone()
-	orphaned := gone || !l.stopped && l.sequencerStopped() || l.stopped && !l.promiseAlive()
-	if orphaned && !l.orphaned {
-		l.orphanAt = l.now
+	leaderless := gone || !l.stopped && l.sequencerStopped() || l.stopped && !l.promiseAlive()
+	if leaderless && !l.leaderless {
+		l.leaderlessAt = l.now
 	}
-	l.orphaned = orphaned
+	l.leaderless = leaderless
 	switch {
-	case !orphaned:
+	case !leaderless:
 		return false
 	case gone && l.tail.successor == l.self():
 		return l.heard == l.store.end()
 	case !l.tail.plays(l.self()) && l.anyPlayerAlive():
 		return false
-	case gone && l.tail.successor == 0 && l.tail.plays(l.self()) && l.standing() == 0:
+	case gone && l.tail.successor == 0 && l.tail.plays(l.self()) && l.seniors() == 0:
 		return true
 	}
-	return l.now-l.orphanAt > l.turn()
+	return l.now-l.leaderlessAt > l.leadAfter()
 }
 
 // stop ends this member's part in the view that it follows, for a higher one.
 func (l *Log) stop(promised View) {
-	l.stopped, l.promised, l.election, l.orphaned = true, promised, nil, false
+	l.stopped, l.promised, l.election, l.leaderless = true, promised, nil, false
 	for _, p := range l.peers {
 		p.urgent, p.invited, p.answer = true, nil, nil
 	}
@@ -237,7 +237,7 @@ func (l *Log) elect() {
 	}
 	if !outbid {
 		e.outbid = l.now
-	} else if l.now-e.outbid > l.turn() {
+	} else if l.now-e.outbid > l.leadAfter() {
 		// A watcher gives way. A player whose log has it away would outbid it for ever.
 		if l.election = nil; l.tail.plays(l.self()) {
 			l.lead()
@@ -249,8 +249,8 @@ func (l *Log) elect() {
 		e.since, e.waited = l.now, true
 	}
 	e.waiting = !enough && !awaited
-	patient := (awaited || e.waited && in < total) && l.now-e.since < l.shortWait()
-	if enough && !patient || e.waiting && playOn {
+	tooSoon := (awaited || e.waited && in < total) && l.now-e.since < l.shortWait()
+	if enough && !tooSoon || e.waiting && playOn {
 		l.begin()
 	}
 }

@@ -9,13 +9,13 @@
 // # Invariants
 //
 //   - Only the host's settings, seating and start count.
-//   - Everybody hears a start at the same place in the log, and builds the same
+//   - Everybody hears a start at the same seq of the log, and builds the same
 //     game from it alone. Nobody is ready for the next until they say so again.
 //   - The host is the room's maker, then whoever it is handed to. When the host
-//     leaves, or has been away or idle for [HostAway], it is the player of longest
-//     standing, and the settings stay. A watcher succeeds only in a room with no
-//     players. Idle members come last, and never succeed a host that is only idle.
-//   - What a person picked, its place and the host's role outlast a restart.
+//     leaves, or has been away or idle for [HostAway], it is the player that joined
+//     first, and the settings stay. A watcher takes over only in a room with no
+//     players. Idle members come last, and never replace a host that is only idle.
+//   - A person's pick, and its being a player or the host, outlast a restart.
 package lobby
 
 import (
@@ -49,7 +49,7 @@ type Member struct {
 	Person, Name string
 	// Locals is how many want to play on its machine. With none it only watches.
 	Locals int
-	// Player says that it has a place for all of them. Otherwise it gets the next that is free.
+	// Player says that the room has seats for all of them. Otherwise it gets the next that are free.
 	Player bool
 	// Pick is the game's own: a character, say. It must not be changed.
 	Pick  []byte
@@ -85,7 +85,7 @@ func (s Settings) Check() error {
 
 // Start is all that a member needs to build a game. It must not be changed.
 type Start struct {
-	// Run counts the room's games from 1, and Seq is the start's place in the log.
+	// Run counts the room's games from 1, and Seq is the start's number in the log.
 	Run int
 	Seq uint64
 	// Seed is random, unless the host chose it.
@@ -105,11 +105,11 @@ type Line struct {
 	Person, Name, Text string
 }
 
-// State is a lobby at one place in the log.
+// State is a lobby after one entry of the log.
 type State struct {
-	// Members are in the order of their standing, the longest first.
+	// Members are in the order in which they joined.
 	Members []Member
-	// Players are the persons with a place, in the order in which they will sit.
+	// Players are the persons who play, in the order in which they will sit.
 	Players  []string
 	Host     string
 	Settings Settings

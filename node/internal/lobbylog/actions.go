@@ -21,9 +21,9 @@ func (l *Lobby) send(message []byte) error {
 	return nil
 }
 
-// foreseen returns the state as it will be once this member's own messages are
+// predicted returns the state as it will be once this member's own messages are
 // heard, so that a host can configure, arrange and start without waiting between.
-func (l *Lobby) foreseen() *state {
+func (l *Lobby) predicted() *state {
 	next := Lobby{config: l.config, state: l.state.clone()}
 	for _, message := range l.unheard {
 		next.hearMessage(0, l.config.Person, message)
@@ -118,7 +118,7 @@ func (l *Lobby) Start(seed uint64, config []byte, seats ...string) error {
 	if len(seats) > lockstep.MaxSeats {
 		return fmt.Errorf("%d seats are over the limit of %d", len(seats), lockstep.MaxSeats)
 	}
-	next := l.foreseen()
+	next := l.predicted()
 	if len(seats) == 0 {
 		seats = next.seats()
 	}
@@ -161,7 +161,7 @@ func (l *Lobby) sendAbout(kind byte, person string) error {
 // Arrange makes exactly these persons the players, in this order, and the other
 // members watchers. The order counts from the next start.
 func (l *Lobby) Arrange(players []string) error {
-	if next := l.foreseen(); !next.canArrange(players) {
+	if next := l.predicted(); !next.canArrange(players) {
 		return fmt.Errorf("the players must be different members, and fit the room's %d seats", next.Settings.Seats)
 	}
 	w := wire.Writer{arrangeMessage}

@@ -18,8 +18,8 @@ func sayEverything(p *party, ann *lobbylog.Lobby) {
 		ann.Play(2), ann.Start(7, []byte("config")), ann.Abandon(), ann.End(), ann.Remove("cat"), ann.Idle(true), ann.PassHost("bob"))
 }
 
-// checkPlaces fails unless the state is one from which a game can be started.
-func checkPlaces(t *testing.T, s *lobby.State) {
+// checkPlayers fails unless the state is one from which a game can be started.
+func checkPlayers(t *testing.T, s *lobby.State) {
 	t.Helper()
 	seats := 0
 	for _, m := range s.Members {
@@ -77,7 +77,7 @@ func FuzzMessages(f *testing.F) {
 		p.offer(persons[authors>>2&3], second)
 		p.deliver()
 		p.join("dan", 1)
-		checkPlaces(t, p.state())
+		checkPlayers(t, p.state())
 		p.deliver(p.lobbies[p.state().Host].Start(0, nil))
 		p.expect("running", p.state().Running, "true")
 	})
@@ -100,7 +100,7 @@ func FuzzSnapshot(f *testing.F) {
 		p.deliver()
 		p.leave("bob")
 		p.join("dan", 1)
-		checkPlaces(t, p.state())
+		checkPlayers(t, p.state())
 	})
 }
 

@@ -62,7 +62,7 @@ func (l *Lobby) Removed(person string) bool { return slices.Contains(l.removed, 
 func (l *Lobby) Tick(now time.Duration) {
 	if !l.state.hostAbsent() {
 		l.hostSeenAt = now
-	} else if now-l.hostSeenAt >= lobby.HostAway && l.state.heir() == l.config.Person && l.send([]byte{seizeMessage}) == nil {
+	} else if now-l.hostSeenAt >= lobby.HostAway && l.state.nextHost() == l.config.Person && l.send([]byte{takeOverMessage}) == nil {
 		l.hostSeenAt = now
 	}
 }
@@ -97,13 +97,13 @@ func (l *Lobby) followMembers(joined string) {
 		members = append(members, m)
 	}
 	s.Members = members
-	s.place()
+	s.choosePlayers()
 	if s.find(s.Host) == nil && len(members) > 0 {
 		fallback := members[0].Person // if all who may succeed are away
 		if len(s.Players) > 0 {
 			fallback = s.Players[0]
 		}
-		s.Host = cmp.Or(s.heir(), fallback)
+		s.Host = cmp.Or(s.nextHost(), fallback)
 	}
 }
 
@@ -135,8 +135,8 @@ func (l *Lobby) hearMessage(seq uint64, person string, message []byte) {
 		if text := r.Text(lobby.MaxChat); r.End() == nil {
 			s.Chat = append(s.Chat[max(len(s.Chat)-chatLines+1, 0):], lobby.Line{Seq: seq, Person: author.Person, Name: author.Name, Text: text})
 		}
-	case seizeMessage:
-		if r.End() == nil && s.hostAbsent() && s.maySucceed(author) {
+	case takeOverMessage:
+		if r.End() == nil && s.hostAbsent() && s.mayTakeOver(author) {
 			s.Host = author.Person
 		}
 	case abandonMessage:
@@ -149,7 +149,7 @@ func (l *Lobby) hearMessage(seq uint64, person string, message []byte) {
 			l.hearHost(seq, kind, r)
 		}
 	}
-	s.place()
+	s.choosePlayers()
 }
 
 func (l *Lobby) hearHost(seq uint64, kind byte, r *wire.Reader) {

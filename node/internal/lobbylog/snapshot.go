@@ -64,7 +64,7 @@ func Resume(now time.Duration, config Config, snapshot []byte, before *Lobby) (*
 	if err := r.End(); err != nil {
 		return nil, fmt.Errorf("the lobby's snapshot: %w", err)
 	}
-	s.place()
+	s.choosePlayers()
 	l.said = said{pick: me.Pick, ready: me.Ready}
 	if before != nil {
 		s.Chat = before.state.Chat
@@ -95,7 +95,7 @@ func (l *Lobby) sayAgain(before *Lobby) error {
 			return err
 		}
 	}
-	was := before.foreseen()
+	was := before.predicted()
 	if was.Host == l.config.Person && l.state.Host == was.Host && !sameSettings(was.Settings, l.state.Settings) {
 		return l.Configure(was.Settings)
 	}

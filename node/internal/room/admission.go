@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// A door is given up for the next after doorSilent without an answer, or
-	// doorStuck without a welcome.
+	// A door is a member that a latecomer asks to admit it. One is given up for the next
+	// after doorSilent without an answer, or doorStuck without a welcome.
 	doorSilent = 600 * time.Millisecond
 	doorStuck  = 2 * time.Second
 	// admitAgain is how long a member waits for its own entry that admits a guest
@@ -32,14 +32,14 @@ var (
 	ErrOtherApp = errors.New("the room is for another game")
 )
 
-// knock is this node asking to be admitted, as a new incarnation.
-type knock struct {
+// joining is this node asking to be admitted, as a new incarnation.
+type joining struct {
 	*download
 	id    ordering.ID
 	doors []string
 	door  int
-	// vouched are the doors that the room has named. A member believes no other's refusal.
-	vouched []string
+	// trusted are the doors that the room has named. A member believes no other's refusal.
+	trusted []string
 }
 
 // guest is a latecomer whose entry this member has offered.
@@ -49,10 +49,10 @@ type guest struct {
 	at     time.Duration
 }
 
-func (r *Room) startKnocking(doors []string) {
+func (r *Room) startJoining(doors []string) {
 	r.lastID++
-	r.knock = &knock{id: r.lastID, door: -1}
-	r.vouch(doors)
+	r.joining = &joining{id: r.lastID, door: -1}
+	r.trustDoors(doors)
 	if r.m != nil {
 		if me, ok := r.m.lobby.State().Member(r.config.Person); ok {
 			r.config.Profile.Locals = me.Locals
@@ -64,7 +64,7 @@ func (r *Room) startKnocking(doors []string) {
 // have logged its request already. The new one replaces that, and so frees its seats
 // even if this node never hears from the room again.
 func (r *Room) GiveUpSeats() {
-	k := r.knock
+	k := r.joining
 	if r.m != nil || k == nil || r.config.Profile.Locals == 0 {
 		return
 	}
@@ -75,20 +75,20 @@ func (r *Room) GiveUpSeats() {
 	}
 }
 
-func (r *Room) vouch(doors []string) {
+func (r *Room) trustDoors(doors []string) {
 	r.AddDoors(doors)
 	for _, door := range doors {
-		if k := r.knock; slices.Contains(k.doors, door) && !slices.Contains(k.vouched, door) {
-			k.vouched = append(k.vouched, door)
+		if k := r.joining; slices.Contains(k.doors, door) && !slices.Contains(k.trusted, door) {
+			k.trusted = append(k.trusted, door)
 		}
 	}
 }
 
 // AddDoors names more persons who seem to be in the room, as its adverts do. A
-// node that is knocking tries them; a member looks there for another branch.
+// node that is joining tries them; a member looks there for another branch.
 func (r *Room) AddDoors(persons []string) {
 	for _, person := range persons {
-		switch k := r.knock; {
+		switch k := r.joining; {
 		case person == r.config.Person:
 		case k == nil:
 			r.meet(person)
@@ -98,17 +98,17 @@ func (r *Room) AddDoors(persons []string) {
 	}
 }
 
-// reviewKnock knocks while this node is no member, is lost, or has a better branch to go to.
-func (r *Room) reviewKnock() {
+// reviewJoining asks to join while this node is no member, is lost, or has a better branch to go to.
+func (r *Room) reviewJoining() {
 	if m := r.m; m != nil && !r.leaving {
 		switch lost := m.log.Status().Lost; {
-		case lost && r.knock == nil:
-			r.startKnocking(m.likelyDoors())
-		case !lost && r.knock != nil && r.now > m.yielded && (r.knock.download == nil || r.knock.serial == 0):
-			r.knock = nil
+		case lost && r.joining == nil:
+			r.startJoining(m.likelyDoors())
+		case !lost && r.joining != nil && r.now > m.concededUntil && (r.joining.download == nil || r.joining.serial == 0):
+			r.joining = nil
 		}
 	}
-	k := r.knock
+	k := r.joining
 	if k == nil || len(k.doors) == 0 {
 		return
 	}
@@ -118,10 +118,10 @@ func (r *Room) reviewKnock() {
 	}
 	if chunks := k.wanted(r.now); len(chunks) > 0 {
 		q := request{
-			serial: k.serial, chunks: chunks, knock: true, again: r.m != nil,
+			serial: k.serial, chunks: chunks, joining: true, again: r.m != nil,
 			app: r.config.App, info: r.config.Profile.Info(), proof: r.charter.proof(r.config.Person, k.from.person),
 		}
-		r.post(k.id, k.from, requestSection, q.encode())
+		r.sendSection(k.id, k.from, requestSection, q.encode())
 	}
 }
 
@@ -130,7 +130,7 @@ func (r *Room) reviewKnock() {
 func (m *membership) likelyDoors() []string {
 	var doors []string
 	for _, rival := range m.rivals {
-		if m.now-rival.heardAt < yieldFor {
+		if m.now-rival.heardAt < decisionLasts {
 			doors = append(doors, rival.person)
 		}
 	}
@@ -145,17 +145,17 @@ func (m *membership) likelyDoors() []string {
 }
 
 func (r *Room) takeWelcome(from sender, p *reply) error {
-	k := r.knock
+	k := r.joining
 	if k.download == nil || from.person != k.from.person {
 		return nil
 	}
-	if p.outcome >= refusedFull && p.outcome <= refusedApp && r.m != nil && !slices.Contains(k.vouched, from.person) {
+	if p.outcome >= refusedFull && p.outcome <= refusedApp && r.m != nil && !slices.Contains(k.trusted, from.person) {
 		return nil
 	}
 	if k.serial == 0 {
 		k.from.id = from.id
 	} else if p.outcome == chunkFollows && from.id != k.from.id {
-		return nil // each of a person's incarnations counts its parcels from the start
+		return nil // each of a person's incarnations counts its transfers from the start
 	}
 	switch p.outcome {
 	case refusedStale:
@@ -183,7 +183,7 @@ func (r *Room) takeWelcome(from sender, p *reply) error {
 	if err := r.enter(k.id, welcome); err != nil {
 		return err
 	}
-	r.knock = nil
+	r.joining = nil
 	for _, member := range r.m.log.Members() {
 		if member.Person != from.person && member.ID != k.id {
 			l := r.routes.get(r.now, member.Person)
@@ -193,12 +193,12 @@ func (r *Room) takeWelcome(from sender, p *reply) error {
 	return nil
 }
 
-// takeKnock returns a latecomer's welcome, or fills in why there is none. A member
+// takeJoinRequest returns a latecomer's welcome, or fills in why there is none. A member
 // that is on its way out of this branch does not answer at all: so two branches
 // can never each leave for the other.
-func (m *membership) takeKnock(from sender, q *request, answer *reply) (welcome *parcel, heard bool) {
+func (m *membership) takeJoinRequest(from sender, q *request, answer *reply) (welcome *transfer, heard bool) {
 	profile, err := lobbylog.ParseProfile(q.info)
-	if err != nil || from.id == 0 || from.person == m.config.Person || m.leaving || m.knock != nil || m.now < m.yielded {
+	if err != nil || from.id == 0 || from.person == m.config.Person || m.leaving || m.joining != nil || m.now < m.concededUntil {
 		return nil, false
 	}
 	state := m.lobby.State()
@@ -217,10 +217,10 @@ func (m *membership) takeKnock(from sender, q *request, answer *reply) (welcome 
 	case m.lobby.Removed(from.person):
 		answer.outcome = refusedRemoved
 	case known.ID == from.id:
-		if p := m.findParcel(func(p *parcel) bool { return p.guest == from.id }); p != nil {
+		if p := m.findTransfer(func(p *transfer) bool { return p.guest == from.id }); p != nil {
 			return p, true
 		}
-		return m.addParcel(&parcel{guest: from.id, data: m.welcome()}), true
+		return m.addTransfer(&transfer{guest: from.id, data: m.welcome()}), true
 	case known.ID > from.id:
 		answer.outcome, answer.number = refusedStale, uint64(known.ID)
 	case present >= ordering.MaxMembers:

@@ -29,7 +29,7 @@ func TestAnyMemberAdmitsALatecomerWhoGetsTheCharter(t *testing.T) {
 
 func TestNothingCanBeSaidBeforeAdmission(t *testing.T) {
 	n, _ := found(t, room.Charter{}, lobby.Settings{Seats: 2})
-	bob := n.knock("bob", "nobody")
+	bob := n.ask("bob", "nobody")
 	n.run(5 * time.Second)
 	if !errors.Is(bob.Send(nil), room.ErrJoining) || !errors.Is(bob.Keep("k", nil), room.ErrJoining) || bob.Lobby() != nil {
 		t.Error("bob acts as a member")
@@ -59,7 +59,7 @@ func TestFullRoomAdmitsItsOwnPlayerAfterARestart(t *testing.T) {
 
 func TestTwoWhoRaceForTheLastSeatDoNotBothGetIt(t *testing.T) {
 	n, _ := found(t, room.Charter{}, lobby.Settings{Seats: 2})
-	bob, cat := n.knock("bob", "ann"), n.knock("cat", "ann")
+	bob, cat := n.ask("bob", "ann"), n.ask("cat", "ann")
 	if n.run(time.Second); bob.Seats()+cat.Seats() != 1 {
 		t.Errorf("bob has %d seats, and cat %d", bob.Seats(), cat.Seats())
 	}
@@ -68,7 +68,7 @@ func TestTwoWhoRaceForTheLastSeatDoNotBothGetIt(t *testing.T) {
 func TestSixtyFifthMemberIsRefusedUntilAnotherIsAway(t *testing.T) {
 	n, ann := found(t, room.Charter{Timeout: 500 * time.Millisecond}, lobby.Settings{Seats: 2})
 	for i := 1; i < ordering.MaxMembers; i++ {
-		n.knock(fmt.Sprint("watcher", i), "ann", watching)
+		n.ask(fmt.Sprint("watcher", i), "ann", watching)
 	}
 	n.until("the room is full", time.Second, func() bool { return n.nodes[ordering.MaxMembers-1].Status().ID != 0 })
 	n.refused(n.answer("late", "ann", watching), room.ErrFull, "64 members")
@@ -79,7 +79,7 @@ func TestSixtyFifthMemberIsRefusedUntilAnotherIsAway(t *testing.T) {
 	}
 }
 
-func TestLockedRoomAdmitsOnlyWithItsKeyWhichNeverTravelsInAKnock(t *testing.T) {
+func TestLockedRoomAdmitsOnlyWithItsKeyWhichNeverTravelsInARequest(t *testing.T) {
 	n, ann := found(t, room.Charter{Locked: true}, lobby.Settings{Seats: 4})
 	n.lose = func(p packet) bool {
 		if (p.from == "bob" || p.to == "eve") && bytes.Contains(p.data, roomKey) {
@@ -94,7 +94,7 @@ func TestLockedRoomAdmitsOnlyWithItsKeyWhichNeverTravelsInAKnock(t *testing.T) {
 	}
 }
 
-func TestAnothersKnockOpensNoLockedRoom(t *testing.T) {
+func TestAnothersRequestOpensNoLockedRoom(t *testing.T) {
 	n, ann := found(t, room.Charter{Locked: true}, lobby.Settings{Seats: 4})
 	n.garbled = true
 	n.lose = func(p packet) bool {
@@ -169,7 +169,7 @@ func TestLargeWelcomeArrivesDespiteLoss(t *testing.T) {
 	_, _ = random.Read(settings.Details)
 	n, _ := found(t, room.Charter{}, settings)
 	n.lose = func(packet) bool { return random.Uint64()%5 == 0 }
-	bob := n.knock("bob", "ann")
+	bob := n.ask("bob", "ann")
 	n.until("bob is admitted", 10*time.Second, func() bool { return bob.Lobby() != nil })
 	if !bytes.Equal(bob.Lobby().State().Settings.Details, settings.Details) {
 		t.Error("the settings differ")
@@ -188,10 +188,10 @@ func TestPacketForAnotherRoomIsIgnored(t *testing.T) {
 	}
 }
 
-func TestOneWhoKnocksAsManyIncarnationsKeepsNobodyElseWaiting(t *testing.T) {
+func TestOneWhoAsksAsManyIncarnationsKeepsNobodyElseWaiting(t *testing.T) {
 	n, _ := found(t, room.Charter{}, lobby.Settings{Seats: 2})
 	for range 2 * ordering.MaxMembers {
-		n.knock("eve", "ann", watching)
+		n.ask("eve", "ann", watching)
 		n.tick()
 	}
 	n.join("bob", "ann")
@@ -212,7 +212,7 @@ func TestRoomWhereStrangersKnockAdmitsNobodyWithoutItsKeyAtAnyMember(t *testing.
 func TestOneWhoGivesUpBeforeItsWelcomeHoldsNoSeat(t *testing.T) {
 	n, ann := found(t, room.Charter{Timeout: time.Minute}, lobby.Settings{Seats: 2})
 	n.lose = func(p packet) bool { return p.to == "bob" }
-	bob := n.knock("bob", "ann")
+	bob := n.ask("bob", "ann")
 	n.until("bob has a seat", time.Second, func() bool { return ann.Lobby().State().Seated() == 2 })
 	bob.GiveUpSeats()
 	n.tick()

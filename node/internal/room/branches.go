@@ -9,16 +9,16 @@ import (
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
-// Each branch's sequencer hails the members that it lacks. When two sequencers
-// hail each other, the one with the lower ID decides. The loser says so in its own
-// log, and each of its members knocks at the winner's doors while it plays on.
+// Each branch's sequencer sends a summary to the members that it lacks. When two
+// sequencers get each other's, the one with the lower ID decides. The loser concedes in
+// its own log, and each of its members asks to join the winner while it plays on.
 const (
-	hailEvery = 250 * time.Millisecond
-	// yieldFor is how long a decision stands. If the loser has not been admitted by
+	summaryEvery = 250 * time.Millisecond
+	// decisionLasts is how long a decision stands. If the loser has not been admitted by
 	// then, the branches meet afresh.
-	yieldFor = 5 * time.Second
-	// inTouch is the silence up to which a player counts for its branch.
-	inTouch = 600 * time.Millisecond
+	decisionLasts = 5 * time.Second
+	// maxSilence is the silence up to which a player counts for its branch.
+	maxSilence = 600 * time.Millisecond
 )
 
 // rival is a person who may lead another branch of the room.
@@ -31,8 +31,8 @@ type rival struct {
 	beaten       bool
 }
 
-// hail describes a branch to the sequencer of another.
-type hail struct {
+// summary describes a branch to the sequencer of another.
+type summary struct {
 	proof     []byte
 	view      ordering.View
 	players   int
@@ -42,7 +42,7 @@ type hail struct {
 	doors     []string
 }
 
-func (h *hail) encode() []byte {
+func (h *summary) encode() []byte {
 	var w wire.Writer
 	w.Bytes(h.proof)
 	h.view.Write(&w)
@@ -93,10 +93,10 @@ func (m *membership) lacks(person string) bool {
 	return !ok || member.Away
 }
 
-func (m *membership) describe() hail {
-	h := hail{view: m.log.Status().View, closed: m.now < max(m.yielded, m.drowsy) || m.knock != nil, doors: []string{m.config.Person}}
+func (m *membership) describe() summary {
+	h := summary{view: m.log.Status().View, closed: m.now < max(m.concededUntil, m.unsureUntil) || m.joining != nil, doors: []string{m.config.Person}}
 	for _, member := range m.log.Members() {
-		if member.Plays() && m.log.Silence(member.ID) < inTouch {
+		if member.Plays() && m.log.Silence(member.ID) < maxSilence {
 			if h.players++; member.ID != m.id {
 				h.doors = append(h.doors, member.Person)
 			}
@@ -110,7 +110,7 @@ func (m *membership) describe() hail {
 
 func (r *Room) reviewBranches() {
 	m := r.m
-	r.rivals = slices.DeleteFunc(r.rivals, func(v *rival) bool { return r.now-v.metAt > 2*yieldFor })
+	r.rivals = slices.DeleteFunc(r.rivals, func(v *rival) bool { return r.now-v.metAt > 2*decisionLasts })
 	m.noteWatchers()
 	if !m.leads() {
 		return
@@ -121,15 +121,15 @@ func (r *Room) reviewBranches() {
 		}
 	}
 	for _, v := range r.rivals {
-		if r.now-v.sentAt < hailEvery || !m.lacks(v.person) {
+		if r.now-v.sentAt < summaryEvery || !m.lacks(v.person) {
 			continue
 		}
 		h := m.describe()
-		if v.beaten && v.ours == h.view && r.now-v.decidedAt < yieldFor {
+		if v.beaten && v.ours == h.view && r.now-v.decidedAt < decisionLasts {
 			h.beaten = v.theirs
 		}
 		h.proof, v.sentAt = r.charter.proof(r.config.Person, v.person), r.now
-		r.post(m.id, sender{person: v.person}, hailSection, h.encode())
+		r.sendSection(m.id, sender{person: v.person}, summarySection, h.encode())
 	}
 }
 
@@ -140,13 +140,13 @@ func (m *membership) noteWatchers() {
 	if !me.Plays() {
 		m.watchers = nil
 	}
-	if !me.Plays() || !m.leads() || m.now < m.drowsy {
+	if !me.Plays() || !m.leads() || m.now < m.unsureUntil {
 		m.ledSince = m.now
 	}
 	for _, member := range m.log.Members() {
 		i := slices.Index(m.watchers, member.Person)
 		// Two who both began to play after a split must not each take the other for a watcher.
-		answered := !member.Away && m.now-m.log.Silence(member.ID) > m.ledSince+inTouch
+		answered := !member.Away && m.now-m.log.Silence(member.ID) > m.ledSince+maxSilence
 		switch {
 		case member.Player && i >= 0:
 			m.watchers = slices.Delete(m.watchers, i, i+1)
@@ -156,9 +156,9 @@ func (m *membership) noteWatchers() {
 	}
 }
 
-func (m *membership) takeHail(from sender, section []byte) error {
+func (m *membership) takeSummary(from sender, section []byte) error {
 	r := wire.NewReader(section)
-	theirs := hail{
+	theirs := summary{
 		proof: r.Bytes(proofSize), view: ordering.ReadView(r), players: r.Count(ordering.MaxPlayers),
 		confirmed: r.Count(1<<31 - 1), closed: r.Bool(), beaten: ordering.ReadView(r), doors: readDoors(r),
 	}
@@ -171,8 +171,8 @@ func (m *membership) takeHail(from sender, section []byte) error {
 		return nil
 	}
 	m.log.Meet(m.now, ordering.Peer{ID: from.id, Person: from.person})
-	if v.heardAt = m.now; m.knock != nil && m.log.Status().Lost {
-		m.vouch(theirs.doors)
+	if v.heardAt = m.now; m.joining != nil && m.log.Status().Lost {
+		m.trustDoors(theirs.doors)
 	}
 	ours := m.describe()
 	if slices.Contains(m.watchers, from.person) {
@@ -183,7 +183,7 @@ func (m *membership) takeHail(from sender, section []byte) error {
 		return nil
 	}
 	lost := theirs.beaten == ours.view
-	if decided := v.ours == ours.view && v.theirs == theirs.view && m.now-v.decidedAt < yieldFor; m.id < from.id && !decided && !lost {
+	if decided := v.ours == ours.view && v.theirs == theirs.view && m.now-v.decidedAt < decisionLasts; m.id < from.id && !decided && !lost {
 		lost = cmp.Or(theirs.players-ours.players, theirs.confirmed-ours.confirmed) > 0
 		v.ours, v.theirs, v.decidedAt, v.beaten, v.sentAt = ours.view, theirs.view, m.now, !lost, never
 	}
@@ -191,19 +191,19 @@ func (m *membership) takeHail(from sender, section []byte) error {
 		var w wire.Writer
 		ours.view.Write(&w)
 		writeDoors(&w, theirs.doors)
-		if m.sender(yieldTag)(w) == nil {
-			m.yielded = m.now + yieldFor
+		if m.sender(concedeTag)(w) == nil {
+			m.concededUntil = m.now + decisionLasts
 		}
 	}
 	return nil
 }
 
-// hearYield starts this member's move to the branch that has won.
-func (m *membership) hearYield(entry ordering.Entry) {
+// hearConcession starts this member's move to the branch that has won.
+func (m *membership) hearConcession(entry ordering.Entry) {
 	r := wire.NewReader(entry.Data)
 	view, doors := ordering.ReadView(r), readDoors(r)
 	if r.End() == nil && view == m.log.Status().View && view.Leader == entry.Member.ID && !m.leaving {
-		m.yielded = m.now + yieldFor
-		m.startKnocking(doors)
+		m.concededUntil = m.now + decisionLasts
+		m.startJoining(doors)
 	}
 }

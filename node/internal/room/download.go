@@ -11,21 +11,21 @@ import (
 )
 
 const (
-	// askEvery is the gap between requests for a parcel that nobody has answered,
+	// askEvery is the gap between requests for a transfer that nobody has answered,
 	// and pollAfter the gap after being told to ask again.
 	askEvery  = 150 * time.Millisecond
 	pollAfter = 20 * time.Millisecond
 	// queueing is how much longer than the quickest a chunk may take before the
 	// window shrinks. A transfer thus keeps the sender's uplink clear for its lane.
 	queueing = 30 * time.Millisecond
-	// chunkPatience is the least time before a chunk is asked for again.
-	chunkPatience = 250 * time.Millisecond
+	// chunkTimeout is the least time before a chunk is asked for again.
+	chunkTimeout = 250 * time.Millisecond
 )
 
-// download gets one parcel from one member.
+// download gets one transfer from one member.
 type download struct {
 	from   sender
-	nextAt time.Duration // of the next request for a new parcel
+	nextAt time.Duration // of the next request for a new transfer
 	// repliedAt is when the member last answered at all, and movedAt when it last
 	// gave something new.
 	repliedAt, movedAt time.Duration
@@ -35,13 +35,13 @@ type download struct {
 	chunks     [][]byte
 	have       int // chunks
 	next       int // the first chunk not asked for yet
-	flying     []flying
+	inFlight   []inFlight
 
 	window         float64
 	quickest, took time.Duration
 }
 
-type flying struct {
+type inFlight struct {
 	index int
 	at    time.Duration
 	again bool
@@ -61,22 +61,22 @@ func (d *download) wanted(now time.Duration) []int {
 		return []int{0}
 	}
 	var wanted []int
-	patience := max(3*d.took, chunkPatience)
-	for i := range d.flying {
-		if f := &d.flying[i]; now-f.at > patience && len(wanted) < 2 {
+	timeout := max(3*d.took, chunkTimeout)
+	for i := range d.inFlight {
+		if f := &d.inFlight[i]; now-f.at > timeout && len(wanted) < 2 {
 			f.at, f.again, wanted = now, true, append(wanted, f.index)
 		}
 	}
 	if len(wanted) > 0 {
-		d.window, d.took = max(d.window/2, 1), min(max(d.took, chunkPatience/3)*3/2, time.Second/2)
+		d.window, d.took = max(d.window/2, 1), min(max(d.took, chunkTimeout/3)*3/2, time.Second/2)
 	}
-	for ; d.next < len(d.chunks) && len(d.flying) < int(d.window); d.next++ {
-		d.flying, wanted = append(d.flying, flying{index: d.next, at: now}), append(wanted, d.next)
+	for ; d.next < len(d.chunks) && len(d.inFlight) < int(d.window); d.next++ {
+		d.inFlight, wanted = append(d.inFlight, inFlight{index: d.next, at: now}), append(wanted, d.next)
 	}
 	return wanted
 }
 
-// take takes in a reply from the member, and reports whether the parcel is whole.
+// take takes in a reply from the member, and reports whether the transfer is whole.
 func (d *download) take(now time.Duration, p *reply, limit int) (bool, error) {
 	d.repliedAt = now
 	switch {
@@ -111,18 +111,18 @@ func (d *download) take(now time.Duration, p *reply, limit int) (bool, error) {
 	}
 	d.chunks[p.index], d.movedAt = chunk, now
 	d.have++
-	d.land(now, p.index)
+	d.adjustWindow(now, p.index)
 	return d.have == len(d.chunks), nil
 }
 
-// land widens the window while chunks come as quickly as ever, and narrows it
+// adjustWindow widens the window while chunks come as quickly as ever, and narrows it
 // when they start to queue.
-func (d *download) land(now time.Duration, index int) {
-	i := slices.IndexFunc(d.flying, func(f flying) bool { return f.index == index })
+func (d *download) adjustWindow(now time.Duration, index int) {
+	i := slices.IndexFunc(d.inFlight, func(f inFlight) bool { return f.index == index })
 	if i < 0 {
 		return
 	}
-	if f := d.flying[i]; !f.again {
+	if f := d.inFlight[i]; !f.again {
 		took := now - f.at
 		if d.quickest == 0 || took < d.quickest {
 			d.quickest = max(took, 1)
@@ -133,7 +133,7 @@ func (d *download) land(now time.Duration, index int) {
 			d.window = max(d.window-0.5, 1)
 		}
 	}
-	d.flying = slices.Delete(d.flying, i, i+1)
+	d.inFlight = slices.Delete(d.inFlight, i, i+1)
 }
 
 func (d *download) data() []byte { return bytes.Join(d.chunks, nil) }

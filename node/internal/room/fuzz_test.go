@@ -18,13 +18,13 @@ var budget = testfuzz.Budget{Fixed: 16 << 20, PerByte: 1024}
 const busyTicks = 24
 
 // busyRoom returns a locked room that is playing, and about to pass every kind of
-// section: dan knocks and needs a state, and ann hails a stranger.
+// section: dan asks to join and needs a state, and ann sends a stranger her summary.
 func busyRoom(t testing.TB) *network {
 	n, ann := found(t, room.Charter{Locked: true}, lobby.Settings{Seats: 4, Options: withRollback})
 	n.join("bob", "ann", withKey(roomKey))
 	n.must(ann.Lobby().Start(1, nil))
 	n.run(250 * time.Millisecond)
-	n.knock("dan", "bob", withKey(roomKey))
+	n.ask("dan", "bob", withKey(roomKey))
 	ann.AddDoors([]string{"eve"})
 	n.lose = func(p packet) bool { return p.from == "dan" && p.to == "ann" } // so bob forwards
 	return n

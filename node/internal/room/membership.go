@@ -18,7 +18,7 @@ const (
 	lobbyTag byte = iota + 1
 	runTag
 	gameTag
-	yieldTag
+	concedeTag
 )
 
 // MaxMessage is the size of a game's largest message, in bytes.
@@ -42,11 +42,11 @@ type membership struct {
 	left      bool
 	scratch   []byte
 
-	guests  []guest
-	parcels []*parcel
-	serial  uint64 // of the last parcel
-	fetch   *stateFetch
-	yielded time.Duration // until when this branch has given way to another
+	guests        []guest
+	transfers     []*transfer
+	serial        uint64 // of the last transfer
+	fetch         *stateFetch
+	concededUntil time.Duration // until when this branch has given way to another
 
 	watchers []string      // persons last seen watching while this member played and led
 	ledSince time.Duration // when it last did not do both
@@ -126,7 +126,7 @@ func (r *Room) enter(id ordering.ID, welcome []byte) (err error) {
 		r.charter = charter
 		defer func() {
 			if err != nil {
-				r.charter = before // the next knock needs its key
+				r.charter = before // the next request to join needs its key
 			}
 		}()
 	}
@@ -198,8 +198,8 @@ func (m *membership) hear(entry ordering.Entry) {
 		m.streams.Hear(m.now, entry)
 	case tag == gameTag && m.config.Hear != nil:
 		m.config.Hear(entry)
-	case tag == yieldTag:
-		m.hearYield(entry)
+	case tag == concedeTag:
+		m.hearConcession(entry)
 	}
 }
 
@@ -244,12 +244,12 @@ func (m *membership) tick() {
 		}
 	}
 	m.lobby.Tick(m.now)
-	m.followPlace()
+	m.followRole()
 	m.log.Tick(m.now)
 }
 
-// followPlace makes this member's role in the log what the lobby has given it.
-func (m *membership) followPlace() {
+// followRole makes this member's role in the log what the lobby has given it.
+func (m *membership) followRole() {
 	me, _ := m.member(m.id)
 	// A node that may claim no seat stays a watcher in the log, and so out of the majority.
 	wanted := m.SeatsToClaim() > 0 || m.paths.barred && m.Seats() > 0 && m.holdsSeat(m.config.Person)

@@ -98,8 +98,8 @@ func found(t testing.TB, charter room.Charter, settings lobby.Settings) (n *netw
 	return n, ann
 }
 
-// knock starts a node that asks at a door, in place of any earlier one of its person.
-func (n *network) knock(person, door string, options ...option) *node {
+// ask starts a node that asks at a door, in place of any earlier one of its person.
+func (n *network) ask(person, door string, options ...option) *node {
 	c, config := n.add(person)
 	var key []byte
 	for _, option := range options {
@@ -109,15 +109,15 @@ func (n *network) knock(person, door string, options ...option) *node {
 	return c
 }
 
-// answer knocks, and waits to be admitted or refused.
+// answer asks, and waits to be admitted or refused.
 func (n *network) answer(person, door string, options ...option) *node {
 	n.Helper()
-	c := n.knock(person, door, options...)
+	c := n.ask(person, door, options...)
 	n.until(person+" has an answer", 2*time.Second, func() bool { return c.Status().ID != 0 || c.Status().Closed })
 	return c
 }
 
-// join knocks, and waits until the node has its role.
+// join asks, and waits until the node has its role.
 func (n *network) join(person, door string, options ...option) *node {
 	n.Helper()
 	c := n.answer(person, door, options...)

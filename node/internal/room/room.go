@@ -8,13 +8,13 @@
 //
 // # Packets
 //
-// A packet is the room's ID, a header, and a letter:
+// A packet is the room's ID, a header, and a payload:
 //
-//	header: flags, [whom the sender hears], [the person to forward it to, or that it is from]
-//	letter: the sender's incarnation, the low bytes of the receiver's, sections
+//	header:  flags, [whom the sender hears], [the person to forward it to, or that it is from]
+//	payload: the sender's incarnation, the low bytes of the receiver's, sections
 //
 // Each section is a kind and its bytes: a message of the log, a lane packet with
-// its view, a request for part of a parcel or the reply, or a hail between branches.
+// its view, a request for part of a transfer or the reply, or a branch's summary.
 package room
 
 import (
@@ -70,15 +70,15 @@ type Room struct {
 	leaving bool
 	err     error
 
-	m       *membership // nil until admitted
-	lastID  ordering.ID
-	knock   *knock
-	kept    []keptMessage // own, to be said again after being admitted afresh
-	routes  routes
-	paths   limitedPaths
-	rivals  []*rival
-	drowsy  time.Duration // until when this node, having been stopped, cannot tell who is with it
-	buffers struct{ letter, lane, log, packet []byte }
+	m           *membership // nil until admitted
+	lastID      ordering.ID
+	joining     *joining
+	kept        []keptMessage // own, to be said again after being admitted afresh
+	routes      routes
+	paths       limitedPaths
+	rivals      []*rival
+	unsureUntil time.Duration // after being suspended, this node cannot tell who is present until then
+	buffers     struct{ payload, lane, log, packet []byte }
 }
 
 // Found makes a new room, whose host and only member is this node.
@@ -89,11 +89,11 @@ func Found(now time.Duration, config Config, charter Charter, settings lobby.Set
 	return r
 }
 
-// Join knocks at a room's doors, which are some of its members. key is needed
-// only if the room is locked.
+// Join asks to join a room by its doors, which are some of its members. key is
+// needed only if the room is locked.
 func Join(now time.Duration, config Config, id uint64, key []byte, doors []string) *Room {
 	r := &Room{config: config, charter: Charter{ID: id, Key: key}, now: now, lastID: config.ID - 1}
-	r.startKnocking(doors)
+	r.startJoining(doors)
 	return r
 }
 
@@ -179,7 +179,7 @@ func (r *Room) PlayOn() {
 
 // Leave starts to leave politely. Keep the room running until it has closed, or
 // for as long as that is worth waiting for.
-func (r *Room) Leave() { r.leaving, r.knock = true, nil }
+func (r *Room) Leave() { r.leaving, r.joining = true, nil }
 
 // Flush looks at the room's timers and sends all that is due. It returns when it
 // should be called again, if nothing happens before.
@@ -194,9 +194,9 @@ func (r *Room) Flush(now time.Duration) time.Duration {
 		r.reviewBranches()
 		next = min(next, m.exchange())
 		m.fetchState()
-		m.dropParcels()
+		m.dropTransfers()
 	}
-	r.reviewKnock()
+	r.reviewJoining()
 	r.routes.forget(r.now)
 	r.reviewStatus()
 	return next
@@ -205,8 +205,8 @@ func (r *Room) Flush(now time.Duration) time.Duration {
 // setClock notes a gap in this node's own running. The log forgives everybody's
 // silence after one, and packets that queued meanwhile look like signs of life.
 func (r *Room) setClock(now time.Duration) {
-	if now-r.now > inTouch {
-		r.drowsy = now + 2*inTouch
+	if now-r.now > maxSilence {
+		r.unsureUntil = now + 2*maxSilence
 	}
 	r.now = max(r.now, now)
 }
@@ -215,7 +215,7 @@ func (r *Room) reviewStatus() {
 	s := Status{Rejoined: r.status.Rejoined, Closed: r.leaving, Obstacle: r.paths.obstacle}
 	if m := r.m; m != nil {
 		log := m.log.Status()
-		s.ID, s.Settled, s.Rejoining, s.Closed = m.id, log.Settled, r.knock != nil, log.Left
+		s.ID, s.Settled, s.Rejoining, s.Closed = m.id, log.Settled, r.joining != nil, log.Left
 		s.Waiting = log.Waiting || r.charter.Unanimous && m.streams != nil && m.streams.Stalled()
 		if s.Sequencer = r.status.Sequencer; log.Settled {
 			if leader, ok := m.member(log.View.Leader); ok {

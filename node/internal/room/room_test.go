@@ -120,7 +120,7 @@ func TestPersonWithNoSeatWatchesAndALatecomerTakesTheEmptyOne(t *testing.T) {
 	}
 }
 
-func TestRematchSeatsAWatcherInAPlayersPlace(t *testing.T) {
+func TestRematchSeatsAWatcherInsteadOfAPlayer(t *testing.T) {
 	n, ann, _, _ := playing(t, room.Charter{}, withRollback)
 	n.join("wes", "ann", watching)
 	n.must(ann.Lobby().Arrange([]string{"wes", "cat", "ann"}))

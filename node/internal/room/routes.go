@@ -30,7 +30,7 @@ const (
 const (
 	hearsYou  byte = 1 << iota // the sender hears the receiver directly
 	hasList                    // whom else it does
-	forwardTo                  // a person, for whom the letter is
+	forwardTo                  // a person, for whom the payload is
 	sentBy                     // a person, from whom it is
 )
 
@@ -51,7 +51,7 @@ type route struct {
 
 func (p *route) up(now time.Duration) bool { return now-p.mutualAt < downAfter }
 
-// reaches reports whether a letter for to can be handed to p. A list that is not
+// reaches reports whether a payload for to can be handed to p. A list that is not
 // repeated was an earlier process's.
 func (p *route) reaches(now time.Duration, to *route) bool {
 	return p.up(now) && now-p.hearsAt < 4*listEvery && slices.Contains(p.hears, to.handle)
@@ -114,27 +114,27 @@ func (r *Room) Via(person string) string {
 	return ""
 }
 
-// route sends a letter to a person by the best path.
-func (r *Room) route(person string, letter []byte) {
-	r.buffers.letter = letter
+// route sends a payload to a person by the best path.
+func (r *Room) route(person string, payload []byte) {
+	r.buffers.payload = payload
 	to := r.routes.get(r.now, person)
 	via := r.routes.forwarder(r.now, to)
 	if via == nil {
-		r.transmit(to, 0, "", letter)
+		r.transmit(to, 0, "", payload)
 		return
 	}
-	r.transmit(via, forwardTo, person, letter)
+	r.transmit(via, forwardTo, person, payload)
 	if r.now-to.sentAt >= probeEvery {
-		// A copy of the letter gets an answer, which an empty probe may not.
-		if len(letter) > datagram {
-			letter = nil
+		// A copy of the payload gets an answer, which an empty probe may not.
+		if len(payload) > datagram {
+			payload = nil
 		}
-		r.transmit(to, 0, "", letter)
+		r.transmit(to, 0, "", payload)
 	}
 }
 
 // transmit sends one packet straight to a person.
-func (r *Room) transmit(p *route, flags byte, person string, letter []byte) {
+func (r *Room) transmit(p *route, flags byte, person string, payload []byte) {
 	if r.now-p.heardAt < downAfter {
 		flags |= hearsYou
 	}
@@ -150,7 +150,7 @@ func (r *Room) transmit(p *route, flags byte, person string, letter []byte) {
 	if person != "" {
 		w.Bytes([]byte(person))
 	}
-	w = append(w, letter...)
+	w = append(w, payload...)
 	r.buffers.packet = w
 	p.sentAt, p.usedAt = r.now, r.now
 	if !slices.Contains(r.paths.avoided, p.person) {
@@ -200,7 +200,7 @@ func (r *Room) Receive(now time.Duration, from string, packet []byte) error {
 	if flags&(forwardTo|sentBy) != 0 {
 		other = reader.Bytes(maxPerson)
 	}
-	letter := reader.Rest()
+	payload := reader.Rest()
 	if err := reader.Err(); err != nil {
 		return err
 	}
@@ -209,18 +209,18 @@ func (r *Room) Receive(now time.Duration, from string, packet []byte) error {
 		r.noteRoute(r.routes.get(r.now, from), flags, member, list)
 	}
 	switch {
-	case len(letter) == 0:
+	case len(payload) == 0:
 	case flags&(forwardTo|sentBy) == 0:
-		return r.open(from, letter)
+		return r.readPayload(from, payload)
 	case !member || string(other) == r.config.Person:
 	case flags&forwardTo != 0:
 		if to := r.routes.find(string(other)); to != nil && r.now-to.heardAt < forgetAfter {
-			r.transmit(to, sentBy, from, letter)
+			r.transmit(to, sentBy, from, payload)
 		}
 	default:
 		origin := r.routes.get(r.now, string(other))
 		origin.via, origin.viaAt = from, r.now
-		return r.open(origin.person, letter)
+		return r.readPayload(origin.person, payload)
 	}
 	return nil
 }

@@ -15,17 +15,17 @@ const (
 	// without a chunk.
 	donorSilent = 2 * time.Second
 	donorStuck  = 4 * time.Second
-	// strandedAfter is how long every other member must say that it has no state
+	// abandonAfter is how long every other member must say that it has no state
 	// before the run is abandoned.
-	strandedAfter = 3 * time.Second
-	deniedRest    = 100 * time.Millisecond
+	abandonAfter   = 3 * time.Second
+	askDeniedAfter = 100 * time.Millisecond
 )
 
 // stateFetch is this member's search for a state of the run.
 type stateFetch struct {
 	*download
-	tried  []attempt
-	hopeAt time.Duration // when somebody last might have had one
+	tried      []attempt
+	possibleAt time.Duration // when somebody last might have had one
 
 	state *lockstep.SaveState // whole, and waiting for our log to reach its step
 	view  ordering.View       // in which it was given
@@ -69,11 +69,11 @@ func (m *membership) fetchState() {
 		return
 	}
 	if m.fetch == nil {
-		m.fetch = &stateFetch{hopeAt: m.now}
+		m.fetch = &stateFetch{possibleAt: m.now}
 	}
 	f, status := m.fetch, m.log.Status()
 	if me, _ := m.member(m.id); !status.Settled || me.Away {
-		f.hopeAt, f.state = m.now, nil
+		f.possibleAt, f.state = m.now, nil
 		return
 	}
 	// Only within one view is the donor's log sure to be ours.
@@ -95,7 +95,7 @@ func (m *membership) fetchState() {
 	}
 	if chunks := f.wanted(m.now); len(chunks) > 0 {
 		q := request{serial: f.serial, chunks: chunks, view: status.View, run: m.run, from: from}
-		m.post(m.id, f.from, requestSection, q.encode())
+		m.sendSection(m.id, f.from, requestSection, q.encode())
 	}
 }
 
@@ -122,17 +122,17 @@ func (m *membership) chooseDonor(prefer []ordering.ID) {
 		}
 		last := f.attempt(member.ID)
 		if !last.denied {
-			f.hopeAt = m.now
+			f.possibleAt = m.now
 		}
 		if best.ID == 0 || cmp.Or(cmp.Compare(last.at, f.attempt(best.ID).at), unlikely(member)-unlikely(best)) < 0 {
 			best = member
 		}
 	}
-	if m.now-f.hopeAt > strandedAfter && m.lobby.Abandon() == nil {
-		f.hopeAt = m.now
+	if m.now-f.possibleAt > abandonAfter && m.lobby.Abandon() == nil {
+		f.possibleAt = m.now
 		m.streams.NobodyHasState()
 	}
-	if f.download == nil && best.ID != 0 && m.now-f.attempt(best.ID).at >= deniedRest {
+	if f.download == nil && best.ID != 0 && m.now-f.attempt(best.ID).at >= askDeniedAfter {
 		f.download = newDownload(m.now, sender{best.Person, best.ID})
 	}
 }
@@ -151,7 +151,7 @@ func (m *membership) takeState(from sender, p *reply) error {
 		m.Leave()
 		return nil
 	}
-	f.hopeAt = m.now
+	f.possibleAt = m.now
 	whole, err := f.take(m.now, p, MaxState)
 	if whole {
 		f.state, f.view, f.donor = &lockstep.SaveState{Step: f.step, Data: f.data()}, p.view, from.id

@@ -26,7 +26,7 @@ func TestGameThatRefusesEveryStateEndsWithItsError(t *testing.T) {
 			c.Leave()
 		}
 		n.run(3 * time.Second)
-		dan := n.knock("dan", "ann")
+		dan := n.ask("dan", "ann")
 		dan.padding = 1
 		n.until("dan gives up", 3*time.Second, func() bool { return dan.err != nil })
 		if !strings.Contains(dan.err.Error(), "another player's state: not a state") {
@@ -39,7 +39,7 @@ func TestStateOverTheLimitIsRefusedAndThePlayersGoOn(t *testing.T) {
 	n, ann, bob, cat := playing(t, room.Charter{}, lockstep.Options{Lane: true})
 	ann.padding = room.MaxState - 7
 	n.run(3 * time.Second)
-	dan := n.knock("dan", "ann")
+	dan := n.ask("dan", "ann")
 	n.until("dan is out", 3*time.Second, func() bool { return dan.Status().Closed })
 	n.refused(dan, nil, "128 MiB")
 	n.inStep(ann, bob, cat)

@@ -37,7 +37,7 @@ func TestASideThatIsOnlyWaitingJoinsTheSideThatPlays(t *testing.T) {
 	n[3].SayPlayOn()
 	s.playing(time.Second, n[2], n[3])
 	played := n[2].member.at
-	s.Mend()
+	s.RestorePaths()
 	s.playing(4*time.Second, n[2], n[3], n[0], n[1])
 	s.expect(played.onePath(n[0].member.at), "the side that played gave way")
 }
@@ -48,7 +48,7 @@ func TestTheBranchWithMorePlayersWins(t *testing.T) {
 	s.Run(timeout + time.Second)
 	s.must(n[1].Room().Streams().Pause(true)) // so that it has fewer steps
 	s.Run(2 * time.Second)
-	s.Mend()
+	s.RestorePaths()
 	s.expectWinners(n[1], n[2])
 }
 
@@ -59,7 +59,7 @@ func TestOfEqualBranchesThatWithMoreConfirmedStepsWins(t *testing.T) {
 		s.Run(timeout + time.Second)
 		s.must(n[1-i].Room().Streams().Pause(true))
 		s.Run(time.Second)
-		s.Mend()
+		s.RestorePaths()
 		s.expectWinners(n[i])
 	}
 }
@@ -68,7 +68,7 @@ func TestOfBranchesEqualInBothThatWithTheLowerIDWins(t *testing.T) {
 	s, n := meet(t, Setup{PlayOn: true}, 2, 0)
 	s.Split(n[0])
 	s.Run(timeout + time.Second)
-	s.Mend()
+	s.RestorePaths()
 	s.expect(n[0].Room().Status().ID < n[1].Room().Status().ID, "A was to have the lower ID")
 	s.expectWinners(n[0])
 }
@@ -77,11 +77,11 @@ func TestALoserKeepsItsOwnBranchUntilItIsAdmittedAndIsTold(t *testing.T) {
 	s, n := play(t, Setup{Run: rollback, PlayOn: true}, 3, 0)
 	s.Split(n[2])
 	s.Run(timeout + time.Second)
-	s.Mend()
+	s.RestorePaths()
 	s.within(time.Second, "C is told", func() bool { return n[2].Room().Status().Rejoining })
 	s.Split(n[2])
 	s.expectSpeed(10*time.Second, n...)
-	s.Mend()
+	s.RestorePaths()
 	s.expectWinners(n[0], n[1])
 }
 
@@ -89,7 +89,7 @@ func TestWhereNoStateMayBeLoadedBranchesStayApartUntilTheRunEnds(t *testing.T) {
 	s, n := play(t, Setup{Run: lockstep.Options{Lane: true, NoStates: true}, PlayOn: true}, 3, 0)
 	s.Split(n[2])
 	s.Run(timeout + lobby.HostAway + time.Second)
-	s.Mend()
+	s.RestorePaths()
 	joined := listen(n[0], ordering.Joined)
 	s.expectSpeed(10*time.Second, n...)
 	s.expect(len(*joined) == 0, "the branches met")
@@ -111,7 +111,7 @@ func TestWaitingPlayersDoNotGiveWayToAWatcher(t *testing.T) {
 	s.Run(time.Second)
 	n[2].Path(n[0]).Cut, n[0].Path(n[2]).Cut = false, false
 	s.Run(time.Second)
-	s.Mend()
+	s.RestorePaths()
 	s.playing(2*time.Second, n[:2]...)
 	s.expect(len(n[0].dropsSeen()) == 0, "a seat was dropped")
 }
@@ -123,6 +123,6 @@ func TestTheBranchOfSomebodyWhoWasRemovedLoses(t *testing.T) {
 	n[1].removed = true
 	s.must(n[0].Room().Lobby().Remove("B"))
 	s.Run(time.Second)
-	s.Mend()
+	s.RestorePaths()
 	s.within(3*time.Second, "C comes over, and B is out", func() bool { return n[0].sees() == " A C" && !n[1].Alive() })
 }

@@ -52,19 +52,19 @@ type Game struct {
 	start   *lobby.Start
 	rules   *runRules
 	loop    *lockstep.Loop
-	ballast []byte
+	padding []byte
 
-	ran       map[int]outcome // by step, until confirmed
-	steppedAt time.Duration
-	newest    int // steps that it has run
-	sampled   int // steps for which it has been asked for inputs
-	confirmed int
-	startedAt int // the step from which it last got in step
-	flawAt    int // the step at which it goes wrong, or -1
-	flaw      uint64
-	spoiled   bool // it goes wrong at every step from flawAt on, whatever state it loads
-	steps     int  // that it plays, or zero
-	repairs   int  // in a row, since it was spoiled
+	ran         map[int]outcome // by step, until confirmed
+	steppedAt   time.Duration
+	newest      int // steps that it has run
+	sampled     int // steps for which it has been asked for inputs
+	confirmed   int
+	startedAt   int // the step from which it last got in step
+	flawAt      int // the step at which it goes wrong, or -1
+	flaw        uint64
+	alwaysWrong bool // it goes wrong at every step from flawAt on, whatever state it loads
+	steps       int  // that it plays, or zero
+	repairs     int  // in a row, since CorruptAlways
 }
 
 // outcome is a digest of a step's inputs, and the state after it.
@@ -78,8 +78,8 @@ func (p *process) newGame(start *lobby.Start) *Game {
 	if start.Settings.Options.FromHost {
 		g.State.Chain += uint64(p.node.index) // as if each had a save of its own
 	}
-	if g.ballast = make([]byte, p.w.setup.StateSize); len(g.ballast) > 0 {
-		_, _ = rand.NewChaCha8([32]byte{}).Read(g.ballast) // never fails
+	if g.padding = make([]byte, p.w.setup.StateSize); len(g.padding) > 0 {
+		_, _ = rand.NewChaCha8([32]byte{}).Read(g.padding) // never fails
 	}
 	g.loop = lockstep.NewLoop(lockstep.Game{
 		Sample: g.sample, Step: g.step, Save: g.save, Restore: g.restore, Fingerprint: g.fingerprint,
@@ -94,11 +94,11 @@ func (g *Game) Corrupt() {
 	g.flawAt, g.flaw, g.rules.flawed = g.newest, g.p.w.rand.Uint64(), true
 }
 
-// Spoil makes every new step of the game go wrong, as another BIOS would.
-func (g *Game) Spoil() {
+// CorruptAlways makes every new step of the game go wrong, as another BIOS would.
+func (g *Game) CorruptAlways() {
 	g.Corrupt()
 	g.p.w.tell("and at every later step")
-	g.spoiled = true
+	g.alwaysWrong = true
 }
 
 // Told returns the events of one kind that the game has been told.
@@ -123,11 +123,11 @@ func (g *Game) advance(s *lockstep.Streams) time.Duration {
 	return g.Progress.Next
 }
 
-// dawdle sometimes lets time pass inside one of the game's functions, while the
-// room runs on as it does when a node lets go of its lock there.
-func (g *Game) dawdle() {
+// takeTime sometimes lets time pass inside one of the game's functions, while the
+// room runs on as it does when a node releases its lock there.
+func (g *Game) takeTime() {
 	w := g.p.w
-	if w.nested || !w.chance(g.p.node.Dawdle) {
+	if w.nested || !w.chance(g.p.node.SlowCalls) {
 		return
 	}
 	d := w.upTo(30 * time.Millisecond)
@@ -148,7 +148,7 @@ func pressed(node, local byte, step int) [3]byte {
 }
 
 func (g *Game) sample(step, local int) []byte {
-	g.dawdle()
+	g.takeTime()
 	g.sampled = step + 1
 	input := pressed(byte(g.p.node.index), byte(local), step)
 	return input[:]
@@ -165,11 +165,11 @@ func digest(inputs [][]byte) (sum uint64) {
 
 func (g *Game) step(step lockstep.Step) error {
 	g.checkStep(step)
-	g.dawdle()
+	g.takeTime()
 	inputs := digest(step.Inputs)
 	g.State.Step++
 	g.State.Chain = (g.State.Chain^g.State.Chain>>29)*0x9e3779b97f4a7c15 + inputs
-	if step.Number == g.flawAt || g.spoiled && step.Number > g.flawAt {
+	if step.Number == g.flawAt || g.alwaysWrong && step.Number > g.flawAt {
 		g.State.Flaw += g.flaw
 	}
 	g.ran[step.Number] = outcome{inputs, g.State}
@@ -184,16 +184,16 @@ func (g *Game) step(step lockstep.Step) error {
 }
 
 func (g *Game) save(buf []byte) ([]byte, error) {
-	g.dawdle()
+	g.takeTime()
 	for _, n := range [...]uint64{g.State.Step, g.State.Chain, g.State.Flaw} {
 		buf = binary.LittleEndian.AppendUint64(buf, n)
 	}
-	return append(buf, g.ballast...), nil
+	return append(buf, g.padding...), nil
 }
 
 func (g *Game) restore(saved []byte) error {
-	g.dawdle()
-	if len(saved) < stateSize || !slices.Equal(saved[stateSize:], g.ballast) {
+	g.takeTime()
+	if len(saved) < stateSize || !slices.Equal(saved[stateSize:], g.padding) {
 		return errors.New("a state was damaged on its way")
 	}
 	g.State = ReadState(saved)
@@ -201,12 +201,12 @@ func (g *Game) restore(saved []byte) error {
 }
 
 func (g *Game) fingerprint() (uint64, error) {
-	g.dawdle()
+	g.takeTime()
 	return g.State.Chain ^ g.State.Flaw, nil
 }
 
 func (g *Game) confirm(step lockstep.Step) {
-	g.dawdle()
+	g.takeTime()
 	g.checkConfirmed(step)
 }
 
@@ -217,10 +217,10 @@ func (g *Game) notify(e lockstep.Event) {
 	g.checkEvent(e)
 	if g.Events = append(g.Events, e); e.Kind == lockstep.Started {
 		g.newest, g.confirmed, g.startedAt = e.Step, e.Step, e.Step
-		if e.State != nil && !g.spoiled {
+		if e.State != nil && !g.alwaysWrong {
 			g.flawAt = -1
 		}
 		clear(g.ran)
 	}
-	g.dawdle()
+	g.takeTime()
 }

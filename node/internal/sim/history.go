@@ -8,11 +8,11 @@ import (
 
 // Everything that anybody has heard forms a tree, whose paths are the logs.
 
-// limb is a stretch of that tree: the entries that follow a place.
-type limb struct {
-	after   place
+// segment is a stretch of that tree: the entries that follow a position.
+type segment struct {
+	after   position
 	entries []heard
-	forks   []*limb
+	forks   []*segment
 }
 
 // heard is an entry as its first hearer heard it.
@@ -21,56 +21,56 @@ type heard struct {
 	*facts
 }
 
-// place is the end of one log.
-type place struct {
-	limb *limb
-	seq  uint64
+// position is the end of one log.
+type position struct {
+	segment *segment
+	seq     uint64
 }
 
-// back returns the place in p's log that has a seq, which must not be past p.
-func (p place) back(seq uint64) place {
-	for p.limb.after.limb != nil && seq <= p.limb.after.seq {
-		p = p.limb.after
+// back returns the position in p's log that has a seq, which must not be past p.
+func (p position) back(seq uint64) position {
+	for p.segment.after.segment != nil && seq <= p.segment.after.seq {
+		p = p.segment.after
 	}
-	return place{p.limb, seq}
+	return position{p.segment, seq}
 }
 
 // last returns the entry that ends at p. The root's first stands for the founding.
-func (p place) last() *heard {
-	if p.limb.after.limb == nil {
-		return &p.limb.entries[p.seq]
+func (p position) last() *heard {
+	if p.segment.after.segment == nil {
+		return &p.segment.entries[p.seq]
 	}
-	return &p.limb.entries[p.seq-p.limb.after.seq-1]
+	return &p.segment.entries[p.seq-p.segment.after.seq-1]
 }
 
 // onePath reports whether one of two logs is a prefix of the other.
-func (p place) onePath(q place) bool {
+func (p position) onePath(q position) bool {
 	seq := min(p.seq, q.seq)
 	return p.back(seq) == q.back(seq)
 }
 
-// successors returns the places one entry past p.
-func (p place) successors(buf []place) []place {
-	if p.last() != &p.limb.entries[len(p.limb.entries)-1] {
-		buf = append(buf, place{p.limb, p.seq + 1})
+// successors returns the positions one entry past p.
+func (p position) successors(buf []position) []position {
+	if p.last() != &p.segment.entries[len(p.segment.entries)-1] {
+		buf = append(buf, position{p.segment, p.seq + 1})
 	}
-	for _, fork := range p.limb.forks {
+	for _, fork := range p.segment.forks {
 		if fork.after == p {
-			buf = append(buf, place{fork, p.seq + 1})
+			buf = append(buf, position{fork, p.seq + 1})
 		}
 	}
 	return buf
 }
 
 // grow adds an entry after p.
-func (p place) grow(h heard) place {
-	l := p.limb
+func (p position) grow(h heard) position {
+	l := p.segment
 	if p.last() != &l.entries[len(l.entries)-1] {
-		l = &limb{after: p}
-		p.limb.forks = append(p.limb.forks, l)
+		l = &segment{after: p}
+		p.segment.forks = append(p.segment.forks, l)
 	}
 	l.entries = append(l.entries, h)
-	return place{l, p.seq + 1}
+	return position{l, p.seq + 1}
 }
 
 func sameMember(a, b ordering.Member) bool {

@@ -35,14 +35,14 @@ type incarnation struct {
 	p    *process
 	id   ordering.ID
 	log  *ordering.Log
-	at   place
+	at   position
 	said uint64 // numbered messages
 	known
 }
 
-func (*logRules) found(log *ordering.Log) place {
+func (*logRules) found(log *ordering.Log) position {
 	first := &facts{members: slices.Clone(log.Members()), sequencer: log.Members()[0].ID, said: map[ordering.ID]uint64{}}
-	return place{limb: &limb{entries: []heard{{facts: first}}}}
+	return position{segment: &segment{entries: []heard{{facts: first}}}}
 }
 
 // ForbidForks makes it a broken rule if any entry that anybody heard is ever lost,
@@ -52,15 +52,15 @@ func (w *World) ForbidForks() { w.log.whole = true }
 // Forks counts the times that two members heard different entries after the same log.
 func (w *World) Forks() int { return w.log.forks }
 
-func (p *process) place() place {
+func (p *process) position() position {
 	if p.member == nil {
-		return place{}
+		return position{}
 	}
 	return p.member.at
 }
 
 // admitted checks that a latecomer has been given the members and what they kept.
-func (p *process) admitted(at place) {
+func (p *process) admitted(at position) {
 	m := &incarnation{p: p, log: p.room.Log(), at: at}
 	for _, member := range m.log.Members() {
 		if member.Person == p.node.person {
@@ -130,7 +130,7 @@ func (p *process) trace(self ordering.ID, e ordering.Entry) {
 		w.failf("log rule 1: %s heard entry %d after %d", p.node, e.Seq, m.at.seq)
 		return
 	}
-	var buf [4]place
+	var buf [4]position
 	rivals := m.at.successors(buf[:0])
 	for _, next := range rivals {
 		if h := next.last(); sameEntry(h.entry, e) && (e.Kind == ordering.Message || slices.EqualFunc(h.members, m.log.Members(), sameMember)) {
@@ -232,5 +232,5 @@ func (w *World) node(person string) *Node { return w.Nodes[[]rune(person)[0]-'A'
 
 // replaced reports whether the room may have been told that an incarnation is over.
 func (n *Node) replaced(id ordering.ID) bool {
-	return n.member == nil || n.member.id != id || n.knocked || n.removed
+	return n.member == nil || n.member.id != id || n.rejoining || n.removed
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
 )
 
-// Path is the weather from one node to another.
+// Path is how packets fare from one node to another.
 type Path struct {
 	// A packet takes Delay, and up to Jitter more, so packets overtake each other.
 	Delay, Jitter time.Duration
@@ -36,7 +36,7 @@ type packet struct {
 	from, to *Node
 	data     []byte
 	// author is where in the log its first sender stood, before any forwarding.
-	author place
+	author position
 }
 
 func (p *packet) happen() { p.to.arrive(p) }
@@ -64,8 +64,8 @@ func (w *World) Split(side ...*Node) {
 	}
 }
 
-// Mend gives every path the weather that it began with.
-func (w *World) Mend() {
+// RestorePaths gives every path the conditions that it began with.
+func (w *World) RestorePaths() {
 	w.tell("the network is mended")
 	for _, n := range w.Nodes {
 		for i := range n.paths {
@@ -104,19 +104,19 @@ func (p *process) send(person string, data []byte) {
 		}
 		leaves += 2 * path.Delay
 	}
-	author := p.place()
-	const ending = 10 // a letter is at least so long, and a forwarder leaves it as it is
+	author := p.position()
+	const ending = 10 // a payload is at least so long, and a forwarder leaves it as it is
 	if in := p.reading; in != nil && len(data) > ending && bytes.HasSuffix(in.data, data[len(data)-ending:]) {
 		author = in.author
 	}
 	arrives := leaves + path.Delay + w.upTo(path.Jitter)
-	w.agenda.add(arrives, w.newPacket(n, w.Nodes[i], data, author))
+	w.eventQueue.add(arrives, w.newPacket(n, w.Nodes[i], data, author))
 	if w.chance(path.Echo) {
-		w.agenda.add(arrives+w.upTo(w.upTo(maxEcho)), w.newPacket(n, w.Nodes[i], data, author))
+		w.eventQueue.add(arrives+w.upTo(w.upTo(maxEcho)), w.newPacket(n, w.Nodes[i], data, author))
 	}
 }
 
-func (w *World) newPacket(from, to *Node, data []byte, author place) *packet {
+func (w *World) newPacket(from, to *Node, data []byte, author position) *packet {
 	if len(w.spare) == 0 {
 		w.spare = append(w.spare, &packet{})
 	}
@@ -126,7 +126,7 @@ func (w *World) newPacket(from, to *Node, data []byte, author place) *packet {
 	return p
 }
 
-// recycle spoils a packet's bytes, which shows up whoever has kept them.
+// recycle clears a packet's bytes, which shows up whoever has kept them.
 func (w *World) recycle(p *packet) {
 	clear(p.data)
 	w.spare = append(w.spare, p)

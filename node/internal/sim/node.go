@@ -31,8 +31,8 @@ type Node struct {
 	Drift float64
 	// Uplink, if not zero, is how many bytes it can send in a second.
 	Uplink int
-	// Dawdle is the share of its game's calls during which time passes.
-	Dawdle float64
+	// SlowCalls is the share of its game's calls during which time passes.
+	SlowCalls float64
 	// Steps, if not zero, is how long its game is. It leaves when the game is over.
 	Steps int
 	// Hear, if set, is called for each entry that it hears.
@@ -64,7 +64,7 @@ type process struct {
 
 	dead, stopped, leaving bool
 	hung, advancing        bool // its game
-	knocked                bool // it has asked to be admitted afresh
+	rejoining              bool // it has asked to be admitted afresh
 	waiting                []*packet
 }
 
@@ -102,7 +102,7 @@ func (n *Node) Found() {
 	p.flush()
 }
 
-// Join starts the node's program, in place of any that runs. It knocks at the
+// Join starts the node's program, in place of any that runs. It asks at the
 // doors given, and later at those that adverts name.
 func (n *Node) Join(doors ...*Node) { n.join(n.w.now, doors) }
 
@@ -130,7 +130,7 @@ func (n *Node) launch(wallClock time.Duration) (*process, room.Config) {
 	}
 }
 
-// Kill ends the node's process without a word.
+// Kill ends the node's process without telling the room.
 func (n *Node) Kill() {
 	n.w.tell("%s is killed", n)
 	n.dead = true
@@ -252,7 +252,7 @@ func (p *process) flush() {
 	if status.Closed && !p.leaving && !p.mayBeRefused() {
 		p.w.failf("%s was put out of the room: %w", p.node, p.room.Err())
 	}
-	p.knocked = p.knocked || status.Rejoining
+	p.rejoining = p.rejoining || status.Rejoining
 	if p.dead = status.Closed; p.member != nil {
 		p.member.watchStreams()
 	}

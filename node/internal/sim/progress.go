@@ -47,9 +47,9 @@ func (n *Node) seats() (held int) {
 // Heal ends every fault, and makes it a broken rule unless all who are left come
 // to play one game in one branch.
 func (w *World) Heal() {
-	w.Mend()
+	w.RestorePaths()
 	for _, n := range w.Nodes {
-		n.Dawdle = 0
+		n.SlowCalls = 0
 		n.Stop(false)
 		n.Hang(false)
 	}
@@ -61,7 +61,7 @@ func (w *World) Heal() {
 	)
 	const glance = 100 * time.Millisecond
 	limit := recovery
-	if slices.ContainsFunc(w.Nodes, func(n *Node) bool { return n.game != nil && n.game.spoiled }) {
+	if slices.ContainsFunc(w.Nodes, func(n *Node) bool { return n.game != nil && n.game.alwaysWrong }) {
 		limit *= 3 // its repairs must fail first, however slowly the run goes
 	}
 	for end := w.now + limit; w.err == nil; w.Run(glance) {

@@ -50,7 +50,7 @@ func TestAPairTalksDirectlyAgainOnceItCan(t *testing.T) {
 	s, n := play(t, Setup{Run: lane}, 3, 0)
 	n[1].Cut(n[2])
 	s.Run(5 * time.Second)
-	s.Mend()
+	s.RestorePaths()
 	s.within(500*ms, "they talk directly", func() bool { return n[1].Room().Via("C") == "" && n[2].Room().Via("B") == "" })
 }
 
@@ -99,7 +99,7 @@ func TestAPairOnALimitedRelayWithNoThirdIsAnObstacle(t *testing.T) {
 	*n[0].Path(n[1]) = Path{Cut: true} // as between two circuits
 	s.Run(1200 * ms)
 	s.expect(obstacle() != room.Obstacle{}, "a cut circuit counts as a better path")
-	s.Mend()
+	s.RestorePaths()
 	limit(n[0], n[1], true)
 	s.within(10*time.Second, "it has lasted", func() bool { return obstacle().Lasting })
 	limit(n[0], n[1], false)

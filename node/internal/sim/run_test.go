@@ -114,7 +114,7 @@ func TestWhoeverIsOutOfStepFetchesAStateCatchesUpAndAsksForTheSeat(t *testing.T)
 		"ran steps that the others did not": func(s script, n []*Node) {
 			n[2].Path(n[0]).Cut, n[2].Path(n[1]).Cut = true, true
 			s.Run(timeout + time.Second)
-			s.Mend()
+			s.RestorePaths()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

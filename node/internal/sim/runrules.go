@@ -26,7 +26,7 @@ type runRules struct {
 // confirmation is how a step was confirmed, and in which log.
 type confirmation struct {
 	outcome
-	at place
+	at position
 }
 
 func (w *World) rulesOf(start *lobby.Start) *runRules {
@@ -136,7 +136,7 @@ func (g *Game) checkConfirmed(step lockstep.Step) {
 
 func (g *Game) checkEvent(e lockstep.Event) {
 	w, n, options := g.p.w, g.p.node, g.start.Settings.Options
-	if g.spoiled && e.Kind == lockstep.Repaired && e.Seat < 0 {
+	if g.alwaysWrong && e.Kind == lockstep.Repaired && e.Seat < 0 {
 		g.repairs++
 	}
 	switch {

@@ -155,7 +155,7 @@ func (w *World) playOut() {
 }
 
 // failOnce has one node fail, amid chatter. Then no entry that anybody heard may
-// be lost, and nobody else may lose a place or a seat.
+// be lost, and nobody else may stop being a player or lose a seat.
 func (w *World) failOnce() {
 	w.streamsHold = true // to lose one would be a second failure
 	w.ForbidForks()
@@ -189,9 +189,9 @@ func (w *World) storm() {
 	w.rand.Shuffle(len(happenings), func(i, j int) { happenings[i], happenings[j] = happenings[j], happenings[i] })
 	force := oneOf(w.rand, 1, 1, 2, 4)
 	happenings = append(happenings[:1+force+w.rand.IntN(6+force)], (*World).say)
-	dawdle := oneOf(w.rand, 0, 0, 0.01, 0.05)
+	takeTime := oneOf(w.rand, 0, 0, 0.01, 0.05)
 	for _, n := range w.Nodes {
-		n.Dawdle = dawdle
+		n.SlowCalls = takeTime
 	}
 	w.open()
 	length := 2*time.Second + w.upTo(3*w.setup.Timeout)
@@ -262,8 +262,8 @@ func (w *World) hang(n *Node) {
 	w.After(w.outage(), func() { n.Hang(false) })
 }
 
-// spoil gives the paths that match other weather, for a while.
-func (w *World) spoil(what string, weather Path, match func(from, to *Node) bool) {
+// degrade gives the paths that match other conditions, for a while.
+func (w *World) degrade(what string, weather Path, match func(from, to *Node) bool) {
 	d := w.outage()
 	w.tell("%s for %v", what, d)
 	for _, from := range w.Nodes {
@@ -277,7 +277,7 @@ func (w *World) spoil(what string, weather Path, match func(from, to *Node) bool
 }
 
 func (w *World) partition(side ...*Node) {
-	w.spoil(fmt.Sprint(side, " are cut off"), Path{Cut: true}, func(from, to *Node) bool {
+	w.degrade(fmt.Sprint(side, " are cut off"), Path{Cut: true}, func(from, to *Node) bool {
 		return slices.Contains(side, from) != slices.Contains(side, to)
 	})
 }
@@ -288,14 +288,14 @@ func (w *World) split(*Node) { w.partition(w.those(func(*Node) bool { return w.c
 
 func (w *World) cutPair(n *Node) {
 	other := oneOf(w.rand, w.Nodes...)
-	w.spoil(fmt.Sprint(n, " and ", other, " are cut apart"), Path{Cut: true}, func(from, to *Node) bool {
+	w.degrade(fmt.Sprint(n, " and ", other, " are cut apart"), Path{Cut: true}, func(from, to *Node) bool {
 		return from == n && to == other || from == other && to == n
 	})
 }
 
 func (w *World) cutOneWay(n *Node) {
 	deaf, others := w.chance(0.5), w.those(func(*Node) bool { return w.chance(0.8) })
-	w.spoil(fmt.Sprint(n, " is cut from ", others, " one way; deaf: ", deaf), Path{Cut: true}, func(from, to *Node) bool {
+	w.degrade(fmt.Sprint(n, " is cut from ", others, " one way; deaf: ", deaf), Path{Cut: true}, func(from, to *Node) bool {
 		return deaf && to == n && slices.Contains(others, from) || !deaf && from == n && slices.Contains(others, to)
 	})
 }
@@ -303,7 +303,7 @@ func (w *World) cutOneWay(n *Node) {
 func (w *World) squall(n *Node) {
 	weather := Path{Delay: w.upTo(300 * ms), Jitter: w.upTo(600 * ms), Loss: w.rand.Float64() * 0.8, Echo: w.rand.Float64() * 0.3}
 	everywhere := w.chance(0.5)
-	w.spoil(fmt.Sprintf("%+v around %s; everywhere: %t", weather, n, everywhere), weather, func(from, to *Node) bool {
+	w.degrade(fmt.Sprintf("%+v around %s; everywhere: %t", weather, n, everywhere), weather, func(from, to *Node) bool {
 		return everywhere || from == n || to == n
 	})
 }
@@ -392,7 +392,7 @@ func (w *World) corrupt(n *Node) {
 
 func (w *World) corruptForGood(n *Node) {
 	if n.game != nil && n.game.flawAt < 0 {
-		n.game.Spoil()
+		n.game.CorruptAlways()
 	}
 }
 

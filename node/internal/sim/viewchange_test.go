@@ -44,7 +44,7 @@ func TestEntriesAndLaneInputsFromAnotherViewAreIgnored(t *testing.T) {
 	s.Split(b)
 	s.ledBy(timeout, b, b)
 	heard, inputs := listen(c, ordering.Message), c.reaches(1)
-	s.Mend()
+	s.RestorePaths()
 	s.must(b.Say("", 0))
 	s.Run(500 * ms)
 	s.expect(a.view() == c.view() && c.sees() == " A B C", "the others were to be waiting for B still")
@@ -71,7 +71,7 @@ func TestAPlayerThatAnswersAndTakesNoEntriesIsLeftOutUntilItDoes(t *testing.T) {
 		s.within(30*time.Second, "the log moves", n[0].hasHeardItself)
 	}
 	s.expectRoom(n[0], "A B C(away)")
-	s.Mend()
+	s.RestorePaths()
 	s.within(20*time.Second, "C is back", func() bool { return n[2].sees() == " A B C" && n[2].view() == n[0].view() })
 }
 
@@ -88,7 +88,7 @@ func TestAPlayerThatSpeaksFromAnotherViewIsSilent(t *testing.T) {
 	s.start()
 	s.Split(b)
 	s.ledBy(timeout, b, b)
-	s.Mend()
+	s.RestorePaths()
 	s.within(1500*ms, "B is left out", func() bool { return a.sees() == " A B(away) C" })
 }
 
@@ -111,7 +111,7 @@ func TestInvitationsFromAPlayerThatIsAwayAreIgnored(t *testing.T) {
 	s.Run(2 * timeout)
 	s.expect(n[1].Room().Status().Waiting, "B was to be inviting")
 	view := n[0].view()
-	s.Mend()
+	s.RestorePaths()
 	s.Run(timeout)
 	s.expect(all(n, func(n *Node) bool { return n.view() == view }), "the view changed")
 	s.expectRoom(n[1], "A B C")
@@ -132,7 +132,7 @@ func TestTheSequencerStartsAChangeWhenAPlayerSaysThatItHasStopped(t *testing.T) 
 	before := a.view()
 	s.Split(b)
 	s.within(timeout, "B stops", unsettled(b))
-	s.Mend()
+	s.RestorePaths()
 	s.ledBy(600*ms, a, a, b, c)
 	s.expect(a.view() != before, "B took up a view that it had stopped following")
 	s.expectRoom(a, "A B C")
@@ -160,7 +160,7 @@ func TestAReportedSeatIsKeptIfItsInputWasInTheLog(t *testing.T) {
 	n[0].Path(n[1]).Cut = true // B alone misses a batch that is slow to be sent again
 	s.must(n[0].Say("", 250<<10))
 	s.Run(50 * ms)
-	s.Mend()
+	s.RestorePaths()
 	s.Run(timeout + 500*ms)
 	s.playing(5*time.Second, n...)
 	s.expect(len(*views) > 0 && len(n[0].dropsSeen()) == 0, "%d views dropped seats at %v", len(*views), n[0].dropsSeen())
@@ -229,7 +229,7 @@ func TestTheLeaderInvitesUntilAnswered(t *testing.T) {
 	s.Split(n[3])
 	s.Run(500 * ms)
 	s.expect(!n[1].Room().Status().Settled, "B was to be inviting")
-	s.Mend()
+	s.RestorePaths()
 	s.ledBy(400*ms, n[1], n[1:]...)
 	s.expectRoom(n[1], "A(away) B C D")
 }
@@ -241,7 +241,7 @@ func TestOfTwoLeadersOnlyTheHigherViewBegins(t *testing.T) {
 	n[0].Kill()
 	s.Split(n[1], n[4])
 	s.within(2*timeout, "B and C both lead", func() bool { return n[1].Room().Status().Waiting && n[2].Room().Status().Waiting })
-	s.Mend()
+	s.RestorePaths()
 	s.Run(2 * timeout)
 	s.expect(len(*views) == 1, "%d views began", len(*views))
 	s.ledBy(0, s.node(n[4].Room().Status().Sequencer), n[1:]...)
@@ -318,7 +318,7 @@ func TestTheLogOfANewerViewOutranksALongerOne(t *testing.T) {
 	}
 	s.ledBy(timeout+500*ms, n[1], n[1:]...)
 	begun := n[1].member.at
-	s.Mend()
+	s.RestorePaths()
 	s.within(time.Second, "A's messages are heard", n[0].hasHeardItself)
 	s.expect(len(*heard) == 100 && (*heard)[0].Seq > begun.seq && begun.onePath(n[0].member.at), "A kept its own log")
 }
@@ -370,7 +370,7 @@ func TestAnOutageBetweenTwoFriendsIsOnlyAPause(t *testing.T) {
 		s.ForbidForks()
 		s.Split(n[1])
 		s.Run(10 * time.Second)
-		s.Mend()
+		s.RestorePaths()
 		s.playing(time.Second, n[:2]...)
 		for _, n := range n[:2] {
 			s.expect(len(n.dropsSeen()) == 0 && len(n.Game().Told(lockstep.Started)) == 1, "%s saw a drop, or loaded a state", n)
@@ -404,7 +404,7 @@ func TestAPlayerThatWasLeftOutHearsWhatItMissed(t *testing.T) {
 	s.Run(timeout + time.Second)
 	s.must(n[0].Say("", 0))
 	s.Run(time.Second)
-	s.Mend()
+	s.RestorePaths()
 	s.playing(3*time.Second, n...)
 	s.expect(len(*heard) == 1 && n[2].Room().Status().Rejoined == 0, "it did not hear what it missed")
 	s.expect(len(n[2].Game().Told(lockstep.Started)) == 1, "it loaded a state")
@@ -422,7 +422,7 @@ func TestAWaitingPlayerJoinsASequencerThatItNeverMet(t *testing.T) {
 	n[1].Leave()
 	s.ledBy(time.Second, late, late)
 	s.Run(time.Second)
-	s.Mend()
+	s.RestorePaths()
 	s.ledBy(2*time.Second, late, late, n[2])
 	s.expect(n[2].Room().Status().Rejoined == 1, "it was not admitted afresh")
 }
@@ -433,7 +433,7 @@ func TestAPlayerThatHeardWhatTheRoomDidNotIsALatecomer(t *testing.T) {
 	s.must(n[0].Say("", 0))
 	s.Run(timeout + time.Second)
 	s.expect(n[0].hasHeardItself(), "A and B were to hear an entry of their own")
-	s.Mend()
+	s.RestorePaths()
 	s.playing(4*time.Second, n[2], n[0], n[1], n[3], n[4])
 	s.expect(n[0].Room().Status().Rejoined == 1 && n[1].Room().Status().Rejoined == 1, "they were not admitted afresh")
 }
@@ -446,13 +446,13 @@ func TestAMemberThatComesBackAsTheLastOtherLeavesCarriesOn(t *testing.T) {
 	n[0].Leave()
 	s.ledBy(time.Second, n[1], n[1])
 	s.Run(time.Second)
-	s.Mend()
+	s.RestorePaths()
 	s.Run(300 * ms) // a beat of B's waits for C
 	n[1].Path(n[2]).Cut = true
 	s.Run(50 * ms)
 	n[2].Stop(false)
 	s.Run(50 * ms)
-	s.Mend()
+	s.RestorePaths()
 	n[1].Leave()
 	s.within(time.Second, "C hears it all at once", func() bool { return n[2].sees() == " C(watches)(away)" })
 	s.ledBy(2*timeout, n[2], n[2])

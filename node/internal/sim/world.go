@@ -30,7 +30,7 @@ type Setup struct {
 	Unanimous bool
 	// PlayOn is what [Node.PlayOn] starts as.
 	PlayOn bool
-	// Path is the weather between any two nodes, each way, until it is changed.
+	// Path is how packets fare between any two nodes, each way, until it is changed.
 	Path Path
 	// Steps is what [Node.Steps] starts as.
 	Steps int
@@ -45,12 +45,12 @@ type World struct {
 	// Nodes are in the order in which they were added.
 	Nodes []*Node
 
-	setup  Setup
-	rand   *rand.Rand
-	now    time.Duration
-	agenda agenda
-	nested bool // time is passing inside some game's function
-	err    error
+	setup      Setup
+	rand       *rand.Rand
+	now        time.Duration
+	eventQueue eventQueue
+	nested     bool // time is passing inside some game's function
+	err        error
 
 	calm bool // the schedule's faults are over
 	// streamsHold makes loss only delay a large packet, as it does while no connection breaks.
@@ -75,13 +75,13 @@ func (w *World) Now() time.Duration { return w.now }
 func (w *World) Err() error { return w.err }
 
 // After calls f once d has passed.
-func (w *World) After(d time.Duration, f func()) { w.agenda.add(w.now+d, call(f)) }
+func (w *World) After(d time.Duration, f func()) { w.eventQueue.add(w.now+d, call(f)) }
 
 // Run lets d pass.
 func (w *World) Run(d time.Duration) {
 	end := w.now + d
-	for w.err == nil && w.agenda.due(end) {
-		next := w.agenda.take()
+	for w.err == nil && w.eventQueue.due(end) {
+		next := w.eventQueue.take()
 		w.now = max(w.now, next.at)
 		next.happen()
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
-func TestFreePlaceGoesToWhoeverHasWaitedLongest(t *testing.T) {
+func TestFreeSeatGoesToWhoeverHasWaitedLongest(t *testing.T) {
 	p := newParty(t, 2, "ann", "bob", "cat", "dan")
 	p.expect("players", p.state().Players, "[ann bob]")
 	p.leave("bob")
@@ -26,7 +26,7 @@ func TestSeveralPlayersOnOneMachineSitTogetherOrNotAtAll(t *testing.T) {
 	p.expect("seated", p.state().Seated(), "4")
 }
 
-func TestAskingForMorePlacesTakesNobodyElses(t *testing.T) {
+func TestAskingForMoreSeatsTakesNobodyElses(t *testing.T) {
 	p, ann, _, _ := trio(t)
 	p.deliver(ann.Play(2))
 	p.expect("players", p.state().Players, "[ann bob cat]")
@@ -34,7 +34,7 @@ func TestAskingForMorePlacesTakesNobodyElses(t *testing.T) {
 	p.expect("players", p.state().Players, "[bob cat]")
 }
 
-func TestPlayerAwayKeepsItsPlaceUntilSomebodyPresentNeedsIt(t *testing.T) {
+func TestPlayerAwayKeepsItsSeatUntilSomebodyPresentNeedsIt(t *testing.T) {
 	p, _, _, _ := trio(t)
 	p.away("bob")
 	p.join("dan", 1)

@@ -17,27 +17,27 @@ func (s *state) fits(players []string) bool {
 	return seats <= s.Settings.Seats && len(players) <= ordering.MaxPlayers
 }
 
-// place gives places to those who want one, by standing. A player that is away
-// keeps its own until somebody present needs it.
-func (s *state) place() {
+// choosePlayers makes players of those who want to play, in the order in which they joined.
+// A player that is away stays one until somebody present needs its seats.
+func (s *state) choosePlayers() {
 	s.Players = slices.DeleteFunc(s.Players, func(person string) bool {
 		m := s.find(person)
 		return m == nil || m.Locals == 0
 	})
-	s.squeeze()
+	s.dropExtraPlayers()
 	for i := range s.Members {
 		s.Members[i].Player = slices.Contains(s.Players, s.Members[i].Person)
 	}
 	for i := range s.Members {
 		if m := &s.Members[i]; !m.Player && !m.Away && m.Locals > 0 && s.HasRoom(m.Person, m.Locals) {
 			m.Player, s.Players = true, append(s.Players, m.Person)
-			s.squeeze()
+			s.dropExtraPlayers()
 		}
 	}
 }
 
-// squeeze takes places away until the rest fit: from those away first, then from the last.
-func (s *state) squeeze() {
+// dropExtraPlayers makes watchers of players until the rest fit: those away first, then the last.
+func (s *state) dropExtraPlayers() {
 	for !s.fits(s.Players) {
 		i := slices.IndexFunc(s.Players, func(person string) bool { return s.find(person).Away })
 		if i < 0 {
@@ -81,27 +81,27 @@ func (s *state) seats() []string {
 	return seats[:s.Settings.Seats]
 }
 
-// heir returns who should be host in place of the present one: the member of longest
-// standing that may succeed it, else "". The idle come after all others.
-func (s *state) heir() string {
-	heir := ""
+// nextHost returns who should be host in place of the present one: the earliest member
+// that may take over, else "". The idle come after all others.
+func (s *state) nextHost() string {
+	nextHost := ""
 	for i := range s.Members {
 		m := &s.Members[i]
-		if m.Away || m.Person == s.Host || !s.maySucceed(m) {
+		if m.Away || m.Person == s.Host || !s.mayTakeOver(m) {
 			continue
 		}
 		if !m.Idle {
 			return m.Person
 		}
-		heir = cmp.Or(heir, m.Person)
+		nextHost = cmp.Or(nextHost, m.Person)
 	}
-	return heir
+	return nextHost
 }
 
-// maySucceed reports whether m may take over from an absent host. A watcher may only
+// mayTakeOver reports whether m may take over from an absent host. A watcher may only
 // in a room with no players, since a host can remove them and end their game. An idle
 // member may only if the host is out of reach; otherwise the role would go round for ever.
-func (s *state) maySucceed(m *lobby.Member) bool {
+func (s *state) mayTakeOver(m *lobby.Member) bool {
 	host := s.find(s.Host)
 	return (m.Player || len(s.Players) == 0) && (!m.Idle || host == nil || host.Away)
 }

@@ -1,6 +1,6 @@
 package ordering
 
-// This file says whose word counts. Anybody may watch a room without a password, so
+// This file says who is believed. Anybody may watch a room without a password, so
 // what a watcher says of itself or of others is checked against this member's own log.
 
 func (l *Log) mayPlay(m *Member) bool {
@@ -22,15 +22,15 @@ func (l *Log) mayLead(p *peer) bool {
 	return m != nil && (m.Player || p.said.flags.has(isPlayer) && l.mayPlay(m))
 }
 
-// placeIsKnown reports whether every player has heard that m may play. Otherwise they
+// allKnowMayPlay reports whether every player has heard that m may play. Otherwise they
 // would not believe it, if it were left as the only one with the newest entries.
-func (l *Log) placeIsKnown(m *Member) bool {
+func (l *Log) allKnowMayPlay(m *Member) bool {
 	p := l.peer(m.ID)
 	if p == nil {
 		return true // it is this member
 	}
-	if p.placedAt == 0 {
-		p.placedAt = l.heard
+	if p.mayPlayAt == 0 {
+		p.mayPlayAt = l.heard
 	}
-	return l.heldByAll() >= p.placedAt
+	return l.heldByAll() >= p.mayPlayAt
 }

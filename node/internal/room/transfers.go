@@ -11,7 +11,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
-// A parcel is a welcome or a state. Whoever wants one asks for it a chunk at a
+// A transfer is a welcome or a state. Whoever wants one asks for it a chunk at a
 // time. Each chunk is compressed by itself, so no one call costs the sender much.
 const (
 	// MaxState is the size of the largest state that is sent or accepted, in bytes.
@@ -21,12 +21,12 @@ const (
 	// maxWindow is how many chunks may be on their way at once.
 	maxWindow = 32
 
-	parcelIdle = 10 * time.Second
+	transferIdle = 10 * time.Second
 	// maxStates is how many different states a member holds for others at once.
 	maxStates = 3
 )
 
-type parcel struct {
+type transfer struct {
 	serial uint64
 	data   []byte
 	usedAt time.Duration
@@ -36,16 +36,16 @@ type parcel struct {
 	run   int
 }
 
-// request asks for chunks of a parcel. With no serial it asks for a new one.
+// request asks for chunks of a transfer. With no serial it asks for a new one.
 type request struct {
 	serial uint64
 	chunks []int
 
-	knock bool // for a welcome, with these
-	app   string
-	info  []byte
-	proof []byte
-	again bool // it has been a member, and would rather watch than be refused
+	joining bool // for a welcome, with these
+	app     string
+	info    []byte
+	proof   []byte
+	again   bool // it has been a member, and would rather watch than be refused
 
 	view ordering.View // or for a state, with these
 	run  int
@@ -59,7 +59,7 @@ func (q *request) encode() []byte {
 	for _, index := range q.chunks {
 		w.Count(index)
 	}
-	if w.Bool(q.knock); q.knock {
+	if w.Bool(q.joining); q.joining {
 		w.Text(q.app)
 		w.Bytes(q.info)
 		w.Bytes(q.proof)
@@ -78,7 +78,7 @@ func parseRequest(section []byte) (request, error) {
 	for range r.Count(maxWindow) {
 		q.chunks = append(q.chunks, r.Count(MaxState/chunkSize))
 	}
-	if q.knock = r.Bool(); q.knock {
+	if q.joining = r.Bool(); q.joining {
 		q.app, q.info, q.proof, q.again = r.Text(maxSecret), r.Bytes(ordering.MaxInfo), r.Bytes(proofSize), r.Bool()
 	} else {
 		q.view, q.run, q.from = ordering.ReadView(r), r.Count(1<<30), r.Count(1<<31-1)
@@ -90,9 +90,9 @@ type outcome byte
 
 const (
 	chunkFollows outcome = iota
-	askAgain             // there will be a parcel soon
+	askAgain             // there will be a transfer soon
 	haveNone             // there will not
-	isGone               // the parcel asked for is no more
+	isGone               // the transfer asked for is no more
 	refusedFull          // number: the seats, or 0 if it is the members that are too many
 	refusedLocked
 	refusedRemoved
@@ -103,9 +103,9 @@ const (
 
 // reply answers a request with one chunk, or says why not.
 type reply struct {
-	knock   bool
+	joining bool
 	outcome outcome
-	number  uint64 // with a chunk, the parcel's serial
+	number  uint64 // with a chunk, the transfer's serial
 	view    ordering.View
 	run     int
 	step    int
@@ -116,7 +116,7 @@ type reply struct {
 
 func (p *reply) encode() []byte {
 	var w wire.Writer
-	w.Bool(p.knock)
+	w.Bool(p.joining)
 	w.Byte(byte(p.outcome))
 	w.Uint(p.number)
 	p.view.Write(&w)
@@ -130,7 +130,7 @@ func (p *reply) encode() []byte {
 func parseReply(section []byte) (reply, error) {
 	r := wire.NewReader(section)
 	p := reply{
-		knock: r.Bool(), outcome: outcome(r.Byte()), number: r.Uint(), view: ordering.ReadView(r),
+		joining: r.Bool(), outcome: outcome(r.Byte()), number: r.Uint(), view: ordering.ReadView(r),
 		run: r.Count(1 << 30), step: r.Count(1<<31 - 1), size: r.Count(MaxState), index: r.Count(MaxState / chunkSize),
 		data: r.Bytes(2 * chunkSize),
 	}
@@ -144,40 +144,40 @@ func (m *membership) takeRequest(from sender, section []byte) error {
 	if err != nil {
 		return err
 	}
-	answer := reply{knock: q.knock, view: q.view, run: q.run}
-	var p *parcel
+	answer := reply{joining: q.joining, view: q.view, run: q.run}
+	var p *transfer
 	switch {
-	case !q.knock && (!m.inView(from, q.view) || m.streams == nil || q.run != m.run):
+	case !q.joining && (!m.inView(from, q.view) || m.streams == nil || q.run != m.run):
 		return nil
 	case q.serial != 0:
-		p, answer.outcome = m.findParcel(func(p *parcel) bool { return p.serial == q.serial }), isGone
+		p, answer.outcome = m.findTransfer(func(p *transfer) bool { return p.serial == q.serial }), isGone
 		if guest, _ := m.member(from.id); p != nil && !p.suits(&q, from, guest.Person) {
 			return nil
 		}
-	case q.knock:
+	case q.joining:
 		var heard bool
-		if p, heard = m.takeKnock(from, &q, &answer); !heard {
+		if p, heard = m.takeJoinRequest(from, &q, &answer); !heard {
 			return nil
 		}
 	default:
-		p, answer.outcome = m.stateParcel(q.from)
+		p, answer.outcome = m.stateTransfer(q.from)
 	}
 	if p == nil {
-		m.post(m.id, from, replySection, answer.encode())
+		m.sendSection(m.id, from, replySection, answer.encode())
 		return nil
 	}
 	m.sendChunks(from, p, q.chunks, answer)
 	return nil
 }
 
-func (p *parcel) suits(q *request, from sender, person string) bool {
-	if q.knock {
+func (p *transfer) suits(q *request, from sender, person string) bool {
+	if q.joining {
 		return p.guest == from.id && person == from.person
 	}
 	return p.state != nil && p.run == q.run
 }
 
-func (m *membership) sendChunks(to sender, p *parcel, chunks []int, answer reply) {
+func (m *membership) sendChunks(to sender, p *transfer, chunks []int, answer reply) {
 	p.usedAt = m.now
 	answer.outcome, answer.number, answer.size = chunkFollows, p.serial, len(p.data)
 	if p.state != nil {
@@ -187,31 +187,31 @@ func (m *membership) sendChunks(to sender, p *parcel, chunks []int, answer reply
 		if index < chunkCount(len(p.data)) {
 			chunk := p.data[index*chunkSize : min((index+1)*chunkSize, len(p.data))]
 			answer.index, answer.data = index, snappy.Encode(answer.data[:cap(answer.data)], chunk)
-			m.post(m.id, to, replySection, answer.encode())
+			m.sendSection(m.id, to, replySection, answer.encode())
 		}
 	}
 }
 
-func (m *membership) findParcel(match func(*parcel) bool) *parcel {
-	if i := slices.IndexFunc(m.parcels, match); i >= 0 {
-		return m.parcels[i]
+func (m *membership) findTransfer(match func(*transfer) bool) *transfer {
+	if i := slices.IndexFunc(m.transfers, match); i >= 0 {
+		return m.transfers[i]
 	}
 	return nil
 }
 
-func (m *membership) addParcel(p *parcel) *parcel {
+func (m *membership) addTransfer(p *transfer) *transfer {
 	m.serial++
 	p.serial, p.usedAt = m.serial, m.now
-	m.parcels = append(m.parcels, p)
+	m.transfers = append(m.transfers, p)
 	return p
 }
 
-func (m *membership) dropParcels() {
-	m.parcels = slices.DeleteFunc(m.parcels, func(p *parcel) bool { return m.now-p.usedAt > parcelIdle })
+func (m *membership) dropTransfers() {
+	m.transfers = slices.DeleteFunc(m.transfers, func(p *transfer) bool { return m.now-p.usedAt > transferIdle })
 }
 
-// stateParcel returns this member's state for another, or else what to tell it.
-func (m *membership) stateParcel(from int) (*parcel, outcome) {
+// stateTransfer returns this member's state for another, or else what to tell it.
+func (m *membership) stateTransfer(from int) (*transfer, outcome) {
 	state, coming := m.streams.ShareState(from)
 	switch {
 	case state == nil && coming:
@@ -221,12 +221,12 @@ func (m *membership) stateParcel(from int) (*parcel, outcome) {
 	case len(state.Data) > MaxState:
 		return nil, tooLarge
 	}
-	if p := m.findParcel(func(p *parcel) bool { return p.state == state }); p != nil {
+	if p := m.findTransfer(func(p *transfer) bool { return p.state == state }); p != nil {
 		return p, chunkFollows
 	}
 	held := 0
-	m.parcels = slices.DeleteFunc(m.parcels, func(p *parcel) bool {
-		spare := p.state != nil && m.now-p.usedAt > parcelIdle/4
+	m.transfers = slices.DeleteFunc(m.transfers, func(p *transfer) bool {
+		spare := p.state != nil && m.now-p.usedAt > transferIdle/4
 		if p.state != nil && !spare {
 			held++
 		}
@@ -235,7 +235,7 @@ func (m *membership) stateParcel(from int) (*parcel, outcome) {
 	if held >= maxStates {
 		return nil, askAgain
 	}
-	return m.addParcel(&parcel{data: state.Data, state: state, run: m.run}), chunkFollows
+	return m.addTransfer(&transfer{data: state.Data, state: state, run: m.run}), chunkFollows
 }
 
 func (r *Room) takeReply(from sender, to uint16, section []byte) error {
@@ -243,9 +243,9 @@ func (r *Room) takeReply(from sender, to uint16, section []byte) error {
 	switch {
 	case err != nil:
 		return err
-	case p.knock && r.knock != nil && to == uint16(r.knock.id):
+	case p.joining && r.joining != nil && to == uint16(r.joining.id):
 		return r.takeWelcome(from, &p)
-	case !p.knock && r.m != nil && to == uint16(r.m.id):
+	case !p.joining && r.m != nil && to == uint16(r.m.id):
 		return r.m.takeState(from, &p)
 	}
 	return nil

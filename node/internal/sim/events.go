@@ -9,28 +9,28 @@ type call func()
 
 func (f call) happen() { f() }
 
-type appointment struct {
+type scheduled struct {
 	at    time.Duration
 	order uint64 // keeps events of one instant in the order of their making
 	event
 }
 
-func (a *appointment) before(b *appointment) bool {
+func (a *scheduled) before(b *scheduled) bool {
 	return a.at < b.at || a.at == b.at && a.order < b.order
 }
 
-// agenda is a heap of appointments. It is written out because container/heap
+// eventQueue is a heap of scheduled events. It is written out because container/heap
 // would allocate for every packet.
-type agenda struct {
-	heap []appointment
+type eventQueue struct {
+	heap []scheduled
 	made uint64
 }
 
-func (q *agenda) due(by time.Duration) bool { return len(q.heap) > 0 && q.heap[0].at <= by }
+func (q *eventQueue) due(by time.Duration) bool { return len(q.heap) > 0 && q.heap[0].at <= by }
 
-func (q *agenda) add(at time.Duration, e event) {
+func (q *eventQueue) add(at time.Duration, e event) {
 	q.made++
-	added := appointment{at, q.made, e}
+	added := scheduled{at, q.made, e}
 	i := len(q.heap)
 	q.heap = append(q.heap, added)
 	for ; i > 0 && added.before(&q.heap[(i-1)/2]); i = (i - 1) / 2 {
@@ -39,7 +39,7 @@ func (q *agenda) add(at time.Duration, e event) {
 	q.heap[i] = added
 }
 
-func (q *agenda) take() appointment {
+func (q *eventQueue) take() scheduled {
 	n := len(q.heap) - 1
 	first, last := q.heap[0], q.heap[n]
 	i := 0
@@ -68,7 +68,7 @@ type alarm struct {
 func (a *alarm) set(at time.Duration) {
 	if !a.armed || at < a.at {
 		a.at, a.armed = at, true
-		a.w.agenda.add(at, a)
+		a.w.eventQueue.add(at, a)
 	}
 }
 

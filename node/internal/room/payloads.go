@@ -11,10 +11,10 @@ import (
 const (
 	// MaxPacket bounds what a room sends and accepts: an answer with its note and an entry.
 	MaxPacket = 512 << 10
-	// datagram is how much of a letter is sure to fit one, with the longest header.
+	// datagram is how much of a payload is sure to fit one, with the longest header.
 	datagram = 980
-	// rideFor is how long the log's messages wait for a lane packet to ride on.
-	rideFor = 25 * time.Millisecond
+	// piggybackFor is how long the log's messages wait for a lane packet to ride on.
+	piggybackFor = 25 * time.Millisecond
 )
 
 // The kinds of section.
@@ -23,19 +23,19 @@ const (
 	laneSection
 	requestSection
 	replySection
-	hailSection
+	summarySection
 )
 
-// sender is whom a letter is from.
+// sender is whom a payload is from.
 type sender struct {
 	person string
 	id     ordering.ID
 }
 
-// letter starts a letter in the room's buffer. Naming the receiver keeps what was
+// newPayload starts a payload in the room's buffer. Naming the receiver keeps what was
 // meant for an older incarnation from reaching a newer one's log.
-func (r *Room) letter(from, to ordering.ID) wire.Writer {
-	w := wire.Writer(r.buffers.letter[:0])
+func (r *Room) newPayload(from, to ordering.ID) wire.Writer {
+	w := wire.Writer(r.buffers.payload[:0])
 	w.Fixed(uint64(from))
 	return binary.LittleEndian.AppendUint16(w, uint16(to))
 }
@@ -45,9 +45,9 @@ func addSection(w *wire.Writer, kind byte, section []byte) {
 	w.Bytes(section)
 }
 
-// post sends a letter of one section.
-func (r *Room) post(from ordering.ID, to sender, kind byte, section []byte) {
-	w := r.letter(from, to.id)
+// sendSection sends a payload of one section.
+func (r *Room) sendSection(from ordering.ID, to sender, kind byte, section []byte) {
+	w := r.newPayload(from, to.id)
 	addSection(&w, kind, section)
 	r.route(to.person, w)
 }
@@ -67,21 +67,21 @@ func (m *membership) exchange() time.Duration {
 			}
 		}
 		route := m.routes.find(peer.Person)
-		if lanes && len(lane) == 0 && route != nil && m.now < route.laneAt+rideFor {
-			next = min(next, route.laneAt+rideFor)
+		if lanes && len(lane) == 0 && route != nil && m.now < route.laneAt+piggybackFor {
+			next = min(next, route.laneAt+piggybackFor)
 			continue
 		}
 		log = m.log.Message(m.now, peer.ID, log)
 		if m.buffers.log = log; len(log)+len(lane) == 0 {
 			continue
 		}
-		w := m.letter(m.id, peer.ID)
+		w := m.newPayload(m.id, peer.ID)
 		if len(log) > 0 {
 			addSection(&w, logSection, log)
 		}
 		if len(log) > 0 && len(lane) > 0 && len(w)+len(lane) > datagram {
 			m.route(peer.Person, w)
-			w = m.letter(m.id, peer.ID)
+			w = m.newPayload(m.id, peer.ID)
 		}
 		if len(lane) > 0 {
 			addSection(&w, laneSection, lane)
@@ -97,9 +97,9 @@ func (m *membership) exchange() time.Duration {
 	return next
 }
 
-// open takes in a letter.
-func (r *Room) open(person string, letter []byte) error {
-	reader := wire.NewReader(letter)
+// readPayload takes in a payload.
+func (r *Room) readPayload(person string, payload []byte) error {
+	reader := wire.NewReader(payload)
 	from := sender{person, ordering.ID(reader.Fixed())}
 	to := uint16(reader.Byte()) | uint16(reader.Byte())<<8
 	for reader.More() {
@@ -122,8 +122,8 @@ func (r *Room) read(from sender, to uint16, kind byte, section []byte) error {
 	case m == nil:
 	case kind == requestSection:
 		return m.takeRequest(from, section)
-	case kind == hailSection:
-		return m.takeHail(from, section)
+	case kind == summarySection:
+		return m.takeSummary(from, section)
 	case to != uint16(m.id):
 	case kind == logSection:
 		return m.log.Receive(r.now, ordering.Peer{ID: from.id, Person: from.person}, section)
@@ -133,7 +133,7 @@ func (r *Room) read(from sender, to uint16, kind byte, section []byte) error {
 	return nil
 }
 
-// inView reports whether a letter that names a view is from a member in ours.
+// inView reports whether a payload that names a view is from a member in ours.
 func (m *membership) inView(from sender, view ordering.View) bool {
 	member, ok := m.member(from.id)
 	status := m.log.Status()
