@@ -28,20 +28,20 @@ func (c Contact) String() string {
 	writeID(&w, c.Peer.ID)
 	writeAddrs(&w, c.Peer.Addrs, contactEndpoints)
 	w.Fixed(c.Secret)
-	return contactCode.encode(w)
+	return contactToken.encode(w)
 }
 
 // ParseContact finds a contact in text. It ignores case, spaces, line breaks,
 // punctuation and the words around it.
 func ParseContact(text string) (Contact, error) {
-	payload, err := contactCode.decode(text)
+	payload, err := contactToken.decode(text)
 	if err != nil {
 		return Contact{}, err
 	}
 	r := wire.NewReader(payload)
 	c := Contact{Peer: peer.AddrInfo{ID: readID(r), Addrs: readAddrs(r)}, Secret: r.Fixed()}
 	if r.End() != nil {
-		return Contact{}, contactCode.mistyped()
+		return Contact{}, contactToken.mistyped()
 	}
 	return c, nil
 }
@@ -65,12 +65,12 @@ func (v Invite) String() string {
 		writeID(&w, p.ID)
 		writeAddrs(&w, p.Addrs, inviteEndpoints)
 	}
-	return inviteCode.encode(w)
+	return inviteToken.encode(w)
 }
 
 // ParseInvite finds an invite in text, as [ParseContact] does a contact.
 func ParseInvite(text string) (Invite, error) {
-	payload, err := inviteCode.decode(text)
+	payload, err := inviteToken.decode(text)
 	if err != nil {
 		return Invite{}, err
 	}
@@ -80,7 +80,7 @@ func ParseInvite(text string) (Invite, error) {
 		v.Peers = append(v.Peers, peer.AddrInfo{ID: readID(r), Addrs: readAddrs(r)})
 	}
 	if r.End() != nil {
-		return Invite{}, inviteCode.mistyped()
+		return Invite{}, inviteToken.mistyped()
 	}
 	return v, nil
 }

@@ -69,15 +69,15 @@ func TestDamagedCodesNameTheCause(t *testing.T) {
 	}
 	refused("", ErrNoCode)
 	refused("den", ErrNoCode)
-	refused(strings.Repeat(" ", maxCodeText)+code, ErrNoCode)
+	refused(strings.Repeat(" ", maxTokenText)+code, ErrNoCode)
 	refused(testContact.String(), ErrWrongKind)
 	refused("nmi2"+code[prefixSize:], ErrNewer)
-	for i := prefixSize + minCode; i < len(code); i++ {
+	for i := prefixSize + minToken; i < len(code); i++ {
 		refused(code[:i], ErrCutShort)
 	}
 	// The last letter has spare bits.
 	for i := prefixSize; i < len(code)-1; i++ {
-		for _, letter := range codeAlphabet + "u" {
+		for _, letter := range tokenAlphabet + "u" {
 			if byte(letter) != code[i] {
 				refused(code[:i]+string(letter)+code[i+1:], ErrMistyped)
 			}
@@ -108,14 +108,14 @@ func TestInviteHasTheLANsAddressAndTheTailnetsBeforeAContainers(t *testing.T) {
 
 // FuzzCodes also wraps its input in a good checksum, to reach the fields behind it.
 func FuzzCodes(f *testing.F) {
-	for kind, code := range map[codeKind]string{contactCode: testContact.String(), inviteCode: testInvite.String()} {
+	for kind, code := range map[tokenKind]string{contactToken: testContact.String(), inviteToken: testInvite.String()} {
 		payload, err := kind.decode(code)
 		check(f, err)
 		f.Add(payload)
 		f.Add([]byte(code))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, text := range []string{string(data), contactCode.encode(data), inviteCode.encode(data)} {
+		for _, text := range []string{string(data), contactToken.encode(data), inviteToken.encode(data)} {
 			if c, err := ParseContact(text); err == nil {
 				if again, err := ParseContact(c.String()); err != nil || again.Peer.ID != c.Peer.ID || again.Secret != c.Secret {
 					t.Fatalf("%v came back as %v, %v", c, again, err)

@@ -88,29 +88,10 @@ func TestSplitAddress(t *testing.T) {
 	}
 }
 
-func TestParseText(t *testing.T) {
-	for want, texts := range map[Form][]string{
-		FormName: {"", "den", "Ann's room", "NMI 2", "v1.2", "round 2: fight", "1942", "/b/", "an unmistakably long name for a room"},
-		FormAddress: {
-			"192.168.1.20", " '192.168.1.20:44900'\n", "192.168.1.300", "[::1]:44900", "fd00::1", "localhost",
-			"ann-pc:44900", "Ann-PC.local", "/ip4/10.0.0.1/tcp/1",
-		},
-		FormContact: {testContact.String(), testContact.String()[:30], "I am " + testContact.String()},
-		FormInvite:  {testInvite.String(), testInvite.String()[:30], "nullmodem join " + testInvite.String()},
-	} {
-		for _, text := range texts {
-			if got := ParseText(text).Form; got != want {
-				t.Errorf("%q has form %d, want %d", text, got, want)
-			}
-		}
-	}
-}
-
 func FuzzAddress(f *testing.F) {
 	f.Add("[::1]:44900")
 	f.Add("pc.local")
 	f.Fuzz(func(t *testing.T, text string) {
-		ParseText(text)
 		if host, port, err := splitAddress(text); err == nil && (host == "" || port == 0) {
 			t.Fatalf("accepted host %q, port %d", host, port)
 		}

@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-
-	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 )
 
 // Form is what a text that a user typed looks like.
@@ -31,7 +29,7 @@ func (f Form) IsCode() bool { return f >= FormContactCode }
 type Text struct {
 	Form Form
 	// Code is set for FormContactCode and FormInviteCode.
-	Code shortcode.Code
+	Code Code
 	// Err says what is wrong with a mistyped code, or a damaged contact or invite.
 	Err error
 }
@@ -41,10 +39,10 @@ var hostLike = regexp.MustCompile(`(?i)^(localhost|([\w-]+\.)+[a-z]{2,}\.?|\d+(\
 // ParseText tells what text looks like, without using the network. A room may be called
 // "Mr.Do" or "alpha bravo delta echo hotel", so look among the listed rooms first.
 func ParseText(text string) Text {
-	_, inviteErr := inviteCode.decode(text)
-	_, contactErr := contactCode.decode(text)
+	_, inviteErr := inviteToken.decode(text)
+	_, contactErr := contactToken.decode(text)
 	_, ipErr := netip.ParseAddr(unquote(text))
-	code, codeErr := shortcode.Parse(text)
+	code, codeErr := parseCode(text)
 	damaged := func(err error) bool { return !errors.Is(err, ErrNoCode) && !errors.Is(err, ErrWrongKind) }
 	switch {
 	case inviteErr == nil:
@@ -57,11 +55,11 @@ func ParseText(text string) Text {
 		return Text{Form: FormInvite, Err: inviteErr}
 	case damaged(contactErr):
 		return Text{Form: FormContact, Err: contactErr}
-	case code.Kind() == shortcode.Invite:
+	case len(code.words) == inviteWords:
 		return Text{Form: FormInviteCode, Code: code}
-	case code.Kind() == shortcode.Contact:
+	case len(code.words) == contactWords:
 		return Text{Form: FormContactCode, Code: code}
-	case errors.Is(codeErr, shortcode.ErrMistyped):
+	case errors.Is(codeErr, ErrMistypedCode):
 		return Text{Form: FormMistypedCode, Err: codeErr}
 	}
 	return Text{Form: FormName}

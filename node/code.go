@@ -14,19 +14,18 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 )
 
-// A short code has a door of its own, numbered by the code's place, whose password
-// is the code and whose key is the long invite or contact. The room's own number
-// stays behind it, since that alone opens a room that needs no key.
+// A code is redeemed as if it were a locked room: its ID is the room's, its words are
+// the password, and the key that they win is the long invite or contact. The real room's
+// ID is not shown before that, since it alone opens a room that needs no key.
 
 const (
 	// codeOnLANFor is how long a node without the internet waits for its LAN to answer.
 	codeOnLANFor = 5 * time.Second
-	// Anybody can answer for a place, so a refusal is never final. The DHT gets
+	// Anybody can answer for a code's ID, so a refusal is never final. The DHT gets
 	// codeRivalsFor after one to name the true holder.
 	codeRivalsFor = 30 * time.Second
 	// codeOvertime more is given to a holder that has answered, on a slow machine.
@@ -46,8 +45,8 @@ var ErrNoInternet = errors.New("nobody on this LAN has that code; to look furthe
 // Beyond the LAN, both nodes need the internet.
 func (n *Node) Code() string { return n.code().String() }
 
-func (n *Node) code() shortcode.Code {
-	return shortcode.Derive(shortcode.Contact, binary.BigEndian.AppendUint64([]byte(n.id), n.discovery.Contact().Secret))
+func (n *Node) code() discovery.Code {
+	return discovery.ContactCode(binary.BigEndian.AppendUint64([]byte(n.id), n.discovery.Contact().Secret))
 }
 
 // Code returns five words that do what [Room.Invite] does, and can be read aloud.
@@ -57,64 +56,71 @@ func (r *Room) Code() string {
 	return code.String()
 }
 
-func (r *Room) code() (_ shortcode.Code, open bool) {
+func (r *Room) code() (_ discovery.Code, open bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.err != nil {
-		return shortcode.Code{}, false
+		return discovery.Code{}, false
 	}
-	return shortcode.Derive(shortcode.Invite, r.core.Charter().Key), true
+	return discovery.InviteCode(r.core.Charter().Key), true
 }
 
-// verifiers holds those of the codes that have been asked for. They are slow to
+// verifiers caches the password verifiers of the codes that have been asked for. They are slow to
 // make, and most nodes never need one.
 type verifiers struct {
 	mu     sync.Mutex
 	byCode map[string][]byte
 }
 
-func (v *verifiers) of(code shortcode.Code) []byte {
+func (v *verifiers) of(code discovery.Code) []byte {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.byCode[code.String()] == nil {
 		if v.byCode == nil || len(v.byCode) > 2*MaxRooms {
 			v.byCode = map[string][]byte{}
 		}
-		v.byCode[code.String()] = joining.Verifier(code.Place(), code.String())
+		v.byCode[code.String()] = joining.Verifier(code.ID(), code.String())
 	}
 	return v.byCode[code.String()]
 }
 
-// places returns those of the codes that this node holds.
-func (n *Node) places() []uint64 {
-	places := []uint64{n.code().Place()}
-	for _, r := range n.Joined() {
-		if code, open := r.code(); open {
-			places = append(places, code.Place())
-		}
-	}
-	return places
+// A heldCode is a code that this node answers for.
+type heldCode struct {
+	discovery.Code
+	room *Room // nil for the node's own
 }
 
-func (n *Node) codeDoor(place uint64) (joining.Room, bool) {
-	if code := n.code(); code.Place() == place {
-		return joining.Room{Verifier: n.verifiers.of(code), Key: []byte(n.Contact())}, true
-	}
+func (n *Node) heldCodes() []heldCode {
+	var held []heldCode
 	for _, r := range n.Joined() {
-		if code, open := r.code(); open && code.Place() == place {
-			invite := r.invite()
-			invite.Peers = invite.Peers[:1] // three might not fit a key
-			return joining.Room{Verifier: n.verifiers.of(code), Key: []byte(invite.String())}, true
+		if code, open := r.code(); open {
+			held = append(held, heldCode{code, r})
 		}
 	}
-	return joining.Room{}, false
+	return append(held, heldCode{Code: n.code()})
+}
+
+// lookUpCode returns the locked room for which one of the held codes stands.
+func (n *Node) lookUpCode(id uint64) (joining.Room, bool) {
+	held := n.heldCodes()
+	i := slices.IndexFunc(held, func(c heldCode) bool { return c.ID() == id })
+	if i < 0 {
+		return joining.Room{}, false
+	}
+	long := n.Contact()
+	if r := held[i].room; r != nil {
+		invite := r.invite()
+		invite.Peers = invite.Peers[:1] // three might not fit a key
+		long = invite.String()
+	}
+	return joining.Room{Verifier: n.verifiers.of(held[i].Code), Key: []byte(long)}, true
 }
 
 // redeem returns the long invite or contact that a code stands for. It asks the
 // nodes that are connected, and those that the DHT names, all at once.
-func (n *Node) redeem(ctx context.Context, code shortcode.Code) (string, error) {
+func (n *Node) redeem(ctx context.Context, code discovery.Code) (string, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	holders := n.look(ctx, internet.OfCode(code.Place()))
+	holders := n.searchDHT(ctx, internet.OfCode(code.ID()))
 	r := redemption{node: n, code: code, asked: map[peer.ID]time.Time{}, answers: make(chan codeAnswer)}
 	defer r.group.Wait()
 	defer holders.stop()
@@ -151,7 +157,8 @@ func (n *Node) redeem(ctx context.Context, code shortcode.Code) (string, error) 
 		case <-holders.news:
 		case <-time.After(askCodeEvery):
 		case <-giveUp:
-			if overtime -= askCodeEvery; overtime < 0 || r.proving.Load() == 0 {
+			overtime -= askCodeEvery
+			if overtime < 0 || r.proving.Load() == 0 {
 				return "", n.notRedeemed(refusal)
 			}
 			giveUp = time.After(askCodeEvery)
@@ -165,15 +172,15 @@ var errImpostors = errors.New("too many nodes pose as that code's holder; ask fo
 
 type redemption struct {
 	node    *Node
-	code    shortcode.Code
+	code    discovery.Code
 	asked   map[peer.ID]time.Time // when each may be asked again; zero for not at all
 	answers chan codeAnswer
 	group   sync.WaitGroup
 	guesses guesses
-	proving atomic.Int32 // exchanges under way with nodes that have answered for the place
+	proving atomic.Int32 // exchanges under way with nodes that have answered for the code's ID
 }
 
-// guesses counts those that the nodes which answer for a code have had at it.
+// guesses counts the exchanges with nodes that answer for a code. Each lets an impostor test one guess.
 type guesses struct {
 	mu       sync.Mutex
 	all      int
@@ -223,15 +230,16 @@ func (r *redemption) ask(ctx context.Context, id peer.ID) {
 
 func (r *redemption) prove(ctx context.Context, id peer.ID) (string, error) {
 	host := r.node.transport.Host()
-	if _, err := joining.Ask(ctx, host, id, r.code.Place()); err != nil {
+	if _, err := joining.Ask(ctx, host, id, r.code.ID()); err != nil {
 		return "", err
 	}
 	r.proving.Add(1)
 	defer r.proving.Add(-1)
-	if !r.guesses.allow(id, joining.Trace(ctx, host, id)) {
+	allowed := r.guesses.allow(id, joining.Trace(ctx, host, id))
+	if !allowed {
 		return "", errImpostors
 	}
-	key, err := joining.Prove(ctx, host, id, r.code.Place(), r.node.verifiers.of(r.code))
+	key, err := joining.Prove(ctx, host, id, r.code.ID(), r.node.verifiers.of(r.code))
 	if form := discovery.ParseText(string(key)).Form; err == nil && form != discovery.FormInvite && form != discovery.FormContact {
 		err = joining.ErrImpostor
 	}
@@ -243,7 +251,7 @@ func (n *Node) notRedeemed(refusal error) error {
 	case errors.Is(refusal, joining.ErrTooManyAttempts), errors.Is(refusal, errImpostors):
 		return refusal
 	case refusal != nil:
-		return fmt.Errorf("%w: its first two words were found, but the rest are wrong, or its maker is out of reach; ask for it again", shortcode.ErrMistyped)
+		return fmt.Errorf("%w: its first two words were found, but the rest are wrong, or its maker is out of reach; ask for it again", discovery.ErrMistypedCode)
 	case !n.Internet():
 		return ErrNoInternet
 	}

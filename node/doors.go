@@ -9,8 +9,11 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 )
+
+// A room's doors are the other nodes that could let this one in, or back in.
 
 const (
 	// doorsEvery is how often a room is told who else advertises it.
@@ -19,49 +22,18 @@ const (
 	maxCheckEvery = 16 * doorsEvery
 )
 
-// serveDoor answers for the node's rooms and its short codes.
-func (n *Node) serveDoor() {
-	joining.Serve(n.transport.Host(), joining.Keeper{
-		Rooms: func() []uint64 {
-			numbers := n.places()
-			for _, r := range n.entered() {
-				numbers = append(numbers, r.id)
-			}
-			return numbers
-		},
-		Lookup: func(number uint64) (joining.Room, bool) {
-			if r := n.room(number); r != nil {
-				return r.door()
-			}
-			return n.codeDoor(number)
-		},
-		Friend: n.discovery.IsFriend,
-		HasPlace: func(number uint64, newcomer peer.ID, from joining.Origin) bool {
-			r := n.room(number)
-			return r == nil || r.hasPlace(newcomer, from)
-		},
-		Knock: func(ctx context.Context, number uint64, who joining.Knocker, waiting func()) error {
-			if r := n.room(number); r != nil && slices.Contains(n.Joined(), r) {
-				return r.hearKnock(ctx, who, waiting)
-			}
-			return joining.ErrNoRoom
-		},
-	})
-}
-
 // A claimant is a node that seems to be in a room. The room's lock guards it.
 type claimant struct {
-	key   []byte // that it is asked to know: none until this node has it
-	known bool
-	pause time.Duration
-	due   time.Time // zero while it is being asked
+	key    []byte // the room's key as this node knows it, which the claimant must prove
+	known  bool
+	asking bool
+	pauses retry.Backoff
 }
 
 // watchDoors tells the room, until it ends, of the other nodes that are in it: those
 // that advertise it, and until this node is admitted those that it was given. The room
 // takes a welcome from any of them, so each must first show that it has the key.
 func (r *Room) watchDoors(given []peer.AddrInfo) {
-	defer r.node.crowds.forget(r)
 	ctx, cancel := context.WithCancel(r.node.ctx)
 	var checks sync.WaitGroup
 	defer checks.Wait()
@@ -81,14 +53,15 @@ func (r *Room) watchDoors(given []peer.AddrInfo) {
 			}
 			c := earlier[p.ID]
 			if c == nil || !bytes.Equal(c.key, key) {
-				c = &claimant{key: key, due: time.Now()}
+				c = &claimant{key: key, pauses: retry.Backoff{First: doorsEvery / 2}}
 			}
 			claimants[p.ID] = c
 			r.node.transport.Learn(p)
-			if c.known = c.known || r.core.IsMember(p.ID.String()); c.known {
+			c.known = c.known || r.core.IsMember(p.ID.String())
+			if c.known {
 				r.core.AddDoors([]string{p.ID.String()})
-			} else if !c.due.IsZero() && !time.Now().Before(c.due) {
-				c.due = time.Time{}
+			} else if !c.asking && c.pauses.Ready() {
+				c.asking = true
 				checks.Go(func() { r.checkDoor(ctx, p.ID, c) })
 			}
 		}
@@ -107,8 +80,9 @@ func (r *Room) checkDoor(ctx context.Context, id peer.ID, c *claimant) {
 	err := joining.Check(asking, r.node.transport.Host(), id, r.id, c.key)
 	r.mu.Lock()
 	defer r.unlock()
-	if c.known = err == nil; c.known && bytes.Equal(c.key, r.core.Charter().Key) {
+	c.known, c.asking = err == nil, false
+	if c.known && bytes.Equal(c.key, r.core.Charter().Key) {
 		r.core.AddDoors([]string{id.String()})
 	}
-	c.due, c.pause = time.Now().Add(c.pause), min(max(2*c.pause, doorsEvery), maxCheckEvery)
+	c.pauses.Next(maxCheckEvery)
 }

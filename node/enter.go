@@ -24,8 +24,8 @@ import (
 
 const (
 	keySize = 16
-	// maxReach keeps a request to join, with its addresses, within one datagram.
-	maxReach = 512
+	// maxAddrBytes keeps a request to join, with its addresses, within one datagram.
+	maxAddrBytes = 512
 )
 
 // KnockFor is how long [Node.Join] waits for somebody to answer its knock.
@@ -126,7 +126,7 @@ func (n *Node) Join(ctx context.Context, l Listing, entrance Entrance) (*Room, e
 	if l.Protected && strings.TrimSpace(entrance.Password) == "" {
 		return nil, ErrPasswordNeeded
 	}
-	if err := n.approach(ctx, &l, entrance); err != nil {
+	if err := n.getKey(ctx, &l, entrance); err != nil {
 		return nil, err
 	}
 	r, err := n.enter(l.ID, l.Label, entrance, l.peers[1:], func(c room.Config) *room.Room {
@@ -151,7 +151,7 @@ func (n *Node) Join(ctx context.Context, l Listing, entrance Entrance) (*Room, e
 
 // enter adds a room to the node, and starts to keep its time. doors may be members.
 func (n *Node) enter(id uint64, label Label, entrance Entrance, doors []peer.AddrInfo, open func(room.Config) *room.Room) (*Room, error) {
-	profile := lobbylog.Profile{Name: n.Name(), Locals: cmp.Or(entrance.Locals, 1), Reach: n.reach()}
+	profile := lobbylog.Profile{Name: n.Name(), Locals: cmp.Or(entrance.Locals, 1), Reach: n.encodeAddrs()}
 	if entrance.Watch {
 		profile.Locals = 0
 	}
@@ -187,11 +187,11 @@ func incarnation() ordering.ID {
 	return ordering.ID(uint64(time.Now().UnixMilli())<<randomBits | mathrand.Uint64N(1<<randomBits))
 }
 
-// reach returns this node's best addresses, for the other members.
-func (n *Node) reach() []byte {
+// encodeAddrs returns this node's best addresses, for the other members.
+func (n *Node) encodeAddrs() []byte {
 	var w wire.Writer
 	for _, addr := range n.transport.Addrs() {
-		if raw := addr.Bytes(); len(w)+len(raw)+2 <= maxReach {
+		if raw := addr.Bytes(); len(w)+len(raw)+2 <= maxAddrBytes {
 			w.Bytes(raw)
 		}
 	}
@@ -205,7 +205,7 @@ func (n *Node) learn(person string, reach []byte) {
 	}
 	info := peer.AddrInfo{ID: id}
 	for r := wire.NewReader(reach); r.More(); {
-		if addr, err := ma.NewMultiaddrBytes(r.Bytes(maxReach)); err == nil {
+		if addr, err := ma.NewMultiaddrBytes(r.Bytes(maxAddrBytes)); err == nil {
 			info.Addrs = append(info.Addrs, addr)
 		}
 	}

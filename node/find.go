@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 )
@@ -20,13 +19,13 @@ import (
 const (
 	// askFor is how long a room's members get to say that it is still open.
 	askFor = 4 * time.Second
-	// askRivalsFor is how long other rooms of a name get once one has answered.
-	askRivalsFor = 500 * time.Millisecond
-	findAgain    = 250 * time.Millisecond
+	// askSameNameFor is how long other rooms of a name get once one has answered.
+	askSameNameFor = 500 * time.Millisecond
+	findAgain      = 250 * time.Millisecond
 	// listenFor is how long a new node takes to hear of all the rooms on its LAN.
 	listenFor = 400 * time.Millisecond
-	// slipOrNameFor is how long what looks like a mistyped code gets to be a room's name.
-	slipOrNameFor = 2 * time.Second
+	// typoOrNameFor is how long what looks like a mistyped code gets to be a room's name.
+	typoOrNameFor = 2 * time.Second
 )
 
 // Find returns the room that a user named: by its name or [Listing.Tag] in any
@@ -34,7 +33,7 @@ const (
 // that is in it. It waits for the room to appear until ctx ends, and then fails
 // with an error that is both [ErrNotFound] and that of ctx.
 func (n *Node) Find(ctx context.Context, text string) (Listing, error) {
-	l, err := n.findAny(ctx, strings.Join(strings.Fields(text), " "))
+	l, err := n.find(ctx, strings.Join(strings.Fields(text), " "))
 	if err != nil && ctx.Err() != nil {
 		err = &missing{err, ctx.Err()}
 	}
@@ -56,111 +55,106 @@ func (m *missing) Error() string { return m.found.Error() }
 
 func (m *missing) Unwrap() []error { return []error{m.found, m.ended, ErrNotFound} }
 
-func (n *Node) findAny(ctx context.Context, text string) (Listing, error) {
+// hostOrRoom matches a host's name with no port, which a room may have too: "mario.party".
+var hostOrRoom = regexp.MustCompile(`^[^:/]*\pL[^:/]*$`)
+
+// find prefers a listed room's name to any other reading of a text but a long invite or contact.
+func (n *Node) find(ctx context.Context, text string) (Listing, error) {
 	typed := discovery.ParseText(text)
-	code, damage := typed.Code, typed.Err
-	if !typed.Form.IsCode() || n.lists(text) {
-		return n.find(ctx, text)
+	ambiguous := typed.Form.IsCode()
+	if typed.Form == discovery.FormAddress && hostOrRoom.MatchString(text) {
+		retry.Sleep(ctx, listenFor-n.now())
+		ambiguous = true
 	}
-	// A room may be called "alpha bravo delta echo hotel", and not yet be listed.
-	if damage == nil {
-		var long string
-		if long, damage = n.redeem(ctx, code); damage == nil {
-			return n.find(ctx, long)
-		}
+	switch {
+	case ambiguous && n.lists(text):
+		return n.findListed(ctx, text, discovery.FormName)
+	case typed.Form.IsCode():
+		return n.findByCode(ctx, text, typed)
+	case typed.Form == discovery.FormInvite:
+		return n.findInvited(ctx, text)
+	}
+	return n.findListed(ctx, text, typed.Form)
+}
+
+func (n *Node) findByCode(ctx context.Context, text string, typed discovery.Text) (Listing, error) {
+	long, err := "", typed.Err
+	if err == nil {
+		long, err = n.redeem(ctx, typed.Code)
 	} else {
-		retry.Sleep(ctx, slipOrNameFor)
+		retry.Sleep(ctx, typoOrNameFor)
 	}
-	if ctx.Err() == nil && n.lists(text) {
-		return n.find(ctx, text)
+	switch {
+	case err == nil:
+		return n.find(ctx, long)
+	case ctx.Err() == nil && n.lists(text): // a room called "alpha bravo delta echo hotel" has appeared
+		return n.findListed(ctx, text, discovery.FormName)
 	}
-	return Listing{}, damage
+	return Listing{}, err
 }
 
 func (n *Node) lists(name string) bool {
 	return slices.ContainsFunc(n.listings(), func(l Listing) bool { return l.named(name) })
 }
 
-// hostOrRoom matches a host's name with no port, which a room may have too: "mario.party".
-var hostOrRoom = regexp.MustCompile(`^[^:/]*\pL[^:/]*$`)
+// reached is the outcome of calling the node that a text names.
+type reached struct {
+	peer discovery.Peer
+	err  error
+}
 
-func (n *Node) find(ctx context.Context, text string) (Listing, error) {
-	form := discovery.ParseText(text).Form
-	if form.IsCode() {
-		form = discovery.FormName
-	}
-	if form == discovery.FormInvite {
-		return n.findInvited(ctx, text)
-	}
-	if form == discovery.FormAddress && hostOrRoom.MatchString(text) && retry.Sleep(ctx, listenFor-n.now()) && n.lists(text) {
-		form = discovery.FormName
-	}
+// findListed waits for a room that is called text, or has the node that text names as a member.
+func (n *Node) findListed(ctx context.Context, text string, form discovery.Form) (Listing, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var group sync.WaitGroup
 	defer group.Wait()
 	defer cancel()
-	search := search{text: text, reached: make(chan struct{})}
+	var at reached
+	outcome := make(chan reached, 1)
 	if form != discovery.FormName {
 		group.Go(func() {
-			defer close(search.reached)
-			search.peer, search.err = n.discovery.Reach(ctx, text)
+			peer, err := n.discovery.Reach(ctx, text)
+			outcome <- reached{peer, err}
 		})
 	}
 	for {
 		changed, looked := n.Changed(), n.now()
-		open, err := n.stillOpen(ctx, slices.DeleteFunc(n.listings(), func(l Listing) bool { return !search.matches(l) }))
+		open, err := n.stillOpen(ctx, slices.DeleteFunc(n.listings(), func(l Listing) bool { return !l.named(text) && !l.has(at.peer.ID) }))
+		if len(open) == 1 && strings.EqualFold(open[0].Name, text) && looked < listenFor {
+			retry.Sleep(ctx, listenFor-n.now()) // there may be another of that name
+			if ctx.Err() == nil {
+				continue
+			}
+		}
 		switch {
-		case len(open) == 1 && strings.EqualFold(open[0].Name, text) && looked < listenFor && retry.Sleep(ctx, listenFor-n.now()):
-			continue // there may be another of that name
 		case len(open) == 1:
 			return open[0], nil
 		case len(open) > 1:
 			return Listing{}, fmt.Errorf("%q fits %d rooms: name one of %s", text, len(open), describe(open))
-		case errors.Is(err, p2p.ErrVersion):
+		case errors.Is(err, ErrVersion):
 			return Listing{}, err
-		case search.hopeless(form):
-			return Listing{}, search.err
+		case at.err != nil && (form == discovery.FormContact || text[0] == '/' || errors.Is(at.err, ErrVersion)):
+			return Listing{}, at.err // but "Mr.Do", which fails as an address, may still be a room's name
 		}
 		select {
+		case at = <-outcome:
 		case <-changed:
 		case <-time.After(findAgain):
 		case <-ctx.Done():
 			group.Wait()
-			return Listing{}, n.notFound(&search, form, err)
+			if len(outcome) > 0 {
+				at = <-outcome
+			}
+			return Listing{}, n.notFound(text, form, at, err)
 		}
 	}
-}
-
-// search is what a text that is no invite has turned out to mean so far.
-type search struct {
-	text    string
-	reached chan struct{} // closed once peer and err are set
-	peer    discovery.Peer
-	err     error
-}
-
-func (s *search) done() bool {
-	select {
-	case <-s.reached:
-		return true
-	default:
-		return false
-	}
-}
-
-func (s *search) matches(l Listing) bool { return l.named(s.text) || s.done() && l.has(s.peer.ID) }
-
-// hopeless reports whether waiting cannot help. A text like "Mr.Do" that fails as
-// an address may still be a room's name.
-func (s *search) hopeless(form discovery.Form) bool {
-	return s.done() && s.err != nil && (form == discovery.FormContact || s.text[0] == '/' || errors.Is(s.err, ErrVersion))
 }
 
 // stillOpen returns those of the listed rooms that answer. A listing outlasts a
 // killed host by some seconds, in which it may have opened another of that name.
 func (n *Node) stillOpen(ctx context.Context, listed []Listing) (open []Listing, err error) {
 	patience := askFor
-	if slices.ContainsFunc(listed, n.widens) {
+	if slices.ContainsFunc(listed, n.usesDHT) {
 		patience += askOthersAfter + askOthersFor
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -169,8 +163,9 @@ func (n *Node) stillOpen(ctx context.Context, listed []Listing) (open []Listing,
 	var group sync.WaitGroup
 	for i := range listed {
 		group.Go(func() {
-			if _, errs[i] = n.ask(ctx, &listed[i]); errs[i] == nil {
-				time.AfterFunc(askRivalsFor, cancel)
+			_, errs[i] = n.ask(ctx, &listed[i])
+			if errs[i] == nil {
+				time.AfterFunc(askSameNameFor, cancel)
 			}
 		})
 	}
@@ -190,9 +185,9 @@ func (n *Node) findInvited(ctx context.Context, text string) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
-	n.expect(invite.Peers)
+	n.allowInviters(invite.Peers)
 	// The invite's addresses may be old, or from before its maker knew its public ones.
-	members := n.look(ctx, internet.OfRoom(invite.Room))
+	members := n.searchDHT(ctx, internet.OfRoom(invite.Room))
 	defer members.stop()
 	for {
 		l := Listing{ID: invite.Room}
@@ -207,7 +202,7 @@ func (n *Node) findInvited(ctx context.Context, text string) (Listing, error) {
 		if len(open) > 0 {
 			return open[0], nil
 		}
-		if errors.Is(err, p2p.ErrVersion) {
+		if errors.Is(err, ErrVersion) {
 			return Listing{}, err
 		}
 		select {
@@ -218,25 +213,24 @@ func (n *Node) findInvited(ctx context.Context, text string) (Listing, error) {
 	}
 }
 
-func (n *Node) notFound(s *search, form discovery.Form, asking error) error {
-	peers := n.discovery.Peers()
-	other := slices.IndexFunc(peers, func(p discovery.Peer) bool { return p.Connected && p.Version != discovery.Version })
+func (n *Node) notFound(text string, form discovery.Form, at reached, asking error) error {
+	peers := n.Peers()
+	other := slices.IndexFunc(peers, func(p Peer) bool { return p.Err != nil })
 	switch rooms := n.listings(); {
 	case asking != nil:
-		return fmt.Errorf("the room %q is listed, but %w", s.text, asking)
-	case form != discovery.FormName && s.err != nil:
-		return s.err
-	case form != discovery.FormName && !s.peer.Shares:
-		return fmt.Errorf("the node at %s shows its rooms only to its LAN and its friends: ask for an invite", s.text)
+		return fmt.Errorf("the room %q is listed, but %w", text, asking)
+	case form != discovery.FormName && at.err != nil:
+		return at.err
+	case form != discovery.FormName && !at.peer.Shares:
+		return fmt.Errorf("the node at %s shows its rooms only to its LAN and its friends: ask for an invite", text)
 	case form != discovery.FormName:
-		return fmt.Errorf("the node at %s is in no room", s.text)
+		return fmt.Errorf("the node at %s is in no room", text)
 	case other >= 0:
-		return fmt.Errorf("no room is called %q, but a node nearby cannot show its own: %w",
-			s.text, &discovery.VersionError{Ours: discovery.Version, Theirs: peers[other].Version})
+		return fmt.Errorf("no room is called %q, but a node nearby cannot show its own: %w", text, peers[other].Err)
 	case len(rooms) > 0:
-		return fmt.Errorf("no room is called %q; there is %s", s.text, describe(rooms))
+		return fmt.Errorf("no room is called %q; there is %s", text, describe(rooms))
 	}
-	return fmt.Errorf("no room is called %q, and none was heard of: try the host's address or invite", s.text)
+	return fmt.Errorf("no room is called %q, and none was heard of: try the host's address or invite", text)
 }
 
 func describe(rooms []Listing) string {

@@ -17,12 +17,12 @@ import (
 
 const (
 	reviewEvery = 500 * time.Millisecond
-	// seekMemberEvery is the longest pause between searches for a player who is missed.
+	// seekMemberEvery is the longest pause between searches for a player who cannot be reached.
 	seekMemberEvery = 15 * time.Second
 
 	// Gossip of public rooms needs some strangers to come from.
-	wantedNeighbours = 4
-	mingleEvery      = 10 * time.Minute // at the longest
+	wantedNeighbours    = 4
+	findNeighboursEvery = 10 * time.Minute // at the longest
 )
 
 // Internet reports whether the node reaches beyond its LAN and its friends.
@@ -52,7 +52,7 @@ func (n *Node) mayCall(id peer.ID, addr ma.Multiaddr) bool {
 	return n.isNear(id, addr) || !n.discovery.HeardOf(id)
 }
 
-func (n *Node) keeps(conn network.Conn) bool {
+func (n *Node) mayKeep(conn network.Conn) bool {
 	return n.isNear(conn.RemotePeer(), conn.RemoteMultiaddr())
 }
 
@@ -61,31 +61,33 @@ func (n *Node) isNear(id peer.ID, addr ma.Multiaddr) bool {
 	return invited || n.trusts(id) || n.discovery.Near(id, addr)
 }
 
-// expect lets the node call those that an invite names, as the user has asked it to.
-func (n *Node) expect(peers []peer.AddrInfo) {
+// allowInviters lets the node call those that an invite names, as the user has asked it to.
+func (n *Node) allowInviters(peers []peer.AddrInfo) {
 	for _, p := range peers {
 		n.inviters.Store(p.ID, true)
 	}
 }
 
-// stayFound announces what this node can be found by, and seeks those that it misses.
-func (n *Node) stayFound(ctx context.Context) {
+// announce keeps this node findable in the DHT, and looks there for players and friends
+// that it cannot reach.
+func (n *Node) announce(ctx context.Context) {
 	net := n.internet
 	var relayed []peer.ID
-	for {
+	for range retry.Every(ctx, reviewEvery) {
 		var topics []internet.Topic
 		wereRelayed := relayed
 		relayed = nil
+		for _, code := range n.heldCodes() {
+			topics = append(topics, internet.OfCode(code.ID()))
+		}
 		for _, r := range n.Joined() {
-			if code, open := r.code(); open {
-				topics = append(topics, internet.OfCode(code.Place()), internet.OfRoom(r.id))
-			}
+			topics = append(topics, internet.OfRoom(r.id))
 			for _, id := range r.playersBy(p2p.None) {
 				net.Seek(id, seekMemberEvery)
 			}
 			relayed = append(relayed, r.playersBy(p2p.LimitedRelay, p2p.Relayed)...)
 		}
-		net.Announce(append(topics, internet.OfCode(n.code().Place()), internet.OfPeer(n.transport.Host().ID()), internet.OfHour(time.Now())))
+		net.Announce(append(topics, internet.OfPeer(n.transport.Host().ID()), internet.OfHour(time.Now())))
 		var missed []peer.ID
 		for _, p := range n.discovery.Peers() {
 			if p.Friend && !p.Connected {
@@ -96,9 +98,6 @@ func (n *Node) stayFound(ctx context.Context) {
 		// A hole is punched only at this node's present address.
 		if slices.ContainsFunc(relayed, func(id peer.ID) bool { return !slices.Contains(wereRelayed, id) }) {
 			net.Locate(ctx)
-		}
-		if !retry.Sleep(ctx, reviewEvery) {
-			return
 		}
 	}
 }
@@ -115,10 +114,10 @@ func (r *Room) playersBy(paths ...p2p.Path) (ids []peer.ID) {
 	return ids
 }
 
-// mingle keeps the node connected to a few others of its game.
-func (n *Node) mingle(ctx context.Context) {
+// findNeighbours keeps the node connected to a few others of its game.
+func (n *Node) findNeighbours(ctx context.Context) {
 	var pauses retry.Backoff
-	for {
+	for ctx.Err() == nil {
 		neighbours := 0
 		for _, p := range n.discovery.Peers() {
 			if p.Connected && !p.Shares {
@@ -127,11 +126,9 @@ func (n *Node) mingle(ctx context.Context) {
 		}
 		longest := time.Minute
 		if neighbours < wantedNeighbours {
-			longest = mingleEvery
+			longest = findNeighboursEvery
 			n.internet.Mingle(ctx, 2*wantedNeighbours)
 		}
-		if !retry.Sleep(ctx, pauses.Next(longest)) {
-			return
-		}
+		retry.Sleep(ctx, pauses.Next(longest))
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 )
 
-// This file is a member's side of knocking, and approach.go has the visitor's. The
+// This file is a member's side of knocking, and join.go has the visitor's. The
 // room itself admits only those who have its key. A knock asks a member for that key.
 
 // MaxKnocks is how many knocks at one room wait at a member. Later ones wait their turn.

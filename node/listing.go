@@ -123,8 +123,8 @@ func (n *Node) Changed() <-chan struct{} { return n.discovery.Changed() }
 // sees the room may read.
 func (n *Node) Details(ctx context.Context, l Listing) ([]byte, error) { return n.ask(ctx, &l) }
 
-// ask turns to all of a room's peers at once, since any may have died, and puts
-// the first that answers first. Gossip names only one member of a public room, so
+// ask asks all of a room's peers at once, since any may have died, and moves the first
+// that answers to the front. Gossip names only one member of a public room, so
 // if that one is slow the DHT is asked for the others.
 func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 	type answer struct {
@@ -137,7 +137,7 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 	defer group.Wait()
 	defer cancel()
 	answers, pending, number, key := make(chan answer), 0, l.ID, l.key
-	turnTo := func(p peer.AddrInfo) {
+	askPeer := func(p peer.AddrInfo) {
 		pending++
 		group.Go(func() {
 			n.transport.Learn(p)
@@ -155,36 +155,37 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 		})
 	}
 	for _, p := range l.peers {
-		turnTo(p)
+		askPeer(p)
 	}
-	var widen, enough <-chan time.Time
-	if n.widens(*l) {
-		widen = time.After(askOthersAfter)
+	var startSearch, endSearch <-chan time.Time
+	if n.usesDHT(*l) {
+		startSearch = time.After(askOthersAfter)
 	}
-	others := new(sighting)
+	others := new(dhtSearch)
 	failure := errors.New("none of the room's members answers: they may have left, or a firewall may be in the way")
-	for pending > 0 || widen != nil || enough != nil {
+	for pending > 0 || startSearch != nil || endSearch != nil {
 		select {
 		case a := <-answers:
-			switch pending--; {
+			pending--
+			switch {
 			case a.err == nil:
 				l.peers, l.answered = append([]peer.AddrInfo{a.from}, without(l.peers, a.from.ID)...), true
 				return a.details, nil
 			case errors.Is(a.err, p2p.ErrVersion), errors.Is(a.err, joining.ErrNoRoom):
 				failure = a.err
 			}
-		case <-widen:
-			others, widen, enough = n.look(ctx, internet.OfRoom(number)), nil, time.After(askOthersFor)
+		case <-startSearch:
+			others, startSearch, endSearch = n.searchDHT(ctx, internet.OfRoom(number)), nil, time.After(askOthersFor)
 			defer others.stop()
 		case <-others.news:
 			for _, p := range others.found() {
 				if !l.has(p.ID) {
 					l.peers = append(slices.Clip(l.peers), p)
-					turnTo(p)
+					askPeer(p)
 				}
 			}
-		case <-enough:
-			enough = nil
+		case <-endSearch:
+			endSearch = nil
 		case <-ctx.Done():
 			return nil, failure
 		}
@@ -192,8 +193,8 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 	return nil, failure
 }
 
-// widens reports whether ask would turn to the DHT.
-func (n *Node) widens(l Listing) bool { return l.Public && n.Internet() }
+// usesDHT reports whether ask would search the DHT.
+func (n *Node) usesDHT(l Listing) bool { return l.Public && n.Internet() }
 
 func without(peers []peer.AddrInfo, id peer.ID) []peer.AddrInfo {
 	return slices.DeleteFunc(slices.Clone(peers), func(p peer.AddrInfo) bool { return p.ID == id })

@@ -106,8 +106,7 @@ type Node struct {
 	internet  *internet.Net
 
 	verifiers verifiers
-	listed    atomic.Bool // Rooms has been called since the rooms were last timed
-	crowds    crowds
+	listed    atomic.Bool   // Rooms has been called since the rooms were last timed
 	knockFor  time.Duration // [KnockFor], which tests shorten
 	started   chan struct{} // closed once discovery is set
 	inviters  sync.Map      // the IDs of those named by the invites that the user has given
@@ -138,7 +137,7 @@ func (n *Node) start(config Config) (err error) {
 		return err
 	}
 	n.internet, err = internet.New(internet.Config{
-		App: config.App, Bootstrap: config.Bootstrap, Relays: config.Relays, Keep: n.keeps, MayCall: n.mayCall,
+		App: config.App, Bootstrap: config.Bootstrap, Relays: config.Relays, Keep: n.mayKeep, MayCall: n.mayCall,
 	})
 	if err != nil {
 		return err
@@ -165,13 +164,13 @@ func (n *Node) start(config Config) (err error) {
 		return err
 	}
 	close(n.started)
-	n.serveDoor()
+	n.serveNewcomers()
 	wanted := config.Internet || len(config.Bootstrap)+len(config.Relays) > 0 || n.home.Settings().Internet
 	if err := n.internet.Set(wanted && !config.NoInternet); err != nil {
 		return err
 	}
-	n.group.Go(func() { n.internet.WhileOn(n.ctx, n.stayFound) })
-	n.group.Go(func() { n.internet.WhileOn(n.ctx, n.mingle) })
+	n.group.Go(func() { n.internet.WhileOn(n.ctx, n.announce) })
+	n.group.Go(func() { n.internet.WhileOn(n.ctx, n.findNeighbours) })
 	n.group.Go(n.timeRooms)
 	for _, text := range config.Peers {
 		n.group.Go(func() {
@@ -251,7 +250,7 @@ func (n *Node) Close() error {
 		return nil
 	}
 	var leaving sync.WaitGroup
-	for _, r := range n.entered() {
+	for _, r := range n.allRooms() {
 		leaving.Go(r.Leave)
 	}
 	leaving.Wait()
@@ -337,7 +336,8 @@ func (n *Node) storeName(name string) error {
 }
 
 func cleanName(what, name string) (string, error) {
-	if name = strings.Join(strings.Fields(name), " "); name == "" {
+	name = strings.Join(strings.Fields(name), " ")
+	if name == "" {
 		return "", fmt.Errorf("%s is empty", what)
 	}
 	if err := (lobbylog.Profile{Name: name}).Check(); err != nil {
@@ -348,15 +348,15 @@ func cleanName(what, name string) (string, error) {
 
 // Joined returns the rooms that this node is in.
 func (n *Node) Joined() []*Room {
-	return slices.DeleteFunc(n.entered(), func(r *Room) bool {
+	return slices.DeleteFunc(n.allRooms(), func(r *Room) bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		return r.core.Lobby() == nil
 	})
 }
 
-// entered includes the rooms that have yet to let this node in.
-func (n *Node) entered() []*Room {
+// allRooms is like Joined, but includes the rooms that have yet to let this node in.
+func (n *Node) allRooms() []*Room {
 	n.mu.RLock()
 	defer n.mu.RUnlock()
 	rooms := make([]*Room, 0, len(n.rooms))
@@ -375,12 +375,12 @@ func (n *Node) room(id uint64) *Room {
 }
 
 func (n *Node) receive(from peer.ID, packet []byte) {
-	if r := n.room(room.PacketRoom(packet)); r != nil && r.heeds(from) {
+	if r := n.room(room.PacketRoom(packet)); r != nil && r.accepts(from) {
 		r.receive(from, packet)
 	}
 }
 
-// knows reports whether a peer is one that this node must stay able to talk to.
+// knows reports whether a peer is one whose connections strangers must not crowd out.
 func (n *Node) knows(id peer.ID) bool {
 	select {
 	case <-n.started:
@@ -389,7 +389,7 @@ func (n *Node) knows(id peer.ID) bool {
 	}
 	_, invited := n.inviters.Load(id)
 	return invited || n.trusts(id) || n.discovery.IsFriend(id) ||
-		slices.ContainsFunc(n.entered(), func(r *Room) bool { return r.isKnocking(id) })
+		slices.ContainsFunc(n.allRooms(), func(r *Room) bool { return r.isKnocking(id) })
 }
 
 func (n *Node) trusts(id peer.ID) bool {

@@ -27,6 +27,7 @@ type Room struct {
 	trusted  sync.Map // of peer.ID
 	timer    *time.Timer
 	admit    func()
+	crowd    crowd
 	admitted chan struct{}
 	stop     func()
 	quit     chan struct{}
@@ -57,7 +58,7 @@ type Room struct {
 
 func newRoom(n *Node, id uint64, label Label) *Room {
 	r := &Room{
-		node: n, id: id, label: label, timer: time.NewTimer(0), knocks: newKnocks(),
+		node: n, id: id, label: label, timer: time.NewTimer(0), knocks: newKnocks(), crowd: crowd{},
 		admitted: make(chan struct{}), quit: make(chan struct{}), done: make(chan struct{}),
 		ids: map[string]peer.ID{}, persons: map[peer.ID]string{},
 	}
@@ -104,7 +105,8 @@ func (r *Room) invite() discovery.Invite {
 func (r *Room) SetLabel(label Label) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.label = label; r.err == nil {
+	r.label = label
+	if r.err == nil {
 		r.advertise()
 	}
 }

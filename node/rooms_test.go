@@ -14,6 +14,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/network"
 
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/lockstep"
@@ -326,6 +327,17 @@ func TestListingsHaveARoundTrip(t *testing.T) {
 	for !slices.ContainsFunc(nodes[2].Rooms(), func(l node.Listing) bool { return l.RoundTrip > 0 }) {
 		if !retry.Sleep(ctx, 10*time.Millisecond) { // Changed does not fire for a timing
 			t.Fatal("the listed room was never timed")
+		}
+	}
+}
+
+func TestPathsHaveTheirConstants(t *testing.T) {
+	for path, name := range map[p2p.Path]string{
+		p2p.None: node.PathNone, p2p.LimitedRelay: node.PathLimitedRelay, p2p.Relayed: node.PathRelayed,
+		p2p.WebRTC: node.PathWebRTC, p2p.TCP: node.PathTCP, p2p.QUIC: node.PathQUIC,
+	} {
+		if path.String() != name {
+			t.Errorf("a route says %q, and its constant is %q", path, name)
 		}
 	}
 }

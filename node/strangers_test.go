@@ -16,7 +16,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
-	"github.com/nullmodem-net/nullmodem/internal/shortcode"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
@@ -129,12 +128,11 @@ func TestFalseMemberIsNeitherToldARoomsNumberNorBelieved(t *testing.T) {
 func TestFalseHoldersDoNotHideACodesMaker(t *testing.T) {
 	ctx, nodes := party(t, 1)
 	den, visitor := hostDen(t, nodes[0], lobby.Settings{}), loner(t)
-	code, err := shortcode.Parse(den.Code())
-	succeed(t, err)
+	code := discovery.ParseText(den.Code()).Code
 	impostors := make([]*impostor, 12)
 	for i := range impostors {
 		impostors[i] = newImpostor(t)
-		impostors[i].pose(code.Place())
+		impostors[i].pose(code.ID())
 		impostors[i].meet(t, visitor)
 	}
 	until(ctx, t, visitor.Changed, func() bool { return len(node.DiscoveryOf(visitor).Peers()) == len(impostors) })

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/nullmodem-net/nullmodem/internal/shortcode"
+	"github.com/nullmodem-net/nullmodem/discovery"
 )
 
 func newRoot() *cobra.Command {
@@ -123,8 +123,8 @@ func TestWrongArgumentsSayWhatWasMeant(t *testing.T) {
 }
 
 func TestACodeMayBeTypedWithSpaces(t *testing.T) {
-	for _, kind := range []shortcode.Kind{shortcode.Invite, shortcode.Contact} {
-		words := strings.Split(shortcode.Derive(kind, []byte("secret")).String(), "-")
+	for _, code := range []discovery.Code{discovery.InviteCode([]byte("secret")), discovery.ContactCode([]byte("secret"))} {
+		words := strings.Split(code.String(), "-")
 		for _, rest := range [][]string{nil, {"game.nes"}} {
 			want := append([]string{strings.Join(words, " ")}, rest...)
 			if got := gatherCode(slices.Concat(words, rest)); !slices.Equal(got, want) {

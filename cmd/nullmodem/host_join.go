@@ -16,6 +16,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -82,12 +83,7 @@ const namesakeFor = 10 * time.Second
 
 // warnOfNamesake tells a host that has started again that its friends are still in the old room.
 func (p *program) warnOfNamesake(ctx context.Context, n *node.Node) {
-	for tick := time.Tick(time.Second / 2); ctx.Err() == nil; {
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
+	for range retry.Every(ctx, time.Second/2) {
 		for _, own := range n.Joined() {
 			for _, l := range n.Rooms() {
 				if l.ID != own.ID() && strings.EqualFold(l.Name, own.Name()) {

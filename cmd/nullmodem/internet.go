@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -57,7 +58,7 @@ func (f *internetFlags) invitationFromAfar(n *node.Node, r *node.Room, game *pla
 func (p *program) watchPaths(ctx context.Context, n *node.Node) {
 	type path struct{ path, via string }
 	was := map[string]path{}
-	for {
+	for range retry.Every(ctx, pathsEvery) {
 		now := map[string]path{}
 		for _, r := range n.Joined() {
 			if !n.Internet() {
@@ -76,11 +77,6 @@ func (p *program) watchPaths(ctx context.Context, n *node.Node) {
 			}
 		}
 		was = now
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pathsEvery):
-		}
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/internal/shortcode"
+	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet/publicserver"
 )
@@ -297,10 +297,10 @@ func TestCodesWithoutTheInternet(t *testing.T) {
 		return testnet.Loopback(t).Nullmodem(append(args, "--peer", ready.Texts("addrs")[0])...)
 	}
 	words := strings.Split(code, "-")
-	guessed, unknown := "", shortcode.Derive(shortcode.Invite, nil).String()
+	guessed, unknown := "", discovery.InviteCode(nil).String()
 	for i := 0; guessed == ""; i++ {
-		other := strings.Split(shortcode.Derive(shortcode.Invite, fmt.Append(nil, i)).String(), "-")
-		if c, err := shortcode.Parse(strings.Join(slices.Concat(words[:2], other[2:]), " ")); err == nil {
+		other := strings.Split(discovery.InviteCode(fmt.Append(nil, i)).String(), "-")
+		if c := discovery.ParseText(strings.Join(slices.Concat(words[:2], other[2:]), " ")).Code; c.String() != "" {
 			guessed = c.String()
 		}
 	}

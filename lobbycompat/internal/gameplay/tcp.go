@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/wire"
@@ -32,7 +33,7 @@ func (m *Match) accept() {
 	for m.ctx.Err() == nil {
 		conn, err := m.port.tcp.AcceptTCP()
 		if err != nil {
-			m.pause()
+			retry.Sleep(m.ctx, retryEvery)
 			continue
 		}
 		host := conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
@@ -45,13 +46,6 @@ func (m *Match) accept() {
 			m.serveTCP(conn, host)
 			<-open
 		})
-	}
-}
-
-func (m *Match) pause() {
-	select {
-	case <-time.After(retryEvery):
-	case <-m.ctx.Done():
 	}
 }
 
@@ -205,7 +199,7 @@ func (m *Match) want(name string) error {
 func (m *Match) send(message []byte) error {
 	err := m.config.Room.Send(message)
 	for errors.Is(err, node.ErrBusy) && m.ctx.Err() == nil {
-		m.pause()
+		retry.Sleep(m.ctx, retryEvery)
 		err = m.config.Room.Send(message)
 	}
 	return err

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
+
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 // maxResent is how much of what was written can be sent again: a minute of a 19,200
@@ -47,7 +49,7 @@ func newLine(connect func(context.Context) (network.Stream, error)) *line {
 
 // resume finds a stream, on which each side sends what the other has not had.
 func (l *line) resume(ctx context.Context) error {
-	for {
+	for range retry.Every(ctx, callAgain) {
 		stream, err := l.connect(ctx)
 		if err != nil {
 			return err
@@ -62,12 +64,8 @@ func (l *line) resume(ctx context.Context) error {
 		if errors.Is(err, errBytesLost) {
 			return err
 		}
-		select {
-		case <-time.After(callAgain):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
 	}
+	return ctx.Err()
 }
 
 func (l *line) catchUp(stream network.Stream) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 )
 
@@ -102,18 +103,13 @@ func answer(stream network.Stream) {
 }
 
 // dial calls until the friend is ready to answer.
-func dial(ctx context.Context, h host.Host, friend peer.ID, token Token) (network.Stream, error) {
-	for {
-		stream, err := greet(ctx, h, friend, token)
-		if err == nil {
+func dial(ctx context.Context, h host.Host, friend peer.ID, token Token) (stream network.Stream, err error) {
+	for range retry.Every(ctx, callAgain) {
+		if stream, err = greet(ctx, h, friend, token); err == nil {
 			return stream, nil
 		}
-		select {
-		case <-time.After(callAgain):
-		case <-ctx.Done():
-			return nil, fmt.Errorf("the other end does not answer: %w", transport.Explain(h, friend, ProtocolID, err))
-		}
 	}
+	return nil, fmt.Errorf("the other end does not answer: %w", transport.Explain(h, friend, ProtocolID, err))
 }
 
 func greet(ctx context.Context, h host.Host, friend peer.ID, token Token) (network.Stream, error) {

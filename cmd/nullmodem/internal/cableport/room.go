@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -65,10 +66,7 @@ func (p *Port) Run(ctx context.Context, n *node.Node, config RoomConfig) error {
 	err := c.enter(ctx)
 	for err == nil && ctx.Err() == nil {
 		err = c.serve(ctx)
-		select {
-		case <-time.After(lookEvery):
-		case <-ctx.Done():
-		}
+		retry.Sleep(ctx, lookEvery)
 	}
 	return cmp.Or(ctx.Err(), err)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/internal/shortcode"
+	"github.com/nullmodem-net/nullmodem/discovery"
 )
 
 // seeCode waits for the short code that the screen shows.
@@ -85,7 +85,7 @@ func TestSearchForAFriendEndsQuietlyWhenCancelled(t *testing.T) {
 	s := run(t, listen(t, "ada"))
 	c := dial(t, s.URL(), nil)
 	const search = 100
-	must(t, wsjson.Write(t.Context(), c.conn, object{"id": search, "do": "befriend", "text": shortcode.Derive(shortcode.Contact, nil).String()}))
+	must(t, wsjson.Write(t.Context(), c.conn, object{"id": search, "do": "befriend", "text": discovery.ContactCode(nil).String()}))
 	// The first of these may overtake the search.
 	for c.Reply != search {
 		c.reply = reply{}

@@ -1,9 +1,9 @@
 package node
 
 import (
+	"context"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -14,23 +14,51 @@ import (
 )
 
 // Anybody who sees a room that needs no key may enter, under as many IDs as they
-// like. So once half its places are taken, the rest are kept for friends, and for
+// like. So once it is half full, the rest of its space is kept for friends, and for
 // origins from which few have come. Whoever comes from beyond the LAN to a room that
 // is not public was invited, and may be one of a whole party behind one address.
 const (
 	crowdedAt     = ordering.MaxMembers / 2
 	fewFromOrigin = 2
-	// A newcomer holds its place for arrivalFor, whether or not it takes it.
+	// A newcomer counts as a member for arrivalFor, whether or not it goes on to enter.
 	arrivalFor  = 10 * time.Second
 	maxArrivals = 4 * ordering.MaxMembers
 )
 
-// crowds knows where the newcomers that this node has heard came from.
-type crowds struct {
-	mu     sync.Mutex
-	byRoom map[*Room]crowd
+// serveNewcomers answers those who ask to enter one of the node's rooms, or redeem one of its codes.
+func (n *Node) serveNewcomers() {
+	joining.Serve(n.transport.Host(), joining.Keeper{
+		Rooms: func() []uint64 {
+			var numbers []uint64
+			for _, code := range n.heldCodes() {
+				numbers = append(numbers, code.ID())
+			}
+			for _, r := range n.allRooms() {
+				numbers = append(numbers, r.id)
+			}
+			return numbers
+		},
+		Lookup: func(number uint64) (joining.Room, bool) {
+			if r := n.room(number); r != nil {
+				return r.door()
+			}
+			return n.lookUpCode(number)
+		},
+		Friend: n.discovery.IsFriend,
+		HasPlace: func(number uint64, newcomer peer.ID, from joining.Origin) bool {
+			r := n.room(number)
+			return r == nil || r.hasSpace(newcomer, from)
+		},
+		Knock: func(ctx context.Context, number uint64, who joining.Knocker, waiting func()) error {
+			if r := n.room(number); r != nil && slices.Contains(n.Joined(), r) {
+				return r.hearKnock(ctx, who, waiting)
+			}
+			return joining.ErrNoRoom
+		},
+	})
 }
 
+// crowd records where a room's newcomers came from. The room's lock guards it.
 type crowd map[peer.ID]arrival
 
 type arrival struct {
@@ -38,16 +66,16 @@ type arrival struct {
 	at   time.Duration
 }
 
-// heeds reports whether the room is to be given a peer's packets.
-func (r *Room) heeds(id peer.ID) bool {
+// accepts reports whether the room is to be given a peer's packets.
+func (r *Room) accepts(id peer.ID) bool {
 	if _, member := r.trusted.Load(id); member {
 		return true
 	}
 	conns := r.node.transport.Host().Network().ConnsToPeer(id)
-	return len(conns) > 0 && r.hasPlace(id, joining.OriginOf(conns[0].RemoteMultiaddr()))
+	return len(conns) > 0 && r.hasSpace(id, joining.OriginOf(conns[0].RemoteMultiaddr()))
 }
 
-func (r *Room) hasPlace(newcomer peer.ID, from joining.Origin) bool {
+func (r *Room) hasSpace(newcomer peer.ID, from joining.Origin) bool {
 	r.mu.Lock()
 	open := r.err == nil && r.core.Lobby() != nil && !r.core.Charter().NeedsKey()
 	public := r.core.Charter().Public
@@ -61,30 +89,10 @@ func (r *Room) hasPlace(newcomer peer.ID, from joining.Origin) bool {
 		members[id.(peer.ID)] = true
 		return true
 	})
-	return members[newcomer] || r.node.crowds.admit(r, members, newcomer, arrival{from, r.node.now()}) || r.node.discovery.IsFriend(newcomer)
-}
-
-func (c *crowds) admit(r *Room, members map[peer.ID]bool, newcomer peer.ID, a arrival) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	select {
-	case <-r.quit:
-		return true // it has been forgotten, or soon will be
-	default:
-	}
-	if c.byRoom == nil {
-		c.byRoom = map[*Room]crowd{}
-	}
-	if c.byRoom[r] == nil {
-		c.byRoom[r] = crowd{}
-	}
-	return c.byRoom[r].admit(members, newcomer, a)
-}
-
-func (c *crowds) forget(r *Room) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.byRoom, r)
+	r.mu.Lock()
+	admitted := members[newcomer] || r.crowd.admit(members, newcomer, arrival{from, r.node.now()})
+	r.mu.Unlock()
+	return admitted || r.node.discovery.IsFriend(newcomer)
 }
 
 func (c crowd) admit(members map[peer.ID]bool, newcomer peer.ID, a arrival) bool {

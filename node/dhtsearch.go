@@ -10,8 +10,8 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 )
 
-// A sighting gathers the nodes that the DHT has under a topic, as they answer.
-type sighting struct {
+// A dhtSearch gathers the nodes that the DHT has under a topic, as they answer.
+type dhtSearch struct {
 	stop func()
 	news chan struct{}
 
@@ -19,16 +19,16 @@ type sighting struct {
 	peers []peer.AddrInfo
 }
 
-// look searches until stop is called. While the internet is off, it finds nobody.
-func (n *Node) look(ctx context.Context, topic internet.Topic) *sighting {
+// searchDHT searches until stop is called. While the internet is off, it finds nobody.
+func (n *Node) searchDHT(ctx context.Context, topic internet.Topic) *dhtSearch {
 	ctx, cancel := context.WithCancel(ctx)
 	var group sync.WaitGroup
-	s := &sighting{news: make(chan struct{}, 1), stop: func() { cancel(); group.Wait() }}
+	s := &dhtSearch{news: make(chan struct{}, 1), stop: func() { cancel(); group.Wait() }}
 	group.Go(func() { n.internet.Search(ctx, topic, s.add) })
 	return s
 }
 
-func (s *sighting) add(id peer.ID) {
+func (s *dhtSearch) add(id peer.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !slices.ContainsFunc(s.peers, func(p peer.AddrInfo) bool { return p.ID == id }) {
@@ -41,7 +41,7 @@ func (s *sighting) add(id peer.ID) {
 }
 
 // untilNews returns a context that also ends when another node is found.
-func (s *sighting) untilNews(ctx context.Context) (_ context.Context, stop func()) {
+func (s *dhtSearch) untilNews(ctx context.Context) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var group sync.WaitGroup
 	group.Go(func() {
@@ -54,7 +54,7 @@ func (s *sighting) untilNews(ctx context.Context) (_ context.Context, stop func(
 	return ctx, func() { cancel(); group.Wait() }
 }
 
-func (s *sighting) found() []peer.AddrInfo {
+func (s *dhtSearch) found() []peer.AddrInfo {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.peers)

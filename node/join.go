@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +16,9 @@ import (
 )
 
 const (
-	// maxApproaches bounds the nodes that one join turns to, and so the guesses that
+	// maxMembersTried bounds the nodes that one join asks, and so the guesses that
 	// impostors get at its password.
-	maxApproaches = 8
+	maxMembersTried = 8
 	// askNextFor is how long the other members get to answer once one has refused.
 	askNextFor = 2 * time.Second
 
@@ -29,10 +28,10 @@ const (
 	goneAfter       = 4
 )
 
-// approach puts first in a listing a member that will admit this node, and gets the
-// room's key by its password or by knocking. Anybody who sees a room can pose as its
-// member, so one refusal of a password is not the room's.
-func (n *Node) approach(ctx context.Context, l *Listing, entrance Entrance) error {
+// getKey gets a room's key by its password or by knocking, and moves the member that gave
+// it to the front of the listing's peers. Anybody who sees a room can pose as its
+// member, so one refusal of a password is not final.
+func (n *Node) getKey(ctx context.Context, l *Listing, entrance Entrance) error {
 	if !l.answered {
 		if _, err := n.ask(ctx, l); err != nil {
 			return err
@@ -44,7 +43,7 @@ func (n *Node) approach(ctx context.Context, l *Listing, entrance Entrance) erro
 	}
 	l.Public = false // a wrong password does not wait for the DHT
 	var refusal error
-	for range maxApproaches {
+	for range maxMembersTried {
 		host, first := n.transport.Host(), l.peers[0].ID
 		key, err := l.key, n.transport.Speaks(ctx, first)
 		switch {
@@ -60,13 +59,14 @@ func (n *Node) approach(ctx context.Context, l *Listing, entrance Entrance) erro
 			l.key = key
 			return nil
 		}
-		if refusal = cmp.Or(refusal, err); errors.Is(err, ErrWrongPassword) {
+		if refusal == nil || errors.Is(err, ErrWrongPassword) {
 			refusal = err
 		}
 		l.peers = without(l.peers, first)
 		asking, cancel := context.WithTimeout(ctx, askNextFor)
 		_, err = n.ask(asking, l)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			break
 		}
 	}
@@ -82,7 +82,7 @@ type knockAnswer struct {
 }
 
 // knock asks all of a room's members for its key, and puts the one that gives it first
-// in the listing. It also turns to those who begin to advertise the room meanwhile.
+// in the listing. It also asks those who begin to advertise the room meanwhile.
 func (n *Node) knock(ctx context.Context, l *Listing, knocking chan<- struct{}) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var group sync.WaitGroup
@@ -96,7 +96,7 @@ func (n *Node) knock(ctx context.Context, l *Listing, knocking chan<- struct{}) 
 		}
 	}
 	asking, failures := map[peer.ID]bool{}, map[peer.ID]int{}
-	turnToAll := func() {
+	knockAtAll := func() {
 		for _, p := range slices.Concat(l.peers, n.advertisers(l.ID)) {
 			if _, known := asking[p.ID]; asking[p.ID] || !known && len(asking) == ordering.MaxMembers {
 				continue
@@ -109,14 +109,14 @@ func (n *Node) knock(ctx context.Context, l *Listing, knocking chan<- struct{}) 
 			})
 		}
 	}
-	turnToAll()
+	knockAtAll()
 	again := time.NewTicker(knockAgainEvery)
 	defer again.Stop()
 	giveUp := time.After(n.knockFor)
 	for {
 		select {
 		case <-again.C:
-			turnToAll()
+			knockAtAll()
 		case a := <-answers:
 			asking[a.from.ID] = a.wait
 			switch {
