@@ -2,12 +2,10 @@ package node
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	mathrand "math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -33,7 +31,7 @@ const KnockFor = joining.KnockFor
 
 // Why a room may not have this node.
 var (
-	// ErrFull refuses a player when no seat is free, or anybody when no place is.
+	// ErrFull refuses a player when no seat is free, or anybody when it has all the members that it can hold.
 	ErrFull = room.ErrFull
 	// ErrRemoved is the error of a node that the host has put out of the room.
 	ErrRemoved = room.ErrRemoved
@@ -117,36 +115,6 @@ func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
 	return n.enter(charter.ID, config.Label, entrance, nil, func(c room.Config) *room.Room {
 		return room.Found(n.now(), c, charter, config.Settings)
 	})
-}
-
-// Join enters a room from [Node.Rooms] or [Node.Find]. Any of its members can let
-// this node in, also while a game is running. Where strangers must knock, it waits for
-// an answer until ctx ends, and for [KnockFor] at most.
-func (n *Node) Join(ctx context.Context, l Listing, entrance Entrance) (*Room, error) {
-	if l.Protected && strings.TrimSpace(entrance.Password) == "" {
-		return nil, ErrPasswordNeeded
-	}
-	if err := n.getKey(ctx, &l, entrance); err != nil {
-		return nil, err
-	}
-	r, err := n.enter(l.ID, l.Label, entrance, l.peers[1:], func(c room.Config) *room.Room {
-		return room.Join(n.now(), c, l.ID, l.key, []string{l.peers[0].ID.String()})
-	})
-	if err != nil {
-		return nil, err
-	}
-	select {
-	case <-r.admitted:
-		return r, nil
-	case <-r.Done():
-		if errors.Is(r.Err(), room.ErrOtherApp) {
-			return nil, fmt.Errorf("%w: %w", ErrVersion, r.Err())
-		}
-		return nil, r.Err()
-	case <-ctx.Done():
-		r.Leave()
-		return nil, fmt.Errorf("the room has not let this node in, perhaps because it waits for a missing player: %w", context.Cause(ctx))
-	}
 }
 
 // enter adds a room to the node, and starts to keep its time. doors may be members.

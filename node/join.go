@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/node/internal/joining"
+	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
@@ -27,6 +29,36 @@ const (
 	knockAgainEvery = time.Second
 	goneAfter       = 4
 )
+
+// Join enters a room from [Node.Rooms] or [Node.Find]. Any of its members can let
+// this node in, also while a game is running. Where strangers must knock, it waits for
+// an answer until ctx ends, and for [KnockFor] at most.
+func (n *Node) Join(ctx context.Context, l Listing, entrance Entrance) (*Room, error) {
+	if l.Protected && strings.TrimSpace(entrance.Password) == "" {
+		return nil, ErrPasswordNeeded
+	}
+	if err := n.getKey(ctx, &l, entrance); err != nil {
+		return nil, err
+	}
+	r, err := n.enter(l.ID, l.Label, entrance, l.peers[1:], func(c room.Config) *room.Room {
+		return room.Join(n.now(), c, l.ID, l.key, []string{l.peers[0].ID.String()})
+	})
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-r.admitted:
+		return r, nil
+	case <-r.Done():
+		if errors.Is(r.Err(), room.ErrOtherApp) {
+			return nil, fmt.Errorf("%w: %w", ErrVersion, r.Err())
+		}
+		return nil, r.Err()
+	case <-ctx.Done():
+		r.Leave()
+		return nil, fmt.Errorf("the room has not let this node in, perhaps because it waits for a missing player: %w", context.Cause(ctx))
+	}
+}
 
 // getKey gets a room's key by its password or by knocking, and moves the member that gave
 // it to the front of the listing's peers. Anybody who sees a room can pose as its

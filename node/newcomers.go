@@ -40,7 +40,7 @@ func (n *Node) serveNewcomers() {
 		},
 		Lookup: func(number uint64) (joining.Room, bool) {
 			if r := n.room(number); r != nil {
-				return r.door()
+				return r.terms()
 			}
 			return n.lookUpCode(number)
 		},
@@ -56,6 +56,17 @@ func (n *Node) serveNewcomers() {
 			return joining.ErrNoRoom
 		},
 	})
+}
+
+// terms returns what a newcomer may read of the room, and must prove to enter it.
+func (r *Room) terms() (joining.Room, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.core.Lobby() == nil || r.err != nil {
+		return joining.Room{}, false
+	}
+	charter := r.core.Charter()
+	return joining.Room{Details: r.core.Lobby().State().Settings.Details, Verifier: charter.Verifier, Key: charter.Key, Knock: charter.Knock}, true
 }
 
 // crowd records where a room's newcomers came from. The room's lock guards it.

@@ -20,16 +20,11 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
-	"os/user"
-	"path/filepath"
+	"io"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,7 +34,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/node/internal/internet"
-	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 )
@@ -104,6 +98,7 @@ type Node struct {
 	transport *transport.Transport
 	discovery *discovery.Service
 	internet  *internet.Net
+	opened    []io.Closer // those of the four that have started, to be closed in reverse
 
 	verifiers verifiers
 	listed    atomic.Bool   // Rooms has been called since the rooms were last timed
@@ -133,6 +128,7 @@ func (n *Node) start(config Config) (err error) {
 	if n.home, err = openHome(config); err != nil {
 		return err
 	}
+	n.opened = append(n.opened, n.home)
 	if err := n.chooseName(); err != nil {
 		return err
 	}
@@ -146,8 +142,9 @@ func (n *Node) start(config Config) (err error) {
 		Key: n.home.Key(), Listen: config.Listen, Receive: n.receive, Known: n.knows, Options: n.internet.Options(),
 	})
 	if err != nil {
-		return err
+		return errors.Join(err, n.internet.Close())
 	}
+	n.opened = append(n.opened, n.transport, n.internet)
 	host := n.transport.Host()
 	n.id = host.ID().String()
 	n.transport.Trust(n.trusts)
@@ -163,6 +160,7 @@ func (n *Node) start(config Config) (err error) {
 	if err != nil {
 		return err
 	}
+	n.opened = append(n.opened, n.discovery)
 	close(n.started)
 	n.serveNewcomers()
 	wanted := config.Internet || len(config.Bootstrap)+len(config.Relays) > 0 || n.home.Settings().Internet
@@ -189,57 +187,6 @@ func (n *Node) warn(err error) {
 	}
 }
 
-// openHome keeps a game out of the program's own folder, where whichever of the two
-// started second would be a guest.
-func openHome(config Config) (*home.Home, error) {
-	if config.App == "" {
-		return nil, errors.New("a node needs its game's ID in Config.App")
-	}
-	if config.Home != "" || config.App == programApp {
-		return home.Open(config.Home)
-	}
-	dir, err := os.UserConfigDir()
-	if err != nil {
-		return nil, fmt.Errorf("no home folder: %w; name one in Config.Home", err)
-	}
-	app, _, _ := strings.Cut(config.App, "@")
-	// The prefix makes a plain name of ".." and of Windows's "con".
-	return home.Open(filepath.Join(dir, programApp, "apps", "app-"+url.QueryEscape(app)))
-}
-
-// chooseName runs before the node listens, so that the login name never goes out in
-// place of the one that was asked for.
-func (n *Node) chooseName() (err error) {
-	if n.config.Name == "" {
-		n.name = cmp.Or(n.home.Settings().Name, loginName())
-		if n.Guest() {
-			n.name = fmt.Sprintf("%.24s %d", n.name, n.home.Guest()+1)
-		}
-		return nil
-	}
-	if n.name, err = cleanName("your name", n.config.Name); err != nil {
-		return err
-	}
-	if err := n.storeName(n.name); err != nil {
-		n.warn(fmt.Errorf("your name is not remembered: %w", err))
-	}
-	return nil
-}
-
-func loginName() string {
-	if u, err := user.Current(); err == nil && u.Username != "" {
-		return u.Username[strings.LastIndexByte(u.Username, '\\')+1:] // Windows puts the domain first
-	}
-	return "player"
-}
-
-func (n *Node) friendsFile() string {
-	if n.Guest() {
-		return ""
-	}
-	return filepath.Join(n.home.Dir(), "friends.json")
-}
-
 // Close leaves every room politely, which takes a moment, and stops the node.
 func (n *Node) Close() error {
 	n.mu.Lock()
@@ -257,47 +204,14 @@ func (n *Node) Close() error {
 	n.cancel()
 	n.group.Wait()
 	var errs []error
-	if n.discovery != nil {
-		errs = append(errs, n.discovery.Close())
-	}
-	if n.internet != nil {
-		errs = append(errs, n.internet.Close())
-	}
-	if n.transport != nil {
-		errs = append(errs, n.transport.Close())
-	}
-	if n.home != nil {
-		errs = append(errs, n.home.Close())
+	for _, part := range slices.Backward(n.opened) {
+		errs = append(errs, part.Close())
 	}
 	return errors.Join(errs...)
 }
 
 // ID is the node's lasting identity: its Person in a lobby.
 func (n *Node) ID() string { return n.id }
-
-// Guest reports whether another node held the home folder when this one started.
-// A guest has an identity of its own, and finds the other with no network.
-func (n *Node) Guest() bool { return n.home.Guest() > 0 }
-
-// Settings are the choices that a home folder keeps in its settings.json.
-type Settings = home.Settings
-
-// Home is the folder in which a node keeps its identity, friends and settings.
-type Home interface {
-	// Dir is a folder in which only this node writes: a place for saves, say.
-	Dir() string
-	// Guest is 0 for the node that holds the folder, and counts its guests from 1.
-	Guest() int
-	// Settings returns a copy of the settings.
-	Settings() Settings
-	// Update changes the settings and stores them. A guest's changes are not stored.
-	Update(change func(*Settings)) error
-	// StopLettingIn makes a person knock again. See [Room.LetIn].
-	StopLettingIn(person string) error
-}
-
-// Home returns the node's home folder.
-func (n *Node) Home() Home { return n.home }
 
 // Addrs returns the multiaddrs at which the node listens, each with its ID.
 func (n *Node) Addrs() []string {
@@ -306,44 +220,6 @@ func (n *Node) Addrs() []string {
 		addrs = append(addrs, addr.String()+"/p2p/"+n.id)
 	}
 	return addrs
-}
-
-// Name returns what the node calls itself.
-func (n *Node) Name() string {
-	n.mu.RLock()
-	defer n.mu.RUnlock()
-	return n.name
-}
-
-// SetName changes the name for rooms that are entered from now on, and remembers it.
-func (n *Node) SetName(name string) error {
-	name, err := cleanName("your name", name)
-	if err != nil {
-		return err
-	}
-	n.mu.Lock()
-	n.name = name
-	n.mu.Unlock()
-	n.discovery.SetName(name)
-	return n.storeName(name)
-}
-
-func (n *Node) storeName(name string) error {
-	if n.home.Settings().Name == name {
-		return nil
-	}
-	return n.home.Update(func(s *home.Settings) { s.Name = name })
-}
-
-func cleanName(what, name string) (string, error) {
-	name = strings.Join(strings.Fields(name), " ")
-	if name == "" {
-		return "", fmt.Errorf("%s is empty", what)
-	}
-	if err := (lobbylog.Profile{Name: name}).Check(); err != nil {
-		return "", fmt.Errorf("%s: %w", what, err)
-	}
-	return name, nil
 }
 
 // Joined returns the rooms that this node is in.

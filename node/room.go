@@ -20,20 +20,19 @@ import (
 // leaveFor is how long a polite leave may take before the node just goes.
 const leaveFor = 2 * time.Second
 
-// Room is this node's part in a room.
+// Room is a room that this node is in.
 type Room struct {
 	node     *Node
 	id       uint64
-	trusted  sync.Map // of peer.ID
+	trusted  sync.Map // the peer.IDs of members, and of those that this node asks to let it in
 	timer    *time.Timer
 	admit    func()
-	crowd    crowd
 	admitted chan struct{}
 	stop     func()
 	quit     chan struct{}
 	done     chan struct{}
 
-	unattended bool
+	unattended bool // as [Entrance.PlayOn]
 
 	mu         sync.Mutex
 	core       *room.Room
@@ -54,6 +53,7 @@ type Room struct {
 	held       heldStart
 	obstructed bool // the user has been warned of the present obstacle
 	knocks     knocks
+	crowd      crowd
 }
 
 func newRoom(n *Node, id uint64, label Label) *Room {
@@ -75,10 +75,12 @@ func (r *Room) ID() uint64 { return r.id }
 func (r *Room) Self() string { return r.node.id }
 
 // Name returns the room's name.
-func (r *Room) Name() string {
+func (r *Room) Name() string { return r.charter().Name }
+
+func (r *Room) charter() room.Charter {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.core.Charter().Name
+	return r.core.Charter()
 }
 
 // Invite returns text that lets another node into the room, without a password or a knock.
@@ -175,9 +177,7 @@ func (r *Room) PlayOn() {
 // does if the room has none. It takes some tens of milliseconds, and the caller must
 // limit attempts.
 func (r *Room) CheckPassword(password string) bool {
-	r.mu.Lock()
-	charter := r.core.Charter()
-	r.mu.Unlock()
+	charter := r.charter()
 	return !charter.Locked || subtle.ConstantTimeCompare(joining.Verifier(r.id, password), charter.Verifier) == 1
 }
 

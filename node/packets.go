@@ -7,7 +7,6 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
-	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 )
 
 // This file carries a room's packets and keeps its time. A lock guards the room,
@@ -203,14 +202,4 @@ func (r *Room) remember(id peer.ID, person string) {
 		clear(r.persons)
 	}
 	r.ids[person], r.persons[id] = id, id.String()
-}
-
-func (r *Room) door() (joining.Room, bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.core.Lobby() == nil || r.err != nil {
-		return joining.Room{}, false
-	}
-	charter := r.core.Charter()
-	return joining.Room{Details: r.core.Lobby().State().Settings.Details, Verifier: charter.Verifier, Key: charter.Key, Knock: charter.Knock}, true
 }
