@@ -54,7 +54,7 @@ func Trace(ctx context.Context, h host.Host, id peer.ID) Origin {
 func trace(ctx context.Context, h host.Host, conn network.Conn) Origin {
 	origin := OriginOf(conn.RemoteMultiaddr())
 	relay := p2p.RelayOf(conn.RemoteMultiaddr())
-	if !p2p.Speaks(h, relay, OriginProtocolID) {
+	if relay == "" || !p2p.Speaks(h, relay, OriginProtocolID) {
 		return origin
 	}
 	ctx, cancel := context.WithTimeout(network.WithNoDial(ctx, "it relays the connection"), askRelayFor)
@@ -67,7 +67,7 @@ func trace(ctx context.Context, h host.Host, conn network.Conn) Origin {
 }
 
 // ServeOrigins has a relay tell which of its peers share an origin, without saying
-// what that is. Otherwise all that come through it would share a door's allowances.
+// what that is. Otherwise all that come through it would share a member's allowances.
 func ServeOrigins(h host.Host) {
 	secret := random(markSize)
 	handle(h, OriginProtocolID, func(l line, conn network.Conn) error {
