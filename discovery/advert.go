@@ -111,7 +111,7 @@ func (n *notice) seal(app string, key crypto.PrivKey) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("sign the advert: %w", err)
 	}
-	sealed.Uint(Version)
+	sealed.Uint(ourVersion)
 	sealed.Bytes(body)
 	sealed.Bytes(signature)
 	if len(sealed) > maxAdvertBytes {
@@ -124,7 +124,7 @@ func (n *notice) seal(app string, key crypto.PrivKey) ([]byte, error) {
 // than deciding that a notice is not wanted.
 func parseNotice(sealed []byte) (*notice, error) {
 	r := wire.NewReader(sealed)
-	if len(sealed) > maxAdvertBytes || r.Uint() != Version {
+	if len(sealed) > maxAdvertBytes || r.Uint() != ourVersion {
 		return nil, wire.ErrMalformed
 	}
 	n := &notice{sealed: sealed, body: r.Bytes(maxAdvertBytes), signature: r.Bytes(maxAdvertBytes)}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
@@ -85,7 +86,7 @@ func FuzzHelloFrame(f *testing.F) {
 	seed.Bytes(hello{name: "ann", friend: true, secret: 7, addrs: testPeer.Addrs}.frame())
 	f.Add([]byte(seed))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		frame, err := readFrame(bufio.NewReader(bytes.NewReader(data)))
+		frame, err := p2p.ReadFrame(bufio.NewReader(bytes.NewReader(data)), maxFrameBytes)
 		if err != nil || len(frame) == 0 {
 			return
 		}

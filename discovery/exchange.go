@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/binary"
-	"io"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -15,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
@@ -65,7 +64,7 @@ func readHello(r *wire.Reader) hello {
 
 // exchange is both directions on one connection. Going by connection and not by
 // peer, a restarted node is served while its dead connection lingers, and a
-// peer's place on the LAN is judged by the path that the adverts take.
+// peer is judged to be on the LAN by the path that the adverts take.
 type exchange struct {
 	conn    network.Conn
 	version int // the other end's
@@ -86,14 +85,7 @@ type exchange struct {
 }
 
 // send never waits. A repeat makes up for what is dropped.
-func (x *exchange) send(frame []byte) bool {
-	select {
-	case x.outbox <- frame:
-		return true
-	default:
-		return false
-	}
-}
+func (x *exchange) send(frame []byte) bool { return wake.Offer(x.outbox, frame) }
 
 func (x *exchange) sendAdvert(sealed []byte, remaining time.Duration) {
 	w := wire.Writer{frameAdvert}
@@ -135,7 +127,7 @@ func (s *Service) chosen(id peer.ID) bool {
 
 // meet returns the exchange on conn, which it starts if need be; nil in closing.
 func (s *Service) meet(conn network.Conn, version int) *exchange {
-	if x := s.exchanges[conn]; x != nil && (x.version == Version || version != Version) {
+	if x := s.exchanges[conn]; x != nil && (x.version == ourVersion || version != ourVersion) {
 		return x
 	}
 	if s.closed {
@@ -144,8 +136,8 @@ func (s *Service) meet(conn network.Conn, version int) *exchange {
 	ctx, stop := context.WithCancel(s.ctx)
 	x := &exchange{conn: conn, version: version, stop: stop}
 	s.exchanges[conn] = x
-	s.notify()
-	if version != Version {
+	s.changed.Fire()
+	if version != ourVersion {
 		return x
 	}
 	x.outbox, x.done = make(chan []byte, frameBurst), make(chan struct{})
@@ -174,13 +166,13 @@ func (s *Service) part(x *exchange) {
 	}
 	if s.exchanges[x.conn] == x {
 		delete(s.exchanges, x.conn)
-		s.notify()
+		s.changed.Fire()
 	}
 }
 
 // greet brings the other end up to date with what it may see and how it stands.
 func (s *Service) greet(x *exchange) {
-	if x.version != Version {
+	if x.version != ourVersion {
 		return
 	}
 	h := hello{name: s.name, shares: s.shares(x), refused: x.refused}
@@ -197,7 +189,12 @@ func (s *Service) greet(x *exchange) {
 	if !h.shares && !h.friend {
 		h.name = "" // it is often the login name
 	}
-	if frame := h.frame(); !bytes.Equal(frame, x.said) && x.send(frame) {
+	frame := h.frame()
+	if bytes.Equal(frame, x.said) {
+		return
+	}
+	sent := x.send(frame)
+	if sent {
 		x.said = frame
 	}
 }
@@ -251,7 +248,7 @@ func (s *Service) write(ctx context.Context, x *exchange) {
 func (s *Service) serve(stream network.Stream) {
 	defer func() { _ = stream.Reset() }()
 	s.mu.Lock()
-	x := s.meet(stream.Conn(), Version)
+	x := s.meet(stream.Conn(), ourVersion)
 	if x == nil || s.closed || x.reading != nil {
 		s.mu.Unlock()
 		return
@@ -262,31 +259,19 @@ func (s *Service) serve(stream network.Stream) {
 	defer s.workers.Done()
 	r := bufio.NewReaderSize(stream, maxFrameBytes)
 	for x.limiter.Wait(s.ctx) == nil {
-		frame, err := readFrame(r)
+		frame, err := p2p.ReadFrame(r, maxFrameBytes)
 		if err != nil || s.handle(x, frame) != nil {
 			return
 		}
 	}
 }
 
-func readFrame(r *bufio.Reader) ([]byte, error) {
-	size, err := binary.ReadUvarint(r)
-	if err != nil {
-		return nil, err
-	}
-	if size > maxFrameBytes {
-		return nil, wire.ErrMalformed
-	}
-	frame := make([]byte, size)
-	_, err = io.ReadFull(r, frame)
-	return frame, err
-}
-
 func (s *Service) handle(x *exchange, frame []byte) error {
 	r := wire.NewReader(frame)
 	switch r.Byte() {
 	case frameHello:
-		if h := readHello(r); r.Err() == nil {
+		h := readHello(r)
+		if r.Err() == nil {
 			s.hearHello(x, h)
 		}
 	case frameAdvert:
@@ -329,5 +314,5 @@ func (s *Service) hearHello(x *exchange, h hello) {
 	}
 	x.heard, x.heardAt = &h, time.Now()
 	s.hearOfFriendship(x, h)
-	s.notify()
+	s.changed.Fire()
 }

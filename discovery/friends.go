@@ -82,7 +82,8 @@ func parseFriends(data []byte) (friends, error) {
 	list := friends{byID: map[peer.ID]*friend{}}
 	var file friendsFile
 	// Notepad may add a byte order mark.
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); len(data) > 0 {
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	if len(data) > 0 {
 		err := json.Unmarshal(data, &file)
 		switch {
 		case file.Version > friendsVersion:
@@ -95,7 +96,8 @@ func parseFriends(data []byte) (friends, error) {
 			return list, fmt.Errorf("it has %d friends and the most is %d", len(file.Friends), maxFriends)
 		}
 	}
-	if list.secret = file.Secret; list.secret == 0 {
+	list.secret = file.Secret
+	if list.secret == 0 {
 		list.secret, list.dirty = random(), true
 	}
 	for i, f := range file.Friends {
@@ -198,12 +200,12 @@ func (s *Service) addFriend(p peer.AddrInfo) *friend {
 		s.friends.byID[p.ID] = f
 	}
 	f.Addrs, s.friends.dirty = p2p.Merge(maxKeptAddrs, p.Addrs, f.Addrs), true
-	s.notify()
+	s.changed.Fire()
 	return f
 }
 
-// Unfriend forgets a friend, who from then on sees only what any peer in its
-// place would. Since the friend may hold this node's contact, the contact
+// Unfriend forgets a friend, who from then on sees only what any other peer
+// would. Since the friend may hold this node's contact, the contact
 // changes too; other friends stay.
 func (s *Service) Unfriend(id peer.ID) error {
 	s.mu.Lock()
@@ -221,7 +223,7 @@ func (s *Service) removeFriend(id peer.ID) {
 	s.forget(id)
 	s.listing.dropFrom(id, func(e *entry) bool { return e.near })
 	s.greetAll()
-	s.notify()
+	s.changed.Fire()
 }
 
 func (s *Service) hearOfFriendship(x *exchange, h hello) {

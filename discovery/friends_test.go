@@ -25,7 +25,7 @@ func TestOneContactMakesFriendsWhoFindEachOtherAgain(t *testing.T) {
 		contact := ann.Contact()
 		p, err := bob.Reach(w.Context(), "add me: "+contact.String())
 		check(w, err)
-		if want := (Peer{ID: annID, Name: "ann", Friend: true, Connected: true, Shares: true, Version: Version}); p != want {
+		if want := (Peer{ID: annID, Name: "ann", Friend: true, Connected: true, Shares: true}); p != want {
 			w.Fatalf("got %+v, want %+v", p, want)
 		}
 		lists(w, bob, "den")

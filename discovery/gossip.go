@@ -17,6 +17,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"golang.org/x/time/rate"
+
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
 const (
@@ -47,10 +49,10 @@ func (s *Service) startGossip() error {
 	g := &s.gossip
 	// With a protocol of its own, the router meets only this app's nodes, and
 	// leaves the host free to run another gossipsub.
-	g.protocol = protocolID(s.app, "gossip", Version)
+	g.protocol = protocolID(s.app, "gossip", ourVersion)
 	g.outbox = make(chan []byte, 4*maxRoomsPerPeer)
 	g.allowances, _ = lru.New[peer.ID, allowance](maxAllowances) // fails only for a size under 1
-	name := string(protocolID(s.app, "rooms", Version))
+	name := string(protocolID(s.app, "rooms", ourVersion))
 	router, err := pubsub.NewGossipSub(s.ctx, s.host,
 		pubsub.WithGossipSubProtocols([]protocol.ID{g.protocol}, func(f pubsub.GossipSubFeature, _ protocol.ID) bool {
 			return pubsub.GossipSubDefaultFeatures(f, pubsub.GossipSubID_v11)
@@ -101,8 +103,9 @@ func (s *Service) startGossip() error {
 }
 
 // mendGossip marks the neighbours that gossip does not reach, so that they are sent
-// this node's public adverts on their streams. The router passes over a limited
-// relay. It also gives up on a peer whose connection is replaced five times in
+// this node's public adverts on their streams. The router passes over a limited relay.
+//
+// Workaround: the router gives up on a peer whose connection is replaced five times in
 // ten minutes, until it hears again that the peer speaks its protocol.
 func (s *Service) mendGossip() {
 	reached := s.gossip.topic.ListPeers()
@@ -110,7 +113,7 @@ func (s *Service) mendGossip() {
 	s.mu.Lock()
 	for conn, x := range s.exchanges {
 		x.ungossiped = !slices.Contains(reached, conn.RemotePeer())
-		if x.ungossiped && x.version == Version && !conn.Stat().Limited {
+		if x.ungossiped && x.version == ourVersion && !conn.Stat().Limited {
 			forgotten = append(forgotten, conn.RemotePeer())
 		}
 	}
@@ -151,12 +154,7 @@ func scoring(topic string) (*pubsub.PeerScoreParams, *pubsub.PeerScoreThresholds
 }
 
 // publish never waits. A repeat makes up for what is dropped.
-func (g *gossip) publish(sealed []byte) {
-	select {
-	case g.outbox <- sealed:
-	default:
-	}
-}
+func (g *gossip) publish(sealed []byte) { wake.Offer(g.outbox, sealed) }
 
 func (g *gossip) allowance(neighbour peer.ID) allowance {
 	a, ok := g.allowances.Get(neighbour)

@@ -10,29 +10,32 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/core/sec"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
-// Version is the version of the protocol by which nodes tell each other of rooms.
-const Version = 1
+// ourVersion is that of the protocol by which nodes tell each other of rooms.
+const ourVersion = 1
 
-// VersionError is the error of connecting to a node that speaks only another
-// version of the protocol.
-type VersionError struct{ Ours, Theirs int }
+// ErrVersion is the error of a node that speaks only another version of the protocol.
+var ErrVersion = p2p.ErrVersion
 
-// Is makes it one kind with the version errors of the other protocols.
-func (e *VersionError) Is(target error) bool { return target == p2p.ErrVersion }
+// versionError is an [ErrVersion] that holds the other node's version.
+type versionError int
 
-func (e *VersionError) Error() string {
+func (versionError) Unwrap() error { return ErrVersion }
+
+func (theirs versionError) Error() string {
 	older := "theirs"
-	if e.Ours < e.Theirs {
+	if ourVersion < theirs {
 		older = "this one"
 	}
-	return fmt.Sprintf("the other node speaks protocol version %d and this one version %d; update %s", e.Theirs, e.Ours, older)
+	return fmt.Sprintf("the other node speaks protocol version %d and this one version %d; update %s", int(theirs), ourVersion, older)
 }
 
 // Peer is a friend, or a connected node of the same app.
@@ -43,9 +46,8 @@ type Peer struct {
 	Connected bool
 	// Shares says that it shows this node all its rooms, not only public ones.
 	Shares bool
-	// Version is what it speaks, if connected. Unless that is [Version], its
-	// rooms are not listed, and the user should be told.
-	Version int
+	// Err is an [ErrVersion] if its rooms cannot be listed. The user should be told.
+	Err error
 }
 
 // Peers returns the friends, connected or not, and the other connected nodes,
@@ -74,7 +76,10 @@ func (s *Service) describe(id peer.ID) Peer {
 		p.Friend, p.Name = true, f.Name
 	}
 	if x := s.newest(id); x != nil {
-		p.Connected, p.Version = true, x.version
+		p.Connected = true
+		if x.version != ourVersion {
+			p.Err = versionError(x.version)
+		}
 		if x.heard != nil {
 			p.Name, p.Shares = cmp.Or(x.heard.name, p.Name), x.heard.shares
 		}
@@ -100,16 +105,16 @@ func protocolID(app, part string, version int) protocol.ID {
 	return protocol.ID(protocolPrefix(app, part) + strconv.Itoa(version))
 }
 
-// versionOf returns Version if a peer speaks it, else the highest that it
+// versionOf returns ourVersion if a peer speaks it, else the highest that it
 // speaks, or zero if it is no node of this app. The caller holds Service.mu.
 func (s *Service) versionOf(id peer.ID) (highest int) {
 	if k := s.kept[id]; k != nil && k.unidentified {
-		return Version // opening the stream will tell
+		return ourVersion // opening the stream will tell
 	}
 	protocols, _ := s.host.Peerstore().GetProtocols(id) // none, for an unknown peer
 	for _, p := range protocols {
 		if p == s.protocol {
-			return Version
+			return ourVersion
 		}
 		if text, ok := strings.CutPrefix(string(p), protocolPrefix(s.app, "discovery")); ok {
 			version, _ := strconv.Atoi(text)
@@ -120,47 +125,35 @@ func (s *Service) versionOf(id peer.ID) (highest int) {
 }
 
 // meetAll starts an exchange on each connection that should have one and does not.
-func (s *Service) meetAll() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, conn := range s.host.Network().Conns() {
-		if s.exchanges[conn] != nil || conn.IsClosed() {
-			continue
-		}
-		if version := s.versionOf(conn.RemotePeer()); version != 0 {
+func (s *Service) meetAll(conns []network.Conn) {
+	for _, conn := range conns {
+		if version := s.versionOf(conn.RemotePeer()); version != 0 && !conn.IsClosed() {
 			s.meet(conn, version)
 		}
 	}
 }
 
-// identified notes whether libp2p has learnt what a peer speaks. It asks once on
-// each connection, and gives a busy machine five seconds to answer.
+// identified notes whether libp2p has learnt what a peer speaks.
+//
+// Workaround: identify asks once on each connection, and gives a busy machine five
+// seconds to answer.
 func (s *Service) identified(id peer.ID, ok bool) {
-	s.mu.Lock()
 	if k := s.kept[id]; k != nil {
 		k.unidentified = !ok
 	}
-	s.mu.Unlock()
 	s.review(id)
 }
 
 // review matches a peer's exchanges to its connections.
 func (s *Service) review(id peer.ID) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	version := s.versionOf(id)
 	for conn, x := range s.exchanges {
 		if conn.RemotePeer() == id && conn.IsClosed() {
 			s.part(x)
 		}
 	}
-	for _, conn := range s.host.Network().ConnsToPeer(id) {
-		if version != 0 && !conn.IsClosed() {
-			s.meet(conn, version)
-		}
-	}
+	s.meetAll(s.host.Network().ConnsToPeer(id))
 	if k := s.kept[id]; k != nil {
-		k.poke()
+		wake.Poke(k.wake)
 	}
 }
 
@@ -174,7 +167,7 @@ func (s *Service) checkPeer(id peer.ID) error {
 }
 
 // connect shares this node's rooms with a peer, and keeps it connected until
-// Close, even if this first try fails. When it succeeds, the rooms that the
+// Close, even if ctx ends first. When it succeeds, the rooms that the
 // peer shows to this node are in [Service.Rooms].
 func (s *Service) connect(ctx context.Context, p peer.AddrInfo) error {
 	if err := s.checkPeer(p.ID); err != nil {
@@ -194,43 +187,35 @@ func (s *Service) connect(ctx context.Context, p peer.AddrInfo) error {
 // with a peer's hello.
 func (s *Service) await(ctx context.Context, id peer.ID, settled func(*hello) (bool, error)) error {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	k := cmp.Or(s.kept[id], &keptPeer{}) // it may have been forgotten already
 	k.waiters++
-	s.mu.Unlock()
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		k.waiters--
-	}()
-	look := func() (bool, error) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		switch x := s.newest(id); {
-		case x != nil && x.version != Version:
-			return true, &VersionError{Ours: Version, Theirs: x.version}
-		case x != nil && x.heard != nil:
-			return settled(x.heard)
-		}
-		return false, nil
-	}
+	defer func() { k.waiters-- }()
 	for {
-		changed := s.Changed()
-		done, err := look()
-		if done {
-			return err
-		}
-		select {
-		case <-changed:
-		case <-s.ctx.Done():
-			return errClosed
-		case <-ctx.Done():
-			if p2p.Connected(s.host.Network(), id) {
-				return fmt.Errorf("the other node answers, but not as %s; check that both run the same program: %w", s.app, ctx.Err())
+		switch x := s.newest(id); {
+		case x != nil && x.version != ourVersion:
+			return versionError(x.version)
+		case x != nil && x.heard != nil:
+			done, err := settled(x.heard)
+			if done {
+				return err
 			}
-			s.mu.Lock()
-			defer s.mu.Unlock()
+		}
+		switch {
+		case s.ctx.Err() != nil:
+			return errClosed
+		case ctx.Err() != nil && p2p.Connected(s.host.Network(), id):
+			return fmt.Errorf("the other node answers, but not as %s; check that both run the same program: %w", s.app, ctx.Err())
+		case ctx.Err() != nil:
 			return &dialError{errors.Join(ctx.Err(), k.failure)}
 		}
+		changed := s.changed.Wait()
+		s.mu.Unlock()
+		select {
+		case <-changed: // as it also is by Close
+		case <-ctx.Done():
+		}
+		s.mu.Lock()
 	}
 }
 

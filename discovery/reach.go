@@ -87,7 +87,8 @@ func (s *Service) resolve(ctx context.Context, text string) (peer.AddrInfo, erro
 		if err != nil {
 			return p, err
 		}
-		if addr, p.ID = peer.SplitAddr(addr); len(addr) > 0 {
+		addr, p.ID = peer.SplitAddr(addr)
+		if len(addr) > 0 {
 			p.Addrs = []ma.Multiaddr{addr}
 		}
 	} else {
@@ -130,7 +131,8 @@ func (s *Service) whoIsAt(ctx context.Context, addrs []ma.Multiaddr) (peer.ID, e
 	var probes sync.WaitGroup
 	for i, addr := range addrs {
 		probes.Go(func() {
-			if ids[i], errs[i] = s.probe(ctx, addr); errs[i] == nil {
+			ids[i], errs[i] = s.probe(ctx, addr)
+			if errs[i] == nil {
 				cancel()
 			}
 		})
@@ -144,8 +146,10 @@ func (s *Service) whoIsAt(ctx context.Context, addrs []ma.Multiaddr) (peer.ID, e
 	return "", errors.Join(errs...)
 }
 
-// probe learns the ID at an address. libp2p dials only peers that it can name,
-// so probe asks for one that does not exist; the handshake's error names the real one.
+// probe learns the ID at an address.
+//
+// Workaround: libp2p dials only peers that it can name. So probe asks for one that
+// does not exist, and the handshake's error names the real one.
 func (s *Service) probe(ctx context.Context, addr ma.Multiaddr) (peer.ID, error) {
 	_, key, err := crypto.GenerateKeyPair(crypto.Ed25519, 0)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
 const (
@@ -41,13 +42,6 @@ type keptPeer struct {
 	unidentified bool       // libp2p has given up asking what it speaks
 }
 
-func (k *keptPeer) poke() {
-	select {
-	case k.wake <- struct{}{}:
-	default:
-	}
-}
-
 // keep adds to what is known of a peer, and dials it after a delay.
 func (s *Service) keep(p peer.AddrInfo, delay time.Duration) *keptPeer {
 	k := s.kept[p.ID]
@@ -60,7 +54,7 @@ func (s *Service) keep(p peer.AddrInfo, delay time.Duration) *keptPeer {
 			s.workers.Go(func() { s.redial(ctx, p.ID, k, delay) })
 		}
 	} else {
-		k.poke()
+		wake.Poke(k.wake)
 	}
 	k.addrs = p2p.Merge(maxKeptAddrs, p.Addrs, k.addrs)
 	return k
@@ -77,7 +71,7 @@ func (s *Service) forget(id peer.ID) {
 func (s *Service) foundOnLAN(p peer.AddrInfo, from netip.Addr) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.kept[p.ID] == nil && len(s.kept) >= maxLANPeers+len(s.friends.byID) && !s.makeRoom(from) {
+	if s.kept[p.ID] == nil && len(s.kept) >= maxLANPeers+len(s.friends.byID) && !s.makeSpace(from) {
 		return
 	}
 	var delay time.Duration
@@ -85,15 +79,16 @@ func (s *Service) foundOnLAN(p peer.AddrInfo, from netip.Addr) {
 		delay = giveWay
 	}
 	k := s.keep(p, delay)
-	if k.seen = time.Now(); !k.announcer.IsValid() {
+	k.seen = time.Now()
+	if !k.announcer.IsValid() {
 		k.announcer = from
 	}
 }
 
-// makeRoom forgets a peer of the machine that has announced the most. IDs cost
+// makeSpace forgets a peer of the machine that has announced the most. IDs cost
 // nothing, so made-up peers push out only each other. Where no machine has more
 // than the newcomer's, only a peer that does not answer gives way.
-func (s *Service) makeRoom(newcomer netip.Addr) bool {
+func (s *Service) makeSpace(newcomer netip.Addr) bool {
 	shares, most := map[netip.Addr]int{}, 0
 	for id, k := range s.kept {
 		if !s.chosen(id) {

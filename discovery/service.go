@@ -20,6 +20,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/discovery/internal/lan"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
 const (
@@ -43,7 +45,7 @@ type Config struct {
 	Name string
 	// MDNS finds nodes on the LAN, and announces this one there.
 	MDNS bool
-	// Peers are kept connected, as by [Service.Connect].
+	// Peers are kept connected, as by [Service.Reach].
 	Peers []peer.AddrInfo
 	// FriendsFile holds the friends and the secret of this node's contact. If
 	// it is empty, both last until Close.
@@ -71,9 +73,10 @@ type Service struct {
 	close   func() error
 	saving  sync.Mutex // taken before mu
 
+	// mu guards the rest. An unexported method expects it to be held, unless it takes it.
 	mu        sync.Mutex
 	closed    bool
-	changed   chan struct{} // nil while nobody waits
+	changed   wake.Signal
 	name      string
 	addrs     []ma.Multiaddr
 	seq       uint64
@@ -92,14 +95,14 @@ func Start(h host.Host, config Config) (*Service, error) {
 	}
 	s := &Service{
 		host: h, key: h.Peerstore().PrivKey(h.ID()), app: config.App, name: clip(config.Name),
-		protocol: protocolID(config.App, "discovery", Version), friendsFile: config.FriendsFile, incarnation: random(),
+		protocol: protocolID(config.App, "discovery", ourVersion), friendsFile: config.FriendsFile, incarnation: random(),
 		strangers: rate.NewLimiter(strangerAdverts, strangerAdverts), catchUps: rate.NewLimiter(strangerCatchUps, 8*strangerCatchUps),
 		offers: map[uint64]*offer{}, exchanges: map[network.Conn]*exchange{}, kept: map[peer.ID]*keptPeer{},
 	}
 	if s.key == nil {
 		return nil, errors.New("the host's peerstore lacks its private key, which signs adverts")
 	}
-	s.listing, s.close = newListing(h.Peerstore(), s.notify), sync.OnceValue(s.shutDown)
+	s.listing, s.close = newListing(h.Peerstore(), s.changed.Fire), sync.OnceValue(s.shutDown)
 	s.scan()
 	var err error
 	if s.friends, err = loadFriends(config.FriendsFile); err != nil {
@@ -132,6 +135,7 @@ func Start(h host.Host, config Config) (*Service, error) {
 			s.keep(p, 0).asked = true
 		}
 	}
+	s.meetAll(h.Network().Conns())
 	s.greetAll()
 	s.mu.Unlock()
 	s.workers.Go(func() { s.watch(events) })
@@ -176,7 +180,7 @@ func (s *Service) shutDown() error {
 	for id := range s.kept {
 		s.forget(id)
 	}
-	s.notify()
+	s.changed.Fire()
 	s.mu.Unlock()
 	return errors.Join(s.gossip.reminder.Close(), s.saveFriends())
 }
@@ -194,17 +198,7 @@ func (s *Service) Rooms() []Room {
 func (s *Service) Changed() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.changed == nil {
-		s.changed = make(chan struct{})
-	}
-	return s.changed
-}
-
-func (s *Service) notify() {
-	if s.changed != nil {
-		close(s.changed)
-		s.changed = nil
-	}
+	return s.changed.Wait()
 }
 
 // SetName replaces [Config.Name].
@@ -231,49 +225,38 @@ func (s *Service) scan() {
 	if !slices.EqualFunc(addrs, s.addrs, ma.Multiaddr.Equal) {
 		s.addrs = addrs
 		for _, k := range s.kept {
-			k.poke()
+			wake.Poke(k.wake)
 		}
-		s.notify()
+		s.changed.Fire()
 	}
 }
 
+// watch follows the host's connections until Close.
 func (s *Service) watch(events event.Subscription) {
-	defer events.Close()
-	s.meetAll()
-	for {
-		select {
-		case <-s.ctx.Done():
-			return
-		case e := <-events.Out():
-			switch e := e.(type) {
-			case event.EvtPeerIdentificationCompleted:
-				s.identified(e.Peer, true)
-			case event.EvtPeerIdentificationFailed:
-				s.identified(e.Peer, false)
-			case event.EvtPeerProtocolsUpdated:
+	defer context.AfterFunc(s.ctx, func() { _ = events.Close() })() // which never fails
+	for e := range events.Out() {
+		s.mu.Lock()
+		switch e := e.(type) {
+		case event.EvtPeerIdentificationCompleted:
+			s.identified(e.Peer, true)
+		case event.EvtPeerIdentificationFailed:
+			s.identified(e.Peer, false)
+		case event.EvtPeerProtocolsUpdated:
+			s.review(e.Peer)
+		case event.EvtPeerConnectednessChanged:
+			if e.Connectedness == network.NotConnected {
 				s.review(e.Peer)
-			case event.EvtPeerConnectednessChanged:
-				if e.Connectedness == network.NotConnected {
-					s.review(e.Peer)
-				}
 			}
 		}
+		s.mu.Unlock()
 	}
 }
 
 func (s *Service) keepTime() {
-	ticker := time.NewTicker(tickInterval)
-	defer ticker.Stop()
-	for tick := time.Duration(1); ; tick++ {
-		select {
-		case <-s.ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for tick := time.Duration(1); retry.Sleep(s.ctx, tickInterval); tick++ {
 		repeat := tick*tickInterval%repeatInterval == 0
 		if repeat {
 			s.scan()
-			s.meetAll() // a stream can fail while its connection lives
 			s.mendGossip()
 		}
 		s.mu.Lock()
@@ -287,6 +270,7 @@ func (s *Service) keepTime() {
 }
 
 func (s *Service) repeat() {
+	s.meetAll(s.host.Network().Conns()) // a stream can fail while its connection lives
 	s.greetAll()
 	for _, o := range s.offers {
 		_ = s.announce(o, false) // Advertise has shown that it can be signed

@@ -141,7 +141,7 @@ func TestDiallingFromAfarShowsPrivateRoomsOnlyIfBothAsk(t *testing.T) {
 		check(w, a.Advertise(den))
 		p, err := b.Reach(w.Context(), faraway+".1")
 		check(w, err)
-		if want := (Peer{ID: a.host.ID(), Connected: true, Version: Version}); p != want {
+		if want := (Peer{ID: a.host.ID(), Connected: true}); p != want {
 			w.Fatalf("got %+v, want %+v", p, want)
 		}
 		time.Sleep(5 * time.Second)
@@ -198,10 +198,10 @@ func TestAnotherVersionIsReportedWithBoth(t *testing.T) {
 		a, newer := w.node(onLAN), w.host(onLAN)
 		newer.SetStreamHandler(protocolID(testApp, "discovery", 7), func(s network.Stream) { s.Close() })
 		err := a.Connect(w.Context(), infoOf(newer))
-		if got, ok := errors.AsType[*VersionError](err); !ok || *got != (VersionError{Ours: 1, Theirs: 7}) {
+		if !errors.Is(err, ErrVersion) || !strings.Contains(err.Error(), "version 7 and this one version 1; update this one") {
 			w.Fatalf("got %v, want versions 1 and 7", err)
 		}
-		if peers := a.Peers(); len(peers) != 1 || peers[0].Version != 7 {
+		if peers := a.Peers(); len(peers) != 1 || !errors.Is(peers[0].Err, versionError(7)) {
 			w.Fatalf("got %+v, want one peer of version 7", peers)
 		}
 		check(w, newer.Close())

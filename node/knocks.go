@@ -157,7 +157,7 @@ func (r *Room) answerKnock(person string, refusal error) (joining.Knocker, error
 	}
 	k.remove(w, time.Now())
 	w.answer <- refusal
-	r.changed.fire()
+	r.changed.Fire()
 	return w.Knocker, nil
 }
 
@@ -209,7 +209,7 @@ func (r *Room) changeKnocks(w *waitingKnock, change func()) {
 	defer r.mu.Unlock()
 	change()
 	if w.shown {
-		r.changed.fire()
+		r.changed.Fire()
 	}
 }
 

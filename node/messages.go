@@ -101,5 +101,5 @@ func (r *Room) hear(e ordering.Entry) {
 		r.inbox = slices.Clone(r.inbox[len(r.inbox)/2:])
 		r.overflow++
 	}
-	r.changed.fire()
+	r.changed.Fire()
 }

@@ -37,17 +37,12 @@ func (n *Node) Network() Network {
 	// Only a TCP address has two parts, and its port serves for QUIC too.
 	tcp := slices.DeleteFunc(slices.Clone(host.Addrs()), func(addr ma.Multiaddr) bool { return len(addr) != 2 })
 	network := Network{
-		Addrs: endpoints(tcp), MDNSErr: n.discovery.MDNSErr(), Servers: status.Servers, Relays: len(status.Relays),
+		Addrs: endpoints(tcp), MDNSErr: n.discovery.MDNSErr(), Servers: status.Servers, Relays: status.Relays, LimitedRelays: status.LimitedRelays,
 		SeenAt: endpoints(status.SeenAt), Mapped: endpoints(status.Mapped), Reachable: endpoints(status.Reachable),
 	}
 	for _, at := range endpoints(host.Network().ListenAddresses()) {
 		if network.Port == 0 || at.Port() != p2p.DefaultPort {
 			network.Port = int(at.Port())
-		}
-	}
-	for _, relay := range status.Relays {
-		if relay.Limited {
-			network.LimitedRelays++
 		}
 	}
 	for _, r := range n.discovery.Rooms() {

@@ -139,7 +139,7 @@ func (n *Node) start(config Config) (err error) {
 		return err
 	}
 	n.transport, err = transport.Start(transport.Config{
-		Key: n.home.Key(), Listen: config.Listen, Receive: n.receive, Known: n.knows, Options: n.internet.Options(),
+		Key: n.home.Key(), Listen: config.Listen, Receive: n.receive, Member: n.trusts, Known: n.knows, Options: n.internet.Options(),
 	})
 	if err != nil {
 		return errors.Join(err, n.internet.Close())
@@ -147,7 +147,6 @@ func (n *Node) start(config Config) (err error) {
 	n.opened = append(n.opened, n.transport, n.internet)
 	host := n.transport.Host()
 	n.id = host.ID().String()
-	n.transport.Trust(n.trusts)
 	if err := n.internet.Attach(host); err != nil {
 		return err
 	}

@@ -16,23 +16,6 @@ import (
 // maxKnown bounds the tables between persons and peer IDs, which strangers can fill.
 const maxKnown = 1024
 
-// signal wakes any number of waiters, and costs nothing while there are none.
-type signal struct{ c chan struct{} }
-
-func (s *signal) wait() <-chan struct{} {
-	if s.c == nil {
-		s.c = make(chan struct{})
-	}
-	return s.c
-}
-
-func (s *signal) fire() {
-	if s.c != nil {
-		close(s.c)
-		s.c = nil
-	}
-}
-
 func (r *Room) keepTime() {
 	defer r.finish()
 	defer r.stop()
@@ -54,8 +37,8 @@ func (r *Room) finish() {
 	r.mu.Lock()
 	r.err = cmp.Or(r.core.Err(), ErrClosed)
 	r.timer.Stop()
-	r.changed.fire()
-	r.arrived.fire()
+	r.changed.Fire()
+	r.arrived.Fire()
 	r.mu.Unlock()
 	r.node.discovery.Withdraw(r.id)
 	r.node.mu.Lock()
@@ -79,16 +62,16 @@ func (r *Room) unlock() {
 	if version := r.core.Version(); version != r.version {
 		r.version = version
 		r.review()
-		r.changed.fire()
-		r.arrived.fire()
+		r.changed.Fire()
+		r.arrived.Fire()
 	}
 	if s := r.core.Streams(); s != nil && s.Changes() != r.changes {
 		r.changes = s.Changes()
 		if s.Paused() != r.paused {
 			r.paused = s.Paused()
-			r.changed.fire()
+			r.changed.Fire()
 		}
-		r.arrived.fire()
+		r.arrived.Fire()
 	}
 }
 

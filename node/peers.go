@@ -24,11 +24,7 @@ type Peer struct {
 func (n *Node) Peers() []Peer {
 	var peers []Peer
 	for _, p := range n.discovery.Peers() {
-		var err error
-		if p.Connected && p.Version != discovery.Version {
-			err = &discovery.VersionError{Ours: discovery.Version, Theirs: p.Version}
-		}
-		peers = append(peers, Peer{Person: p.ID.String(), Name: p.Name, Friend: p.Friend, Connected: p.Connected, Shares: p.Shares, Err: err})
+		peers = append(peers, Peer{Person: p.ID.String(), Name: p.Name, Friend: p.Friend, Connected: p.Connected, Shares: p.Shares, Err: p.Err})
 	}
 	return peers
 }

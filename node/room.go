@@ -10,6 +10,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
@@ -43,8 +44,8 @@ type Room struct {
 	version    uint64
 	changes    uint64
 	paused     string
-	changed    signal
-	arrived    signal
+	changed    wake.Signal
+	arrived    wake.Signal
 	inbox      []Message
 	unread     int // bytes in inbox
 	overflow   int
@@ -119,13 +120,13 @@ func (r *Room) SetLabel(label Label) {
 // each frame.
 func (r *Room) Changed() <-chan struct{} { return r.await(&r.changed) }
 
-func (r *Room) await(s *signal) <-chan struct{} {
+func (r *Room) await(s *wake.Signal) <-chan struct{} {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.err != nil {
 		return r.quit
 	}
-	return s.wait()
+	return s.Wait()
 }
 
 // Done is closed once this node is out of the room, and Err then says why.

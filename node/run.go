@@ -84,7 +84,7 @@ func (u *Run) Wait(ctx context.Context) error {
 	r := u.room
 	r.mu.Lock()
 	s, err := r.streams(u.start)
-	moved, arrived := err != nil || s.Changes() != u.seen, r.arrived.wait()
+	moved, arrived := err != nil || s.Changes() != u.seen, r.arrived.Wait()
 	r.mu.Unlock()
 	if !moved {
 		u.timer.Reset(time.Until(u.next))

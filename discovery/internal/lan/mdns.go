@@ -18,6 +18,7 @@ import (
 	"golang.org/x/net/ipv6"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
 const (
@@ -97,7 +98,7 @@ func (m *MDNS) Run(ctx context.Context) {
 	}()
 	for asked := false; ; {
 		var failure error
-		joined, wake := 0, time.Now().Add(scanInterval)
+		joined, next := 0, time.Now().Add(scanInterval)
 		for _, s := range m.sockets {
 			if s.conn == nil {
 				if err := s.open(); err != nil {
@@ -109,8 +110,9 @@ func (m *MDNS) Run(ctx context.Context) {
 			failure = errors.Join(failure, s.follow(m.Interfaces()))
 			for _, member := range s.joined {
 				joined++
-				if due := m.speak(s, member, asked); due.Before(wake) {
-					wake = due
+				due := m.speak(s, member, asked)
+				if due.Before(next) {
+					next = due
 				}
 			}
 		}
@@ -123,7 +125,7 @@ func (m *MDNS) Run(ctx context.Context) {
 			return
 		case <-m.asked:
 			asked = true
-		case <-time.After(time.Until(wake)):
+		case <-time.After(time.Until(next)):
 			asked = false
 		}
 	}
@@ -151,7 +153,7 @@ func (s *socket) open() error {
 	return nil
 }
 
-// follow joins the group on new links and leaves it on those that are gone. An
+// follow joins the group on new interfaces and leaves it on those that are gone. An
 // interface whose addresses changed may be another network, and so counts as both.
 func (s *socket) follow(interfaces Interfaces) (failure error) {
 	for index, member := range s.joined {
@@ -227,10 +229,7 @@ func (m *MDNS) hear(packet []byte, from netip.Addr) {
 	}
 	asked, node := parse(m.service, packet)
 	if asked {
-		select {
-		case m.asked <- struct{}{}:
-		default:
-		}
+		wake.Poke(m.asked)
 	}
 	node.Addrs = slices.DeleteFunc(node.Addrs, func(addr ma.Multiaddr) bool {
 		ip := p2p.IP(addr)

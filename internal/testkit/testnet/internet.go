@@ -50,7 +50,7 @@ func newRouter(t testing.TB) *Host {
 	h.name = "router"
 	h.set("ipv4/ip_forward", "1")
 	h.set("ipv6/conf/all/forwarding", "1")
-	// Otherwise a new link is of no use to IPv6 for a second or two.
+	// Otherwise a new interface is of no use to IPv6 for a second or two.
 	h.set("ipv6/conf/default/accept_dad", "0")
 	return h
 }

@@ -91,7 +91,7 @@ func (n *Net) SetPairRoundTrip(a, b int, d time.Duration) {
 	n.sw.change(func(c *conditions) { c.pairRoundTrip[pairOf(a, b)] = d })
 }
 
-// SetJitter holds each frame for up to d longer, so frames may change places.
+// SetJitter holds each frame for up to d longer, so frames may be reordered.
 func (n *Net) SetJitter(d time.Duration) { n.sw.change(func(c *conditions) { c.jitter = d }) }
 
 // SetLoss sets the share of frames, from 0 to 1, that is lost in each direction.

@@ -79,7 +79,8 @@ func (p *Process) takeStdout(b []byte) {
 		p.partial = rest
 		e := Event{At: time.Now(), process: p}
 		err := json.Unmarshal(line, &e.Fields)
-		if e.Name, _ = e.Fields["event"].(string); err != nil || e.Name == "" {
+		e.Name, _ = e.Fields["event"].(string)
+		if err != nil || e.Name == "" {
 			p.stray = append(p.stray, string(line))
 		} else {
 			p.events = append(p.events, e)

@@ -108,8 +108,9 @@ func (n *Net) Locate(ctx context.Context) {
 	})
 }
 
-// askWhere uses a connection of its own, since libp2p reports the address at which
-// one began. It returns nil if the relay does not say.
+// askWhere returns the address at which a relay sees this node, or nil.
+//
+// Workaround: identify reports the address at which a connection began, so this makes a new one.
 func (o *online) askWhere(ctx context.Context, relay peer.ID, at ma.Multiaddr) ma.Multiaddr {
 	ctx, cancel := context.WithTimeout(ctx, punchTimeout)
 	defer cancel()

@@ -19,6 +19,8 @@ import (
 const retestEvery = time.Hour
 
 // autoNATClient hides a host from the half of AutoNAT that calls strangers back.
+//
+// Workaround: AutoNAT has no mode in which it is only a client.
 type autoNATClient struct{ impatientHost }
 
 func (h autoNATClient) SetStreamHandler(id protocol.ID, handle network.StreamHandler) {
@@ -43,7 +45,7 @@ func startAutoNAT(h host.Host) (*autonatv2.AutoNAT, error) {
 	if err := tester.Start(client); err != nil {
 		return nil, err
 	}
-	// It learns of servers only from events, and has missed those of the ones connected now.
+	// Workaround: it learns of servers only from events, and so not of those connected now.
 	for _, id := range h.Network().Peers() {
 		if p2p.Speaks(h, id, autonatv2.DialProtocol) {
 			_ = updates.Emit(event.EvtPeerProtocolsUpdated{Peer: id}) // fails only once closed

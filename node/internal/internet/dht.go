@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 	"github.com/multiformats/go-multihash"
 
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
@@ -70,30 +72,20 @@ type announcement struct {
 // Announce replaces the topics under which this node can be found, the most urgent
 // first. It does not wait. Each is announced again when the node's addresses change.
 func (n *Net) Announce(topics []Topic) {
-	o := n.online.Load()
-	if o == nil {
-		return
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.topics = topics
-	for t := range o.announced {
-		if !slices.Contains(topics, t) {
-			delete(o.announced, t)
+	n.locked(func(o *online) {
+		o.topics = topics
+		maps.DeleteFunc(o.announced, func(t Topic, _ *announcement) bool { return !slices.Contains(topics, t) })
+		for _, t := range topics {
+			if o.announced[t] == nil {
+				o.announced[t] = new(announcement)
+			}
 		}
-	}
-	for _, t := range topics {
-		if o.announced[t] == nil {
-			o.announced[t] = new(announcement)
-		}
-	}
+	})
 }
 
 // worthAnnouncing keeps the LAN's addresses from the DHT, unless its relay is there.
 func worthAnnouncing(addrs []ma.Multiaddr) []ma.Multiaddr {
-	return ma.FilterAddrs(addrs, func(addr ma.Multiaddr) bool {
-		return manet.IsPublicAddr(addr) || len(addr) > 0 && addr[len(addr)-1].Code() == ma.P_CIRCUIT
-	})
+	return ma.FilterAddrs(addrs, func(addr ma.Multiaddr) bool { return manet.IsPublicAddr(addr) || p2p.PathOf(addr) == p2p.Relayed })
 }
 
 func (o *online) keepAnnounced() {
@@ -130,7 +122,8 @@ func (o *online) publish() {
 				a.Reset() // only addresses that keep changing are held back
 			}
 			a.Next(time.Minute)
-			if a.pending = false; err == nil {
+			a.pending = false
+			if err == nil {
 				a.addrs, a.at = addrs, time.Now()
 			}
 		})
@@ -146,8 +139,10 @@ func (o *online) renew() {
 	}
 }
 
-// provide fails unless a server was told. The library's Provide succeeds with none,
-// so an announcement made in an outage would be missing for an hour.
+// provide fails unless a server was told.
+//
+// Workaround: the DHT's own Provide succeeds when none was, so an announcement made in
+// an outage would be missing for an hour.
 func (o *online) provide(t Topic) error {
 	ctx, cancel := context.WithTimeout(o.ctx, lookupTimeout)
 	defer cancel()
@@ -174,7 +169,8 @@ func (o *online) provide(t Topic) error {
 			}
 		})
 	}
-	if telling.Wait(); err == nil && !told.Load() {
+	telling.Wait()
+	if err == nil && !told.Load() {
 		return ErrUnreachable
 	}
 	return err
@@ -182,22 +178,20 @@ func (o *online) provide(t Topic) error {
 
 // Mingle looks once for nodes that run now, and dials some that it is not connected to.
 func (n *Net) Mingle(ctx context.Context, most int) {
-	n.during(ctx, func(ctx context.Context, o *online) { o.mingle(ctx, most) })
-}
-
-func (o *online) mingle(ctx context.Context, most int) {
-	var dials sync.WaitGroup
-	defer dials.Wait()
-	now := time.Now()
-	dialled := map[peer.ID]bool{}
-	for _, t := range []Topic{OfHour(now), OfHour(now.Add(-time.Hour))} {
-		o.find(ctx, t, func(id peer.ID) {
-			if len(dialled) < most && !dialled[id] && !o.connected(id) {
-				dialled[id] = true
-				dials.Go(func() { _ = o.connect(ctx, id) }) // many have gone
-			}
-		})
-	}
+	n.during(ctx, func(ctx context.Context, o *online) {
+		var dials sync.WaitGroup
+		defer dials.Wait()
+		now := time.Now()
+		dialled := map[peer.ID]bool{}
+		for _, t := range []Topic{OfHour(now), OfHour(now.Add(-time.Hour))} {
+			o.find(ctx, t, func(id peer.ID) {
+				if len(dialled) < most && !dialled[id] && !o.connected(id) {
+					dialled[id] = true
+					dials.Go(func() { _ = o.connect(ctx, id) }) // many have gone
+				}
+			})
+		}
+	})
 }
 
 // find looks a topic up once, and puts the addresses that it learns in the peerstore.
@@ -234,7 +228,8 @@ func (o *online) search(ctx context.Context, t Topic, met func(peer.ID)) {
 	var dialling sync.Map
 	for pauses := (retry.Backoff{First: tick}); ctx.Err() == nil; retry.Sleep(ctx, pauses.Next(searchEvery)) {
 		o.find(ctx, t, func(id peer.ID) {
-			if _, busy := dialling.LoadOrStore(id, true); !busy {
+			_, busy := dialling.LoadOrStore(id, true)
+			if !busy {
 				dials.Go(func() {
 					defer dialling.Delete(id)
 					if o.connect(ctx, id) == nil {
@@ -243,58 +238,5 @@ func (o *online) search(ctx context.Context, t Topic, met func(peer.ID)) {
 				})
 			}
 		})
-	}
-}
-
-// Seek looks for a peer's present addresses and dials it, without waiting. Call it
-// for as long as the peer is missed: it acts at doubling intervals, up to longest.
-func (n *Net) Seek(id peer.ID, longest time.Duration) {
-	o := n.online.Load()
-	if o == nil {
-		return
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	again, _ := o.sought.Get(id)
-	if again == nil || time.Since(again.Due) > time.Minute { // it has not been missed meanwhile
-		again = new(retry.Backoff)
-	}
-	if !again.Ready() && again.Pause <= longest || !o.canSeek() {
-		return
-	}
-	o.seeking++
-	again.Next(longest)
-	o.sought.Add(id, again)
-	o.workers.Go(func() { o.seek(id) })
-}
-
-// canSeek needs o.mu.
-func (o *online) canSeek() bool {
-	return o.seeking < maxLookups && o.ctx.Err() == nil && o.dht.RoutingTable().Size() > 0
-}
-
-// seek dials at the first record, but looks on until that succeeds: the quickest
-// server may have missed the peer's move. It is sought again if all fail.
-func (o *online) seek(id peer.ID) {
-	ctx, cancel := context.WithCancel(o.ctx)
-	var first sync.WaitGroup
-	defer first.Wait()
-	defer cancel()
-	found := false
-	o.find(ctx, OfPeer(id), func(other peer.ID) {
-		if other == id && !found {
-			found = true
-			first.Go(func() {
-				if o.connect(ctx, id) == nil {
-					cancel()
-				}
-			})
-		}
-	})
-	o.mu.Lock()
-	o.seeking--
-	o.mu.Unlock()
-	if found {
-		_ = o.connect(ctx, id) // the library has put every record's addresses in the peerstore
 	}
 }

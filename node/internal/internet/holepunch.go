@@ -17,8 +17,10 @@ import (
 // seconds would all be spent on the first, which a NAT drops.
 const punchTimeout = 3 * time.Second
 
-// A puncher is libp2p's hole punching, made to end before its host does. The service
-// alone stays registered with the network, and waits out a stalled stream when closed.
+// A puncher is libp2p's hole punching, made to end before its host does.
+//
+// Workaround: a closed service stays registered with the network, and Close waits
+// out a stalled stream.
 type puncher struct {
 	service *holepunch.Service
 	network *watchedNetwork
@@ -45,7 +47,7 @@ type punchHost struct {
 
 func (h punchHost) Network() network.Network { return h.network }
 
-// NewStream shortens the service's context, which would hold every stream for the whole online.
+// NewStream shortens the service's context, which would hold every stream until the internet is switched off.
 func (h punchHost) NewStream(ctx context.Context, id peer.ID, protocols ...protocol.ID) (network.Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	context.AfterFunc(ctx, cancel)

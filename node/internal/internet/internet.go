@@ -83,7 +83,8 @@ func New(config Config) (*Net, error) {
 	if n.relays, err = ParsePeers(config.Relays); err != nil {
 		return nil, err
 	}
-	if n.public = len(n.bootstrap) == 0; n.public {
+	n.public = len(n.bootstrap) == 0
+	if n.public {
 		n.bootstrap = dht.GetDefaultBootstrapPeerAddrInfos()
 	}
 	return n, nil
@@ -125,7 +126,8 @@ func (n *Net) Close() (err error) {
 	n.switching.Lock()
 	defer n.switching.Unlock()
 	n.closed = true
-	if o := n.online.Swap(nil); o != nil {
+	o := n.online.Swap(nil)
+	if o != nil {
 		err = o.end(nil)
 	}
 	return errors.Join(err, n.outside.close())
@@ -136,6 +138,15 @@ func (n *Net) Close() (err error) {
 func (n *Net) WhileOn(ctx context.Context, do func(context.Context)) {
 	for range retry.Every(ctx, tick) {
 		n.during(ctx, func(ctx context.Context, _ *online) { do(ctx) })
+	}
+}
+
+// locked calls do with the lock of what is online, and does nothing while the internet is off.
+func (n *Net) locked(do func(*online)) {
+	if o := n.online.Load(); o != nil {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		do(o)
 	}
 }
 

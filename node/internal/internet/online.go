@@ -33,7 +33,7 @@ const (
 	idleAfter   = 20 * time.Second
 )
 
-// A online is all that runs from when the internet is switched on until it is switched off.
+// online holds all that runs from when the internet is switched on until it is switched off.
 type online struct {
 	*Net
 	dht     *dht.IpfsDHT
@@ -64,9 +64,7 @@ type basicHost interface {
 func (n *Net) begin() (err error) {
 	o := &online{Net: n, announced: map[Topic]*announcement{}, absent: newAbsentees()}
 	o.lastUsed.Store(new(time.Time))
-	if o.sought, err = simplelru.NewLRU[peer.ID, *retry.Backoff](maxSought, nil); err != nil {
-		return err
-	}
+	o.sought, _ = simplelru.NewLRU[peer.ID, *retry.Backoff](maxSought, nil) // fails only for a size under 1
 	o.dht, err = dht.New(n.host, dht.Mode(dht.ModeClient), dht.DisableAutoRefresh(), dht.AddressFilter(worthAnnouncing), dht.RoutingTableFilter(o.belongs))
 	if err != nil {
 		return fmt.Errorf("cannot start the DHT: %w", err)
@@ -83,7 +81,7 @@ func (n *Net) begin() (err error) {
 	n.online.Store(o) // which opens the gate
 	for _, p := range n.bootstrap {
 		n.host.Peerstore().AddAddrs(p.ID, p.Addrs, peerstore.PermanentAddrTTL)
-		o.workers.Go(func() { o.enterBy(p.ID) })
+		o.workers.Go(func() { o.bootstrapFrom(p.ID) })
 	}
 	o.workers.Go(o.keepRelays)
 	o.workers.Go(o.mapPorts)
@@ -91,13 +89,13 @@ func (n *Net) begin() (err error) {
 	o.workers.Go(o.keepAnnounced)
 	o.workers.Go(func() {
 		for retry.Sleep(o.ctx, idleAfter) {
-			o.hangUp()
+			o.closeIdle()
 		}
 	})
 	return nil
 }
 
-// enlist counts the caller among the workers, unless the online is over.
+// enlist counts the caller among the workers, unless the internet has been switched off.
 func (o *online) enlist() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -128,8 +126,9 @@ func (o *online) end(keep func(network.Conn) bool) error {
 }
 
 // belongs keeps a group's node out of the public DHT, which has the same protocol.
-// The library would adopt any server that is connected, such as a friend's public
-// relay. Those that a lookup leads to enter the table without being asked about.
+// Servers that a lookup leads to enter the table without being asked about.
+//
+// Workaround: the DHT adopts any server that is connected, such as a friend's public relay.
 func (o *online) belongs(d any, id peer.ID) bool {
 	return o.public || among(o.bootstrap, id) || d.(*dht.IpfsDHT).RoutingTable().Find(id) != ""
 }
@@ -138,8 +137,9 @@ func among(peers []peer.AddrInfo, id peer.ID) bool {
 	return slices.ContainsFunc(peers, func(p peer.AddrInfo) bool { return p.ID == id })
 }
 
-// impatientHost resets each stream when the context that opened it ends. libp2p's
-// clients would wait up to a minute for an answer, whatever that says.
+// impatientHost resets each stream when the context that opened it ends.
+//
+// Workaround: libp2p's clients wait up to a minute for an answer, even once it has.
 type impatientHost struct{ host.Host }
 
 func (h impatientHost) NewStream(ctx context.Context, id peer.ID, protocols ...protocol.ID) (network.Stream, error) {
@@ -150,8 +150,8 @@ func (h impatientHost) NewStream(ctx context.Context, id peer.ID, protocols ...p
 	return s, err
 }
 
-// enterBy dials a bootstrap node whenever this node knows too few of the DHT's.
-func (o *online) enterBy(id peer.ID) {
+// bootstrapFrom dials a bootstrap node whenever this node knows too few of the DHT's.
+func (o *online) bootstrapFrom(id peer.ID) {
 	var again retry.Backoff
 	// Others redial too, so that being connected does not show that it is the same server.
 	var entered []network.Conn
@@ -181,7 +181,7 @@ func (o *online) connect(ctx context.Context, id peer.ID) error {
 	return p2p.Dial(ctx, o.host, peer.AddrInfo{ID: id})
 }
 
-// useDHT waits until there is somebody to ask, and holds off hangUp until done is called.
+// useDHT waits until there is somebody to ask, and holds off closeIdle until done is called.
 func (o *online) useDHT(ctx context.Context) (done func(), err error) {
 	for o.dht.RoutingTable().Size() == 0 {
 		if !retry.Sleep(ctx, tick/5) {
@@ -196,8 +196,8 @@ func (o *online) useDHT(ctx context.Context) (done func(), err error) {
 	}, nil
 }
 
-// hangUp closes the connections that lookups have left behind, but for the oldest.
-func (o *online) hangUp() {
+// closeIdle closes the connections that lookups have left behind, but for the oldest.
+func (o *online) closeIdle() {
 	if o.lookups.Load() > 0 || time.Since(*o.lastUsed.Load()) < idleAfter/2 {
 		return
 	}

@@ -22,8 +22,10 @@ const (
 	searchAgainAfter = 45 * time.Second
 )
 
-// listeners shows a NAT manager those of one protocol. A manager files its mappings
-// by port number alone, so one that had both UDP and TCP would give up only the first.
+// listeners shows a NAT manager those of one protocol.
+//
+// Workaround: a manager files its mappings by port number alone, so one that had both
+// UDP and TCP would give up only the first.
 type listeners struct {
 	network.Network
 	protocol int
@@ -35,8 +37,9 @@ func (l listeners) ListenAddresses() []ma.Multiaddr {
 	})
 }
 
-// mapPorts has the router forward the node's ports for as long as the online lasts.
-// A manager searches only once, and the network may come up later, or be another.
+// mapPorts has the router forward the node's ports for as long as the internet is on.
+//
+// Workaround: a NAT manager searches only once, and the network may come up later, or be another.
 func (o *online) mapPorts() {
 	for range retry.Every(o.ctx, tick) {
 		o.mapByOneRouter()
@@ -65,7 +68,8 @@ func (o *online) mapByOneRouter() {
 				}
 			}
 		}
-		if o.outside.set(byRouter, ma.Unique(mapped)); len(mapped) > 0 {
+		o.outside.set(byRouter, ma.Unique(mapped))
+		if len(mapped) > 0 {
 			mappedAt = time.Now()
 		}
 	}
@@ -78,8 +82,9 @@ func (o *online) mapByOneRouter() {
 	}
 }
 
-// unmapNATPMP does what a manager leaves to the end of the lease. A lifetime of zero
-// deletes a mapping (RFC 6886, 3.4).
+// unmapNATPMP deletes mappings, by asking for a lifetime of zero (RFC 6886, 3.4).
+//
+// Workaround: a closed NAT manager leaves them until their leases end.
 func unmapNATPMP(addrs []ma.Multiaddr) {
 	routes, err := netroute.New()
 	if err != nil {

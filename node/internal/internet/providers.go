@@ -27,9 +27,9 @@ const (
 	requestTimeout  = time.Minute
 )
 
-// A providers is the part of a DHT server that a group needs: it notes who announces
+// providers is the part of a DHT server that a group needs: it notes who announces
 // what. The library's server stores without bound, and adopts and queries any
-// other that calls. A providers calls nobody, and refers only to those it was given.
+// other that calls. This one calls nobody, and refers only to those it was given.
 type providers struct {
 	network network.Network
 	others  []peer.AddrInfo
@@ -44,26 +44,26 @@ type record struct {
 	at   time.Time
 }
 
-func (b *providers) serve(s network.Stream) {
-	defer func() { _ = s.Reset() }()
-	in, out := pbio.NewDelimitedReader(s, maxRequestBytes), pbio.NewDelimitedWriter(s)
-	for s.SetDeadline(time.Now().Add(requestTimeout)) == nil {
+func (s *providers) serve(stream network.Stream) {
+	defer func() { _ = stream.Reset() }()
+	in, out := pbio.NewDelimitedReader(stream, maxRequestBytes), pbio.NewDelimitedWriter(stream)
+	for stream.SetDeadline(time.Now().Add(requestTimeout)) == nil {
 		var request dhtpb.Message
 		if in.ReadMsg(&request) != nil || len(request.GetKey()) > maxKeyBytes {
 			return
 		}
 		answer := dhtpb.NewMessage(request.GetType(), request.GetKey(), 0)
-		answer.CloserPeers = dhtpb.RawPeerInfosToPBPeers(b.others)
+		answer.CloserPeers = dhtpb.RawPeerInfosToPBPeers(s.others)
 		switch key := string(request.GetKey()); request.GetType() {
 		case dhtpb.Message_ADD_PROVIDER:
 			for _, p := range request.GetProviderPeers() {
-				if from := s.Conn().RemotePeer(); peer.ID(p.GetId()) == from {
-					b.post(from, key, dhtpb.PBPeerToPeerInfo(p).Addrs)
+				if from := stream.Conn().RemotePeer(); peer.ID(p.GetId()) == from {
+					s.post(from, key, dhtpb.PBPeerToPeerInfo(p).Addrs)
 				}
 			}
 			continue
 		case dhtpb.Message_GET_PROVIDERS:
-			answer.ProviderPeers = dhtpb.RawPeerInfosToPBPeers(b.find(key))
+			answer.ProviderPeers = dhtpb.RawPeerInfosToPBPeers(s.find(key))
 		case dhtpb.Message_FIND_NODE, dhtpb.Message_PING:
 		default:
 			return
@@ -74,33 +74,33 @@ func (b *providers) serve(s network.Stream) {
 	}
 }
 
-func (b *providers) post(id peer.ID, key string, addrs []ma.Multiaddr) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (s *providers) post(id peer.ID, key string, addrs []ma.Multiaddr) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var keys []string
-	if i := slices.IndexFunc(b.records, func(n record) bool { return n.ID == id }); i >= 0 {
-		keys = slices.DeleteFunc(b.records[i].keys, func(k string) bool { return k == key })
-		b.records = slices.Delete(b.records, i, i+1)
-	} else if len(b.records) == MaxAnnouncers {
-		i = max(0, slices.IndexFunc(b.records, b.absent))
-		b.records = slices.Delete(b.records, i, i+1)
+	if i := slices.IndexFunc(s.records, func(n record) bool { return n.ID == id }); i >= 0 {
+		keys = slices.DeleteFunc(s.records[i].keys, func(k string) bool { return k == key })
+		s.records = slices.Delete(s.records, i, i+1)
+	} else if len(s.records) == MaxAnnouncers {
+		i = max(0, slices.IndexFunc(s.records, s.absent))
+		s.records = slices.Delete(s.records, i, i+1)
 	}
 	keys = append(keys[max(0, len(keys)+1-MaxTopics):], key)
 	addrs = slices.Clone(addrs[:min(len(addrs), maxFoundAddrs)])
-	b.records = append(b.records, record{peer.AddrInfo{ID: id, Addrs: addrs}, keys, time.Now()})
+	s.records = append(s.records, record{peer.AddrInfo{ID: id, Addrs: addrs}, keys, time.Now()})
 }
 
-func (b *providers) absent(n record) bool { return !p2p.Connected(b.network, n.ID) }
+func (s *providers) absent(n record) bool { return !p2p.Connected(s.network, n.ID) }
 
 // find puts those that are connected first, and then the latest.
-func (b *providers) find(key string) []peer.AddrInfo {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (s *providers) find(key string) []peer.AddrInfo {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var present, absent []peer.AddrInfo
-	for _, n := range slices.Backward(b.records) {
+	for _, n := range slices.Backward(s.records) {
 		switch {
 		case !slices.Contains(n.keys, key) || time.Since(n.at) > amino.DefaultProvideValidity:
-		case b.absent(n):
+		case s.absent(n):
 			absent = append(absent, n.AddrInfo)
 		default:
 			present = append(present, n.AddrInfo)

@@ -16,7 +16,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
-// This file stands in for libp2p's AutoRelay, which waits for AutoNAT's verdict
+// Workaround: this file stands in for libp2p's AutoRelay, which waits for AutoNAT's verdict
 // and then for several candidates, and has none in a group with one server. An
 // invite has to work within seconds. Nor does a reachable address make a relay
 // needless: a friend may lack that kind of IP.
@@ -32,7 +32,7 @@ const (
 	relayTag = "nullmodem relay"
 )
 
-// A reservation is a reservation on a relay. It ends with the last connection to that.
+// A reservation lets others call this node through a relay. It ends with the last connection to that relay.
 type reservation struct {
 	relay          peer.ID
 	conn           network.Conn   // the newest when it was granted
@@ -43,18 +43,18 @@ type reservation struct {
 
 type relayKeeper struct {
 	*online
-	held    []reservation
-	guarded map[peer.ID]bool // from the trimming of connections
-	tried   *simplelru.LRU[peer.ID, *retry.Backoff]
+	held      []reservation
+	protected map[peer.ID]bool // from the trimming of connections
+	tried     *simplelru.LRU[peer.ID, *retry.Backoff]
 }
 
 func (o *online) keepRelays() {
 	tried, _ := simplelru.NewLRU[peer.ID, *retry.Backoff](maxCandidates, nil) // fails only for a size under 1
-	k := &relayKeeper{online: o, guarded: map[peer.ID]bool{}, tried: tried}
+	k := &relayKeeper{online: o, protected: map[peer.ID]bool{}, tried: tried}
 	for retry.Sleep(o.ctx, tick) {
 		k.review()
 	}
-	for id := range k.guarded {
+	for id := range k.protected {
 		o.host.ConnManager().Unprotect(id, relayTag)
 	}
 }
@@ -63,28 +63,31 @@ func (o *online) keepRelays() {
 // to, still carries the circuits that it has.
 func (k *relayKeeper) review() {
 	k.held = slices.DeleteFunc(k.held, func(p reservation) bool { return !k.connected(p.relay) || time.Now().After(p.expires) })
-	k.show()
+	k.publishAddrs()
 	for i, p := range k.held {
 		// Another connection may be to a relay that has restarted.
 		if p.conn.IsClosed() || time.Now().After(p.renew) {
-			if renewed, ok := k.try(p.relay); ok {
+			renewed, ok := k.try(p.relay)
+			if ok {
 				k.held[i] = renewed
 			}
 		}
 	}
 	for _, id := range k.candidates() {
-		if k.hasRoomFor(id) {
-			if p, ok := k.try(id); ok {
-				k.held = append(k.held, p)
-				k.show()
-			}
+		if !k.wants(id) {
+			continue
+		}
+		p, ok := k.try(id)
+		if ok {
+			k.held = append(k.held, p)
+			k.publishAddrs()
 		}
 	}
-	k.show()
-	for id := range k.guarded {
+	k.publishAddrs()
+	for id := range k.protected {
 		if !k.holds(id) && !slices.ContainsFunc(k.host.Network().ConnsToPeer(id), carriesCircuit) {
 			k.host.ConnManager().Unprotect(id, relayTag)
-			delete(k.guarded, id)
+			delete(k.protected, id)
 		}
 	}
 }
@@ -93,7 +96,7 @@ func (k *relayKeeper) review() {
 // it says of itself is believed.
 func (k *relayKeeper) named(id peer.ID) bool { return !k.public && among(k.bootstrap, id) }
 
-func (k *relayKeeper) hasRoomFor(id peer.ID) bool {
+func (k *relayKeeper) wants(id peer.ID) bool {
 	return !k.holds(id) && (k.named(id) || len(k.held) < wantedRelays)
 }
 
@@ -109,7 +112,7 @@ func (k *relayKeeper) candidates() (ids []peer.ID) {
 	for _, c := range k.host.Network().Conns() {
 		id := c.RemotePeer()
 		called := c.Stat().Direction == network.DirOutbound && p2p.PathOf(c.RemoteMultiaddr()) != p2p.Relayed
-		if k.hasRoomFor(id) && p2p.Speaks(k.host, id, proto.ProtoIDv2Hop) && (k.named(id) || called && k.dht.RoutingTable().Find(id) != "") {
+		if k.wants(id) && p2p.Speaks(k.host, id, proto.ProtoIDv2Hop) && (k.named(id) || called && k.dht.RoutingTable().Find(id) != "") {
 			ids = append(ids, id)
 		}
 	}
@@ -117,7 +120,7 @@ func (k *relayKeeper) candidates() (ids []peer.ID) {
 }
 
 // try asks a relay for a reservation, unless it was asked too lately.
-func (k *relayKeeper) try(id peer.ID) (_ reservation, ok bool) {
+func (k *relayKeeper) try(id peer.ID) (reservation, bool) {
 	again, _ := k.tried.Get(id)
 	if again == nil {
 		again = new(retry.Backoff)
@@ -128,7 +131,7 @@ func (k *relayKeeper) try(id peer.ID) (_ reservation, ok bool) {
 	p, err := k.reserve(id)
 	if err == nil {
 		k.host.ConnManager().Protect(id, relayTag)
-		k.guarded[id] = true
+		k.protected[id] = true
 		again.Reset()
 	}
 	again.Next(time.Minute)
@@ -164,11 +167,12 @@ func (k *relayKeeper) reserve(id peer.ID) (reservation, error) {
 
 func isQUIC(addr ma.Multiaddr) bool { return p2p.PathOf(addr) == p2p.QUIC }
 
-// show adds to the host's addresses those through its relays, and those at which
-// the relays see it. libp2p believes four observers, which a group does not have.
-// Once each player knows the other's, their dials cross and open both NATs, at
-// any time and not only when they first meet.
-func (k *relayKeeper) show() {
+// publishAddrs adds to the host's addresses those through its relays, and those at which
+// the relays see it. Once each player knows the other's, their dials cross and open
+// both NATs, at any time and not only when they first meet.
+//
+// Workaround: libp2p believes an address only from four observers, which a group does not have.
+func (k *relayKeeper) publishAddrs() {
 	var addrs []ma.Multiaddr
 	fit := slices.ContainsFunc(k.held, func(p reservation) bool { return !p.limited && k.named(p.relay) })
 	for _, p := range k.held {

@@ -137,7 +137,7 @@ func TestOnlyANamedRelayHidesLimitedOnes(t *testing.T) {
 		k := relayKeeper{online: &online{Net: n}, held: []reservation{
 			{relay: "limited", limited: true, addrs: []ma.Multiaddr{working}}, {relay: "unlimited", addrs: []ma.Multiaddr{claimed}},
 		}}
-		if k.show(); ma.Contains(n.outside.get(byRelays), working) != (named == nil) {
+		if k.publishAddrs(); ma.Contains(n.outside.get(byRelays), working) != (named == nil) {
 			t.Errorf("with %v named, the node is found at %v", named, n.outside.get(byRelays))
 		}
 		must(t, n.Close())

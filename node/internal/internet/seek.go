@@ -1,7 +1,9 @@
 package internet
 
 import (
+	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -9,6 +11,59 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
+
+// Seek looks for a peer's present addresses and dials it, without waiting. Call it
+// for as long as the peer is missed: it acts at doubling intervals, up to longest.
+func (n *Net) Seek(id peer.ID, longest time.Duration) {
+	n.locked(func(o *online) {
+		again, _ := o.sought.Get(id)
+		if again == nil || time.Since(again.Due) > time.Minute { // it has not been missed meanwhile
+			again = new(retry.Backoff)
+		}
+		if !again.Ready() && again.Pause <= longest || !o.canSeek() {
+			return
+		}
+		again.Next(longest)
+		o.sought.Add(id, again)
+		o.startSeeking(id)
+	})
+}
+
+// canSeek needs o.mu.
+func (o *online) canSeek() bool {
+	return o.seeking < maxLookups && o.ctx.Err() == nil && o.dht.RoutingTable().Size() > 0
+}
+
+func (o *online) startSeeking(id peer.ID) {
+	o.seeking++
+	o.workers.Go(func() { o.seek(id) })
+}
+
+// seek dials at the first record, but looks on until that succeeds: the quickest
+// server may have missed the peer's move. It is sought again if all fail.
+func (o *online) seek(id peer.ID) {
+	ctx, cancel := context.WithCancel(o.ctx)
+	var first sync.WaitGroup
+	defer first.Wait()
+	defer cancel()
+	found := false
+	o.find(ctx, OfPeer(id), func(other peer.ID) {
+		if other == id && !found {
+			found = true
+			first.Go(func() {
+				if o.connect(ctx, id) == nil {
+					cancel()
+				}
+			})
+		}
+	})
+	o.mu.Lock()
+	o.seeking--
+	o.mu.Unlock()
+	if found {
+		_ = o.connect(ctx, id) // the library has put every record's addresses in the peerstore
+	}
+}
 
 // A friend who comes back looks for this node too, so there is no hurry. Each is
 // sought once when it is first missed, and the repeats of all share one allowance.
@@ -34,7 +89,8 @@ func (a *absentees) next(missed []peer.ID) (_ peer.ID, ok bool) {
 	for _, id := range missed {
 		tries[id] = a.tries[id]
 	}
-	if a.tries = tries; len(missed) == 0 {
+	a.tries = tries
+	if len(missed) == 0 {
 		return "", false
 	}
 	id := slices.MinFunc(missed, func(x, y peer.ID) int { return tries[x].Due.Compare(tries[y].Due) })
@@ -50,17 +106,13 @@ func (a *absentees) next(missed []peer.ID) (_ peer.ID, ok bool) {
 // SeekFriends is Seek for all the friends that are missed, at a bounded cost. Call it
 // often: it starts one search at most.
 func (n *Net) SeekFriends(missed []peer.ID) {
-	o := n.online.Load()
-	if o == nil {
-		return
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if !o.canSeek() {
-		return
-	}
-	if id, ok := o.absent.next(missed); ok {
-		o.seeking++
-		o.workers.Go(func() { o.seek(id) })
-	}
+	n.locked(func(o *online) {
+		if !o.canSeek() {
+			return
+		}
+		id, ok := o.absent.next(missed)
+		if ok {
+			o.startSeeking(id)
+		}
+	})
 }

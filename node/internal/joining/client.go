@@ -12,7 +12,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 
-	"github.com/nullmodem-net/nullmodem/node/internal/transport"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // Ask returns a room's details from one of its members, dialling if need be.
@@ -104,7 +104,8 @@ func visit(ctx context.Context, h host.Host, member peer.ID, room uint64, talk f
 	}
 	// All who come through a public relay share its allowances. A hole is being
 	// punched meanwhile, and through that this node has its own.
-	if answer, direct := exchangeWith(network.WithNoDial(ctx, "relayed"), h, member, ProtocolID, try); slices.Contains(statuses, direct) {
+	answer, direct := exchangeWith(network.WithNoDial(ctx, "relayed"), h, member, ProtocolID, try)
+	if slices.Contains(statuses, direct) {
 		return answer, direct
 	}
 	return nil, err
@@ -113,7 +114,7 @@ func visit(ctx context.Context, h host.Host, member peer.ID, room uint64, talk f
 func exchangeWith(ctx context.Context, h host.Host, other peer.ID, id protocol.ID, talk func(line, network.Conn) ([]byte, error)) ([]byte, error) {
 	stream, err := h.NewStream(ctx, other, id)
 	if err != nil {
-		return nil, transport.Explain(h, other, id, err)
+		return nil, p2p.Explain(h, other, id, err)
 	}
 	// Resetting ends a read at once, and loses nothing after the last answer.
 	hangUp := func() { _ = stream.Reset() }

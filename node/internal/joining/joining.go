@@ -60,7 +60,7 @@ var (
 	ErrOpen = errors.New("the room has no password")
 	// ErrImpostor means that the other end accepted a secret which it does not know.
 	ErrImpostor = errors.New("the node that answered could not prove that it is in the room")
-	// ErrCrowded keeps one address from taking all of an open room's places.
+	// ErrCrowded keeps one address from filling an open room.
 	ErrCrowded = errors.New("the room has enough members from your address; ask its host to add you as a friend, or to use a password")
 	// ErrMustKnock answers a visitor without the key, in a room that asks who may enter.
 	ErrMustKnock = errors.New("the room lets strangers in only when they knock")
@@ -72,7 +72,7 @@ var (
 	errOversized = errors.New("the room's details or key are past their limit")
 )
 
-// Room is what a member's door knows of a room. The door only reads it, maybe
+// Room is what a member's server knows of a room. The server only reads it, maybe
 // after Lookup has returned.
 type Room struct {
 	// Details are given to anybody who asks.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
@@ -93,20 +94,7 @@ func (l line) write(before, message []byte) error {
 	return err
 }
 
-func (l line) receive(limit int) ([]byte, error) {
-	size, err := binary.ReadUvarint(l.in)
-	if err != nil {
-		return nil, err
-	}
-	if size > uint64(limit) {
-		return nil, wire.ErrMalformed
-	}
-	message := make([]byte, size)
-	if _, err := io.ReadFull(l.in, message); err != nil {
-		return nil, err
-	}
-	return message, nil
-}
+func (l line) receive(limit int) ([]byte, error) { return p2p.ReadFrame(l.in, limit) }
 
 func (l line) grant(message []byte) error { return l.write([]byte{0}, message) }
 

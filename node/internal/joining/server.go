@@ -15,7 +15,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
-// Keeper is what a door asks of its node, from many goroutines at once.
+// Keeper is what [Serve] asks of its node, from many goroutines at once.
 type Keeper struct {
 	// Rooms returns the numbers that the node answers for.
 	Rooms func() []uint64

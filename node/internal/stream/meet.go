@@ -17,8 +17,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
-	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 )
 
 // ProtocolID names the stream between two members. The one with the lower ID opens
@@ -109,7 +109,7 @@ func dial(ctx context.Context, h host.Host, friend peer.ID, token Token) (stream
 			return stream, nil
 		}
 	}
-	return nil, fmt.Errorf("the other end does not answer: %w", transport.Explain(h, friend, ProtocolID, err))
+	return nil, fmt.Errorf("the other end does not answer: %w", p2p.Explain(h, friend, ProtocolID, err))
 }
 
 func greet(ctx context.Context, h host.Host, friend peer.ID, token Token) (network.Stream, error) {

@@ -24,14 +24,13 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 
-	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testjoin"
 	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
-const appID = "nullmodem"
+const appID, discoveryVersion = "nullmodem", 1
 
 func main() {
 	fmt.Fprintln(os.Stderr, runStranger(os.Args[1:]))
@@ -93,7 +92,7 @@ func runStranger(args []string) (err error) {
 }
 
 func discoveryProtocol(part string) protocol.ID {
-	return protocol.ID(fmt.Sprintf("/nullmodem/%s/%s/%d", appID, part, discovery.Version))
+	return protocol.ID(fmt.Sprintf("/nullmodem/%s/%s/%d", appID, part, discoveryVersion))
 }
 
 func (s *stranger) floodAsSomebodyNew(ctx context.Context) error {
@@ -209,7 +208,7 @@ func junkAdvert() []byte {
 		body.Bool(flag)
 	}
 	body.Count(addrs)
-	sealed.Uint(discovery.Version)
+	sealed.Uint(discoveryVersion)
 	sealed.Bytes(body)
 	sealed.Bytes(ed25519.Sign(private, slices.Concat([]byte("nullmodem advert\x00"+appID+"\x00"), body)))
 	return sealed

@@ -10,9 +10,10 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
-// A connection is one connection to a peer. It has writers of its own, because a
+// A connection is one of the swarm's, with what is known of its health. It has writers of its own, because a
 // write to a silent connection blocks until that is closed.
 type connection struct {
 	remote *remote
@@ -32,7 +33,7 @@ type connection struct {
 	awaited    bool // something was sent since the peer was last heard
 	unanswered int  // ticks for which that has been so
 	probe      bool // a probe is due
-	lapsed     int  // ticks for which it stays suspect, having been silent
+	suspect    int  // ticks for which it stays suspect, having been silent
 }
 
 func newConnection(ctx context.Context, conn network.Conn) *connection {
@@ -54,18 +55,20 @@ func (c *connection) signsOfLife() uint64 {
 	return c.heard.Load()
 }
 
-// listen is the connection's part of a tick.
-func (c *connection) listen() {
+// tick counts the connection's silence, and probes it when that is due.
+func (c *connection) tick() {
 	if heard := c.signsOfLife(); heard != c.lastHeard {
 		c.lastHeard, c.awaited, c.unanswered = heard, false, 0
 	} else if c.awaited {
-		if c.unanswered++; c.unanswered >= probeAfter {
+		c.unanswered++
+		if c.unanswered >= probeAfter {
 			c.probe = true
 			c.wake(small)
 		}
 	}
-	if c.lapsed = max(c.lapsed-1, 0); c.unanswered >= silentAfter {
-		c.lapsed = suspectFor
+	c.suspect = max(c.suspect-1, 0)
+	if c.unanswered >= silentAfter {
+		c.suspect = suspectFor
 	}
 }
 
@@ -75,11 +78,11 @@ func (c *connection) wake(size size) {
 		if c.remote.transport.closed {
 			return
 		}
-		wake := make(chan struct{}, 1)
-		c.writers[size] = wake
-		c.remote.transport.workers.Go(func() { c.write(size, wake) })
+		woken := make(chan struct{}, 1)
+		c.writers[size] = woken
+		c.remote.transport.workers.Go(func() { c.write(size, woken) })
 	}
-	signal(c.writers[size])
+	wake.Poke(c.writers[size])
 }
 
 // next gives the frame to write on this connection, or nil.
@@ -97,13 +100,13 @@ func (c *connection) next(size size) []byte {
 	return r.queues[size].pop()
 }
 
-func (c *connection) write(size size, wake <-chan struct{}) {
+func (c *connection) write(size size, woken <-chan struct{}) {
 	stream := outStream{connection: c, size: size}
 	for {
 		select {
 		case <-c.ctx.Done():
 			return
-		case <-wake:
+		case <-woken:
 		}
 		for frame := c.next(size); frame != nil; frame = c.next(size) {
 			if size == small && c.quic != nil {

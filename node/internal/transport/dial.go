@@ -33,9 +33,11 @@ const (
 	maxDialAddrs  = 6 // of each path, in one round
 )
 
-// A dialer seeks a better path to one peer than it has. It dials transports
-// itself, because the swarm never dials a peer that it has a connection to, even
-// a silent one, and makes a new dial wait for one that is already backing off.
+// A dialer seeks a better path to one peer than it has.
+//
+// Workaround: the swarm never dials a peer that it has a connection to, even a silent
+// one, and makes a new dial wait for one that is already backing off. So a dialer
+// calls libp2p's transports itself, and gives the swarm the result through an [inlet].
 type dialer struct {
 	ctx       context.Context
 	transport *Transport

@@ -67,8 +67,8 @@ func newHost(config Config, circuits func(relay peer.ID) int) (host.Host, error)
 		// as a friend's relay, to call this node.
 		libp2p.ForceReachabilityPrivate(),
 		libp2p.Transport(quictransport.NewTransport, quictransport.WithTLSIdentityOption(timeless)),
-		// A caller never learns that its path has narrowed, as under a VPN, so it keeps to
-		// the smallest packets. The other end starts afresh when the caller's address changes.
+		// Workaround: a caller never learns that its MTU has shrunk, as under a VPN, so it keeps
+		// to the smallest packets. The other end starts afresh when the caller's address changes.
 		libp2p.WithFxOption(fx.Invoke(func(c *quicreuse.ConnManager) { c.ClientConfig().DisablePathMTUDiscovery = true })),
 		// Noise is first since it has no dates, and TCP's certificate takes no template.
 		libp2p.Security(noise.ID, noise.New),
@@ -94,9 +94,10 @@ func newHost(config Config, circuits func(relay peer.ID) int) (host.Host, error)
 	return h, nil
 }
 
-// timeless asks for a certificate that is valid by any clock. libp2p's own begins an hour
-// ago, which shuts out a player with the wrong time zone. The peer's ID is what is trusted.
+// timeless asks for a certificate that is valid by any clock. The peer's ID is what is trusted.
 // A template serves once, since libp2p writes to it, and AutoNAT has a second identity.
+//
+// Workaround: libp2p's own begins an hour ago, which shuts out a player with the wrong time zone.
 func timeless(config *p2ptls.IdentityConfig) {
 	config.CertTemplate = &x509.Certificate{
 		Subject:   pkix.Name{SerialNumber: rand.Text()},
@@ -110,10 +111,8 @@ func timeless(config *p2ptls.IdentityConfig) {
 func newResourceManager(shared bool) (network.ResourceManager, error) {
 	scaling := rcmgr.DefaultLimits
 	libp2p.SetDefaultServiceLimits(&scaling)
-	conns := func(n rcmgr.LimitVal) rcmgr.ResourceLimits {
-		return rcmgr.ResourceLimits{Conns: n, ConnsInbound: n, ConnsOutbound: n, FD: n}
-	}
-	limits := rcmgr.PartialLimitConfig{System: conns(maxConns), Transient: conns(maxConns), PeerDefault: conns(maxConnsPerPeer)}
+	var unset rcmgr.ResourceLimits
+	limits := rcmgr.PartialLimitConfig{System: withConns(unset, maxConns), Transient: withConns(unset, maxConns), PeerDefault: withConns(unset, maxConnsPerPeer)}
 	// Each TCP stream reserves a 256 KiB window, which is rarely spent.
 	limits.System.Memory = 512 << 20
 	limits.Transient.Memory = 128 << 20
@@ -152,13 +151,13 @@ func newResourceManager(shared bool) (network.ResourceManager, error) {
 func coverShares(limits *rcmgr.PartialLimitConfig) {
 	const inbound = maxConns * streamsPerConn
 	all := rcmgr.ResourceLimits{StreamsInbound: inbound, StreamsOutbound: inbound, Streams: 2 * inbound, Memory: inbound * (256 << 10)}
-	limits.System, limits.Transient = withConnsOf(all, limits.System), withConnsOf(all, limits.Transient)
+	limits.System, limits.Transient = withConns(all, maxConns), withConns(all, maxConns)
 	limits.ProtocolDefault = all
 	limits.Service[identify.ServiceName], limits.Service[holepunch.ServiceName] = all, all
 	limits.Protocol = map[protocol.ID]rcmgr.ResourceLimits{identify.ID: all, identify.IDPush: all, holepunch.Protocol: all, proto.ProtoIDv2Stop: all}
 }
 
-func withConnsOf(limits, other rcmgr.ResourceLimits) rcmgr.ResourceLimits {
-	limits.Conns, limits.ConnsInbound, limits.ConnsOutbound, limits.FD = other.Conns, other.ConnsInbound, other.ConnsOutbound, other.FD
+func withConns(limits rcmgr.ResourceLimits, n rcmgr.LimitVal) rcmgr.ResourceLimits {
+	limits.Conns, limits.ConnsInbound, limits.ConnsOutbound, limits.FD = n, n, n, n
 	return limits
 }

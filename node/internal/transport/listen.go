@@ -28,7 +28,9 @@ func parseListen(texts []string) ([]ma.Multiaddr, error) {
 	return addrs, nil
 }
 
-// listen takes the addresses one by one, since the swarm is content with any one of a list.
+// listen takes the addresses one by one.
+//
+// Workaround: given a list, the swarm is content with any one of it.
 func (t *Transport) listen(addrs []ma.Multiaddr) error {
 	for _, addr := range addrs {
 		if kind := t.swarm.TransportForListening(addr); kind == nil || !kind.CanDial(addr) && p2p.PathOf(addr) != p2p.WebRTC {
@@ -50,11 +52,14 @@ func (t *Transport) listenPreferring(port int, ips ...string) error {
 	for _, ip := range ips {
 		for _, form := range []string{"%s/udp/%d/quic-v1", "%s/tcp/%d"} {
 			on := func(port int) error { return t.swarm.AddListenAddr(ma.StringCast(fmt.Sprintf(form, ip, port))) }
-			if on(port) == nil {
-				listening = true
-			} else if failure = on(0); failure == nil && !listening {
-				listening, port = true, 0
+			failure = on(port)
+			if failure != nil {
+				failure = on(0)
+				if failure == nil && !listening {
+					port = 0
+				}
 			}
+			listening = listening || failure == nil
 		}
 	}
 	if !listening {

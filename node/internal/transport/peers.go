@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
 // Silence is counted in ticks and not by the clock, so that a node which was
@@ -35,14 +36,14 @@ type remote struct {
 	transport *Transport
 	peer      peer.ID
 	stranger  *rate.Limiter
-	changed   chan struct{} // wakes tend
+	changed   chan struct{} // wakes maintain
 
-	conns    []*connection // oldest first
-	current  *connection   // the newest of the best that are not silent, or nil
-	queues   [2]queue
-	lastQUIC ma.Multiaddr // through a NAT, the only address known to work
-	tended   bool
-	idle     int // ticks since the last Send
+	conns      []*connection // oldest first
+	current    *connection   // the newest of the best that are not silent, or nil
+	queues     [2]queue
+	lastQUIC   ma.Multiaddr // through a NAT, the only address known to work
+	maintained bool
+	idle       int // ticks since the last Send
 }
 
 // remote needs t.mu.
@@ -62,7 +63,7 @@ func (t *Transport) remote(p peer.ID) *remote {
 }
 
 func (t *Transport) connected(_ network.Network, conn network.Conn) {
-	signal(t.arrivals)
+	wake.Poke(t.arrivals)
 	c := newConnection(t.ctx, conn)
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -72,9 +73,9 @@ func (t *Transport) connected(_ network.Network, conn network.Conn) {
 	r := t.remote(conn.RemotePeer())
 	c.remote, c.allowance = r, t.allowance(conn.RemoteMultiaddr())
 	// A second connection may mean that the peer has restarted.
-	r.doubtConns()
+	r.probeAll()
 	for _, old := range r.conns {
-		if old.lapsed > 0 {
+		if old.suspect > 0 {
 			r.close(old)
 		}
 	}
@@ -84,7 +85,7 @@ func (t *Transport) connected(_ network.Network, conn network.Conn) {
 		t.workers.Go(c.readDatagrams)
 	}
 	r.choose()
-	signal(r.changed)
+	wake.Poke(r.changed)
 }
 
 func (t *Transport) disconnected(_ network.Network, conn network.Conn) {
@@ -98,7 +99,7 @@ func (t *Transport) disconnected(_ network.Network, conn network.Conn) {
 	r := c.remote
 	r.conns = slices.DeleteFunc(r.conns, func(other *connection) bool { return other == c })
 	r.choose()
-	signal(r.changed)
+	wake.Poke(r.changed)
 	r.dropIfUnused()
 }
 
@@ -114,15 +115,8 @@ func (t *Transport) connection(conn network.Conn) *connection {
 	return nil
 }
 
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 func (r *remote) dropIfUnused() {
-	if !r.tended && len(r.conns) == 0 {
+	if !r.maintained && len(r.conns) == 0 {
 		delete(r.transport.remotes, r.peer)
 	}
 }
@@ -145,14 +139,14 @@ func (r *remote) send(size size, frame []byte) {
 
 func (r *remote) want() {
 	r.idle = 0
-	if !r.tended {
-		r.tended = true
-		r.transport.workers.Go(r.tend)
+	if !r.maintained {
+		r.maintained = true
+		r.transport.workers.Go(r.maintain)
 	}
 }
 
-// doubtConns makes every connection show that it works, in use or not.
-func (r *remote) doubtConns() {
+// probeAll makes every connection show that it works, in use or not.
+func (r *remote) probeAll() {
 	for _, c := range r.conns {
 		c.awaited = true
 	}
@@ -172,10 +166,10 @@ func (r *remote) choose() {
 	}
 }
 
-// tend keeps the peer connected for as long as packets are sent to it.
-func (r *remote) tend() {
+// maintain keeps the peer connected for as long as packets are sent to it.
+func (r *remote) maintain() {
 	t := r.transport
-	// A tend that is ending must not unprotect the peer for its successor.
+	// A goroutine that is ending must not unprotect the peer for its successor.
 	tag := time.Now().String()
 	t.host.ConnManager().Protect(r.peer, tag)
 	defer t.host.ConnManager().Unprotect(r.peer, tag)
@@ -185,10 +179,10 @@ func (r *remote) tend() {
 	defer ticker.Stop()
 
 	dialer := newDialer(ctx, t, r.peer)
-	for tended := true; tended; {
+	for maintained := true; maintained; {
 		t.mu.Lock()
 		path, lastQUIC := r.path(), r.lastQUIC
-		if path != p2p.None && r.current.lapsed > 0 {
+		if path != p2p.None && r.current.suspect > 0 {
 			path = p2p.None
 		}
 		t.mu.Unlock()
@@ -201,7 +195,7 @@ func (r *remote) tend() {
 			return
 		case <-r.changed:
 		case <-ticker.C:
-			tended = r.tick()
+			maintained = r.tick()
 		}
 	}
 }
@@ -214,19 +208,19 @@ func (r *remote) tick() bool {
 		return false
 	}
 	for _, c := range r.conns {
-		c.listen()
+		c.tick()
 	}
 	if r.current != nil && r.current.unanswered == probeAfter {
-		r.doubtConns()
+		r.probeAll()
 	}
 	r.choose()
 	r.queues[small].expire()
 	r.queues[large].expire()
 	r.idle++
-	r.tended = r.idle < idleAfter
+	r.maintained = r.idle < idleAfter
 
 	limit := deadAfter
-	if r.current != nil && r.current.unanswered < probeAfter || !r.tended {
+	if r.current != nil && r.current.unanswered < probeAfter || !r.maintained {
 		limit = silentAfter
 	}
 	for _, c := range r.conns {
@@ -235,7 +229,7 @@ func (r *remote) tick() bool {
 		}
 	}
 	r.dropIfUnused()
-	return r.tended
+	return r.maintained
 }
 
 // close ends a silent connection, on which the swarm would go on opening

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	pool "github.com/libp2p/go-buffer-pool"
@@ -39,11 +40,10 @@ type queued struct {
 	since time.Time
 }
 
-// A queue holds frames, oldest first, from head on.
+// A queue holds frames, oldest first.
 type queue struct {
 	size   size
 	frames []queued
-	head   int
 	bytes  int
 }
 
@@ -59,7 +59,8 @@ func (q *queue) push(frame []byte) {
 
 // pop returns the oldest frame that is still fresh, or nil.
 func (q *queue) pop() []byte {
-	if q.expire(); q.empty() {
+	q.expire()
+	if q.empty() {
 		return nil
 	}
 	return q.shift()
@@ -68,18 +69,14 @@ func (q *queue) pop() []byte {
 func (q *queue) empty() bool { return q.bytes == 0 }
 
 func (q *queue) expire() {
-	for !q.empty() && time.Since(q.frames[q.head].since) > queueLimits[q.size].age {
+	for !q.empty() && time.Since(q.frames[0].since) > queueLimits[q.size].age {
 		pool.Put(q.shift())
 	}
 }
 
 func (q *queue) shift() []byte {
-	frame := q.frames[q.head].frame
+	frame := q.frames[0].frame
 	q.bytes -= len(frame)
-	if q.head++; 2*q.head >= len(q.frames) {
-		n := copy(q.frames, q.frames[q.head:])
-		clear(q.frames[n:])
-		q.frames, q.head = q.frames[:n], 0
-	}
+	q.frames = slices.Delete(q.frames, 0, 1)
 	return frame
 }

@@ -34,7 +34,9 @@ func (t *Transport) allowance(addr ma.Multiaddr) *rate.Limiter {
 }
 
 func (c *connection) deliver(packet []byte) {
-	if r, t := c.remote, c.remote.transport; t.trusts(r.peer) || r.stranger.Allow() && c.allowance.Allow() && t.strangers.Allow() {
+	r, t := c.remote, c.remote.transport
+	allowed := t.trusts(r.peer) || r.stranger.Allow() && c.allowance.Allow() && t.strangers.Allow()
+	if allowed {
 		t.receive(r.peer, packet)
 	}
 }
@@ -116,7 +118,8 @@ func (in *inStream) readLarge(reader io.Reader, size int) error {
 		}
 		in.heard()
 		rest = rest[n:]
-		if in.unreceipted += n; in.unreceipted == receiptBytes {
+		in.unreceipted += n
+		if in.unreceipted == receiptBytes {
 			in.unreceipted = 0
 			if err := in.answer(); err != nil {
 				return err

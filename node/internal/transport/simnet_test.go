@@ -68,6 +68,7 @@ func (w *world) set(loss float64, dead string) {
 type player struct {
 	*Transport
 	conns atomic.Int32 // ever made
+	wary  atomic.Bool  // it takes everybody for a stranger
 
 	mu         sync.Mutex
 	delays     []time.Duration
@@ -80,6 +81,7 @@ func (w *world) player(key crypto.PrivKey, ip string) *player {
 	var err error
 	p.Transport, err = Start(Config{
 		Key:     key,
+		Member:  func(peer.ID) bool { return !p.wary.Load() },
 		Listen:  []string{"/ip4/" + ip + "/udp/44900/quic-v1"},
 		Options: []libp2p.Option{simlibp2p.QUICSimnet(w.net, simnet.NodeBiDiLinkSettings{Downlink: fast, Uplink: fast})},
 		Receive: func(_ peer.ID, packet []byte) {
@@ -93,7 +95,6 @@ func (w *world) player(key crypto.PrivKey, ip string) *player {
 		},
 	})
 	must(w.t, err)
-	p.Trust(func(peer.ID) bool { return true })
 	p.swarm.Notify(&network.NotifyBundle{ConnectedF: func(network.Network, network.Conn) { p.conns.Add(1) }})
 	w.t.Cleanup(func() { must(w.t, p.Close()) })
 	return p
@@ -292,7 +293,7 @@ func TestStrangersAreLimited(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
 		a, b := w.pair(nil)
 		for _, member := range []bool{false, true} {
-			b.Trust(func(peer.ID) bool { return member })
+			b.wary.Store(!member)
 			for i := range 1000 {
 				if i%100 == 0 {
 					a.Send(b.host.ID(), make([]byte, MaxDatagram+1))

@@ -16,7 +16,7 @@ import (
 // libp2p limits each peer, and all together. Identities cost nothing, so a stranger
 // could reach the second limit. An invited guest is a stranger too until it has shown
 // its invite, so strangers cannot simply be refused. Instead each connection has its
-// own few streams, and a new connection takes the place of a stranger's old one.
+// own few streams, and a new connection replaces a stranger's old one.
 const (
 	// streamsPerConn may be opened by a stranger, and twice as many by a known peer.
 	streamsPerConn = 12
@@ -67,7 +67,8 @@ func (s *shares) OpenConnection(dir network.Direction, usesFD bool, from ma.Mult
 	}
 	source := sourceOf(from)
 	h := handshake{scope, sync.OnceFunc(func() { s.countHandshakes(source, -1) })}
-	if n := s.countHandshakes(source, 1); n > maxHandshakes {
+	pending := s.countHandshakes(source, 1)
+	if pending > maxHandshakes {
 		h.Done()
 		return nil, errShareSpent
 	}
@@ -136,8 +137,8 @@ func countCircuits(conns []network.Conn) map[peer.ID]int {
 	return circuits
 }
 
-// shedStrangers closes strangers' connections whenever they have too many.
-func (t *Transport) shedStrangers(known func(peer.ID) bool) {
+// trimStrangers closes strangers' connections whenever they have too many.
+func (t *Transport) trimStrangers(known func(peer.ID) bool) {
 	for {
 		select {
 		case <-t.ctx.Done():

@@ -15,10 +15,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"slices"
 	"sync"
-	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/libp2p/go-libp2p"
@@ -29,7 +26,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	ma "github.com/multiformats/go-multiaddr"
-	"github.com/multiformats/go-multistream"
 	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
@@ -58,11 +54,14 @@ type Config struct {
 	// Receive is called for each packet, from many goroutines at once, and maybe
 	// before Start returns. It must not block, nor keep packet after it returns.
 	Receive func(from peer.ID, packet []byte)
+	// Member, if set, names the members of rooms. Only they may send packets over MaxDatagram,
+	// or more than StrangerRate a second. It runs for each packet, under the same rules as Receive.
+	Member func(peer.ID) bool
 	// Known, if set, tells friends and members from strangers, who then cannot use up the
 	// host's streams or connections. It is called from many goroutines at once, maybe
 	// before Start returns, and must not wait for the network.
 	Known func(peer.ID) bool
-	// NoDial leaves all calling to the peers: Send and Want only tend their connections.
+	// NoDial leaves all calling to the peers: Send and Want only watch their connections.
 	NoDial bool
 	// Options are added to the host's, for relays, port mapping and the like.
 	Options []libp2p.Option
@@ -75,12 +74,12 @@ type Transport struct {
 	inlet      *inlet
 	receive    func(peer.ID, []byte)
 	noDial     bool
-	trust      atomic.Pointer[func(peer.ID) bool]
+	trusts     func(peer.ID) bool
 	strangers  *rate.Limiter
 	allowances *lru.Cache[string, *rate.Limiter]
 
 	made     chan struct{} // closed once host is set
-	arrivals chan struct{} // wakes shedStrangers
+	arrivals chan struct{} // wakes trimStrangers
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -119,6 +118,7 @@ func Start(config Config) (*Transport, error) {
 func newTransport(config Config) (*Transport, error) {
 	t := &Transport{
 		receive:   config.Receive,
+		trusts:    config.Member,
 		made:      make(chan struct{}),
 		arrivals:  make(chan struct{}, 1),
 		noDial:    config.NoDial,
@@ -128,13 +128,12 @@ func newTransport(config Config) (*Transport, error) {
 	if t.receive == nil {
 		t.receive = func(peer.ID, []byte) {}
 	}
+	if t.trusts == nil {
+		t.trusts = func(peer.ID) bool { return false }
+	}
+	t.learned, _ = lru.NewWithEvict(maxLearnedPeers, t.forget) // these fail only for a size under 1
+	t.allowances, _ = lru.New[string, *rate.Limiter](maxConns)
 	var err error
-	if t.learned, err = lru.NewWithEvict(maxLearnedPeers, t.forget); err != nil {
-		return nil, err
-	}
-	if t.allowances, err = lru.New[string, *rate.Limiter](maxConns); err != nil {
-		return nil, err
-	}
 	if t.host, err = newHost(config, t.circuitsAllowed); err != nil {
 		return nil, err
 	}
@@ -144,7 +143,7 @@ func newTransport(config Config) (*Transport, error) {
 	t.swarm.Notify(&network.NotifyBundle{ConnectedF: t.connected, DisconnectedF: t.disconnected})
 	t.host.SetStreamHandler(ProtocolID, t.serveStream)
 	if config.Known != nil {
-		t.workers.Go(func() { t.shedStrangers(config.Known) })
+		t.workers.Go(func() { t.trimStrangers(config.Known) })
 	}
 	if t.inlet, err = openInlet(t.swarm); err != nil {
 		return nil, errors.Join(err, t.Close())
@@ -165,16 +164,6 @@ func (t *Transport) Close() error {
 	err := t.host.Close()
 	t.workers.Wait()
 	return err
-}
-
-// Trust sets the test of whether a peer is a room member. Only members may send
-// packets over MaxDatagram, or more than StrangerRate a second. Until it is set,
-// all are strangers. It runs for each packet, under the same rules as Receive.
-func (t *Transport) Trust(member func(peer.ID) bool) { t.trust.Store(&member) }
-
-func (t *Transport) trusts(p peer.ID) bool {
-	member := t.trust.Load()
-	return member != nil && (*member)(p)
 }
 
 // Send copies packet and sends it when it can, dialling if need be. It never
@@ -203,7 +192,7 @@ func (t *Transport) Want(p peer.ID) {
 	defer t.mu.Unlock()
 	if !t.closed && p != t.swarm.LocalPeer() {
 		r := t.remote(p)
-		r.doubtConns()
+		r.probeAll()
 		r.want()
 	}
 }
@@ -222,28 +211,12 @@ func (t *Transport) Path(p peer.ID) p2p.Path {
 // not, the error is ErrVersion and names both versions.
 func (t *Transport) Speaks(ctx context.Context, p peer.ID) error {
 	if err := p2p.Dial(ctx, t.host, peer.AddrInfo{ID: p}); err != nil {
-		return Explain(t.host, p, ProtocolID, err)
+		return p2p.Explain(t.host, p, ProtocolID, err)
 	}
 	s, err := t.host.NewStream(network.WithAllowLimitedConn(ctx, "version check"), p, ProtocolID)
 	if err == nil {
 		_ = s.Reset() // the answer is in hand
 		return nil
 	}
-	return Explain(t.host, p, ProtocolID, err)
-}
-
-// Explain words the failure to open a stream to p. If p was reached but does not
-// speak that version of the protocol, the result is ErrVersion.
-func Explain(h host.Host, p peer.ID, ours protocol.ID, failure error) error {
-	if !errors.Is(failure, multistream.ErrNotSupported[protocol.ID]{}) {
-		return fmt.Errorf("cannot reach %s: %w", p, failure)
-	}
-	spoken, _ := h.Peerstore().GetProtocols(p) // the store in memory cannot fail
-	slices.Sort(spoken)
-	for _, theirs := range slices.Backward(spoken) {
-		if path.Dir(string(theirs)) == path.Dir(string(ours)) {
-			return fmt.Errorf("%w: the other node speaks %.40q and this one %q; update the older nullmodem", p2p.ErrVersion, theirs, ours)
-		}
-	}
-	return fmt.Errorf("%w: the other node speaks none and this one %q; check that the address is a player's", p2p.ErrVersion, ours)
+	return p2p.Explain(t.host, p, ProtocolID, err)
 }

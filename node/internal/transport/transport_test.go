@@ -49,14 +49,13 @@ func startNode(t testing.TB, key crypto.PrivKey, listen ...string) *node {
 	t.Helper()
 	n := &node{packets: make(chan []byte, 256)}
 	var err error
-	n.Transport, err = Start(Config{Key: key, Listen: listen, Receive: func(_ peer.ID, packet []byte) {
+	n.Transport, err = Start(Config{Key: key, Listen: listen, Member: func(peer.ID) bool { return true }, Receive: func(_ peer.ID, packet []byte) {
 		select {
 		case n.packets <- bytes.Clone(packet):
 		default:
 		}
 	}})
 	must(t, err)
-	n.Trust(func(peer.ID) bool { return true })
 	t.Cleanup(func() { must(t, n.Close()) })
 	return n
 }
@@ -266,7 +265,7 @@ func BenchmarkOneWay(b *testing.B) {
 
 func TestStrangersAtOneAddressShareAnAllowance(t *testing.T) {
 	m := startNode(t, nil, onQUIC)
-	m.Trust(func(peer.ID) bool { return false })
+	m.trusts = func(peer.ID) bool { return false }
 	var heard int
 	m.receive = func(peer.ID, []byte) { heard++ }
 	knock := func(id peer.ID, from string, times int) {
@@ -288,7 +287,7 @@ func TestStrangersAtOneAddressShareAnAllowance(t *testing.T) {
 
 func TestStrangersDoNotPushOutAMembersAddresses(t *testing.T) {
 	m, addrs := startNode(t, nil, onQUIC), []ma.Multiaddr{ma.StringCast("/ip4/127.0.0.1/tcp/1")}
-	m.Trust(func(id peer.ID) bool { return id == "member" })
+	m.trusts = func(id peer.ID) bool { return id == "member" }
 	m.Learn(peer.AddrInfo{ID: "member", Addrs: addrs})
 	for i := range 2 * maxLearnedPeers {
 		m.Learn(peer.AddrInfo{ID: peer.ID(fmt.Sprint(i)), Addrs: addrs})

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/node"
 )
@@ -62,7 +61,7 @@ func TestFindings(t *testing.T) {
 		{"multicast", func(f *Facts) { f.MDNSErr = errors.New("port in use") }, Problem, "port in use"},
 		{"multicast", func(f *Facts) { f.NoMDNS = true }, Note, "join 192.168.1.7"},
 		{"multicast", func(f *Facts) { f.Peers = []node.Peer{{Shares: true}} }, OK, "1 other node."},
-		{"multicast", func(f *Facts) { f.Peers = []node.Peer{{Err: &discovery.VersionError{Ours: 1, Theirs: 2}}} }, Problem, "update this one"},
+		{"multicast", func(f *Facts) { f.Peers = []node.Peer{{Err: errors.New("update this one")}} }, Problem, "update this one"},
 		{"multicast", walled("linux", "ufw"), Problem, "ufw allow 5353/udp"},
 		{"multicast", walled("linux", "firewall-cmd"), Problem, "--add-port=44900/udp --add-port=44900/tcp"},
 		{"multicast", walled("linux", "nft"), Problem, "UDP 5353 and 44900 and TCP 44900"},
