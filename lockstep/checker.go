@@ -14,13 +14,13 @@ const (
 	deepCheckEvery = 3
 )
 
-// ErrNotDeterministic is wrapped by the error of a step that a [Checker] could not repeat.
+// ErrNotDeterministic is wrapped by the error of a step that [Game.Check] could not repeat.
 var ErrNotDeterministic = errors.New("the game is not deterministic")
 
-// Checker runs a game's steps, and rolls them back as a match would to see whether
+// checker runs a game's steps, and rolls them back as a match would to see whether
 // they come out the same. It goes back one step after every step, and its whole depth
 // after every third.
-type Checker struct {
+type checker struct {
 	game    Game
 	history []checked // a ring, by step
 	first   int       // the oldest step in the history
@@ -33,18 +33,18 @@ type checked struct {
 	sum    uint64 // after it
 }
 
-// NewChecker returns a checker that uses a game's Step, Save, Restore and Fingerprint.
-// It goes back as many steps as rollback, and at least eight.
-func NewChecker(game Game, rollback int) *Checker {
-	return &Checker{game: game, history: make([]checked, max(rollback, leastCheckDepth)), first: maxStep}
+// stepper returns the function that runs a game's steps from its present state on. With
+// [Game.Check] it also goes back as many steps as rollback, and at least eight.
+func stepper(game Game, rollback int) func(Step) error {
+	if !game.Check {
+		return game.Step
+	}
+	c := &checker{game: game, history: make([]checked, max(rollback, leastCheckDepth)), first: maxStep}
+	return c.step
 }
 
-// Reset forgets the steps so far. Call it when the game's state has been changed by
-// anything but [Checker.Step] or a rollback.
-func (c *Checker) Reset() { c.first = maxStep }
-
-// Step is called instead of the game's Step. Only the last of its runs is Shown.
-func (c *Checker) Step(step Step) (err error) {
+// step is called instead of the game's Step. Only the last of its runs is Shown.
+func (c *checker) step(step Step) (err error) {
 	if c.game.Save == nil || c.game.Restore == nil || c.game.Fingerprint == nil {
 		return errors.New("checking a game needs its Save, Restore and Fingerprint")
 	}
@@ -69,7 +69,7 @@ func (c *Checker) Step(step Step) (err error) {
 }
 
 // repeat runs the steps from first to last again, and compares each with its first run.
-func (c *Checker) repeat(first, last int, shown bool) error {
+func (c *checker) repeat(first, last int, shown bool) error {
 	if err := c.game.Restore(c.history[first%len(c.history)].state); err != nil {
 		return fmt.Errorf("going back to step %d: %w", first, err)
 	}
@@ -86,7 +86,7 @@ func (c *Checker) repeat(first, last int, shown bool) error {
 	return nil
 }
 
-func (c *Checker) run(step Step) (uint64, error) {
+func (c *checker) run(step Step) (uint64, error) {
 	if err := c.game.Step(step); err != nil {
 		return 0, err
 	}

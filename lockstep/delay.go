@@ -54,7 +54,8 @@ func (s *Streams) steps(d time.Duration) float64 { return float64(d) / float64(s
 // trip returns how many steps this member's inputs take to reach everybody.
 func (s *Streams) trip() int {
 	if !s.options.Lane {
-		if s.pace.rtt = s.logging.rtt; !s.logging.timed {
+		s.pace.rtt = s.logging.rtt
+		if !s.logging.timed {
 			return s.options.Delay.Start
 		}
 		return int(math.Ceil(s.steps(s.logging.rtt))) + sendEvery
@@ -153,7 +154,8 @@ func (s *Streams) others() (lead, furthest float64) {
 		if s.firstSeat(r.id) < 0 || s.now-r.heardAt > statusEvery {
 			continue
 		}
-		if furthest = max(furthest, r.clock); r.gapKnown && r.hasGap {
+		furthest = max(furthest, r.clock)
+		if r.gapKnown && r.hasGap {
 			lead = max(lead, (r.gap-r.theirGap)/2)
 		}
 	}

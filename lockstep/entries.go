@@ -70,11 +70,13 @@ func (s *Streams) logDue() bool {
 		unoffered, seated = max(unoffered, t.inputs.end-max(t.offered, t.logged)), true
 	}
 	g := &s.logging
-	switch {
-	case !seated || s.now < g.allowed:
+	if !seated || s.now < g.allowed {
 		return false
-	case s.fingerprintDue():
+	}
+	for range s.unsent {
 		return true
+	}
+	switch {
 	case s.options.Lane:
 		return unoffered > 0 && s.now-g.sentAt >= confirmEvery || unoffered >= window/4
 	case unoffered == 0:
@@ -84,7 +86,7 @@ func (s *Streams) logDue() bool {
 }
 
 // logInputs offers the log all of this member's inputs that it has not had.
-func (s *Streams) logInputs() bool {
+func (s *Streams) logInputs() error {
 	w := s.entry(inputsEntry)
 	if !s.options.Lane {
 		s.writeStatus(&w, 0)
@@ -95,8 +97,8 @@ func (s *Streams) logInputs() bool {
 			writeBatch(&w, t, from, t.inputs.end, math.MaxInt)
 		}
 	}
-	if s.send(w) != nil {
-		return false // the log is busy, and the next tick tries again
+	if err := s.send(w); err != nil {
+		return err
 	}
 	for t := range s.mine {
 		t.offered = t.inputs.end
@@ -104,10 +106,11 @@ func (s *Streams) logInputs() bool {
 	s.fingerprinted = fingerprinted
 	g := &s.logging
 	g.sentAt, g.allowed = s.now, max(g.allowed, s.now-entryGap/2)+entryGap
-	if g.sent++; g.timing <= g.heard {
+	g.sent++
+	if g.timing <= g.heard {
 		g.timing, g.timingSince = g.sent, s.now
 	}
-	return true
+	return nil
 }
 
 // Release hands one of this member's seats to the game. Its lane stops first, and
@@ -129,7 +132,7 @@ func (s *Streams) ReleaseAll() error {
 }
 
 func (s *Streams) release(seats int) error {
-	if !s.logInputs() {
+	if err := s.logInputs(); err != nil {
 		return ordering.ErrBusy
 	}
 	w := s.entry(releaseEntry)
@@ -146,19 +149,13 @@ func (s *Streams) release(seats int) error {
 	return nil
 }
 
-func (s *Streams) seated() bool {
-	for range s.mine {
-		return true
-	}
-	return false
-}
-
 // claim gives up this member's seats past the first n, or asks for those that it
 // lacks if some are free.
 func (s *Streams) claim(n int) {
 	held, surplus := 0, 0
 	for t := range s.mine {
-		if held++; held > n {
+		held++
+		if held > n {
 			surplus |= 1 << t.seat
 		}
 	}
@@ -168,9 +165,7 @@ func (s *Streams) claim(n int) {
 	if held >= n || s.claiming || !s.settled || s.options.dropsAreFinal() {
 		return
 	}
-	members := s.config.Members()
-	i := slices.IndexFunc(members, func(m ordering.Member) bool { return m.ID == s.config.Self })
-	if i >= 0 && members[i].Plays() && len(s.freeSeats(members[i].Person, n)) > 0 {
+	if person := s.player(s.config.Self); person != "" && len(s.freeSeats(person, n)) > 0 {
 		w := s.entry(claimEntry)
 		w.Count(min(n, MaxSeats))
 		s.claiming = s.send(w) == nil
@@ -213,10 +208,17 @@ func (s *Streams) hearMembers(entry ordering.Entry) {
 	s.doubted = slices.DeleteFunc(s.doubted, s.gone)
 }
 
-// gone reports whether a member is not a present player.
-func (s *Streams) gone(id ordering.ID) bool {
-	return !slices.ContainsFunc(s.config.Members(), func(m ordering.Member) bool { return m.ID == id && m.Plays() })
+// player returns the person of a member that is a present player, or else "".
+func (s *Streams) player(id ordering.ID) string {
+	for _, m := range s.config.Members() {
+		if m.ID == id && m.Plays() {
+			return m.Person
+		}
+	}
+	return ""
 }
+
+func (s *Streams) gone(id ordering.ID) bool { return s.player(id) == "" }
 
 func (s *Streams) hearMessage(author ordering.Member, r *wire.Reader) {
 	if r.Count(maxStep) != s.config.Run {
@@ -246,7 +248,8 @@ func (s *Streams) hearMessage(author ordering.Member, r *wire.Reader) {
 		}
 	case pauseEntry:
 		if paused := r.Bool(); r.End() == nil && author.Player {
-			if s.pausedBy = ""; paused {
+			s.pausedBy = ""
+			if paused {
 				s.pausedBy = author.Person
 			}
 		}
@@ -278,7 +281,8 @@ func (s *Streams) hearInputs(author ordering.ID, r *wire.Reader) {
 		}
 	}
 	if g := &s.logging; author == s.config.Self {
-		if g.heard++; g.heard == g.timing {
+		g.heard++
+		if g.heard == g.timing {
 			g.time(s.now - g.timingSince)
 		}
 	}

@@ -74,13 +74,6 @@ func (s *Streams) unsent(yield func(fingerprint) bool) {
 	}
 }
 
-func (s *Streams) fingerprintDue() bool {
-	for range s.unsent {
-		return true
-	}
-	return false
-}
-
 func (s *Streams) writeFingerprints(w *wire.Writer) (end int) {
 	end = s.fingerprinted
 	for p := range s.unsent {
@@ -150,7 +143,8 @@ func (s *Streams) decide(step int, votes []vote) {
 		score := 0
 		for _, other := range votes {
 			if other.sum == candidate.sum {
-				if score += 2; other.voter == s.config.Host() {
+				score += 2
+				if other.voter == s.config.Host() {
 					score++
 				}
 			}

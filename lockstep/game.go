@@ -63,14 +63,6 @@ func (g *Game) limit(step int) int {
 	return step
 }
 
-// run runs a step, through the checker if there is one.
-func (g *Game) run(step Step, c *Checker) error {
-	if c != nil {
-		return c.Step(step)
-	}
-	return g.Step(step)
-}
-
 // Step is one step of a run. Its inputs are valid only during the call.
 type Step struct {
 	// Number counts the run's steps from 0.

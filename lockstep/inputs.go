@@ -23,8 +23,6 @@ type input struct {
 
 func (in *input) bytes() []byte { return in.data[:in.size] }
 
-func (in *input) set(data []byte) { in.size = uint8(copy(in.data[:], data)) }
-
 func (in *input) equal(o *input) bool {
 	return in.claims == o.claims && bytes.Equal(in.bytes(), o.bytes())
 }
@@ -52,7 +50,7 @@ func (r *ring) push(claims int, data []byte) {
 	}
 	in := r.at(r.end)
 	in.claims = int32(claims)
-	in.set(data)
+	in.size = uint8(copy(in.data[:], data))
 	r.end++
 }
 
@@ -63,7 +61,8 @@ func (r *ring) forget(i int) { r.first = max(r.first, min(i, r.end-1)) }
 // within limit bytes; but always one run, so that the stream moves.
 func writeBatch(w *wire.Writer, t *stream, from, to, limit int) {
 	w.Count(t.seat)
-	if w.Count(t.claim); t.claim > 0 {
+	w.Count(t.claim)
+	if t.claim > 0 {
 		w.Count(t.readFrom)
 	}
 	w.Count(from)
@@ -98,7 +97,8 @@ func readBatch(r *wire.Reader) batch {
 	for n := r.Count(window); n > 0; n = r.Count(window) {
 		r.Count(maxStep)
 		r.Bytes(MaxInput)
-		if b.to += n; b.to-b.from > 2*window {
+		b.to += n
+		if b.to-b.from > 2*window {
 			r.Fail()
 		}
 	}

@@ -56,7 +56,8 @@ func (s *Streams) reviewRemotes() {
 // announce makes the inputs that were just put due to every other player.
 func (s *Streams) announce() {
 	for _, r := range s.remotes {
-		if r.fresh = true; s.pace.changed {
+		r.fresh = true
+		if s.pace.changed {
 			r.repeatAt = s.now + repeatAfter
 		}
 	}
@@ -131,10 +132,7 @@ func (s *Streams) Packet(to ordering.ID, buf []byte) []byte {
 		}
 	}
 	w.Count(0)
-	left := 0
-	for range s.mine {
-		left++
-	}
+	left := s.ownSeats()
 	for t := range s.mine {
 		if from := r.unacknowledged(t); from < t.inputs.end {
 			writeBatch(&w, t, from, min(t.inputs.end, from+2*window), len(w)+(len(buf)+lanePacket-len(w))/left)
@@ -163,7 +161,8 @@ func (s *Streams) Receive(now time.Duration, from ordering.ID, packet []byte) er
 		if t := s.holder(b.seat, b.claim); t != nil && t.owner == from && r.Err() == nil {
 			t.noteReadFrom(b.readFrom)
 			before := t.inputs.end
-			if b.addTo(&t.inputs, t.logged+window, s.claims); t.inputs.end > before {
+			b.addTo(&t.inputs, t.logged+window, s.claims)
+			if t.inputs.end > before {
 				s.changes++
 			}
 			sender.owed = true

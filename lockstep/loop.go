@@ -26,7 +26,7 @@ type Loop struct {
 	restored  bool // the game has just been put back to the saved state of tick
 	past      []pastStep
 	scratch   pastStep
-	checker   *Checker // if the game asks for one
+	step      func(Step) error // the game's, checked if it asks for that
 
 	repairs     int // in a row that have not held yet
 	repairBegan time.Duration
@@ -100,14 +100,16 @@ func (l *Loop) attach(now time.Duration, s *Streams) {
 	l.past = make([]pastStep, s.options.Rollback+2)
 	s.states.attached = true
 	l.inSync = fresh && s.floor == 0 && (!s.options.FromHost || s.states.origin)
-	if s.states.inSync = l.inSync; !l.inSync {
+	s.states.inSync = l.inSync
+	if !l.inSync {
 		l.loseSync(false)
 	}
 }
 
 func (l *Loop) advance(now time.Duration, seats int) error {
 	s := l.s
-	if s.pace.guess = min(s.options.Rollback, l.maxGuess); !l.canSave() {
+	s.pace.guess = min(s.options.Rollback, l.maxGuess)
+	if !l.canSave() {
 		s.pace.guess = 0
 	}
 	l.passEvents()
@@ -118,7 +120,8 @@ func (l *Loop) advance(now time.Duration, seats int) error {
 		return err
 	}
 	most := l.mostSteps(now)
-	if l.checkSync(); !l.inSync {
+	l.checkSync()
+	if !l.inSync {
 		if err := l.loadState(now, most); err != nil || !l.inSync && !l.keepsSeats(now) {
 			return err
 		}
@@ -126,7 +129,8 @@ func (l *Loop) advance(now time.Duration, seats int) error {
 	if !l.started {
 		l.start(nil)
 	}
-	if s.reviewDelay(); l.delay != s.pace.delay {
+	s.reviewDelay()
+	if l.delay != s.pace.delay {
 		l.delay = s.pace.delay
 		l.notify(Event{Kind: DelayChanged, Step: l.next, Delay: l.delay})
 	}
@@ -180,9 +184,7 @@ func (l *Loop) start(state []byte) {
 		l.clock, l.due = float64(l.next), l.next
 	}
 	l.at = s.now
-	if l.game.Check {
-		l.checker = NewChecker(l.game, s.options.Rollback)
-	}
+	l.step = stepper(l.game, s.options.Rollback)
 	for i := range s.seats {
 		l.playing[i] = s.seats[i].at(known, l.next) != nil
 	}

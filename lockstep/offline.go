@@ -15,7 +15,7 @@ type Offline struct {
 	Next int
 
 	pastStep pastStep
-	checker  *Checker
+	step     func(Step) error
 }
 
 // Advance samples the inputs for one step, runs it and confirms it. Once [Game.Steps]
@@ -31,7 +31,7 @@ func (o *Offline) Advance() (Progress, error) {
 
 // StateChanged says that the game was reset or loaded since the last step, so that
 // [Game.Check] does not go back past that.
-func (o *Offline) StateChanged() { o.checker = nil }
+func (o *Offline) StateChanged() { o.step = nil }
 
 func (o *Offline) done() bool { return o.Game.Steps > 0 && o.Next >= o.Game.Steps }
 
@@ -54,10 +54,10 @@ func (o *Offline) run() error {
 		step.Inputs[seat] = append(o.pastStep.data[seat][:0], data...)
 		local++
 	}
-	if o.Game.Check && o.checker == nil {
-		o.checker = NewChecker(o.Game, o.Rollback)
+	if o.step == nil {
+		o.step = stepper(o.Game, o.Rollback)
 	}
-	if err := o.Game.run(step, o.checker); err != nil {
+	if err := o.step(step); err != nil {
 		return err
 	}
 	o.Next++

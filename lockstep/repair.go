@@ -140,7 +140,8 @@ func (l *Loop) wrongState(step, most int) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if l.verified = l.next; l.next < step {
+	l.verified = l.next
+	if l.next < step {
 		return nil, nil
 	}
 	return l.game.Save([]byte{})
@@ -186,12 +187,8 @@ func (s *Streams) lastSeat(id ordering.ID) int {
 	if seat := s.firstSeat(id); seat >= 0 {
 		return seat
 	}
-	for _, m := range s.config.Members() {
-		if m.ID == id && m.Plays() {
-			return slices.IndexFunc(s.seats, func(seat seat) bool { return seat.person == m.Person })
-		}
-	}
-	return -1
+	person := s.player(id)
+	return slices.IndexFunc(s.seats, func(seat seat) bool { return person != "" && seat.person == person })
 }
 
 // hearFailed applies a player's entry which says that its game cannot be repaired. The run goes on

@@ -27,10 +27,12 @@ func (l *Loop) fill(f *pastStep, step int) {
 			continue
 		}
 		index := step - t.start[known]
-		if guessed[i] = index >= t.inputs.end; guessed[i] {
+		guessed[i] = index >= t.inputs.end
+		if guessed[i] {
 			index = t.inputs.end - 1
 		}
-		if f.inputs[i] = f.data[i][:0]; t.inputs.has(index) {
+		f.inputs[i] = f.data[i][:0]
+		if t.inputs.has(index) {
 			f.inputs[i] = append(f.inputs[i], t.inputs.at(index).bytes()...)
 		}
 	}
@@ -65,7 +67,8 @@ func (l *Loop) verify() {
 		for i := range s.seats {
 			if playing := f.inputs[i] != nil; playing != l.playing[i] {
 				kind := SeatDropped
-				if l.playing[i] = playing; playing {
+				l.playing[i] = playing
+				if playing {
 					kind = SeatTaken
 				}
 				l.notify(Event{Kind: kind, Step: step, Seat: i})
@@ -80,7 +83,8 @@ func (l *Loop) takesFingerprint(step int) bool {
 
 // runTo puts right the steps that ran on wrong guesses, and runs on up to end.
 func (l *Loop) runTo(end int) error {
-	if l.verify(); !l.inSync {
+	l.verify()
+	if !l.inSync {
 		return nil
 	}
 	end = max(end, l.next)
@@ -115,13 +119,14 @@ func (l *Loop) run(shown bool) (err error) {
 	guess := n >= l.s.step[known]
 	l.fill(f, n)
 	l.restored = false
-	if f.saved = l.canSave() && (guess || restored); f.saved && !restored {
+	f.saved = l.canSave() && (guess || restored)
+	if f.saved && !restored {
 		if f.state, err = l.game.Save(f.state[:0]); err != nil {
 			return fmt.Errorf("saving before step %d: %w", n, err)
 		}
 	}
 	step := Step{Number: n, Inputs: f.inputs[:len(l.s.seats)], Again: n < l.newest, Shown: shown}
-	if err := l.game.run(step, l.checker); err != nil {
+	if err := l.step(step); err != nil {
 		return err
 	}
 	if l.takesFingerprint(n) {

@@ -60,7 +60,8 @@ func (t *stream) noteReadFrom(step int) {
 
 // begin decides a stream's start. An owner that is still there cannot have read for another.
 func (t *stream) begin(f frontier, step int) {
-	if t.start[f] = step; f == confirmed && t.open {
+	t.start[f] = step
+	if f == confirmed && t.open {
 		t.readFrom = step
 	}
 }
@@ -111,6 +112,16 @@ func (s *Streams) mine(yield func(*stream) bool) {
 		}
 	}
 }
+
+// ownSeats counts the seats for which this member gives inputs.
+func (s *Streams) ownSeats() (n int) {
+	for range s.mine {
+		n++
+	}
+	return n
+}
+
+func (s *Streams) seated() bool { return s.ownSeats() > 0 }
 
 // firstSeat returns the lowest seat that id holds, or -1.
 func (s *Streams) firstSeat(id ordering.ID) int {

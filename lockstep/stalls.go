@@ -1,6 +1,9 @@
 package lockstep
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// startTimeout is how long a seat may take over its very first input, while
@@ -23,12 +26,7 @@ func (s *Streams) Await(seat, step int) {
 // Stalled reports whether a seat has kept the run waiting for the timeout. The
 // next view change drops it, unless it finds the input that was awaited.
 func (s *Streams) Stalled() bool {
-	for i := range s.seats {
-		if s.seats[i].stalled {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.seats, func(seat seat) bool { return seat.stalled })
 }
 
 // waitingAt returns the earliest step that this member waits for, or -1.

@@ -1,6 +1,7 @@
 package lockstep
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -76,9 +77,7 @@ type Streams struct {
 }
 
 func emptyStreams(now time.Duration, config StreamsConfig) *Streams {
-	if config.Timeout == 0 {
-		config.Timeout = ordering.DefaultTimeout
-	}
+	config.Timeout = cmp.Or(config.Timeout, ordering.DefaultTimeout)
 	s := &Streams{config: config, options: config.Options.WithDefaults(), now: now, takenBack: maxStep}
 	s.pace.guess = s.options.Rollback
 	return s
@@ -197,14 +196,7 @@ func (t *stream) hasRoom() bool { return t.inputs.end-t.logged < window }
 // final, a view change can take one of its seats and leave it another. An input that
 // came too late for its note would then have been known to that other seat alone.
 func (s *Streams) heldBack() bool {
-	if s.settled || !s.options.dropsAreFinal() {
-		return false
-	}
-	seats := 0
-	for range s.mine {
-		seats++
-	}
-	return seats > 1
+	return !s.settled && s.options.dropsAreFinal() && s.ownSeats() > 1
 }
 
 func (s *Streams) put(t *stream, data []byte) {
@@ -232,7 +224,8 @@ func (s *Streams) Forget(seat, before int) {
 
 // forgetSteps discards whole steps, and streams that ended before them.
 func (s *Streams) forgetSteps(before int) {
-	if before = min(before, s.step[confirmed]); before <= s.floor {
+	before = min(before, s.step[confirmed])
+	if before <= s.floor {
 		return
 	}
 	s.floor = before
@@ -257,7 +250,7 @@ func (s *Streams) Tick(now time.Duration, settled bool) {
 	s.forgetSteps(s.step[confirmed] - backlog + 2*window)
 	s.offerRepair()
 	if s.logDue() {
-		s.logInputs()
+		_ = s.logInputs() // if the log is busy, the next tick tries again
 	}
 }
 

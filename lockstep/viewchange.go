@@ -38,7 +38,8 @@ func readNote(note []byte) (run int, seats []noted) {
 	for r.More() && len(seats) < MaxSeats {
 		n := noted{wanted: r.Count(maxStep), raw: r.Bytes(window*(MaxInput+8) + 32)}
 		inner := wire.NewReader(n.raw)
-		if n.batch = readBatch(inner); inner.End() != nil {
+		n.batch = readBatch(inner)
+		if inner.End() != nil {
 			r.Fail()
 		}
 		seats = append(seats, n)
@@ -91,7 +92,8 @@ func (s *Streams) hearGathered(data []byte) {
 		for _, n := range seats {
 			if t := s.holder(n.batch.seat, n.batch.claim); t != nil {
 				// If the input has turned up, it was the reporter's own log that was slow.
-				if s.logBatch(t, n.batch); t.logged < n.wanted {
+				s.logBatch(t, n.batch)
+				if t.logged < n.wanted {
 					stalled = append(stalled, t)
 				}
 			}

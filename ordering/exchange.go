@@ -113,7 +113,8 @@ func (l *Log) Message(now time.Duration, to ID, buf []byte) []byte {
 		from, end = l.entriesToSend(p, due)
 	case !l.stopped && to == l.view.Leader && l.current.present(l.self()):
 		source = &l.pending
-		if from, end = l.offers.next(l.now, 2*p.ackTimeout(), source, source.base.seq, source.end(), true); from < end {
+		from, end = l.offers.next(l.now, 2*p.ackTimeout(), source, source.base.seq, source.end(), true)
+		if from < end {
 			body = offerBody
 		}
 	}

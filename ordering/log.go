@@ -1,6 +1,7 @@
 package ordering
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -99,9 +100,7 @@ type Log struct {
 }
 
 func newLog(now time.Duration, config Config) *Log {
-	if config.Timeout == 0 {
-		config.Timeout = DefaultTimeout
-	}
+	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	return &Log{config: config, now: now}
 }
 
@@ -174,7 +173,8 @@ func (l *Log) Leave() {
 // Remove puts another member out. Every member must call it, as they do when an
 // entry tells them to. A player goes by a view change, without a timeout.
 func (l *Log) Remove(id ID) {
-	if l.dismiss(id) && !slices.Contains(l.removing, id) {
+	l.dismiss(id)
+	if id != l.self() && l.tail.find(id) != nil && !slices.Contains(l.removing, id) {
 		l.removing = append(l.removing, id)
 	}
 }
@@ -192,14 +192,10 @@ func (l *Log) offer(rec record) {
 	}
 }
 
-func (l *Log) dismiss(id ID) bool {
-	if id == l.self() || l.tail.find(id) == nil {
-		return false
-	}
-	if !slices.Contains(l.dismissed, id) {
+func (l *Log) dismiss(id ID) {
+	if id != l.self() && l.tail.find(id) != nil && !slices.Contains(l.dismissed, id) {
 		l.dismissed = append(l.dismissed, id)
 	}
-	return true
 }
 
 // Members returns the members as of the last entry heard, in the order in which

@@ -1,6 +1,7 @@
 package ordering
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/wire"
@@ -80,10 +81,7 @@ type rank struct {
 }
 
 func (a rank) above(b rank) bool {
-	if c := a.view.compare(b.view); c != 0 {
-		return c > 0
-	}
-	return a.end.seq > b.end.seq
+	return cmp.Or(a.view.compare(b.view), cmp.Compare(a.end.seq, b.end.seq)) > 0
 }
 
 func (a rank) write(w *wire.Writer) {
@@ -112,7 +110,8 @@ func parseMessage(data []byte) (message, error) {
 	}
 	m.stamp, m.echo, m.echoAge = r.Uint(), r.Uint(), r.Uint()
 	m.heard, m.dismissed = readPosition(r), readIDs(r)
-	switch m.body = bodyKind(r.Byte()); m.body {
+	m.body = bodyKind(r.Byte())
+	switch m.body {
 	case noBody:
 	case entriesBody:
 		m.before, m.records = readPosition(r), r.Rest()

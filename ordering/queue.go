@@ -85,7 +85,8 @@ func (q *queue) push(raw []byte) {
 
 // forget discards the records up to and including seq.
 func (q *queue) forget(seq uint64) {
-	if seq = min(seq, q.end()); seq > q.base.seq {
+	seq = min(seq, q.end())
+	if seq > q.base.seq {
 		n := seq - q.base.seq
 		q.base, q.baseTotal = q.at(seq), q.total(seq)
 		clear(q.items[:n])

@@ -91,10 +91,8 @@ func (r *roster) find(id ID) *Member {
 }
 
 func (r *roster) findPerson(person string) *Member {
-	for i := range r.members {
-		if r.members[i].Person == person {
-			return &r.members[i]
-		}
+	if i := slices.IndexFunc(r.members, func(m Member) bool { return m.Person == person }); i >= 0 {
+		return &r.members[i]
 	}
 	return nil
 }
@@ -129,13 +127,12 @@ func (r *roster) apply(seq uint64, rec *record) Entry {
 	if author := r.find(rec.author); author != nil {
 		author.counter = max(author.counter, rec.counter)
 	}
-	void := Entry{Seq: seq, Kind: Void}
-	if rec.kind == Joined && !r.join(seq, rec) {
-		return void
-	}
 	m := r.find(rec.subject)
+	if rec.kind == Joined {
+		m = r.join(seq, rec)
+	}
 	if m == nil {
-		return void
+		return Entry{Seq: seq, Kind: Void}
 	}
 	switch rec.kind {
 	case RoleChanged:
@@ -171,20 +168,20 @@ func (r *roster) bringBack(m *Member) {
 
 // join adds a latecomer as a watcher, in place of its person's older
 // incarnation. It becomes a player by an entry of its own, so nobody is ever
-// waited for who was admitted but never arrived.
-func (r *roster) join(seq uint64, rec *record) bool {
+// waited for who was admitted but never arrived. It returns nil if it cannot.
+func (r *roster) join(seq uint64, rec *record) *Member {
 	if rec.subject == 0 || rec.person == "" || r.find(rec.subject) != nil {
-		return false
+		return nil
 	}
 	if old := r.findPerson(rec.person); old != nil {
 		if old.ID > rec.subject || old.Plays() {
-			return false
+			return nil
 		}
 		r.remove(old.ID)
 	}
 	if len(r.members) == MaxMembers {
-		return false
+		return nil
 	}
 	r.members = append(r.members, Member{ID: rec.subject, Person: rec.person, Info: rec.info, joined: seq})
-	return true
+	return &r.members[len(r.members)-1]
 }

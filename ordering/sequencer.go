@@ -108,7 +108,8 @@ func (l *Log) takeOffer(p *peer, m *message) {
 		return
 	}
 	for raw := range m.each {
-		if !l.number(p.id, raw) {
+		more := l.number(p.id, raw)
+		if !more {
 			return
 		}
 	}
@@ -128,13 +129,17 @@ func (l *Log) number(author ID, raw []byte) bool {
 	if rec.counter > member.counter+1 || !l.numbering() {
 		return false
 	}
+	ready := true
 	switch {
-	case rec.kind == Joined && !l.makeRoom(&rec, l.mayDismiss(member)):
-		return false
+	case rec.kind == Joined:
+		ready = l.makeRoom(&rec, l.mayDismiss(member))
 	case rec.kind == RoleChanged && rec.player && !l.mayPlay(member):
 		rec.player = false // to leave it out would hold up the author's later entries
 		raw = rec.encode()
-	case rec.kind == RoleChanged && rec.player && (!l.allKnowMayPlay(member) || !l.knowEachOther(member)):
+	case rec.kind == RoleChanged && rec.player:
+		ready = l.allKnowMayPlay(member) && l.knowEachOther(member)
+	}
+	if !ready {
 		return false
 	}
 	if p := l.peer(author); p != nil {
@@ -220,10 +225,10 @@ func (l *Log) sequence() {
 	}
 	for {
 		if self := l.tail.find(l.self()); self != nil {
-			for counter := max(self.counter, l.pending.base.seq) + 1; counter <= l.pending.end(); counter++ {
-				if l.leaving && counter == l.pending.end() && l.waitsForLeavers() || !l.number(l.self(), l.pending.raw(counter)) {
-					break
-				}
+			more := true
+			for counter := max(self.counter, l.pending.base.seq) + 1; more && counter <= l.pending.end(); counter++ {
+				wait := l.leaving && counter == l.pending.end() && l.waitsForLeavers()
+				more = !wait && l.number(l.self(), l.pending.raw(counter))
 			}
 		}
 		safe := l.heldByAnother()

@@ -239,7 +239,8 @@ func (l *Log) elect() {
 		e.outbid = l.now
 	} else if l.now-e.outbid > l.leadAfter() {
 		// A watcher gives way. A player whose log has it away would outbid it for ever.
-		if l.election = nil; l.tail.plays(l.self()) {
+		l.election = nil
+		if l.tail.plays(l.self()) {
 			l.lead()
 		}
 		return

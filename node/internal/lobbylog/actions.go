@@ -165,6 +165,6 @@ func (l *Lobby) Arrange(players []string) error {
 		return fmt.Errorf("the players must be different members, and fit the room's %d seats", next.Settings.Seats)
 	}
 	w := wire.Writer{arrangeMessage}
-	writePersons(&w, players)
+	WritePersons(&w, players)
 	return l.sendAsHost(w)
 }

@@ -1,3 +1,6 @@
+// Package lobbylog folds a room's log into a [lobby.State], and writes the entries
+// that change it. It keeps the invariants that package lobby states. A [Lobby] is a
+// plain value with no goroutine, clock or socket.
 package lobbylog
 
 import (
@@ -10,6 +13,12 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
+)
+
+const (
+	chatLines  = 200
+	maxRemoved = 256
+	maxPerson  = 128
 )
 
 // Config joins one member's [Lobby] to its room.
@@ -176,7 +185,7 @@ func (l *Lobby) hearHost(seq uint64, kind byte, r *wire.Reader) {
 			s.Host = person
 		}
 	case arrangeMessage:
-		if players := readPersons(r, ordering.MaxPlayers); r.End() == nil {
+		if players := ReadPersons(r, ordering.MaxPlayers); r.End() == nil {
 			s.arrange(players)
 		}
 	case removeMessage:

@@ -106,7 +106,7 @@ func readSettings(r *wire.Reader) lobby.Settings {
 
 func writeStart(w *wire.Writer, s *lobby.Start) {
 	w.Fixed(s.Seed)
-	writePersons(w, s.Seats)
+	WritePersons(w, s.Seats)
 	for _, pick := range s.Picks {
 		w.Bytes(pick)
 	}
@@ -114,17 +114,19 @@ func writeStart(w *wire.Writer, s *lobby.Start) {
 }
 
 func readStart(r *wire.Reader) *lobby.Start {
-	s := &lobby.Start{Seed: r.Fixed(), Seats: readPersons(r, lockstep.MaxSeats)}
+	s := &lobby.Start{Seed: r.Fixed(), Seats: ReadPersons(r, lockstep.MaxSeats)}
 	for range s.Seats {
 		s.Picks = append(s.Picks, r.Bytes(lobby.MaxPick))
 	}
-	if s.Config = r.Bytes(lobby.MaxConfig); len(s.Seats) == 0 {
+	s.Config = r.Bytes(lobby.MaxConfig)
+	if len(s.Seats) == 0 {
 		r.Fail()
 	}
 	return s
 }
 
-func writePersons(w *wire.Writer, persons []string) {
+// WritePersons appends a list of persons to a message.
+func WritePersons(w *wire.Writer, persons []string) {
 	w.Count(len(persons))
 	for _, person := range persons {
 		w.Bytes([]byte(person))
@@ -133,7 +135,8 @@ func writePersons(w *wire.Writer, persons []string) {
 
 func readPerson(r *wire.Reader) string { return string(r.Bytes(maxPerson)) }
 
-func readPersons(r *wire.Reader, limit int) []string {
+// ReadPersons reads a list of at most limit persons.
+func ReadPersons(r *wire.Reader, limit int) []string {
 	var persons []string
 	for range r.Count(limit) {
 		persons = append(persons, readPerson(r))

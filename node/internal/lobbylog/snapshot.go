@@ -23,8 +23,8 @@ func (l *Lobby) Snapshot() []byte {
 		w.Bool(m.Ready)
 		w.Bool(m.Idle)
 	}
-	writePersons(&w, s.Players)
-	writePersons(&w, l.removed)
+	WritePersons(&w, s.Players)
+	WritePersons(&w, l.removed)
 	w.Bytes([]byte(s.Host))
 	writeSettings(&w, s.Settings)
 	w.Count(s.run())
@@ -50,7 +50,7 @@ func Resume(now time.Duration, config Config, snapshot []byte, before *Lobby) (*
 			Name: r.Text(lobby.MaxName), Locals: r.Count(lockstep.MaxSeats), Pick: r.Bytes(lobby.MaxPick), Ready: r.Bool(), Idle: r.Bool(),
 		})
 	}
-	s.Players, l.removed = readPersons(r, ordering.MaxPlayers), readPersons(r, maxRemoved)
+	s.Players, l.removed = ReadPersons(r, ordering.MaxPlayers), ReadPersons(r, maxRemoved)
 	s.Host, s.Settings = readPerson(r), readSettings(r)
 	if run := r.Count(1 << 30); run > 0 {
 		seq, running, settings := r.Uint(), r.Bool(), readSettings(r)
@@ -76,7 +76,8 @@ func Resume(now time.Duration, config Config, snapshot []byte, before *Lobby) (*
 func (l *Lobby) sayAgain(before *Lobby) error {
 	old := before.said
 	old.ready = old.ready && before.state.run() == l.state.run()
-	if l.said.any = old.any; old.any && (old.ready != l.said.ready || !bytes.Equal(old.pick, l.said.pick)) {
+	l.said.any = old.any
+	if old.any && (old.ready != l.said.ready || !bytes.Equal(old.pick, l.said.pick)) {
 		l.said.pick = old.pick
 		if err := l.Ready(old.ready); err != nil {
 			return err

@@ -164,7 +164,8 @@ func (r *Room) takeWelcome(from sender, p *reply) error {
 			r.lastID, k.id = id+1, id+1
 		}
 	case refusedFull:
-		if r.err = fmt.Errorf("%w: all %d seats are taken", ErrFull, p.number); p.number == 0 {
+		r.err = fmt.Errorf("%w: all %d seats are taken", ErrFull, p.number)
+		if p.number == 0 {
 			r.err = fmt.Errorf("%w: it has %d members", ErrFull, ordering.MaxMembers)
 		}
 	case refusedLocked:
@@ -209,7 +210,8 @@ func (m *membership) takeJoinRequest(from sender, q *request, answer *reply) (we
 			present++
 		}
 	}
-	switch answer.outcome = askAgain; {
+	answer.outcome = askAgain
+	switch {
 	case q.app != m.config.App:
 		answer.outcome, answer.data = refusedApp, []byte(m.config.App)
 	case m.charter.NeedsKey() && !m.charter.proves(q.proof, from.person, m.config.Person):
@@ -245,7 +247,8 @@ func (m *membership) admit(latecomer ordering.Member) {
 	m.guests = slices.DeleteFunc(m.guests, func(g guest) bool { return m.now-g.at > admitAgain })
 	i := slices.IndexFunc(m.guests, func(g guest) bool { return g.person == latecomer.Person })
 	if i < 0 {
-		if i = len(m.guests); i == maxGuests {
+		i = len(m.guests)
+		if i == maxGuests {
 			return
 		}
 		m.guests = append(m.guests, guest{person: latecomer.Person, at: m.now})

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
@@ -19,6 +20,7 @@ const (
 	decisionLasts = 5 * time.Second
 	// maxSilence is the silence up to which a player counts for its branch.
 	maxSilence = 600 * time.Millisecond
+	maxDoors   = ordering.MaxPlayers + 1
 )
 
 // rival is a person who may lead another branch of the room.
@@ -50,30 +52,16 @@ func (h *summary) encode() []byte {
 	w.Count(h.confirmed)
 	w.Bool(h.closed)
 	h.beaten.Write(&w)
-	writeDoors(&w, h.doors)
+	lobbylog.WritePersons(&w, h.doors)
 	return w
-}
-
-func writeDoors(w *wire.Writer, doors []string) {
-	w.Count(len(doors))
-	for _, door := range doors {
-		w.Bytes([]byte(door))
-	}
-}
-
-func readDoors(r *wire.Reader) []string {
-	var doors []string
-	for range r.Count(ordering.MaxPlayers + 1) {
-		doors = append(doors, string(r.Bytes(maxPerson)))
-	}
-	return doors
 }
 
 func (r *Room) meet(person string) *rival {
 	i := slices.IndexFunc(r.rivals, func(v *rival) bool { return v.person == person })
 	if i < 0 {
 		v := &rival{person: person, heardAt: never, sentAt: never, decidedAt: never}
-		if i = len(r.rivals); i == 2*ordering.MaxMembers {
+		i = len(r.rivals)
+		if i == 2*ordering.MaxMembers {
 			return v
 		}
 		r.rivals = append(r.rivals, v)
@@ -97,7 +85,8 @@ func (m *membership) describe() summary {
 	h := summary{view: m.log.Status().View, closed: m.now < max(m.concededUntil, m.unsureUntil) || m.joining != nil, doors: []string{m.config.Person}}
 	for _, member := range m.log.Members() {
 		if member.Plays() && m.log.Silence(member.ID) < maxSilence {
-			if h.players++; member.ID != m.id {
+			h.players++
+			if member.ID != m.id {
 				h.doors = append(h.doors, member.Person)
 			}
 		}
@@ -160,7 +149,7 @@ func (m *membership) takeSummary(from sender, section []byte) error {
 	r := wire.NewReader(section)
 	theirs := summary{
 		proof: r.Bytes(proofSize), view: ordering.ReadView(r), players: r.Count(ordering.MaxPlayers),
-		confirmed: r.Count(1<<31 - 1), closed: r.Bool(), beaten: ordering.ReadView(r), doors: readDoors(r),
+		confirmed: r.Count(1<<31 - 1), closed: r.Bool(), beaten: ordering.ReadView(r), doors: lobbylog.ReadPersons(r, maxDoors),
 	}
 	if r.End() != nil || !m.charter.proves(theirs.proof, from.person, m.config.Person) {
 		return r.Err()
@@ -171,7 +160,8 @@ func (m *membership) takeSummary(from sender, section []byte) error {
 		return nil
 	}
 	m.log.Meet(m.now, ordering.Peer{ID: from.id, Person: from.person})
-	if v.heardAt = m.now; m.joining != nil && m.log.Status().Lost {
+	v.heardAt = m.now
+	if m.joining != nil && m.log.Status().Lost {
 		m.trustDoors(theirs.doors)
 	}
 	ours := m.describe()
@@ -190,7 +180,7 @@ func (m *membership) takeSummary(from sender, section []byte) error {
 	if lost {
 		var w wire.Writer
 		ours.view.Write(&w)
-		writeDoors(&w, theirs.doors)
+		lobbylog.WritePersons(&w, theirs.doors)
 		if m.sender(concedeTag)(w) == nil {
 			m.concededUntil = m.now + decisionLasts
 		}
@@ -201,7 +191,7 @@ func (m *membership) takeSummary(from sender, section []byte) error {
 // hearConcession starts this member's move to the branch that has won.
 func (m *membership) hearConcession(entry ordering.Entry) {
 	r := wire.NewReader(entry.Data)
-	view, doors := ordering.ReadView(r), readDoors(r)
+	view, doors := ordering.ReadView(r), lobbylog.ReadPersons(r, maxDoors)
 	if r.End() == nil && view == m.log.Status().View && view.Leader == entry.Member.ID && !m.leaving {
 		m.concededUntil = m.now + decisionLasts
 		m.startJoining(doors)

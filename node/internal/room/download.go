@@ -127,7 +127,8 @@ func (d *download) adjustWindow(now time.Duration, index int) {
 		if d.quickest == 0 || took < d.quickest {
 			d.quickest = max(took, 1)
 		}
-		if d.took += (took - d.took) / 2; took < d.quickest+queueing {
+		d.took += (took - d.took) / 2
+		if took < d.quickest+queueing {
 			d.window = min(d.window+1, maxWindow-2)
 		} else {
 			d.window = max(d.window-0.5, 1)

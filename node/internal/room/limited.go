@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
@@ -47,23 +48,15 @@ func (p pathReport) encode() (w wire.Writer) {
 	if len(p.limited) == 0 {
 		return nil
 	}
-	for _, persons := range [][]string{p.limited, p.good} {
-		w.Count(len(persons))
-		for _, person := range persons {
-			w.Text(person)
-		}
-	}
+	lobbylog.WritePersons(&w, p.limited)
+	lobbylog.WritePersons(&w, p.good)
 	return w
 }
 
 // parsePathReport takes malformed data to say nothing.
-func parsePathReport(data []byte) (p pathReport) {
+func parsePathReport(data []byte) pathReport {
 	r := wire.NewReader(data)
-	for _, persons := range []*[]string{&p.limited, &p.good} {
-		for range r.Count(ordering.MaxMembers) {
-			*persons = append(*persons, r.Text(maxPerson))
-		}
-	}
+	p := pathReport{limited: lobbylog.ReadPersons(r, ordering.MaxMembers), good: lobbylog.ReadPersons(r, ordering.MaxMembers)}
 	if r.Err() != nil {
 		return pathReport{}
 	}

@@ -95,13 +95,6 @@ func (m *membership) sender(tag byte) func([]byte) error {
 	}
 }
 
-func (r *Room) found(settings lobby.Settings) *membership {
-	m := &membership{Room: r, id: r.config.ID}
-	m.log = ordering.Found(r.now, m.logConfig())
-	m.lobby = lobbylog.Found(r.now, m.lobbyConfig(), settings)
-	return m
-}
-
 // welcome is the room as of the last entry heard, for a latecomer.
 func (m *membership) welcome() []byte {
 	var w wire.Writer
@@ -230,7 +223,8 @@ func (m *membership) followLobby() {
 		if !m.lobby.Removed(member.Person) {
 			continue
 		}
-		if m.log.Remove(member.ID); member.ID == m.id {
+		m.log.Remove(member.ID)
+		if member.ID == m.id {
 			m.err = ErrRemoved
 		}
 	}
@@ -261,7 +255,8 @@ func (m *membership) followRole() {
 	if !wanted && m.streams != nil && m.streams.ReleaseAll() != nil {
 		return
 	}
-	if m.retiring = !wanted; m.leaving {
+	m.retiring = !wanted
+	if m.leaving {
 		m.log.Leave()
 		m.left = true
 	} else {

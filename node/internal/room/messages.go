@@ -8,11 +8,6 @@ import (
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
-type keptMessage struct {
-	key  string
-	data []byte
-}
-
 // Send offers one of the game's own messages to the log.
 func (r *Room) Send(data []byte) error {
 	if r.m == nil {
@@ -36,8 +31,8 @@ func (r *Room) Keep(key string, data []byte) error {
 	if err := r.m.log.Keep(key, data); err != nil {
 		return err
 	}
-	r.kept = slices.DeleteFunc(r.kept, func(k keptMessage) bool { return k.key == key })
-	r.kept = append(r.kept[max(len(r.kept)-2*ordering.MaxKeys, 0):], keptMessage{key, slices.Clone(data)})
+	r.kept = slices.DeleteFunc(r.kept, func(e ordering.Entry) bool { return e.Key == key })
+	r.kept = append(r.kept[max(len(r.kept)-2*ordering.MaxKeys, 0):], ordering.Entry{Key: key, Data: slices.Clone(data)})
 	return nil
 }
 
@@ -46,12 +41,12 @@ func (m *membership) keepAgain() {
 	for _, own := range m.kept {
 		var logged []byte
 		for _, e := range m.log.Kept() {
-			if e.Member.Person == m.config.Person && e.Key == own.key {
+			if e.Member.Person == m.config.Person && e.Key == own.Key {
 				logged = e.Data
 			}
 		}
-		if !bytes.Equal(logged, own.data) {
-			_ = m.log.Keep(own.key, own.data) // it was within the limits when first said
+		if !bytes.Equal(logged, own.Data) {
+			_ = m.log.Keep(own.Key, own.Data) // it was within the limits when first said
 		}
 	}
 }

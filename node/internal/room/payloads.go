@@ -62,7 +62,8 @@ func (m *membership) exchange() time.Duration {
 		if lanes {
 			w := wire.Writer(lane)
 			status.View.Write(&w)
-			if m.buffers.lane = m.streams.Packet(peer.ID, w); len(m.buffers.lane) > len(w) {
+			m.buffers.lane = m.streams.Packet(peer.ID, w)
+			if len(m.buffers.lane) > len(w) {
 				lane = m.buffers.lane
 			}
 		}
@@ -72,7 +73,8 @@ func (m *membership) exchange() time.Duration {
 			continue
 		}
 		log = m.log.Message(m.now, peer.ID, log)
-		if m.buffers.log = log; len(log)+len(lane) == 0 {
+		m.buffers.log = log
+		if len(log)+len(lane) == 0 {
 			continue
 		}
 		w := m.newPayload(m.id, peer.ID)

@@ -73,7 +73,7 @@ type Room struct {
 	m           *membership // nil until admitted
 	lastID      ordering.ID
 	joining     *joining
-	kept        []keptMessage // own, to be said again after being admitted afresh
+	kept        []ordering.Entry // own, to be said again after being admitted afresh
 	routes      routes
 	paths       limitedPaths
 	rivals      []*rival
@@ -84,7 +84,10 @@ type Room struct {
 // Found makes a new room, whose host and only member is this node.
 func Found(now time.Duration, config Config, charter Charter, settings lobby.Settings) *Room {
 	r := &Room{config: config, charter: charter, now: now, lastID: config.ID}
-	r.m = r.found(settings)
+	m := &membership{Room: r, id: config.ID}
+	m.log = ordering.Found(now, m.logConfig())
+	m.lobby = lobbylog.Found(now, m.lobbyConfig(), settings)
+	r.m = m
 	r.Flush(now)
 	return r
 }
@@ -217,7 +220,8 @@ func (r *Room) reviewStatus() {
 		log := m.log.Status()
 		s.ID, s.Settled, s.Rejoining, s.Closed = m.id, log.Settled, r.joining != nil, log.Left
 		s.Waiting = log.Waiting || r.charter.Unanimous && m.streams != nil && m.streams.Stalled()
-		if s.Sequencer = r.status.Sequencer; log.Settled {
+		s.Sequencer = r.status.Sequencer
+		if log.Settled {
 			if leader, ok := m.member(log.View.Leader); ok {
 				s.Sequencer = leader.Person
 			}
@@ -229,7 +233,8 @@ func (r *Room) reviewStatus() {
 			s.StateHave, s.StateSize = m.fetch.progress()
 		}
 	}
-	if s.Closed = s.Closed || r.err != nil && !r.leaving; s != r.status {
+	s.Closed = s.Closed || r.err != nil && !r.leaving
+	if s != r.status {
 		r.status = s
 		r.version++
 	}

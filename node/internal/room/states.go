@@ -90,7 +90,8 @@ func (m *membership) fetchState() {
 			f.giveUp(m.now, false)
 		}
 	}
-	if m.chooseDonor(prefer); f.download == nil {
+	m.chooseDonor(prefer)
+	if f.download == nil {
 		return
 	}
 	if chunks := f.wanted(m.now); len(chunks) > 0 {
@@ -109,7 +110,8 @@ func (m *membership) chooseDonor(prefer []ordering.ID) {
 		for _, likely := range []bool{
 			!m.streams.RefusedState(member.ID), seated, slices.Contains(prefer, member.ID), member.Person == host, member.Player,
 		} {
-			if rank *= 2; !likely {
+			rank *= 2
+			if !likely {
 				rank++
 			}
 		}

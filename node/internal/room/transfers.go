@@ -59,7 +59,8 @@ func (q *request) encode() []byte {
 	for _, index := range q.chunks {
 		w.Count(index)
 	}
-	if w.Bool(q.joining); q.joining {
+	w.Bool(q.joining)
+	if q.joining {
 		w.Text(q.app)
 		w.Bytes(q.info)
 		w.Bytes(q.proof)
@@ -78,7 +79,8 @@ func parseRequest(section []byte) (request, error) {
 	for range r.Count(maxWindow) {
 		q.chunks = append(q.chunks, r.Count(MaxState/chunkSize))
 	}
-	if q.joining = r.Bool(); q.joining {
+	q.joining = r.Bool()
+	if q.joining {
 		q.app, q.info, q.proof, q.again = r.Text(maxSecret), r.Bytes(ordering.MaxInfo), r.Bytes(proofSize), r.Bool()
 	} else {
 		q.view, q.run, q.from = ordering.ReadView(r), r.Count(1<<30), r.Count(1<<31-1)
@@ -156,7 +158,8 @@ func (m *membership) takeRequest(from sender, section []byte) error {
 		}
 	case q.joining:
 		var heard bool
-		if p, heard = m.takeJoinRequest(from, &q, &answer); !heard {
+		p, heard = m.takeJoinRequest(from, &q, &answer)
+		if !heard {
 			return nil
 		}
 	default:

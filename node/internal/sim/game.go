@@ -78,7 +78,8 @@ func (p *process) newGame(start *lobby.Start) *Game {
 	if start.Settings.Options.FromHost {
 		g.State.Chain += uint64(p.node.index) // as if each had a save of its own
 	}
-	if g.padding = make([]byte, p.w.setup.StateSize); len(g.padding) > 0 {
+	g.padding = make([]byte, p.w.setup.StateSize)
+	if len(g.padding) > 0 {
 		_, _ = rand.NewChaCha8([32]byte{}).Read(g.padding) // never fails
 	}
 	g.loop = lockstep.NewLoop(lockstep.Game{
@@ -114,7 +115,8 @@ func (g *Game) advance(s *lockstep.Streams) time.Duration {
 		return time.Second
 	}
 	g.member, g.streams = p.member, s
-	if g.Progress, g.Err = g.loop.Advance(p.clock(), s, p.room.SeatsToClaim()); g.Err != nil {
+	g.Progress, g.Err = g.loop.Advance(p.clock(), s, p.room.SeatsToClaim())
+	if g.Err != nil {
 		p.w.tell("%s's game ends: %v", p.node, g.Err)
 		g.checkError()
 	} else if g.Progress.Done {
@@ -156,7 +158,8 @@ func (g *Game) sample(step, local int) []byte {
 
 func digest(inputs [][]byte) (sum uint64) {
 	for _, input := range inputs {
-		if sum++; input != nil {
+		sum++
+		if input != nil {
 			sum = xxh3.HashSeed(input, sum)
 		}
 	}
@@ -215,7 +218,8 @@ func (g *Game) notify(e lockstep.Event) {
 		g.p.w.tell("%s is told: %s, step %d, seat %d", g.p.node, e.Kind, e.Step, e.Seat)
 	}
 	g.checkEvent(e)
-	if g.Events = append(g.Events, e); e.Kind == lockstep.Started {
+	g.Events = append(g.Events, e)
+	if e.Kind == lockstep.Started {
 		g.newest, g.confirmed, g.startedAt = e.Step, e.Step, e.Step
 		if e.State != nil && !g.alwaysWrong {
 			g.flawAt = -1

@@ -156,7 +156,8 @@ func (n *Node) Stop(stopped bool) {
 		return
 	}
 	n.w.tell("%s is stopped: %t", n, stopped)
-	if n.stopped = stopped; !stopped {
+	n.stopped = stopped
+	if !stopped {
 		waiting := n.waiting
 		n.waiting = nil
 		for _, p := range waiting {
@@ -253,7 +254,8 @@ func (p *process) flush() {
 		p.w.failf("%s was put out of the room: %w", p.node, p.room.Err())
 	}
 	p.rejoining = p.rejoining || status.Rejoining
-	if p.dead = status.Closed; p.member != nil {
+	p.dead = status.Closed
+	if p.member != nil {
 		p.member.watchStreams()
 	}
 	if s := p.room.Streams(); s != nil && (s.Changes() != p.changes || !p.frames.armed) && !p.hung && !p.advancing {

@@ -69,11 +69,13 @@ func (w *World) Heal() {
 		if !slices.ContainsFunc(nodes, (*Node).inRoom) {
 			return
 		}
-		if waiting += glance; all(nodes, func(n *Node) bool { return !n.room.Status().Waiting }) {
+		waiting += glance
+		if all(nodes, func(n *Node) bool { return !n.room.Status().Waiting }) {
 			waiting = 0
 		}
 		w.actAsPeople(nodes, waiting)
-		switch lack = w.lack(nodes); {
+		lack = w.lack(nodes)
+		switch {
 		case lack != "":
 			proven = nil
 		case proven != nodes[0].game:
@@ -212,7 +214,8 @@ func (w *World) lack(nodes []*Node) string {
 func (w *World) describe() string {
 	var b strings.Builder
 	for _, n := range w.those((*Node).Alive) {
-		if fmt.Fprintf(&b, "%s: rejoining %t", n, n.room.Status().Rejoining); n.member != nil {
+		fmt.Fprintf(&b, "%s: rejoining %t", n, n.room.Status().Rejoining)
+		if n.member != nil {
 			fmt.Fprintf(&b, ", %+v;%s; host %s", n.member.log.Status(), roll(n.member.log.Members()), n.room.Lobby().State().Host)
 		}
 		if s := n.room.Streams(); s != nil && n.game != nil {

@@ -53,7 +53,8 @@ func drawSetup(r *rand.Rand) Setup {
 		PlayOn:  r.IntN(2) == 0, Unanimous: r.IntN(8) == 0, StateSize: oneOf(r, 0, 0, 0, 0, 0, 0, 0, 100),
 		Path: Path{Delay: oneOf(r, ms/2, 10*ms, 25*ms, 60*ms), Jitter: oneOf(r, 0, 5*ms, 40*ms), Loss: oneOf(r, 0, 0.01, 0.05), Echo: oneOf(r, 0, 0, 0.02)},
 	}
-	if s.Run.NoStates = r.IntN(6) == 0; !s.Run.NoStates {
+	s.Run.NoStates = r.IntN(6) == 0
+	if !s.Run.NoStates {
 		s.Run.FromHost = r.IntN(3) == 0
 	}
 	if s.Run.Rollback == 0 && r.IntN(8) == 0 {
@@ -232,7 +233,8 @@ func (w *World) leave(n *Node) {
 
 // restart starts n's program again, sometimes on a clock that has been put back.
 func (w *World) restart(n *Node) {
-	if w.kill(n); n.dead {
+	w.kill(n)
+	if n.dead {
 		w.After(oneOf(w.rand, 0, w.outage()), func() { w.comeBack(n) })
 	}
 }
