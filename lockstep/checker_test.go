@@ -36,7 +36,7 @@ func TestCheckFindsUnsavedStateThatIsReadStepsLater(t *testing.T) {
 					}
 					return nil
 				}
-				if m.run(2 * time.Second); !errors.Is(ann.err, lockstep.ErrNotDeterministic) {
+				if m.Run(2 * time.Second); !errors.Is(ann.err, lockstep.ErrNotDeterministic) {
 					t.Errorf("%s at step %d, with %+v: got %v", name, written, c, ann.err)
 				}
 			}
@@ -70,7 +70,7 @@ func TestCheckDoesNotGoBackPastARepair(t *testing.T) {
 	eachMode(t, func(t *testing.T, options lockstep.Options) {
 		m, ann, bob := duel(t, options, 40*ms)
 		bob.game.Check, bob.corruptAt = true, 70
-		m.until("a repair", 4*time.Second, func() bool { return len(bob.told(lockstep.Repaired)) > 0 })
+		m.Until("a repair", 4*time.Second, func() bool { return len(bob.told(lockstep.Repaired)) > 0 })
 		m.agree(ann, bob)
 	})
 }

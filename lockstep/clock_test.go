@@ -19,7 +19,7 @@ func callAt(m *match, c *machine, hertz float64, phase time.Duration) *calls {
 	random, n := rand.New(rand.NewPCG(uint64(c.id), uint64(phase))), 0.0
 	c.frameAt = phase
 	c.vsync = func() time.Duration {
-		if m.now > 5*time.Second {
+		if m.Now > 5*time.Second {
 			count.all++
 			count.steps += c.progress.Ran
 			if c.progress.Ran != 1 {
@@ -47,7 +47,7 @@ func TestCallerAtSixtyHertzRunsOneStepACall(t *testing.T) {
 			for _, hertz := range []float64{60, 59.94, 60.1} {
 				m, ann, bob := duel(t, c.options, 30*ms)
 				counts := []*calls{callAt(m, ann, 60, 0), callAt(m, bob, hertz, phase)}
-				m.run(25 * time.Second)
+				m.Run(25 * time.Second)
 				// A caller that drifts must skip or double a step for each that it gains or loses.
 				drift := int(math.Ceil(math.Abs(hertz-60) * 20))
 				for _, got := range counts {
@@ -64,7 +64,7 @@ func TestCallerAtAnyRateKeepsTheRunsSpeed(t *testing.T) {
 	for _, hertz := range []float64{30, 50, 58, 62, 75, 144} {
 		m, ann, bob := duel(t, lockstep.Options{Lane: true, Rollback: 8}, 30*ms)
 		got := callAt(m, bob, hertz, 0)
-		m.run(15 * time.Second)
+		m.Run(15 * time.Second)
 		if got.steps < 597 || got.steps > 603 {
 			t.Errorf("at %v Hz: %+v in 10 s", hertz, *got)
 		}
@@ -75,12 +75,12 @@ func TestCallerAtAnyRateKeepsTheRunsSpeed(t *testing.T) {
 func TestCallerThatWaitsForNextLosesNoTimeToAStepThatWasPutOff(t *testing.T) {
 	m := newMatch(t, lockstep.Options{Lane: true}, 0, "ann")
 	ann := m.machines[0]
-	m.run(time.Second)
+	m.Run(time.Second)
 	ann.noLoop = true
 	advance := func(after time.Duration) lockstep.Progress {
-		m.now += after
-		progress, err := ann.loop.Advance(m.now, ann.Streams, 1)
-		m.must(err)
+		m.Now += after
+		progress, err := ann.loop.Advance(m.Now, ann.Streams, 1)
+		m.Must(err)
 		return progress
 	}
 	// It is woken just before a step is due, and then oversleeps the next one too.

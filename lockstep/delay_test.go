@@ -15,7 +15,7 @@ func TestDelayStartsAtSixByDefault(t *testing.T) {
 		{Rollback: 5}: 3, // guessing takes its share, less two steps for jitter
 	} {
 		m, ann, _ := duel(t, options, 100*ms)
-		m.tick()
+		m.Tick()
 		if told := ann.told(lockstep.DelayChanged); ann.Delay() != want || len(told) != 1 || told[0].Delay != want {
 			t.Errorf("%+v: a delay of %d, want %d; told %+v", options, ann.Delay(), want, told)
 		}
@@ -24,21 +24,21 @@ func TestDelayStartsAtSixByDefault(t *testing.T) {
 
 func TestDelayIsAtLeastOneByDefaultWithTheLaneAndRollback(t *testing.T) {
 	m, ann, _ := duel(t, lockstep.Options{Lane: true, Rollback: 8}, 100*ms)
-	if m.run(time.Second); ann.Delay() != 1 {
+	if m.Run(time.Second); ann.Delay() != 1 {
 		t.Errorf("the delay is %d", ann.Delay())
 	}
 }
 
 func TestDelayIsAtLeastTwoByDefault(t *testing.T) {
 	m, ann, _ := duel(t, lockstep.Options{Lane: true}, 0)
-	if m.run(10 * time.Second); ann.Delay() != 2 {
+	if m.Run(10 * time.Second); ann.Delay() != 2 {
 		t.Errorf("a delay of %d", ann.Delay())
 	}
 }
 
 func TestDelayIsAtMostTwentyByDefaultAndLongerTripsSlowTheMatch(t *testing.T) {
 	m, ann, _ := duel(t, lockstep.Options{}, 700*ms)
-	m.run(5 * time.Second)
+	m.Run(5 * time.Second)
 	if steps := m.steps(ann, 10*time.Second); ann.Delay() != 20 || steps < 200 || steps > 400 {
 		t.Errorf("a delay of %d, and %d steps in 10 s", ann.Delay(), steps)
 	}
@@ -59,7 +59,7 @@ func TestDelayCoversTheRoundTripAtFullSpeed(t *testing.T) {
 		{lockstep.Options{Lane: true, Rollback: 8}, 300 * ms, 4, 4},
 	} {
 		m, ann, bob := duel(t, c.options, c.trip)
-		m.run(8 * time.Second)
+		m.Run(8 * time.Second)
 		steps := m.steps(ann, 10*time.Second)
 		if d := ann.Delay(); d < c.least || d > c.most || d != bob.Delay() || steps < 598 {
 			t.Errorf("%+v: delays of %d and %d, and %d steps in 10 s", c, d, bob.Delay(), steps)
@@ -73,10 +73,10 @@ func TestDelayCoversTheRoundTripAtFullSpeed(t *testing.T) {
 func TestEverybodyReadsWithTheMostThatAnyPlayerNeeds(t *testing.T) {
 	for lane, least := range map[bool]int{false: 2, true: 1} {
 		m, ann, bob := duel(t, lockstep.Options{Lane: lane, Rollback: 12}, 140*ms)
-		m.run(5 * time.Second)
+		m.Run(5 * time.Second)
 		before := ann.Delay()
 		bob.loop.LimitRollback(0)
-		m.run(500 * ms)
+		m.Run(500 * ms)
 		if before != least || ann.Delay() < 5 || ann.Delay() != bob.Delay() || len(ann.sampled)-ann.progress.Step != ann.Delay() {
 			t.Errorf("lane %t: ann went from %d to %d, and bob has %d", lane, before, ann.Delay(), bob.Delay())
 		}
@@ -85,14 +85,14 @@ func TestEverybodyReadsWithTheMostThatAnyPlayerNeeds(t *testing.T) {
 
 func TestDelayGrowsAtOnceAndShrinksAfterAFewSeconds(t *testing.T) {
 	m, ann, _ := duel(t, lockstep.Options{Lane: true}, 20*ms)
-	m.run(5 * time.Second)
+	m.Run(5 * time.Second)
 	m.trip = 200 * ms
-	if m.tick(); ann.Delay() != 7 {
+	if m.Tick(); ann.Delay() != 7 {
 		t.Fatalf("a delay of %d, want 7", ann.Delay())
 	}
-	m.run(time.Second)
+	m.Run(time.Second)
 	m.trip = 20 * ms
-	if took := m.until("it shrinks", 4*time.Second, func() bool { return ann.Delay() < 7 }); took < 2*time.Second || ann.Delay() != 2 {
+	if took := m.Until("it shrinks", 4*time.Second, func() bool { return ann.Delay() < 7 }); took < 2*time.Second || ann.Delay() != 2 {
 		t.Errorf("a delay of %d after %v", ann.Delay(), took)
 	}
 }
@@ -101,7 +101,7 @@ func TestMinEqualToMaxHoldsTheDelayFixed(t *testing.T) {
 	for _, delay := range []int{0, 3} {
 		m, ann, _ := duel(t, lockstep.Options{Lane: true, Rollback: 8, Delay: lockstep.FixedDelay(delay)}, 0)
 		for _, m.trip = range []time.Duration{0, 500 * ms, 20 * ms} {
-			m.run(5 * time.Second)
+			m.Run(5 * time.Second)
 		}
 		told := ann.told(lockstep.DelayChanged)
 		if ahead := len(ann.sampled) - ann.progress.Step; len(told) != 1 || told[0].Delay != delay || ahead != delay {
@@ -113,7 +113,7 @@ func TestMinEqualToMaxHoldsTheDelayFixed(t *testing.T) {
 func TestMachineThatRunsAheadSlowsUntilBothGuessEquallyFar(t *testing.T) {
 	m, ann, bob := duel(t, lockstep.Options{Lane: true, Rollback: 12, Delay: lockstep.FixedDelay(0)}, 160*ms)
 	bob.frameAt = 60 * ms
-	m.run(300 * ms)
+	m.Run(300 * ms)
 	if lead := ann.progress.Step - bob.progress.Step; lead < 3 {
 		t.Fatalf("ann starts only %d steps ahead", lead)
 	}

@@ -20,17 +20,17 @@ var budget = testfuzz.Budget{Fixed: 16 << 20, PerByte: 1024}
 
 func playing(t testing.TB, mode uint8) (m *match, ann, bob *machine) {
 	m = newMatch(t, modes[int(mode)%len(modes)], 20*ms, "ann", "bob", "bob", "")
-	m.run(200 * ms)
+	m.Run(200 * ms)
 	return m, m.machines[0], m.machines[1]
 }
 
 // playOn fails if what the members go on to send, packets and snapshots, cannot be read.
 func (m *match) playOn() {
-	m.run(300 * ms)
+	m.Run(300 * ms)
 	m.join("cat", 1)
-	m.run(100 * ms)
+	m.Run(100 * ms)
 	m.changeView()
-	m.run(100 * ms)
+	m.Run(100 * ms)
 }
 
 func FuzzLanePacket(f *testing.F) {
@@ -42,12 +42,12 @@ func FuzzLanePacket(f *testing.F) {
 		}
 		return false
 	}
-	m.run(50 * ms)
+	m.Run(50 * ms)
 	f.Fuzz(func(t *testing.T, mode uint8, packet []byte) {
 		m, ann, bob := playing(t, mode)
 		budget.Spend(t, packet, func() {
 			confirmed, own := ann.Confirmed(), ann.Seats(nil)[0]
-			_ = ann.Receive(m.now, bob.id, packet)
+			_ = ann.Receive(m.Now, bob.id, packet)
 			if ann.Confirmed() != confirmed || ann.Seats(nil)[0].Next != own.Next {
 				t.Fatal("bob's lane confirmed a step, or filled ann's seat")
 			}
@@ -60,13 +60,13 @@ func FuzzEntry(f *testing.F) {
 	for mode := range uint8(len(modes)) {
 		m, _, bob := playing(f, mode)
 		first := len(m.log)
-		m.run(50 * ms)
-		m.must(bob.Pause(false))
-		m.must(bob.Release(2))
-		m.must(bob.ReleaseAll())
-		m.run(100 * ms)
+		m.Run(50 * ms)
+		m.Must(bob.Pause(false))
+		m.Must(bob.Release(2))
+		m.Must(bob.ReleaseAll())
+		m.Run(100 * ms)
 		bob.differsFrom = 0 // for repairs, and then their failure
-		m.until("bob gives up", 5*time.Second, func() bool { return bob.err != nil || m.options.NoStates })
+		m.Until("bob gives up", 5*time.Second, func() bool { return bob.err != nil || m.options.NoStates })
 		for _, entry := range m.log[first:] {
 			if entry.Member.ID == bob.id {
 				f.Add(mode, entry.Data)
@@ -108,21 +108,21 @@ func FuzzSnapshot(f *testing.F) {
 	for mode := range uint8(len(modes)) {
 		m, ann, bob := playing(f, mode)
 		f.Add(mode, ann.Snapshot())
-		m.must(bob.ReleaseAll())
-		m.run(150 * ms)
+		m.Must(bob.ReleaseAll())
+		m.Run(150 * ms)
 		f.Add(mode, ann.Snapshot())
 	}
 	f.Fuzz(func(t *testing.T, mode uint8, snapshot []byte) {
 		m, _, _ := playing(t, mode)
 		cat := m.join("cat", 1)
 		budget.Spend(t, snapshot, func() {
-			streams, err := lockstep.ResumeStreams(m.now, m.config(cat), snapshot)
+			streams, err := lockstep.ResumeStreams(m.Now, m.config(cat), snapshot)
 			if err != nil {
 				return
 			}
 			cat.Streams = streams
 			before := cat.Confirmed()
-			m.run(300 * ms)
+			m.Run(300 * ms)
 			m.changeView()
 			if cat.Snapshot(); cat.Confirmed() < before || cat.Confirmed() > cat.Known() {
 				t.Fatalf("from %d, %d steps are confirmed and %d known", before, cat.Confirmed(), cat.Known())
@@ -144,7 +144,7 @@ func FuzzOptions(f *testing.F) {
 			return
 		}
 		m, ann, bob := duel(t, options, 20*ms)
-		if m.run(300 * ms); ann.err != nil || bob.err != nil || ann.Confirmed() == 0 && options.StepTime <= frame {
+		if m.Run(300 * ms); ann.err != nil || bob.err != nil || ann.Confirmed() == 0 && options.StepTime <= frame {
 			t.Fatalf("%+v: %d steps, %v, %v", options, ann.Confirmed(), ann.err, bob.err)
 		}
 	})

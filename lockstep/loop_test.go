@@ -16,7 +16,7 @@ const ms = time.Millisecond
 func TestEveryMachineRunsTheSameStepsOnEverySeatsInput(t *testing.T) {
 	eachMode(t, func(t *testing.T, options lockstep.Options) {
 		m, ann, bob := duel(t, options, 60*ms)
-		m.run(time.Second)
+		m.Run(time.Second)
 		m.agree(ann, bob)
 		for step, line := range ann.confirmed {
 			if want := fmt.Sprintf("%d a%d,b%[2]d", step, step/10); line != want {
@@ -29,7 +29,7 @@ func TestEveryMachineRunsTheSameStepsOnEverySeatsInput(t *testing.T) {
 func TestStepIsASixtiethOfASecondByDefault(t *testing.T) {
 	for stepTime, want := range map[time.Duration]int{0: 600, 20 * ms: 500} {
 		m, ann, _ := duel(t, lockstep.Options{StepTime: stepTime}, 20*ms)
-		m.run(time.Second)
+		m.Run(time.Second)
 		if steps := m.steps(ann, 10*time.Second); steps < want-1 || steps > want+1 {
 			t.Errorf("a step of %v: %d steps in 10 s, want %d", stepTime, steps, want)
 		}
@@ -39,7 +39,7 @@ func TestStepIsASixtiethOfASecondByDefault(t *testing.T) {
 func TestLocalsGiveOneInputEachAndTravelInOneMessage(t *testing.T) {
 	m := newMatch(t, lockstep.Options{}, 40*ms, "ann", "ann", "ann", "xia")
 	ann, xia := m.machines[0], m.machines[1]
-	m.run(time.Second)
+	m.Run(time.Second)
 	m.agree(ann, xia)
 	if got := xia.inputsAt(25); got != "a2,b2,c2,x2" {
 		t.Errorf("step 25 ran on %s", got)
@@ -53,19 +53,19 @@ func TestEmptyInputIsNotASeatHandedToTheGame(t *testing.T) {
 	m := newMatch(t, lockstep.Options{}, 0, "ann", "")
 	ann := m.machines[0]
 	ann.game.Sample = func(int, int) []byte { return nil }
-	if m.run(time.Second); ann.inputsAt(5) != ",-" {
+	if m.Run(time.Second); ann.inputsAt(5) != ",-" {
 		t.Errorf("step 5 ran on %q", ann.inputsAt(5))
 	}
 }
 
 func TestSampleIsAskedForEachStepInOrderAsTheDelayChanges(t *testing.T) {
 	m, ann, _ := duel(t, lockstep.Options{Lane: true}, 20*ms)
-	m.run(5 * time.Second)
+	m.Run(5 * time.Second)
 	perFrame := func(d time.Duration) (least, most int) {
 		least = 99
-		for end := m.now + d; m.now < end; {
+		for end := m.Now + d; m.Now < end; {
 			before, step := len(ann.sampled), ann.progress.Step
-			m.until("another step", time.Second, func() bool { return ann.progress.Step > step })
+			m.Until("another step", time.Second, func() bool { return ann.progress.Step > step })
 			least, most = min(least, len(ann.sampled)-before), max(most, len(ann.sampled)-before)
 		}
 		return least, most
@@ -90,12 +90,12 @@ func TestSampleIsAskedForEachStepInOrderAsTheDelayChanges(t *testing.T) {
 
 func TestStepWaitsForEveryInputAndSaysForWhom(t *testing.T) {
 	m, ann, bob := duel(t, lockstep.Options{}, 40*ms)
-	m.run(time.Second)
+	m.Run(time.Second)
 	if seats := ann.Seats(nil); seats[0].Awaited != 0 || seats[1].Awaited != 0 {
 		t.Errorf("waiting with nothing amiss: %+v", seats)
 	}
 	bob.noLoop = true
-	m.run(2 * time.Second)
+	m.Run(2 * time.Second)
 	if ann.progress.Step != len(bob.sampled) || ann.progress.Confirmed != ann.progress.Step {
 		t.Errorf("ann is at %+v, and bob gave %d inputs", ann.progress, len(bob.sampled))
 	}
@@ -103,14 +103,14 @@ func TestStepWaitsForEveryInputAndSaysForWhom(t *testing.T) {
 		t.Errorf("ann does not wait for bob alone: %+v", seats)
 	}
 	bob.noLoop = false
-	m.run(200 * ms)
+	m.Run(200 * ms)
 	m.agree(ann, bob)
 }
 
 func TestWithoutTheLaneAStepWaitsForItsOwnInputsEcho(t *testing.T) {
 	m := newMatch(t, lockstep.Options{}, 500*ms, "ann")
 	ann := m.machines[0]
-	if took := m.until("a step", time.Second, func() bool { return len(ann.ran) > 0 }); took < 500*ms {
+	if took := m.Until("a step", time.Second, func() bool { return len(ann.ran) > 0 }); took < 500*ms {
 		t.Errorf("a step ran after %v", took)
 	}
 }
@@ -120,11 +120,11 @@ func TestCatchUpIsThirtyStepsAFrameByDefault(t *testing.T) {
 		m, ann, _ := duel(t, lockstep.Options{}, 20*ms)
 		wes := m.join("wes", 0)
 		wes.game.CatchUp = catchUp
-		m.run(time.Second)
+		m.Run(time.Second)
 		wes.noLoop = true
-		m.run(4 * time.Second)
+		m.Run(4 * time.Second)
 		wes.noLoop, wes.ran = false, nil
-		m.tick()
+		m.Tick()
 		if wes.progress.Ran != want || len(wes.ran) != want {
 			t.Fatalf("CatchUp %d: ran %d steps in a frame, want %d", catchUp, len(wes.ran), want)
 		}
@@ -140,9 +140,9 @@ func TestAtMostThirtyMessagesASecond(t *testing.T) {
 		"log": {}, "fast steps": {StepTime: 5 * ms}, "a fingerprint every step": {FingerprintEvery: 1}, "lane": {Lane: true},
 	} {
 		m, ann, _ := duel(t, options, 20*ms)
-		m.run(time.Second)
+		m.Run(time.Second)
 		before := ann.sent
-		if m.run(10 * time.Second); ann.sent-before > 301 {
+		if m.Run(10 * time.Second); ann.sent-before > 301 {
 			t.Errorf("%s: %d messages in 10 s", name, ann.sent-before)
 		}
 	}
@@ -150,7 +150,7 @@ func TestAtMostThirtyMessagesASecond(t *testing.T) {
 
 func TestMessageCarriesTwoStepsInAFewBytes(t *testing.T) {
 	m, ann, _ := duel(t, lockstep.Options{}, 20*ms)
-	m.run(5 * time.Second)
+	m.Run(5 * time.Second)
 	before, first := ann.sent, len(m.log)
 	if steps := m.steps(ann, 10*time.Second); ann.sent-before < steps/2-3 {
 		t.Errorf("%d steps took %d messages", steps, ann.sent-before)
@@ -167,7 +167,7 @@ func TestMessagesOfAnotherRunAreIgnored(t *testing.T) {
 	config := m.config(bob)
 	config.Run = 2
 	bob.Streams = lockstep.NewStreams(0, config, []string{"ann", "bob"})
-	if m.run(time.Second); bob.sent == 0 || ann.Known() != 0 || bob.Known() != 0 {
+	if m.Run(time.Second); bob.sent == 0 || ann.Known() != 0 || bob.Known() != 0 {
 		t.Errorf("ann knows %d steps, and bob %d", ann.Known(), bob.Known())
 	}
 }
@@ -176,8 +176,8 @@ func TestRunEndsAfterItsStepsAreConfirmed(t *testing.T) {
 	eachMode(t, func(t *testing.T, options lockstep.Options) {
 		m, ann, bob := duel(t, options, 100*ms)
 		ann.game.Steps, bob.game.Steps = 95, 95
-		m.until("both are done", 3*time.Second, func() bool { return ann.progress.Done && bob.progress.Done })
-		if m.run(time.Second); len(ann.confirmed) != 95 || ann.progress.Step != 95 || ann.state != bob.state {
+		m.Until("both are done", 3*time.Second, func() bool { return ann.progress.Done && bob.progress.Done })
+		if m.Run(time.Second); len(ann.confirmed) != 95 || ann.progress.Step != 95 || ann.state != bob.state {
 			t.Errorf("ann ended at %+v with %x, and bob with %x", ann.progress, ann.state, bob.state)
 		}
 	})
@@ -186,14 +186,14 @@ func TestRunEndsAfterItsStepsAreConfirmed(t *testing.T) {
 func TestAnyPlayerPausesEverybodyAndNobodyIsDropped(t *testing.T) {
 	eachMode(t, func(t *testing.T, options lockstep.Options) {
 		m, ann, bob := duel(t, options, 40*ms)
-		m.run(time.Second)
-		m.must(bob.Pause(true))
-		m.run(200 * ms)
+		m.Run(time.Second)
+		m.Must(bob.Pause(true))
+		m.Run(200 * ms)
 		if steps := m.steps(ann, 10*time.Second); steps != 0 || ann.Paused() != "bob" {
 			t.Errorf("%d steps ran, paused by %q", steps, ann.Paused())
 		}
-		m.must(ann.Pause(false))
-		m.run(100 * ms)
+		m.Must(ann.Pause(false))
+		m.Run(100 * ms)
 		if m.agree(ann, bob); len(ann.told(lockstep.SeatDropped)) > 0 {
 			t.Error("a seat was dropped")
 		}
@@ -202,8 +202,8 @@ func TestAnyPlayerPausesEverybodyAndNobodyIsDropped(t *testing.T) {
 
 func TestWatcherCannotPause(t *testing.T) {
 	m, ann, _ := duel(t, lockstep.Options{}, 20*ms)
-	m.must(m.join("wes", 0).Pause(true))
-	if m.run(time.Second); ann.Paused() != "" {
+	m.Must(m.join("wes", 0).Pause(true))
+	if m.Run(time.Second); ann.Paused() != "" {
 		t.Errorf("paused by %s", ann.Paused())
 	}
 }
@@ -215,7 +215,7 @@ func TestGameThatLacksWhatItsRunNeedsIsToldWhat(t *testing.T) {
 	} {
 		m, ann, _ := duel(t, lockstep.Options{FromHost: true}, 20*ms)
 		spoil(&ann.game)
-		if m.run(100 * ms); ann.err == nil || !strings.Contains(ann.err.Error(), want) {
+		if m.Run(100 * ms); ann.err == nil || !strings.Contains(ann.err.Error(), want) {
 			t.Errorf("got %v, want %q", ann.err, want)
 		}
 	}
@@ -231,7 +231,7 @@ func TestGamesErrorEndsTheLoop(t *testing.T) {
 	} {
 		m, ann, _ := duel(t, lockstep.Options{Rollback: 8}, 100*ms)
 		spoil(&ann.game)
-		if m.run(2 * time.Second); !errors.Is(ann.err, broken) {
+		if m.Run(2 * time.Second); !errors.Is(ann.err, broken) {
 			t.Errorf("%s: got %v", name, ann.err)
 		}
 	}
@@ -240,7 +240,7 @@ func TestGamesErrorEndsTheLoop(t *testing.T) {
 func TestInputOverTheLimitIsRefused(t *testing.T) {
 	m, ann, bob := duel(t, lockstep.Options{}, 0)
 	ann.game.Sample = func(int, int) []byte { return make([]byte, lockstep.MaxInput+1) }
-	m.tick()
+	m.Tick()
 	_, err := bob.Put(1, make([]byte, lockstep.MaxInput+1))
 	for _, err := range []error{ann.err, err} {
 		if err == nil || !strings.Contains(err.Error(), "limit of 64") {
@@ -267,9 +267,9 @@ func TestOptionsOutOfRangeAreRefused(t *testing.T) {
 
 func TestEndRunsTheStepsThatTheLogHad(t *testing.T) {
 	m, ann, bob := duel(t, lockstep.Options{Delay: lockstep.FixedDelay(10)}, 20*ms)
-	m.run(time.Second)
+	m.Run(time.Second)
 	bob.noLoop = true
-	m.run(500 * ms)
+	m.Run(500 * ms)
 	before := bob.progress.Step
 	got, err := bob.loop.End()
 	want := lockstep.Progress{Ran: ann.Confirmed() - before, Step: ann.Confirmed(), Confirmed: ann.Confirmed()}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testclock"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
@@ -24,8 +25,7 @@ const (
 // match is one run on virtual time. Its log is a relay that never fails, and that
 // changes the view when a member reports a seat.
 type match struct {
-	testing.TB
-	now     time.Duration
+	testclock.Clock
 	options lockstep.Options
 	// trip is the round trip through the log, and between two players on the lane.
 	trip     time.Duration
@@ -89,7 +89,8 @@ type ranStep struct {
 // newMatch starts a run with a person in each seat, or "" in an empty one. The
 // first is the host.
 func newMatch(t testing.TB, options lockstep.Options, trip time.Duration, seats ...string) *match {
-	m := &match{TB: t, options: options, trip: trip, host: 1}
+	m := &match{options: options, trip: trip, host: 1}
+	m.Clock = testclock.New(t, quantum, m.onTick)
 	for _, person := range seats {
 		if person != "" && m.machine(person) == nil {
 			m.add(person, true)
@@ -122,7 +123,7 @@ func (m *match) machine(person string) *machine {
 // add makes a machine whose players press their initial, and a number that
 // changes every ten steps.
 func (m *match) add(person string, player bool) *machine {
-	c := &machine{id: ordering.ID(len(m.machines) + 1), person: person, frameAt: m.now, differsFrom: -1}
+	c := &machine{id: ordering.ID(len(m.machines) + 1), person: person, frameAt: m.Now, differsFrom: -1}
 	c.game = lockstep.Game{
 		Sample: func(step, local int) []byte {
 			c.sampled = append(c.sampled, step)
@@ -178,13 +179,13 @@ func (m *match) config(c *machine) lockstep.StreamsConfig {
 		},
 		Members: func() []ordering.Member { return c.members },
 		Host:    func() ordering.ID { return m.host },
-		Path:    func(ordering.ID) (time.Duration, bool, time.Duration) { return m.trip, m.now > m.trip, 0 },
+		Path:    func(ordering.ID) (time.Duration, bool, time.Duration) { return m.trip, m.Now > m.trip, 0 },
 	}
 }
 
 func (m *match) write(entry ordering.Entry) {
 	entry.Seq = uint64(len(m.log) + 1)
-	m.log = append(m.log, logged{entry, m.now + m.trip, m.members})
+	m.log = append(m.log, logged{entry, m.Now + m.trip, m.members})
 }
 
 // join admits a latecomer that wants so many seats, with the first machine's snapshot.
@@ -204,8 +205,8 @@ func (m *match) readmit(c *machine) {
 	m.hear(door, time.Hour)
 	c.heard, c.members = door.heard, door.members
 	var err error
-	c.Streams, err = lockstep.ResumeStreams(m.now, m.config(c), door.Snapshot())
-	m.must(err)
+	c.Streams, err = lockstep.ResumeStreams(m.Now, m.config(c), door.Snapshot())
+	m.Must(err)
 }
 
 // changeView gathers the players' notes into a new view, without those that are away.
@@ -227,24 +228,23 @@ func (m *match) changeView(away ...*machine) {
 func (m *match) hear(c *machine, until time.Duration) {
 	for ; c.heard < len(m.log) && m.log[c.heard].at <= until; c.heard++ {
 		c.members = m.log[c.heard].members
-		c.Hear(m.now, m.log[c.heard].Entry)
+		c.Hear(m.Now, m.log[c.heard].Entry)
 	}
 }
 
-func (m *match) tick() {
-	m.now += quantum
-	for len(m.lane) > 0 && m.lane[0].at <= m.now {
+func (m *match) onTick() {
+	for len(m.lane) > 0 && m.lane[0].at <= m.Now {
 		p := m.lane[0]
 		m.lane = m.lane[1:]
-		m.must(p.to.Receive(m.now, p.from.id, p.data))
+		m.Must(p.to.Receive(m.Now, p.from.id, p.data))
 	}
 	for _, c := range m.machines {
-		m.hear(c, m.now)
-		c.Tick(m.now, true)
+		m.hear(c, m.Now)
+		c.Tick(m.Now, true)
 		m.advance(c)
 		m.carryState(c)
 		for _, to := range m.machines {
-			p := lanePacket{c, to, c.Packet(to.id, nil), m.now + m.trip/2}
+			p := lanePacket{c, to, c.Packet(to.id, nil), m.Now + m.trip/2}
 			if len(p.data) > 0 && (m.lose == nil || !m.lose(p)) {
 				m.lane = append(m.lane, p)
 			}
@@ -257,17 +257,17 @@ func (m *match) tick() {
 
 // advance gives a machine its frame, when its loop asked for the next or a frame has passed.
 func (m *match) advance(c *machine) {
-	if c.noLoop || c.err != nil || m.now < c.frameAt {
+	if c.noLoop || c.err != nil || m.Now < c.frameAt {
 		return
 	}
 	if c.loop == nil {
 		c.loop = lockstep.NewLoop(c.game)
 	}
-	c.progress, c.err = c.loop.Advance(m.now, c.Streams, c.seats)
+	c.progress, c.err = c.loop.Advance(m.Now, c.Streams, c.seats)
 	if errors.Is(c.err, lockstep.ErrDesync) {
-		m.must(c.ReleaseAll()) // as a node does
+		m.Must(c.ReleaseAll()) // as a node does
 	}
-	c.frameAt = m.now + min(c.progress.Next, frame)
+	c.frameAt = m.Now + min(c.progress.Next, frame)
 	if c.vsync != nil {
 		c.frameAt = c.vsync()
 	}
@@ -276,7 +276,7 @@ func (m *match) advance(c *machine) {
 func (m *match) carryState(c *machine) {
 	from, _, needed := c.NeedsState()
 	for _, donor := range m.machines {
-		if !needed || donor == c || m.now < m.statesFrom {
+		if !needed || donor == c || m.Now < m.statesFrom {
 			continue
 		}
 		if state, coming := donor.ShareState(from); coming {
@@ -288,37 +288,11 @@ func (m *match) carryState(c *machine) {
 	}
 }
 
-func (m *match) run(d time.Duration) {
-	for end := m.now + d; m.now < end; {
-		m.tick()
-	}
-}
-
-// until runs until done, and returns how long that took.
-func (m *match) until(what string, limit time.Duration, done func() bool) time.Duration {
-	m.Helper()
-	start := m.now
-	for !done() {
-		if m.now-start > limit {
-			m.Fatalf("not within %v: %s", limit, what)
-		}
-		m.tick()
-	}
-	return m.now - start
-}
-
 // steps runs for a while, and returns how many steps a machine ran in it.
 func (m *match) steps(c *machine, d time.Duration) int {
 	before := c.progress.Step
-	m.run(d)
+	m.Run(d)
 	return c.progress.Step - before
-}
-
-func (m *match) must(err error) {
-	m.Helper()
-	if err != nil {
-		m.Fatal(err)
-	}
 }
 
 // agree checks that machines run on, and confirm the same inputs as the first
@@ -330,14 +304,14 @@ func (m *match) agree(machines ...*machine) {
 		m.Fatalf("%s ran %d steps in 3 s", first.person, steps)
 	}
 	for _, c := range machines {
-		m.must(c.err)
+		m.Must(c.err)
 		if c.progress.Confirmed < first.progress.Confirmed-70 {
 			m.Fatalf("%s has confirmed %d steps, and %s %d", c.person, c.progress.Confirmed, first.person, first.progress.Confirmed)
 		}
 		for _, line := range c.confirmed {
 			var step int
 			_, err := fmt.Sscan(line, &step)
-			if m.must(err); step < len(first.confirmed) && first.confirmed[step] != line {
+			if m.Must(err); step < len(first.confirmed) && first.confirmed[step] != line {
 				m.Fatalf("%s confirmed %q, and %s %q", c.person, line, first.person, first.confirmed[step])
 			}
 		}

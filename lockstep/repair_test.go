@@ -24,7 +24,7 @@ func TestRepairsThatDoNotHoldEndAGameOfTwo(t *testing.T) {
 		m, ann, bob := duel(t, options, 40*ms)
 		wes := m.join("wes", 0)
 		bob.differsFrom = 10
-		m.run(6 * time.Second)
+		m.Run(6 * time.Second)
 		m.expectFailure(1, lockstep.ErrDesync, ann, bob, wes)
 		if repairs, failed := bob.told(lockstep.Repaired), ann.told(lockstep.RepairFailed); len(repairs) != 3 || failed[0].Step != 239 {
 			t.Errorf("after %d repairs ann was told %+v", len(repairs), failed)
@@ -36,10 +36,10 @@ func TestSlowRepairsThatDoNotHoldEndItToo(t *testing.T) {
 	m, ann, bob := duel(t, lockstep.Options{Lane: true, Rollback: 8}, 40*ms)
 	bob.differsFrom = 10
 	for repairs := range 3 {
-		m.statesFrom = m.now + 15*time.Second
-		m.until("a repair", 16*time.Second, func() bool { return len(bob.told(lockstep.Repaired)) > repairs })
+		m.statesFrom = m.Now + 15*time.Second
+		m.Until("a repair", 16*time.Second, func() bool { return len(bob.told(lockstep.Repaired)) > repairs })
 	}
-	m.run(3 * time.Second)
+	m.Run(3 * time.Second)
 	m.expectFailure(1, lockstep.ErrDesync, ann, bob)
 }
 
@@ -48,7 +48,7 @@ func TestTwoThatAgreePlayOnWithoutTheOneThatKeepsDiffering(t *testing.T) {
 		m := newMatch(t, options, 40*ms, "ann", "bob", "cat", "cat")
 		ann, bob, cat := m.machines[0], m.machines[1], m.machines[2]
 		cat.differsFrom = 10
-		m.run(6 * time.Second)
+		m.Run(6 * time.Second)
 		m.expectFailure(2, lockstep.ErrDesync, cat)
 		m.expectFailure(2, nil, ann, bob)
 		m.agree(ann, bob)
@@ -59,7 +59,7 @@ func TestWatcherThatKeepsDifferingStopsAlone(t *testing.T) {
 	m := newMatch(t, lockstep.Options{Lane: true}, 40*ms, "ann")
 	ann, wes := m.machines[0], m.join("wes", 0)
 	wes.differsFrom = 10
-	m.run(8 * time.Second)
+	m.Run(8 * time.Second)
 	m.expectFailure(-1, lockstep.ErrDesync, wes)
 	if m.agree(ann); len(ann.told(lockstep.RepairFailed)) > 0 {
 		t.Errorf("ann was told %+v", ann.events)
@@ -70,7 +70,7 @@ func TestRepairsThatHoldAreNotCounted(t *testing.T) {
 	m, ann, bob := duel(t, lockstep.Options{Lane: true}, 40*ms)
 	for range 5 {
 		bob.corruptAt = bob.progress.Step + 10
-		m.run(12 * time.Second)
+		m.Run(12 * time.Second)
 	}
 	if m.agree(ann, bob); len(ann.told(lockstep.Repaired)) != 5 {
 		t.Errorf("ann was told of %d repairs", len(ann.told(lockstep.Repaired)))
@@ -82,8 +82,8 @@ func TestOnlyASlowRepairHandsTheSeatToTheGame(t *testing.T) {
 		for takes, drops := range map[time.Duration]int{0: 0, 700 * ms: 0, 2 * time.Second: 1} {
 			m, ann, bob := duel(t, options, 40*ms)
 			bob.corruptAt = 70
-			m.until("a desync", 3*time.Second, func() bool { return len(bob.told(lockstep.Desync)) > 0 })
-			m.statesFrom = m.now + takes
+			m.Until("a desync", 3*time.Second, func() bool { return len(bob.told(lockstep.Desync)) > 0 })
+			m.statesFrom = m.Now + takes
 			if steps := m.steps(ann, 4*time.Second); steps < 235 {
 				t.Errorf("ann ran %d steps in 4 s", steps)
 			}
@@ -98,11 +98,11 @@ func TestOnlyASlowRepairHandsTheSeatToTheGame(t *testing.T) {
 // playOut runs until the machines are done or have failed. Each gives up its seats when it is done.
 func (m *match) playOut(limit time.Duration, machines ...*machine) {
 	m.Helper()
-	m.until("the games end", limit, func() bool {
+	m.Until("the games end", limit, func() bool {
 		over := true
 		for _, c := range machines {
 			if c.progress.Done {
-				m.must(c.ReleaseAll())
+				m.Must(c.ReleaseAll())
 			}
 			over = over && (c.progress.Done || c.err != nil)
 		}
@@ -173,9 +173,9 @@ func TestGameIsDoneWhateverTheOtherPlayerDoes(t *testing.T) {
 				m, ann, bob := duel(t, options, 40*ms)
 				ann.game.Steps = steps
 				c.change(bob)
-				m.until("ann is done", c.limit, func() bool {
+				m.Until("ann is done", c.limit, func() bool {
 					if bob.progress.Done {
-						m.must(bob.ReleaseAll())
+						m.Must(bob.ReleaseAll())
 					}
 					return ann.progress.Done
 				})

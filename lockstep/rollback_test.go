@@ -13,9 +13,9 @@ import (
 func TestRollbackRunsAheadOnTheLastInputUpToItsSteps(t *testing.T) {
 	for _, lane := range []bool{false, true} {
 		m, ann, bob := duel(t, lockstep.Options{Lane: lane, Rollback: 12}, 40*ms)
-		m.until("bob has given 60 inputs", 2*time.Second, func() bool { return len(bob.sampled) >= 60 })
+		m.Until("bob has given 60 inputs", 2*time.Second, func() bool { return len(bob.sampled) >= 60 })
 		bob.noLoop = true
-		m.run(time.Second)
+		m.Run(time.Second)
 		if got := ann.inputsAt(71); ann.progress.Step != 72 || ann.progress.Confirmed != 60 || got != "a7,b5" {
 			t.Errorf("lane %t: ann is at %+v, and ran step 71 on %s", lane, ann.progress, got)
 		}
@@ -24,7 +24,7 @@ func TestRollbackRunsAheadOnTheLastInputUpToItsSteps(t *testing.T) {
 
 func TestWrongGuessIsRestoredAndRunAgain(t *testing.T) {
 	m, ann, bob := duel(t, lockstep.Options{Lane: true, Rollback: 8}, 160*ms)
-	m.run(time.Second)
+	m.Run(time.Second)
 	m.agree(ann, bob)
 	var runs []string
 	newest := 0
@@ -51,7 +51,7 @@ func TestAgainIsNeverTrueWithoutRollbackOrWithoutSaves(t *testing.T) {
 		if rollback > 0 {
 			ann.game.Save, ann.game.Restore = nil, nil
 		}
-		m.run(time.Second)
+		m.Run(time.Second)
 		if m.agree(ann, bob); len(ann.ran) != ann.progress.Step {
 			t.Errorf("rollback %d: %d steps took %d runs", rollback, ann.progress.Step, len(ann.ran))
 		}
@@ -62,7 +62,7 @@ func TestPredictIsGivenTheLastInputAndTheSeat(t *testing.T) {
 	m := newMatch(t, lockstep.Options{Lane: true, Rollback: 8}, 160*ms, "ann", "xia", "xia")
 	ann, xia := m.machines[0], m.machines[1]
 	ann.game.Predict = func(last []byte, seat int) []byte { return fmt.Appendf(nil, "%s?%d", last, seat) }
-	m.run(time.Second)
+	m.Run(time.Second)
 	m.agree(ann, xia)
 	first := ann.ran[slices.IndexFunc(ann.ran, func(s ranStep) bool { return s.number == 100 })]
 	if first.inputs != "a10,x9?1,y9?2" || ann.inputsAt(100) != "a10,x10,y10" {
@@ -80,7 +80,7 @@ func TestPredictSparesRollbacksForInputsThatSayWhatWentDown(t *testing.T) {
 	}
 	ann.game.Sample, bob.game.Sample = tap, tap
 	ann.game.Predict = func([]byte, int) []byte { return nil }
-	m.run(10 * time.Second)
+	m.Run(10 * time.Second)
 	if taps := ann.Known() / 20; ann.progress.Rollbacks > taps || bob.progress.Rollbacks < 2*taps-1 {
 		t.Errorf("%d taps cost %d rollbacks with Predict, and %d without", taps, ann.progress.Rollbacks, bob.progress.Rollbacks)
 	}
@@ -88,7 +88,7 @@ func TestPredictSparesRollbacksForInputsThatSayWhatWentDown(t *testing.T) {
 
 func TestGuessBeforeASeatsFirstInputIsEmpty(t *testing.T) {
 	m, ann, _ := duel(t, lockstep.Options{Lane: true, Rollback: 8}, 160*ms)
-	if m.run(frame); ann.inputsAt(0) != "a0," {
+	if m.Run(frame); ann.inputsAt(0) != "a0," {
 		t.Errorf("step 0 ran on %q", ann.inputsAt(0))
 	}
 }
@@ -103,8 +103,8 @@ func TestConfirmedStepsAreInTheLogAndNeverRunAgain(t *testing.T) {
 			}
 			return step(s)
 		}
-		for m.now < 3*time.Second {
-			m.tick()
+		for m.Now < 3*time.Second {
+			m.Tick()
 			p := ann.progress
 			if p.Confirmed != len(ann.confirmed) || p.Confirmed > min(p.Step, ann.Confirmed()) {
 				t.Fatalf("%+v, with %d steps in the log", p, ann.Confirmed())
@@ -130,7 +130,7 @@ func TestWatcherRunsConfirmedStepsAlone(t *testing.T) {
 			}
 			return step(s)
 		}
-		m.run(time.Second)
+		m.Run(time.Second)
 		if m.agree(ann, wes); len(wes.sampled) > 0 || wes.sent > 0 {
 			t.Errorf("a watcher sampled %d inputs and sent %d entries", len(wes.sampled), wes.sent)
 		}
@@ -139,12 +139,12 @@ func TestWatcherRunsConfirmedStepsAlone(t *testing.T) {
 
 func TestGuessPastADropIsRunAgain(t *testing.T) {
 	m, ann, bob := duel(t, lockstep.Options{Lane: true, Rollback: 8}, 40*ms)
-	m.run(time.Second)
+	m.Run(time.Second)
 	bob.noLoop = true
-	m.run(time.Second)
+	m.Run(time.Second)
 	step := len(bob.sampled)
 	guessed := ann.inputsAt(step)
-	m.run(3 * time.Second)
+	m.Run(3 * time.Second)
 	if strings.HasSuffix(guessed, ",-") || !strings.HasSuffix(ann.inputsAt(step), ",-") {
 		t.Errorf("step %d ran on %s, then on %s", step, guessed, ann.inputsAt(step))
 	}
@@ -154,7 +154,7 @@ func TestCheckPassesADeterministicGame(t *testing.T) {
 	eachMode(t, func(t *testing.T, options lockstep.Options) {
 		m, ann, bob := duel(t, options, 100*ms)
 		ann.game.Check = true
-		m.run(time.Second)
+		m.Run(time.Second)
 		if m.agree(ann, bob); len(ann.ran) < 2*ann.progress.Step {
 			t.Errorf("%d steps took %d runs", ann.progress.Step, len(ann.ran))
 		}
@@ -173,7 +173,7 @@ func TestCheckNamesTheStepOfAGameThatIsNotDeterministic(t *testing.T) {
 		}
 		return nil
 	}
-	if m.run(time.Second); ann.err == nil || !strings.Contains(ann.err.Error(), "not deterministic: step 17") {
+	if m.Run(time.Second); ann.err == nil || !strings.Contains(ann.err.Error(), "not deterministic: step 17") {
 		t.Errorf("got %v", ann.err)
 	}
 }
@@ -182,7 +182,7 @@ func TestCheckNeedsAGameThatCanSave(t *testing.T) {
 	m := newMatch(t, lockstep.Options{}, 0, "ann")
 	ann := m.machines[0]
 	ann.game.Check, ann.game.Save = true, nil
-	if m.run(time.Second); ann.err == nil || !strings.Contains(ann.err.Error(), "Save") {
+	if m.Run(time.Second); ann.err == nil || !strings.Contains(ann.err.Error(), "Save") {
 		t.Errorf("got %v", ann.err)
 	}
 }

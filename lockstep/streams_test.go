@@ -15,7 +15,7 @@ func cores(t testing.TB, seats ...string) (m *match, first, second *machine) {
 	for _, c := range m.machines {
 		c.noLoop = true
 	}
-	m.tick()
+	m.Tick()
 	return m, m.machines[0], m.machines[1]
 }
 
@@ -45,7 +45,7 @@ func TestEachSeatsStreamIsCountedSeparately(t *testing.T) {
 	m.put(bob, 1, "start")
 	m.expectInputs(ann, 0, "up", "down", "left", "?")
 	m.expectInputs(bob, 0, "?")
-	m.run(m.trip/2 + 2*quantum)
+	m.Run(m.trip/2 + 2*quantum)
 	m.expectInputs(bob, 0, "up", "down", "left", "?")
 	m.expectInputs(ann, 1, "start", "?")
 	m.expectInputs(ann, 2, "-")
@@ -53,7 +53,7 @@ func TestEachSeatsStreamIsCountedSeparately(t *testing.T) {
 	if ann.Known() != 1 || ann.Confirmed() != 0 {
 		t.Errorf("by the lane, %d steps are known and %d confirmed", ann.Known(), ann.Confirmed())
 	}
-	if m.run(300 * ms); ann.Confirmed() != 1 {
+	if m.Run(300 * ms); ann.Confirmed() != 1 {
 		t.Errorf("%d steps are confirmed", ann.Confirmed())
 	}
 }
@@ -69,16 +69,16 @@ func TestPutRefusesAnothersSeat(t *testing.T) {
 
 func TestMemberThatMayLoseOneOfItsSeatsGivesNoInputsInAViewChange(t *testing.T) {
 	m, ann, bob := cores(t, "ann", "bob", "bob")
-	m.run(20 * ms)
-	ann.Tick(m.now, false)
-	bob.Tick(m.now, false)
+	m.Run(20 * ms)
+	ann.Tick(m.Now, false)
+	bob.Tick(m.Now, false)
 	if one, _ := ann.Put(0, nil); !one {
 		t.Error("a member with one seat was held back")
 	}
 	if two, _ := bob.Put(1, nil); two {
 		t.Error("a member with two seats gave an input that its note may lack")
 	}
-	m.run(20 * ms)
+	m.Run(20 * ms)
 	m.put(bob, 1, "after")
 }
 
@@ -89,14 +89,14 @@ func TestPutStaysWithinReachOfTheLog(t *testing.T) {
 			t.Fatal("a seat may be any distance ahead of the log")
 		}
 	}
-	m.run(200 * ms)
+	m.Run(200 * ms)
 	m.put(ann, 0, "more")
 }
 
 func TestForgetLetsGoOfConfirmedInputsOnly(t *testing.T) {
 	m, ann, _ := cores(t, "ann", "bob")
 	m.put(ann, 0, "a", "b")
-	m.run(300 * ms)
+	m.Run(300 * ms)
 	m.put(ann, 0, "c", "d")
 	ann.Forget(0, 1)
 	m.expectInputs(ann, 0, "x", "b", "c", "d")
@@ -107,12 +107,12 @@ func TestForgetLetsGoOfConfirmedInputsOnly(t *testing.T) {
 func TestAwaitedSeatIsDroppedForGoodAfterTheTimeout(t *testing.T) {
 	m, ann, bob := cores(t, "ann", "bob")
 	m.put(bob, 1, "start")
-	m.run(time.Minute)
+	m.Run(time.Minute)
 	m.expectInputs(ann, 1, "start", "?")
 	ann.Await(1, 1)
-	m.run(2900 * ms)
+	m.Run(2900 * ms)
 	m.expectInputs(ann, 1, "start", "?")
-	m.run(200 * ms)
+	m.Run(200 * ms)
 	m.expectInputs(ann, 1, "start", "-")
 	if ok, _ := bob.Put(1, nil); ok || !bob.Dropped() || ann.Dropped() {
 		t.Error("bob alone should be dropped, and unable to put")
@@ -123,9 +123,9 @@ func TestAwaitEndsWhenTheInputComes(t *testing.T) {
 	m, ann, bob := cores(t, "ann", "bob")
 	m.put(bob, 1, "start")
 	ann.Await(1, 1)
-	m.run(2 * time.Second)
+	m.Run(2 * time.Second)
 	m.put(bob, 1, "late")
-	if m.run(5 * time.Second); bob.Dropped() || ann.Seats(nil)[1].Awaited != 0 {
+	if m.Run(5 * time.Second); bob.Dropped() || ann.Seats(nil)[1].Awaited != 0 {
 		t.Errorf("bob's seat is %+v", ann.Seats(nil)[1])
 	}
 }
@@ -136,9 +136,9 @@ func TestSeatThatWaitsForAnotherIsNotBlamed(t *testing.T) {
 	m.put(bob, 1, "a", "b")
 	m.put(cat, 2, "a")
 	ann.Await(1, 2)
-	m.run(time.Second)
+	m.Run(time.Second)
 	bob.Await(2, 1)
-	if m.run(4 * time.Second); bob.Dropped() || !cat.Dropped() {
+	if m.Run(4 * time.Second); bob.Dropped() || !cat.Dropped() {
 		t.Errorf("dropped: bob %t, cat %t", bob.Dropped(), cat.Dropped())
 	}
 }
@@ -146,12 +146,12 @@ func TestSeatThatWaitsForAnotherIsNotBlamed(t *testing.T) {
 func TestReleaseHandsOverOneSeatAfterItsLastInput(t *testing.T) {
 	m, ann, bob := cores(t, "ann", "ann", "bob")
 	m.put(ann, 1, "a", "b")
-	m.must(ann.Release(1))
+	m.Must(ann.Release(1))
 	if ok, _ := ann.Put(1, nil); ok {
 		t.Error("an input was put after the release")
 	}
 	m.put(ann, 0, "c")
-	m.run(100 * ms)
+	m.Run(100 * ms)
 	m.expectInputs(bob, 1, "a", "b", "-")
 	m.expectInputs(bob, 0, "c", "?")
 	if ann.Dropped() {
@@ -170,7 +170,7 @@ func TestCoresPlayLongOnStreamsAloneDespiteLoss(t *testing.T) {
 		for seat, c := range m.machines {
 			other := 1 - seat
 			c.Await(other, poll)
-			m.until("the other's input", time.Second, func() bool { return c.Known() > poll })
+			m.Until("the other's input", time.Second, func() bool { return c.Known() > poll })
 			if input, _ := c.Input(other, poll); string(input) != fmt.Sprint(other, poll) {
 				t.Fatalf("%s has %q at poll %d", c.person, input, poll)
 			}
@@ -186,15 +186,15 @@ func TestChangedInputIsSentAgainTwoMillisecondsLater(t *testing.T) {
 		input  string
 		repeat bool
 	}{{"up", true}, {"up", false}, {"down", true}} {
-		m.run(time.Second)
+		m.Run(time.Second)
 		m.put(ann, 0, c.input)
 		if len(ann.Packet(bob.id, nil)) == 0 {
 			t.Fatal("an input was not sent at once")
 		}
 		due, _ := ann.Deadline()
-		ann.Tick(m.now+2*ms, true)
-		if repeated := len(ann.Packet(bob.id, nil)) > 0; repeated != c.repeat || (due == m.now+2*ms) != c.repeat {
-			t.Errorf("%+v: repeated %t, and due after %v", c, repeated, due-m.now)
+		ann.Tick(m.Now+2*ms, true)
+		if repeated := len(ann.Packet(bob.id, nil)) > 0; repeated != c.repeat || (due == m.Now+2*ms) != c.repeat {
+			t.Errorf("%+v: repeated %t, and due after %v", c, repeated, due-m.Now)
 		}
 	}
 }
@@ -206,7 +206,7 @@ func TestNextPacketMakesUpForLostOnes(t *testing.T) {
 		ann.Packet(bob.id, nil)
 	}
 	m.put(ann, 0, "c")
-	m.must(bob.Receive(m.now, ann.id, ann.Packet(bob.id, nil)))
+	m.Must(bob.Receive(m.Now, ann.id, ann.Packet(bob.id, nil)))
 	m.expectInputs(bob, 0, "a", "b", "c")
 }
 
@@ -214,9 +214,9 @@ func TestLaneIsShutDuringAViewChange(t *testing.T) {
 	m, ann, bob := cores(t, "ann", "bob")
 	m.put(ann, 0, "a")
 	packet := ann.Packet(bob.id, nil)
-	ann.Tick(m.now, false)
-	bob.Tick(m.now, false)
-	m.must(bob.Receive(m.now, ann.id, packet))
+	ann.Tick(m.Now, false)
+	bob.Tick(m.Now, false)
+	m.Must(bob.Receive(m.Now, ann.id, packet))
 	m.expectInputs(bob, 0, "?")
 	if m.put(ann, 0, "b"); len(ann.Packet(bob.id, nil)) > 0 {
 		t.Error("a packet was sent")
@@ -226,6 +226,6 @@ func TestLaneIsShutDuringAViewChange(t *testing.T) {
 func TestLanePacketCannotFillAnothersSeat(t *testing.T) {
 	m, ann, bob := cores(t, "ann", "bob", "cat")
 	m.put(ann, 0, "a")
-	m.must(bob.Receive(m.now, m.machines[2].id, ann.Packet(bob.id, nil)))
+	m.Must(bob.Receive(m.Now, m.machines[2].id, ann.Packet(bob.id, nil)))
 	m.expectInputs(bob, 0, "?")
 }

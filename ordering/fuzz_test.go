@@ -14,18 +14,19 @@ var budget = testfuzz.Budget{Fixed: 8 << 20, PerByte: 256}
 // busyRoom returns a room that is about to pass every kind of message: offers and
 // entries, then a view change's invitations and answers.
 func busyRoom(t testing.TB) *network {
-	n := &network{TB: t, tune: func(c *ordering.Config) {
+	n := newNetwork(t)
+	n.tune = func(c *ordering.Config) {
 		c.PlayOn, c.Timeout = true, time.Second
 		c.Note = func() []byte { return []byte("note") }
 		c.Gather = func(notes [][]byte) []byte { return notes[0] }
-	}}
+	}
 	ann, bob, cat := n.trio()
 	wes := n.watcher(ann, "wes")
 	n.say(bob, "hello")
-	n.must(cat.Keep("hat", []byte("red")))
-	n.must(bob.Admit(ordering.Member{ID: 50, Person: "dan", Info: []byte("info")}))
+	n.Must(cat.Keep("hat", []byte("red")))
+	n.Must(bob.Admit(ordering.Member{ID: 50, Person: "dan", Info: []byte("info")}))
 	wes.SetPlayer(false)
-	n.tick()
+	n.Tick()
 	ann.Leave()
 	return n
 }
@@ -43,22 +44,22 @@ func FuzzMessage(f *testing.F) {
 				f.Add(tick, uint8(0), uint8(1), garbled)
 			}
 		}
-		n.tick()
+		n.Tick()
 	}
 	f.Fuzz(func(t *testing.T, tick, from, to uint8, data []byte) {
 		n := busyRoom(t)
-		n.run(time.Duration(tick%ticks) * hop)
+		n.Run(time.Duration(tick%ticks) * hop)
 		sender, receiver := ordering.Peer{ID: 99, Person: "eve"}, n.members[int(to)%len(n.members)]
 		if int(from) < len(n.members) {
 			sender = n.members[from].Peer
 		}
 		budget.Spend(t, data, func() {
 			before := receiver.Snapshot()
-			err := receiver.Receive(n.now, sender, data)
+			err := receiver.Receive(n.Now, sender, data)
 			if (err != nil || sender.Person == "eve") && !bytes.Equal(before, receiver.Snapshot()) {
 				t.Fatalf("a message from %s changed the log, with the error %v", sender.Person, err)
 			}
-			n.run(2 * time.Second) // which fails if anybody now sends what another cannot read
+			n.Run(2 * time.Second) // which fails if anybody now sends what another cannot read
 		})
 		for _, m := range n.members {
 			for i := 1; i < len(m.heard); i++ {
@@ -73,7 +74,7 @@ func FuzzMessage(f *testing.F) {
 func FuzzSnapshot(f *testing.F) {
 	n := busyRoom(f)
 	for range 4 {
-		n.run(50 * time.Millisecond)
+		n.Run(50 * time.Millisecond)
 		f.Add(n.members[1].Snapshot())
 	}
 	f.Fuzz(func(t *testing.T, snapshot []byte) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testclock"
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
@@ -16,8 +17,7 @@ const hop = 10 * time.Millisecond
 
 // network is some members' logs and the messages between them, on virtual time.
 type network struct {
-	testing.TB
-	now     time.Duration
+	testclock.Clock
 	members []*member
 	flying  []packet
 	lastID  ordering.ID
@@ -43,6 +43,12 @@ type packet struct {
 	data     []byte
 }
 
+func newNetwork(t testing.TB) *network {
+	n := &network{}
+	n.Clock = testclock.New(t, hop, n.onTick)
+	return n
+}
+
 func (n *network) add(person string) (*member, ordering.Config) {
 	n.lastID++
 	m := &member{Peer: ordering.Peer{ID: n.lastID, Person: person}}
@@ -58,7 +64,7 @@ func (n *network) add(person string) (*member, ordering.Config) {
 
 func (n *network) found(person string) *member {
 	m, config := n.add(person)
-	m.Log = ordering.Found(n.now, config)
+	m.Log = ordering.Found(n.Now, config)
 	n.members = append(n.members, m)
 	return m
 }
@@ -67,11 +73,11 @@ func (n *network) found(person string) *member {
 func (n *network) watcher(door *member, person string) *member {
 	n.Helper()
 	m, config := n.add(person)
-	n.must(door.Admit(config.Self))
-	n.until(person+" is admitted", time.Second, func() bool { return door.sees(m).ID != 0 })
+	n.Must(door.Admit(config.Self))
+	n.Until(person+" is admitted", time.Second, func() bool { return door.sees(m).ID != 0 })
 	var err error
-	m.Log, err = ordering.Resume(n.now, config, door.Snapshot())
-	n.must(err)
+	m.Log, err = ordering.Resume(n.Now, config, door.Snapshot())
+	n.Must(err)
 	n.members = append(n.members, m)
 	return m
 }
@@ -80,7 +86,7 @@ func (n *network) player(door *member, person string) *member {
 	n.Helper()
 	m := n.watcher(door, person)
 	m.SetPlayer(true)
-	n.run(300 * time.Millisecond)
+	n.Run(300 * time.Millisecond)
 	return m
 }
 
@@ -90,22 +96,21 @@ func (n *network) trio() (ann, bob, cat *member) {
 	return ann, n.player(ann, "bob"), n.player(ann, "cat")
 }
 
-func (n *network) tick() {
-	n.now += hop
+func (n *network) onTick() {
 	arriving := n.flying
 	n.flying = nil
 	for _, p := range arriving {
 		if n.jitter != nil && n.jitter.IntN(2) == 0 {
 			n.flying = append(n.flying, p)
 		} else if !p.to.dead && !p.to.offline {
-			if err := p.to.Receive(n.now, p.from.Peer, p.data); !p.from.lies {
-				n.must(err)
+			if err := p.to.Receive(n.Now, p.from.Peer, p.data); !p.from.lies {
+				n.Must(err)
 			}
 		}
 	}
 	for _, from := range n.members {
 		if !from.dead {
-			from.Tick(n.now)
+			from.Tick(n.Now)
 			n.flush(from)
 		}
 	}
@@ -113,7 +118,7 @@ func (n *network) tick() {
 
 func (n *network) flush(from *member) {
 	for peer := range from.Peers {
-		data := from.Message(n.now, peer.ID, nil)
+		data := from.Message(n.Now, peer.ID, nil)
 		i := slices.IndexFunc(n.members, func(m *member) bool { return m.ID == peer.ID })
 		if len(data) == 0 || i < 0 || from.offline {
 			continue
@@ -136,36 +141,10 @@ func (n *network) lose(match func(packet) bool) {
 	}
 }
 
-func (n *network) run(d time.Duration) {
-	for end := n.now + d; n.now < end; {
-		n.tick()
-	}
-}
-
-// until runs until done, and returns how long that took.
-func (n *network) until(what string, limit time.Duration, done func() bool) time.Duration {
-	n.Helper()
-	start := n.now
-	for !done() {
-		if n.now-start > limit {
-			n.Fatalf("not within %v: %s", limit, what)
-		}
-		n.tick()
-	}
-	return n.now - start
-}
-
-func (n *network) must(err error) {
-	n.Helper()
-	if err != nil {
-		n.Fatal(err)
-	}
-}
-
 func (n *network) say(m *member, texts ...string) {
 	n.Helper()
 	for _, text := range texts {
-		n.must(m.Send([]byte(text)))
+		n.Must(m.Send([]byte(text)))
 	}
 }
 

@@ -9,13 +9,14 @@ import (
 
 // watched returns three players, and a watcher who has no leave to play.
 func watched(t *testing.T, trusted string) (n *network, ann, bob, cat, wes *member) {
-	n = &network{TB: t, tune: func(c *ordering.Config) {
+	n = newNetwork(t)
+	n.tune = func(c *ordering.Config) {
 		c.MayPlay = func(person string) bool { return person != "wes" }
 		c.Trusted = func(person string) bool { return person == trusted }
-	}}
+	}
 	ann, bob, cat = n.trio()
 	wes = n.watcher(ann, "wes")
-	n.run(time.Second)
+	n.Run(time.Second)
 	return n, ann, bob, cat, wes
 }
 
@@ -23,11 +24,11 @@ func TestAWatcherPutsNoPlayerOut(t *testing.T) {
 	for name, try := range map[string]func(n *network, wes, bob *member){
 		"by dismissing it": func(_ *network, wes, bob *member) { wes.Dismiss(bob.ID) },
 		"by saying that it has restarted": func(n *network, wes, _ *member) {
-			n.must(wes.Admit(ordering.Member{ID: 99, Person: "bob"}))
+			n.Must(wes.Admit(ordering.Member{ID: 99, Person: "bob"}))
 		},
 		"by playing first": func(n *network, wes, bob *member) {
 			wes.SetPlayer(true)
-			n.run(time.Second)
+			n.Run(time.Second)
 			wes.Dismiss(bob.ID)
 		},
 		"by leading a view change": func(_ *network, wes, _ *member) { wes.Usurp() },
@@ -39,7 +40,7 @@ func TestAWatcherPutsNoPlayerOut(t *testing.T) {
 			n, ann, bob, cat, wes := watched(t, "")
 			view := ann.Status().View
 			try(n, wes, bob)
-			n.run(10 * time.Second)
+			n.Run(10 * time.Second)
 			for _, m := range []*member{ann, bob, cat} {
 				if status := m.Status(); status.View != view || !status.Settled || !ann.sees(m).Plays() || m.sees(wes).Player {
 					t.Errorf("%s has %+v among %+v", m.Person, status, m.Members())
@@ -56,17 +57,17 @@ func TestAWatcherCannotSpoilTheNextViewChange(t *testing.T) {
 	for i := range uint64(3) {
 		wes.Inflate(i + 1)
 		n.flush(wes)
-		n.run(300 * time.Millisecond)
+		n.Run(300 * time.Millisecond)
 	}
 	wes.dead, cat.dead = true, true
-	n.until("ann and bob go on", 5*time.Second, func() bool { return bob.sees(cat).Away && bob.follows(ann) })
+	n.Until("ann and bob go on", 5*time.Second, func() bool { return bob.sees(cat).Away && bob.follows(ann) })
 }
 
 func TestARefusedRoleHoldsUpNoLaterEntry(t *testing.T) {
 	n, ann, _, _, wes := watched(t, "")
 	wes.SetPlayer(true)
 	n.say(wes, "hello")
-	n.run(time.Second)
+	n.Run(time.Second)
 	n.expect("wes:hello", ann, wes)
 }
 

@@ -14,7 +14,7 @@ import (
 // sayEverything offers one message of each kind, all by ann.
 func sayEverything(p *party, ann *lobbylog.Lobby) {
 	settings := lobby.Settings{Seats: 3, Options: lockstep.Options{Rollback: 8, Lane: true}, Details: []byte("game")}
-	p.must(ann.Pick([]byte("monk")), ann.Ready(true), ann.Say("hi"), ann.Configure(settings), ann.Arrange([]string{"cat", "ann"}),
+	p.Must(ann.Pick([]byte("monk")), ann.Ready(true), ann.Say("hi"), ann.Configure(settings), ann.Arrange([]string{"cat", "ann"}),
 		ann.Play(2), ann.Start(7, []byte("config")), ann.Abandon(), ann.End(), ann.Remove("cat"), ann.Idle(true), ann.PassHost("bob"))
 }
 

@@ -26,16 +26,16 @@ func TestHostPassesAfterTenSecondsToTheLongestStandingWhoKeepsTheSettings(t *tes
 	} {
 		p, ann, _, _ := trio(t)
 		p.deliver(ann.Configure(lobby.Settings{Seats: 3, Details: []byte("5 rounds")}))
-		p.wait(time.Minute)
+		p.Run(time.Minute)
 		absent(p)
-		p.wait(9900 * time.Millisecond)
+		p.Run(9900 * time.Millisecond)
 		p.expect(name+" for 9.9 s", p.state().Host, "ann")
-		p.wait(100 * time.Millisecond)
+		p.Run(100 * time.Millisecond)
 		p.expect(name+" for 10 s", p.state().Host, "bob")
 		p.expect("settings", p.state().Settings.Details, "5 rounds")
 		p.back("ann")
 		p.deliver(ann.Idle(false))
-		p.wait(time.Minute)
+		p.Run(time.Minute)
 		p.expect("once back", p.state().Host, "bob")
 	}
 }
@@ -44,9 +44,9 @@ func TestHostsAbsencesDoNotAddUp(t *testing.T) {
 	p, _, _, _ := trio(t)
 	for range 3 {
 		p.away("ann")
-		p.wait(8 * time.Second)
+		p.Run(8 * time.Second)
 		p.back("ann")
-		p.wait(time.Second)
+		p.Run(time.Second)
 	}
 	p.expect("host", p.state().Host, "ann")
 }
@@ -79,16 +79,16 @@ func TestAWatcherNeverTakesOverFromPlayers(t *testing.T) {
 	p := newParty(t, 4, "ann", "bob")
 	wes := p.join("wes", 0)
 	p.deliver(p.lobbies["ann"].Idle(true), p.lobbies["bob"].Idle(true))
-	p.wait(time.Minute)
+	p.Run(time.Minute)
 	p.expect("while the players are idle", p.state().Host, "ann")
 	p.away("ann")
 	p.away("bob")
-	p.wait(time.Minute)
+	p.Run(time.Minute)
 	p.offer("wes", []byte{seizeMessage})
 	p.deliver()
 	p.expect("while they are away", p.state().Host, "ann")
 	p.deliver(wes.Play(1))
-	p.wait(time.Minute)
+	p.Run(time.Minute)
 	p.expect("once it plays", p.state().Host, "wes")
 }
 
@@ -124,9 +124,9 @@ func TestRemovalIsRememberedByLatecomers(t *testing.T) {
 func TestIdleMemberTakesOverOnlyFromAHostThatIsOutOfReach(t *testing.T) {
 	p, ann, bob, cat := trio(t)
 	p.deliver(ann.Idle(true), bob.Idle(true), cat.Idle(true))
-	p.wait(time.Minute)
+	p.Run(time.Minute)
 	p.expect("while all are idle", p.state().Host, "ann")
 	p.away("ann")
-	p.wait(time.Minute)
+	p.Run(time.Minute)
 	p.expect("once the host is away", p.state().Host, "bob")
 }

@@ -15,7 +15,7 @@ import (
 
 func TestPickAndReadinessCountOnceHeard(t *testing.T) {
 	p, _, bob, _ := trio(t)
-	p.must(bob.Ready(true), bob.Pick([]byte("ninja")))
+	p.Must(bob.Ready(true), bob.Pick([]byte("ninja")))
 	p.expect("pick before it is heard", p.member("bob").Pick, "")
 	p.deliver()
 	p.expect("pick", p.member("bob").Pick, "ninja")
@@ -121,7 +121,7 @@ func TestOnlyTheHostsWordCounts(t *testing.T) {
 		if err := act(bob); !errors.Is(err, lobby.ErrNotHost) {
 			t.Errorf("%s by bob gave %v", name, err)
 		}
-		p.must(act(ann))
+		p.Must(act(ann))
 		p.offered[0].Member.Person = "bob"
 		if p.deliver(); !slices.Equal(before, ann.Snapshot()) {
 			t.Errorf("%s by bob took effect", name)
@@ -177,8 +177,8 @@ func TestAbandonEndsOnlyTheRunThatItNames(t *testing.T) {
 func TestPickAndSettingsAreSaidAgainAfterAReconnect(t *testing.T) {
 	p, ann, _, _ := trio(t)
 	p.deliver(ann.Configure(lobby.Settings{Seats: 3}))
-	p.must(ann.Pick([]byte("monk")), ann.Ready(true), ann.Idle(true), ann.Play(2))
-	p.must(ann.Configure(lobby.Settings{Seats: 4, Details: []byte("5 rounds")}))
+	p.Must(ann.Pick([]byte("monk")), ann.Ready(true), ann.Idle(true), ann.Play(2))
+	p.Must(ann.Configure(lobby.Settings{Seats: 4, Details: []byte("5 rounds")}))
 	p.offered = nil // gone with the connection
 	p.reconnect("ann", ann)
 	m := p.member("ann")
@@ -188,7 +188,7 @@ func TestPickAndSettingsAreSaidAgainAfterAReconnect(t *testing.T) {
 
 func TestLaterOfTwoSettingsIsSaidAgainWhenOnlyTheFirstWasHeard(t *testing.T) {
 	p, ann, _, _ := trio(t)
-	p.must(ann.Configure(lobby.Settings{Seats: 3}), ann.Configure(lobby.Settings{Seats: 5}))
+	p.Must(ann.Configure(lobby.Settings{Seats: 3}), ann.Configure(lobby.Settings{Seats: 5}))
 	p.offered = p.offered[:1]
 	p.deliver()
 	p.reconnect("ann", ann)
@@ -267,8 +267,8 @@ func TestWhatIsPastALimitIsRefusedByName(t *testing.T) {
 
 func TestLargestMessagesFitAnEntry(t *testing.T) {
 	p, ann, _, _ := trio(t)
-	p.must(ann.Pick(make([]byte, lobby.MaxPick)), ann.Configure(lobby.Settings{Seats: 16, Details: make([]byte, lobby.MaxDetails)}))
-	p.must(ann.Start(0, make([]byte, lobby.MaxConfig), slices.Repeat([]string{"ann"}, 16)...))
+	p.Must(ann.Pick(make([]byte, lobby.MaxPick)), ann.Configure(lobby.Settings{Seats: 16, Details: make([]byte, lobby.MaxDetails)}))
+	p.Must(ann.Start(0, make([]byte, lobby.MaxConfig), slices.Repeat([]string{"ann"}, 16)...))
 	for _, entry := range p.offered {
 		if len(entry.Data) >= ordering.MaxEntry {
 			t.Errorf("a message has %d bytes", len(entry.Data))

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testclock"
 	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 	"github.com/nullmodem-net/nullmodem/ordering"
@@ -15,8 +16,7 @@ import (
 
 // party is some members' lobbies on one log. What they say waits until deliver.
 type party struct {
-	testing.TB
-	now     time.Duration
+	testclock.Clock
 	seq     uint64
 	members []ordering.Member
 	lobbies map[string]*lobbylog.Lobby
@@ -27,7 +27,8 @@ type party struct {
 // newParty returns a lobby of so many seats, made by the first person, with one
 // player on each machine.
 func newParty(t testing.TB, seats int, persons ...string) *party {
-	p := &party{TB: t, lobbies: map[string]*lobbylog.Lobby{}}
+	p := &party{lobbies: map[string]*lobbylog.Lobby{}}
+	p.Clock = testclock.New(t, 100*time.Millisecond, p.onTick)
 	p.members = []ordering.Member{introduce(persons[0], 1)}
 	p.lobbies[persons[0]] = lobbylog.Found(0, p.config(persons[0]), lobby.Settings{Seats: seats})
 	for _, person := range persons[1:] {
@@ -78,8 +79,8 @@ func (p *party) admit(person string, locals int, before *lobbylog.Lobby) *lobbyl
 	delete(p.lobbies, person)
 	p.members = append(slices.DeleteFunc(p.members, is(person)), introduce(person, locals))
 	p.hear(ordering.Entry{Kind: ordering.Joined, Member: p.members[len(p.members)-1]})
-	l, err := lobbylog.Resume(p.now, p.config(person), p.any().Snapshot(), before)
-	p.must(err)
+	l, err := lobbylog.Resume(p.Now, p.config(person), p.any().Snapshot(), before)
+	p.Must(err)
 	p.lobbies[person] = l
 	p.deliver()
 	return l
@@ -121,32 +122,20 @@ func (p *party) hear(entry ordering.Entry) {
 // deliver checks that some actions were accepted, and has everybody hear all that was said.
 func (p *party) deliver(errs ...error) {
 	p.Helper()
-	p.must(errs...)
+	p.Must(errs...)
 	for _, entry := range p.offered {
 		p.hear(entry)
 	}
 	p.offered = nil
 }
 
-func (p *party) wait(d time.Duration) {
-	for end := p.now + d; p.now < end; {
-		p.now += 100 * time.Millisecond
-		for _, m := range p.members {
-			if !m.Away {
-				p.lobbies[m.Person].Tick(p.now)
-			}
-		}
-		p.deliver()
-	}
-}
-
-func (p *party) must(errs ...error) {
-	p.Helper()
-	for _, err := range errs {
-		if err != nil {
-			p.Fatal(err)
+func (p *party) onTick() {
+	for _, m := range p.members {
+		if !m.Away {
+			p.lobbies[m.Person].Tick(p.Now)
 		}
 	}
+	p.deliver()
 }
 
 func (p *party) any() *lobbylog.Lobby { return p.lobbies[p.members[0].Person] }

@@ -75,7 +75,7 @@ func TestArrangementMustBeOfDifferentMembersWhoFit(t *testing.T) {
 			t.Errorf("%v was accepted", players)
 		}
 	}
-	p.must(ann.Arrange([]string{"cat", "bob"}))
+	p.Must(ann.Arrange([]string{"cat", "bob"}))
 	p.leave("cat")
 	p.deliver()
 	p.expect("players after one left meanwhile", p.state().Players, "[ann bob]")

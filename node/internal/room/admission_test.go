@@ -30,12 +30,12 @@ func TestAnyMemberAdmitsALatecomerWhoGetsTheCharter(t *testing.T) {
 func TestNothingCanBeSaidBeforeAdmission(t *testing.T) {
 	n, _ := found(t, room.Charter{}, lobby.Settings{Seats: 2})
 	bob := n.ask("bob", "nobody")
-	n.run(5 * time.Second)
+	n.Run(5 * time.Second)
 	if !errors.Is(bob.Send(nil), room.ErrJoining) || !errors.Is(bob.Keep("k", nil), room.ErrJoining) || bob.Lobby() != nil {
 		t.Error("bob acts as a member")
 	}
 	bob.AddDoors([]string{"ann"})
-	n.until("bob gets in by the next door", time.Second, func() bool { return bob.Status().ID != 0 })
+	n.Until("bob gets in by the next door", time.Second, func() bool { return bob.Status().ID != 0 })
 }
 
 func TestFullRoomRefusesAPlayerAndAdmitsAWatcher(t *testing.T) {
@@ -60,7 +60,7 @@ func TestFullRoomAdmitsItsOwnPlayerAfterARestart(t *testing.T) {
 func TestTwoWhoRaceForTheLastSeatDoNotBothGetIt(t *testing.T) {
 	n, _ := found(t, room.Charter{}, lobby.Settings{Seats: 2})
 	bob, cat := n.ask("bob", "ann"), n.ask("cat", "ann")
-	if n.run(time.Second); bob.Seats()+cat.Seats() != 1 {
+	if n.Run(time.Second); bob.Seats()+cat.Seats() != 1 {
 		t.Errorf("bob has %d seats, and cat %d", bob.Seats(), cat.Seats())
 	}
 }
@@ -70,10 +70,10 @@ func TestSixtyFifthMemberIsRefusedUntilAnotherIsAway(t *testing.T) {
 	for i := 1; i < ordering.MaxMembers; i++ {
 		n.ask(fmt.Sprint("watcher", i), "ann", watching)
 	}
-	n.until("the room is full", time.Second, func() bool { return n.nodes[ordering.MaxMembers-1].Status().ID != 0 })
+	n.Until("the room is full", time.Second, func() bool { return n.nodes[ordering.MaxMembers-1].Status().ID != 0 })
 	n.refused(n.answer("late", "ann", watching), room.ErrFull, "64 members")
 	n.nodes[1].dead = true
-	n.until("one is away", time.Second, func() bool { return ann.Log().Members()[1].Away })
+	n.Until("one is away", time.Second, func() bool { return ann.Log().Members()[1].Away })
 	if n.join("late", "ann", watching); len(ann.Log().Members()) != ordering.MaxMembers {
 		t.Errorf("%d members", len(ann.Log().Members()))
 	}
@@ -123,8 +123,8 @@ func TestRemovedMemberIsToldAndKeptOutAtEveryDoor(t *testing.T) {
 	for _, options := range [][]option{nil, {watching}} {
 		n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 4})
 		eve := n.join("eve", "ann", options...)
-		n.must(ann.Lobby().Remove("eve"))
-		n.until("eve is out", time.Second, func() bool { return eve.Status().Closed && !ann.IsMember("eve") })
+		n.Must(ann.Lobby().Remove("eve"))
+		n.Until("eve is out", time.Second, func() bool { return eve.Status().Closed && !ann.IsMember("eve") })
 		n.refused(eve, room.ErrRemoved, "removed")
 		n.join("bob", "ann")
 		n.refused(n.answer("eve", "bob"), room.ErrRemoved, "removed")
@@ -134,10 +134,10 @@ func TestRemovedMemberIsToldAndKeptOutAtEveryDoor(t *testing.T) {
 func TestHostCanRemoveTheSequencer(t *testing.T) {
 	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2})
 	bob := n.join("bob", "ann")
-	n.must(ann.Lobby().PassHost("bob"))
-	n.run(100 * time.Millisecond)
-	n.must(bob.Lobby().Remove("ann"))
-	n.until("ann is out", time.Second, func() bool { return ann.Status().Closed && !bob.IsMember("ann") })
+	n.Must(ann.Lobby().PassHost("bob"))
+	n.Run(100 * time.Millisecond)
+	n.Must(bob.Lobby().Remove("ann"))
+	n.Until("ann is out", time.Second, func() bool { return ann.Status().Closed && !bob.IsMember("ann") })
 	n.refused(ann, room.ErrRemoved, "removed")
 }
 
@@ -146,11 +146,11 @@ func TestMemberRemovedWhileAwayIsToldWhenItComesBack(t *testing.T) {
 	n.join("bob", "ann")
 	eve := n.join("eve", "ann")
 	n.unplug("eve")
-	n.run(5 * time.Second)
-	n.must(ann.Lobby().Remove("eve"))
-	n.run(5 * time.Second)
+	n.Run(5 * time.Second)
+	n.Must(ann.Lobby().Remove("eve"))
+	n.Run(5 * time.Second)
 	n.lose = nil
-	n.until("eve is told", 3*time.Second, func() bool { return eve.Status().Closed })
+	n.Until("eve is told", 3*time.Second, func() bool { return eve.Status().Closed })
 	n.refused(eve, room.ErrRemoved, "removed")
 }
 
@@ -170,7 +170,7 @@ func TestLargeWelcomeArrivesDespiteLoss(t *testing.T) {
 	n, _ := found(t, room.Charter{}, settings)
 	n.lose = func(packet) bool { return random.Uint64()%5 == 0 }
 	bob := n.ask("bob", "ann")
-	n.until("bob is admitted", 10*time.Second, func() bool { return bob.Lobby() != nil })
+	n.Until("bob is admitted", 10*time.Second, func() bool { return bob.Lobby() != nil })
 	if !bytes.Equal(bob.Lobby().State().Settings.Details, settings.Details) {
 		t.Error("the settings differ")
 	}
@@ -180,10 +180,10 @@ func TestPacketForAnotherRoomIsIgnored(t *testing.T) {
 	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2})
 	bob, config := n.add("bob")
 	bob.Room = room.Join(0, config, roomID+1, nil, []string{"ann"})
-	if n.tick(); room.PacketRoom(n.flying[0].data) != roomID+1 {
+	if n.Tick(); room.PacketRoom(n.flying[0].data) != roomID+1 {
 		t.Error("the packet does not name its room")
 	}
-	if n.run(time.Second); ann.IsMember("bob") {
+	if n.Run(time.Second); ann.IsMember("bob") {
 		t.Error("bob is a member")
 	}
 }
@@ -192,7 +192,7 @@ func TestOneWhoAsksAsManyIncarnationsKeepsNobodyElseWaiting(t *testing.T) {
 	n, _ := found(t, room.Charter{}, lobby.Settings{Seats: 2})
 	for range 2 * ordering.MaxMembers {
 		n.ask("eve", "ann", watching)
-		n.tick()
+		n.Tick()
 	}
 	n.join("bob", "ann")
 }
@@ -202,7 +202,7 @@ func TestRoomWhereStrangersKnockAdmitsNobodyWithoutItsKeyAtAnyMember(t *testing.
 	bob := n.join("bob", "ann", withKey(roomKey))
 	n.refused(n.answer("eve", "ann"), room.ErrLocked, "")
 	ann.Leave()
-	n.until("ann has left", time.Second, func() bool { return !bob.IsMember("ann") })
+	n.Until("ann has left", time.Second, func() bool { return !bob.IsMember("ann") })
 	n.refused(n.answer("eve", "bob", watching), room.ErrLocked, "")
 	if bob.IsMember("eve") {
 		t.Error("eve is a member")
@@ -213,11 +213,11 @@ func TestOneWhoGivesUpBeforeItsWelcomeHoldsNoSeat(t *testing.T) {
 	n, ann := found(t, room.Charter{Timeout: time.Minute}, lobby.Settings{Seats: 2})
 	n.lose = func(p packet) bool { return p.to == "bob" }
 	bob := n.ask("bob", "ann")
-	n.until("bob has a seat", time.Second, func() bool { return ann.Lobby().State().Seated() == 2 })
+	n.Until("bob has a seat", time.Second, func() bool { return ann.Lobby().State().Seated() == 2 })
 	bob.GiveUpSeats()
-	n.tick()
+	n.Tick()
 	bob.dead = true
-	n.until("the seat is free", time.Second, func() bool { return ann.Lobby().State().Seated() == 1 })
+	n.Until("the seat is free", time.Second, func() bool { return ann.Lobby().State().Seated() == 1 })
 	if cat := n.join("cat", "ann"); cat.Seats() != 1 {
 		t.Error("cat has no seat")
 	}
@@ -225,8 +225,8 @@ func TestOneWhoGivesUpBeforeItsWelcomeHoldsNoSeat(t *testing.T) {
 
 func TestTheTestKitsRequestIsAdmitted(t *testing.T) {
 	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2})
-	n.must(ann.Receive(n.now, "bob", testjoin.Request(roomID, 5, "paddles", "Bob", 1)))
-	n.run(100 * time.Millisecond)
+	n.Must(ann.Receive(n.Now, "bob", testjoin.Request(roomID, 5, "paddles", "Bob", 1)))
+	n.Run(100 * time.Millisecond)
 	if bob, _ := ann.Lobby().State().Member("bob"); bob.Name != "Bob" || bob.Locals != 1 {
 		t.Errorf("bob is %+v", bob)
 	}

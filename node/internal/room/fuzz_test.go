@@ -22,8 +22,8 @@ const busyTicks = 24
 func busyRoom(t testing.TB) *network {
 	n, ann := found(t, room.Charter{Locked: true}, lobby.Settings{Seats: 4, Options: withRollback})
 	n.join("bob", "ann", withKey(roomKey))
-	n.must(ann.Lobby().Start(1, nil))
-	n.run(250 * time.Millisecond)
+	n.Must(ann.Lobby().Start(1, nil))
+	n.Run(250 * time.Millisecond)
 	n.ask("dan", "bob", withKey(roomKey))
 	ann.AddDoors([]string{"eve"})
 	n.lose = func(p packet) bool { return p.from == "dan" && p.to == "ann" } // so bob forwards
@@ -37,7 +37,7 @@ func addTraffic(f *testing.F, add func(tick, from, to uint8, data []byte)) {
 		for _, p := range n.flying {
 			add(tick, index[p.from], index[p.to], p.data)
 		}
-		n.tick()
+		n.Tick()
 	}
 	if n.nodes[2].progress.Step == 0 {
 		f.Fatal("the seeds end before dan has a state")
@@ -49,11 +49,11 @@ func FuzzPacketFromMember(f *testing.F) {
 	addTraffic(f, func(tick, from, to uint8, data []byte) { f.Add(tick, from, to, data) })
 	f.Fuzz(func(t *testing.T, tick, from, to uint8, data []byte) {
 		n := busyRoom(t)
-		n.run(time.Duration(tick%busyTicks) * hop)
+		n.Run(time.Duration(tick%busyTicks) * hop)
 		n.garbled = true
 		budget.Spend(t, data, func() {
-			_ = n.nodes[to%3].Receive(n.now, n.nodes[from%3].person, data)
-			n.run(500 * time.Millisecond)
+			_ = n.nodes[to%3].Receive(n.Now, n.nodes[from%3].person, data)
+			n.Run(500 * time.Millisecond)
 		})
 		if ann := n.nodes[0]; ann.Status().Closed {
 			t.Fatalf("the host's room closed: %v", ann.Err())
@@ -65,10 +65,10 @@ func FuzzPacketFromStranger(f *testing.F) {
 	addTraffic(f, func(tick, _, to uint8, data []byte) { f.Add(tick, to, data) })
 	f.Fuzz(func(t *testing.T, tick, to uint8, data []byte) {
 		n := busyRoom(t)
-		n.run(time.Duration(tick%busyTicks) * hop)
+		n.Run(time.Duration(tick%busyTicks) * hop)
 		budget.Spend(t, data, func() {
-			_ = n.nodes[to%3].Receive(n.now, "eve", data)
-			n.run(time.Second)
+			_ = n.nodes[to%3].Receive(n.Now, "eve", data)
+			n.Run(time.Second)
 		})
 		for _, c := range n.nodes {
 			if s := c.Status(); c.err != nil || c.progress.Step < 45 || s.Closed || s.Rejoining || !s.Settled || c.IsMember("eve") {
@@ -111,7 +111,7 @@ func FuzzWelcome(f *testing.F) {
 		}
 		return false
 	}
-	n.until("dan is admitted", time.Second, func() bool { return dan.Status().ID != 0 })
+	n.Until("dan is admitted", time.Second, func() bool { return dan.Status().ID != 0 })
 	id := uint16(dan.Status().ID)
 	var genuine []byte
 	for i := range last.data { // the chunk is the packet's tail
@@ -123,14 +123,14 @@ func FuzzWelcome(f *testing.F) {
 	f.Fuzz(func(t *testing.T, welcome []byte) {
 		n := busyRoom(t)
 		dan := n.nodes[2]
-		n.tick()
+		n.Tick()
 		n.garbled = true
 		budget.Spend(t, welcome, func() {
-			err := dan.Receive(n.now, "bob", welcomeReply(id, welcome))
+			err := dan.Receive(n.Now, "bob", welcomeReply(id, welcome))
 			if admitted := dan.Lobby() != nil; admitted != (err == nil) && len(welcome) <= 16<<10 || string(welcome) == string(genuine) && !admitted {
 				t.Fatalf("admitted: %t, with the error %v", admitted, err)
 			}
-			n.run(time.Second)
+			n.Run(time.Second)
 			if err != nil && dan.progress.Step == 0 {
 				t.Fatalf("a malformed welcome kept dan out: %+v, %v", dan.Status(), dan.Err())
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testclock"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/internal/lobbylog"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
@@ -28,8 +29,7 @@ var roomKey = []byte("the room's secret")
 
 // network is some nodes in one room, on virtual time.
 type network struct {
-	testing.TB
-	now    time.Duration
+	testclock.Clock
 	nodes  []*node
 	flying []packet
 	lastID ordering.ID
@@ -91,7 +91,8 @@ func (n *network) add(person string) (*node, room.Config) {
 
 // found returns a network on which ann has made a room.
 func found(t testing.TB, charter room.Charter, settings lobby.Settings) (n *network, ann *node) {
-	n = &network{TB: t}
+	n = &network{}
+	n.Clock = testclock.New(t, hop, n.onTick)
 	ann, config := n.add("ann")
 	charter.ID, charter.Name, charter.Key = roomID, "den", roomKey
 	ann.Room = room.Found(0, config, charter, settings)
@@ -105,7 +106,7 @@ func (n *network) ask(person, door string, options ...option) *node {
 	for _, option := range options {
 		option(&config, &key)
 	}
-	c.Room = room.Join(n.now, config, roomID, key, []string{door})
+	c.Room = room.Join(n.Now, config, roomID, key, []string{door})
 	return c
 }
 
@@ -113,7 +114,7 @@ func (n *network) ask(person, door string, options ...option) *node {
 func (n *network) answer(person, door string, options ...option) *node {
 	n.Helper()
 	c := n.ask(person, door, options...)
-	n.until(person+" has an answer", 2*time.Second, func() bool { return c.Status().ID != 0 || c.Status().Closed })
+	n.Until(person+" has an answer", 2*time.Second, func() bool { return c.Status().ID != 0 || c.Status().Closed })
 	return c
 }
 
@@ -121,13 +122,12 @@ func (n *network) answer(person, door string, options ...option) *node {
 func (n *network) join(person, door string, options ...option) *node {
 	n.Helper()
 	c := n.answer(person, door, options...)
-	n.must(c.Err())
-	n.run(150 * time.Millisecond)
+	n.Must(c.Err())
+	n.Run(150 * time.Millisecond)
 	return c
 }
 
-func (n *network) tick() {
-	n.now += hop
+func (n *network) onTick() {
 	arriving := n.flying
 	n.flying = nil
 	for _, p := range arriving {
@@ -135,15 +135,15 @@ func (n *network) tick() {
 			if c.person != p.to || c.dead {
 				continue
 			}
-			if err := c.Receive(n.now, p.from, p.data); err != nil && !n.garbled {
+			if err := c.Receive(n.Now, p.from, p.data); err != nil && !n.garbled {
 				n.Fatalf("%s cannot read %s's packet: %v", p.to, p.from, err)
 			}
 		}
 	}
 	for _, c := range n.nodes {
 		if !c.dead {
-			c.play(n.now)
-			c.Flush(n.now)
+			c.play(n.Now)
+			c.Flush(n.Now)
 		}
 	}
 }
@@ -189,37 +189,11 @@ func (n *network) unplug(person string) {
 	n.lose = func(p packet) bool { return p.from == person || p.to == person }
 }
 
-func (n *network) run(d time.Duration) {
-	for end := n.now + d; n.now < end; {
-		n.tick()
-	}
-}
-
-// until runs until done, and returns how long that took.
-func (n *network) until(what string, limit time.Duration, done func() bool) time.Duration {
-	n.Helper()
-	start := n.now
-	for !done() {
-		if n.now-start > limit {
-			n.Fatalf("not within %v: %s", limit, what)
-		}
-		n.tick()
-	}
-	return n.now - start
-}
-
-func (n *network) must(err error) {
-	n.Helper()
-	if err != nil {
-		n.Fatal(err)
-	}
-}
-
 // inStep checks that nodes play on at full speed, past a fingerprint and with no desync.
 func (n *network) inStep(nodes ...*node) {
 	n.Helper()
 	before := nodes[0].progress.Confirmed
-	n.run(3 * time.Second)
+	n.Run(3 * time.Second)
 	for _, c := range nodes {
 		if c.err != nil || c.progress.Confirmed < before+120 || slices.Contains(c.events, lockstep.Desync) {
 			n.Fatalf("%s went from step %d to %+v, with the events %v and the error %v", c.person, before, c.progress, c.events, c.err)

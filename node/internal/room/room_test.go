@@ -17,17 +17,17 @@ var withRollback = lockstep.Options{Lane: true, Rollback: 8}
 func playing(t testing.TB, charter room.Charter, options lockstep.Options) (n *network, ann, bob, cat *node) {
 	n, ann = found(t, charter, lobby.Settings{Seats: 4, Options: options})
 	bob, cat = n.join("bob", "ann"), n.join("cat", "ann")
-	n.must(ann.Lobby().Start(1, nil))
-	n.run(300 * time.Millisecond)
+	n.Must(ann.Lobby().Start(1, nil))
+	n.Run(300 * time.Millisecond)
 	return n, ann, bob, cat
 }
 
 func TestGamesOwnMessagesShareTheLogWhateverTheirFirstByte(t *testing.T) {
 	n, ann, bob, cat := playing(t, room.Charter{}, lockstep.Options{})
 	want := []string{"bob:"}
-	n.must(bob.Send(nil))
+	n.Must(bob.Send(nil))
 	for first := range 256 {
-		n.must(bob.Send([]byte{byte(first), 1}))
+		n.Must(bob.Send([]byte{byte(first), 1}))
 		want = append(want, "bob:"+string([]byte{byte(first), 1}))
 	}
 	n.inStep(ann, bob, cat)
@@ -43,7 +43,7 @@ func TestLargestMessageArrivesAndALargerIsRefused(t *testing.T) {
 	if bob.Send(make([]byte, room.MaxMessage+1)) == nil {
 		t.Error("a message over the limit was accepted")
 	}
-	n.must(bob.Send(make([]byte, room.MaxMessage)))
+	n.Must(bob.Send(make([]byte, room.MaxMessage)))
 	if n.inStep(ann, bob, cat); len(cat.heard) != 1 || len(cat.heard[0]) != len("bob:")+room.MaxMessage {
 		t.Errorf("cat heard %d messages", len(cat.heard))
 	}
@@ -54,16 +54,16 @@ func TestLostMemberIsAdmittedAfreshAndSaysItsPickAndKeptMessagesAgain(t *testing
 	n.join("bob", "ann")
 	cat := n.join("cat", "ann")
 	n.unplug("cat")
-	n.must(cat.Lobby().Pick([]byte("ninja")))
-	n.must(cat.Keep("hat", []byte("red")))
-	n.run(4 * time.Second)
+	n.Must(cat.Lobby().Pick([]byte("ninja")))
+	n.Must(cat.Keep("hat", []byte("red")))
+	n.Run(4 * time.Second)
 	for range 40 { // more than the log holds
-		n.must(ann.Send(make([]byte, room.MaxMessage)))
-		n.run(50 * time.Millisecond)
+		n.Must(ann.Send(make([]byte, room.MaxMessage)))
+		n.Run(50 * time.Millisecond)
 	}
 	n.lose = nil
-	n.until("cat is back", 2*time.Second, func() bool { return cat.Status().Rejoined == 1 })
-	n.run(time.Second)
+	n.Until("cat is back", 2*time.Second, func() bool { return cat.Status().Rejoined == 1 })
+	n.Run(time.Second)
 	member, _ := ann.Lobby().State().Member("cat")
 	if kept := ann.Log().Kept(); string(member.Pick) != "ninja" || !member.Player || len(kept) != 1 || string(kept[0].Data) != "red" {
 		t.Errorf("ann has %+v, and %+v kept", member, kept)
@@ -74,12 +74,12 @@ func TestPlayerWhoseConnectionDroppedHearsWhatItMissedAndGetsItsSeatBack(t *test
 	for _, options := range []lockstep.Options{{}, {NoStates: true}, withRollback} {
 		n, ann, bob, cat := playing(t, room.Charter{}, options)
 		n.unplug("cat")
-		n.must(cat.Send([]byte("unsent")))
-		n.must(bob.Send([]byte("missed")))
-		n.until("cat's seat is the game's", 3500*time.Millisecond, func() bool { return ann.seated() == "ann bob - -" })
-		n.run(3 * time.Second)
+		n.Must(cat.Send([]byte("unsent")))
+		n.Must(bob.Send([]byte("missed")))
+		n.Until("cat's seat is the game's", 3500*time.Millisecond, func() bool { return ann.seated() == "ann bob - -" })
+		n.Run(3 * time.Second)
 		n.lose = nil
-		n.until("cat has its seat", 3*time.Second, func() bool { return ann.seated() == "ann bob cat -" })
+		n.Until("cat has its seat", 3*time.Second, func() bool { return ann.seated() == "ann bob cat -" })
 		n.inStep(ann, bob, cat)
 		if got := fmt.Sprint(cat.heard); got != "[bob:missed cat:unsent]" || cat.Status().Rejoined != 0 {
 			t.Errorf("%+v: cat heard %s, and has the status %+v", options, got, cat.Status())
@@ -90,7 +90,7 @@ func TestPlayerWhoseConnectionDroppedHearsWhatItMissedAndGetsItsSeatBack(t *test
 func TestSeatOfAPlayerWhoLeavesIsHandedToTheGameAndTheHostPasses(t *testing.T) {
 	n, ann, bob, cat := playing(t, room.Charter{}, withRollback)
 	ann.Leave()
-	n.until("ann has left", 300*time.Millisecond, func() bool { return ann.Status().Closed && cat.seated() == "- bob cat -" })
+	n.Until("ann has left", 300*time.Millisecond, func() bool { return ann.Status().Closed && cat.seated() == "- bob cat -" })
 	if n.inStep(bob, cat); ann.Err() != nil || cat.Lobby().State().Host != "bob" {
 		t.Errorf("ann left with %v, and the host is %s", ann.Err(), cat.Lobby().State().Host)
 	}
@@ -99,22 +99,22 @@ func TestSeatOfAPlayerWhoLeavesIsHandedToTheGameAndTheHostPasses(t *testing.T) {
 func TestHostPassesTenSecondsAfterItIsAway(t *testing.T) {
 	n, ann, bob, cat := playing(t, room.Charter{}, withRollback)
 	ann.dead = true
-	n.until("ann is away", 3500*time.Millisecond, func() bool { return cat.Lobby().State().Members[0].Away })
-	if took := n.until("bob hosts", 10200*time.Millisecond, func() bool { return bob.Lobby().State().Host == "bob" }); took < 9900*time.Millisecond {
+	n.Until("ann is away", 3500*time.Millisecond, func() bool { return cat.Lobby().State().Members[0].Away })
+	if took := n.Until("bob hosts", 10200*time.Millisecond, func() bool { return bob.Lobby().State().Host == "bob" }); took < 9900*time.Millisecond {
 		t.Errorf("after %v", took)
 	}
-	n.must(bob.Lobby().Start(2, nil))
-	if n.run(time.Second); cat.run != 2 || cat.seated() != "- bob cat -" {
+	n.Must(bob.Lobby().Start(2, nil))
+	if n.Run(time.Second); cat.run != 2 || cat.seated() != "- bob cat -" {
 		t.Errorf("run %d has %s", cat.run, cat.seated())
 	}
 }
 
 func TestPersonWithNoSeatWatchesAndALatecomerTakesTheEmptyOne(t *testing.T) {
 	n, ann, _, _ := playing(t, room.Charter{}, withRollback)
-	n.run(2 * time.Second)
+	n.Run(2 * time.Second)
 	n.join("wes", "bob", watching)
 	n.join("dan", "cat")
-	n.run(time.Second)
+	n.Run(time.Second)
 	if n.inStep(n.nodes...); ann.seated() != "ann bob cat dan" {
 		t.Errorf("the seats are %s", ann.seated())
 	}
@@ -123,9 +123,9 @@ func TestPersonWithNoSeatWatchesAndALatecomerTakesTheEmptyOne(t *testing.T) {
 func TestRematchSeatsAWatcherInsteadOfAPlayer(t *testing.T) {
 	n, ann, _, _ := playing(t, room.Charter{}, withRollback)
 	n.join("wes", "ann", watching)
-	n.must(ann.Lobby().Arrange([]string{"wes", "cat", "ann"}))
-	n.must(ann.Lobby().Start(2, nil))
-	n.run(2 * time.Second)
+	n.Must(ann.Lobby().Arrange([]string{"wes", "cat", "ann"}))
+	n.Must(ann.Lobby().Start(2, nil))
+	n.Run(2 * time.Second)
 	if n.inStep(n.nodes...); ann.run != 2 || ann.seated() != "wes cat ann -" {
 		t.Errorf("run %d has %s", ann.run, ann.seated())
 	}
@@ -134,7 +134,7 @@ func TestRematchSeatsAWatcherInsteadOfAPlayer(t *testing.T) {
 func TestSeatWhoseGameHangsIsDroppedAndItsPlayerStays(t *testing.T) {
 	n, ann, bob, cat := playing(t, room.Charter{}, withRollback)
 	cat.hung = true
-	if took := n.until("a drop", 3600*time.Millisecond, func() bool { return bob.seated() == "ann bob - -" }); took < 3*time.Second {
+	if took := n.Until("a drop", 3600*time.Millisecond, func() bool { return bob.seated() == "ann bob - -" }); took < 3*time.Second {
 		t.Errorf("after %v", took)
 	}
 	if member, _ := ann.Lobby().State().Member("cat"); member.Away || !member.Player {
@@ -145,11 +145,11 @@ func TestSeatWhoseGameHangsIsDroppedAndItsPlayerStays(t *testing.T) {
 func TestUnanimousRoomWaitsForASeatForEverOrUntilPlayOn(t *testing.T) {
 	n, ann, bob, cat := playing(t, room.Charter{Unanimous: true}, withRollback)
 	cat.hung = true
-	if n.run(30 * time.Second); !bob.Status().Waiting || bob.seated() != "ann bob cat -" {
+	if n.Run(30 * time.Second); !bob.Status().Waiting || bob.seated() != "ann bob cat -" {
 		t.Fatalf("bob has %+v, with %s", bob.Status(), bob.seated())
 	}
 	bob.PlayOn()
-	n.until("a drop", time.Second, func() bool { return ann.seated() == "ann bob - -" })
+	n.Until("a drop", time.Second, func() bool { return ann.seated() == "ann bob - -" })
 	n.inStep(ann, bob)
 }
 
@@ -173,15 +173,15 @@ func TestEachPlayerIsSentAtMost16kBASecondInDatagrams(t *testing.T) {
 func TestSequencerThatWakesDoesNotCountThePlayersWhoWentOnWithoutIt(t *testing.T) {
 	n, ann, bob, cat := playing(t, room.Charter{}, withRollback)
 	ann.dead = true
-	n.until("ann's seat is the game's", 4*time.Second, func() bool { return bob.seated() == "- bob cat -" })
+	n.Until("ann's seat is the game's", 4*time.Second, func() bool { return bob.seated() == "- bob cat -" })
 	dan := n.join("dan", "bob")
-	n.until("dan has a seat", 2*time.Second, func() bool { return dan.seated() == "- bob cat dan" })
+	n.Until("dan has a seat", 2*time.Second, func() bool { return dan.seated() == "- bob cat dan" })
 	bob.Leave()
 	cat.Leave()
-	n.run(20 * time.Second)
+	n.Run(20 * time.Second)
 	reached := dan.progress.Confirmed
 	ann.dead = false
-	n.until("ann has come over to dan's game", 8*time.Second, func() bool {
+	n.Until("ann has come over to dan's game", 8*time.Second, func() bool {
 		if dan.Status().Rejoining {
 			t.Fatal("dan gives up its game for ann's, which has no more players and is 20 s behind")
 		}

@@ -13,9 +13,9 @@ import (
 func TestStateThatTheGameRefusesIsFetchedFromAnotherMember(t *testing.T) {
 	n, ann, bob, _ := playing(t, room.Charter{}, lockstep.Options{Lane: true})
 	ann.padding, bob.padding = 1, 2
-	n.run(3 * time.Second)
+	n.Run(3 * time.Second)
 	n.join("dan", "ann")
-	n.until("dan has a seat", 2*time.Second, func() bool { return ann.seated() == "ann bob cat dan" })
+	n.Until("dan has a seat", 2*time.Second, func() bool { return ann.seated() == "ann bob cat dan" })
 	n.inStep(n.nodes...)
 }
 
@@ -25,10 +25,10 @@ func TestGameThatRefusesEveryStateEndsWithItsError(t *testing.T) {
 		for _, c := range n.nodes[3-gone:] {
 			c.Leave()
 		}
-		n.run(3 * time.Second)
+		n.Run(3 * time.Second)
 		dan := n.ask("dan", "ann")
 		dan.padding = 1
-		n.until("dan gives up", 3*time.Second, func() bool { return dan.err != nil })
+		n.Until("dan gives up", 3*time.Second, func() bool { return dan.err != nil })
 		if !strings.Contains(dan.err.Error(), "another player's state: not a state") {
 			t.Errorf("with %d donors: %v", 3-gone, dan.err)
 		}
@@ -38,26 +38,26 @@ func TestGameThatRefusesEveryStateEndsWithItsError(t *testing.T) {
 func TestStateOverTheLimitIsRefusedAndThePlayersGoOn(t *testing.T) {
 	n, ann, bob, cat := playing(t, room.Charter{}, lockstep.Options{Lane: true})
 	ann.padding = room.MaxState - 7
-	n.run(3 * time.Second)
+	n.Run(3 * time.Second)
 	dan := n.ask("dan", "ann")
-	n.until("dan is out", 3*time.Second, func() bool { return dan.Status().Closed })
+	n.Until("dan is out", 3*time.Second, func() bool { return dan.Status().Closed })
 	n.refused(dan, nil, "128 MiB")
 	n.inStep(ann, bob, cat)
 }
 
 func TestLatecomerGetsInStepDuringAPause(t *testing.T) {
 	n, ann, _, _ := playing(t, room.Charter{}, lockstep.Options{Lane: true, Rollback: 8, Delay: lockstep.FixedDelay(4)})
-	n.run(time.Second)
-	n.must(ann.Streams().Pause(true))
-	n.run(time.Second)
+	n.Run(time.Second)
+	n.Must(ann.Streams().Pause(true))
+	n.Run(time.Second)
 	dan := n.join("dan", "ann")
-	n.until("dan has a state", 2*time.Second, func() bool { return slices.Contains(dan.events, lockstep.Started) })
-	n.run(time.Second)
+	n.Until("dan has a state", 2*time.Second, func() bool { return slices.Contains(dan.events, lockstep.Started) })
+	n.Run(time.Second)
 	paused := ann.progress.Step
-	if n.run(time.Second); ann.progress.Step != paused {
+	if n.Run(time.Second); ann.progress.Step != paused {
 		t.Errorf("the paused game went from step %d to %d", paused, ann.progress.Step)
 	}
-	n.must(ann.Streams().Pause(false))
-	n.until("dan has a seat", 2*time.Second, func() bool { return ann.seated() == "ann bob cat dan" })
+	n.Must(ann.Streams().Pause(false))
+	n.Until("dan has a seat", 2*time.Second, func() bool { return ann.seated() == "ann bob cat dan" })
 	n.inStep(n.nodes...)
 }

@@ -12,8 +12,8 @@ func TestAWatcherThatMakesItselfAPlayerGetsNoSay(t *testing.T) {
 	n, ann, bob, cat := playing(t, room.Charter{}, withRollback)
 	wes := n.join("wes", "ann", watching)
 	wes.Log().SetPlayer(true)
-	n.must(wes.Streams().Pause(true))
-	n.must(wes.Lobby().Abandon())
+	n.Must(wes.Streams().Pause(true))
+	n.Must(wes.Lobby().Abandon())
 	wes.Log().Remove(bob.Status().ID)
 	wes.Log().Report()
 	wes.PlayOn()
@@ -26,18 +26,18 @@ func TestAWatcherThatMakesItselfAPlayerGetsNoSay(t *testing.T) {
 func TestWatchersWhoPlayOnApartDoNotEndThePlayersGame(t *testing.T) {
 	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 4, Options: withRollback})
 	wes, wil := n.join("wes", "ann", watching), n.join("wil", "ann", watching)
-	n.must(ann.Lobby().Start(1, nil))
-	n.run(2 * time.Second)
+	n.Must(ann.Lobby().Start(1, nil))
+	n.Run(2 * time.Second)
 	n.unplug("ann")
-	n.until("they wait", 10*time.Second, func() bool { return wes.Status().Waiting })
+	n.Until("they wait", 10*time.Second, func() bool { return wes.Status().Waiting })
 	wes.PlayOn()
-	n.must(wes.Lobby().Play(1))
-	n.must(wil.Lobby().Play(1))
-	n.until("one is their host", 30*time.Second, func() bool { return wes.Lobby().State().Host == "wes" })
-	n.must(wes.Lobby().End())
-	n.run(time.Second)
+	n.Must(wes.Lobby().Play(1))
+	n.Must(wil.Lobby().Play(1))
+	n.Until("one is their host", 30*time.Second, func() bool { return wes.Lobby().State().Host == "wes" })
+	n.Must(wes.Lobby().End())
+	n.Run(time.Second)
 	n.lose = nil
-	n.run(5 * time.Second)
+	n.Run(5 * time.Second)
 	if ann.Status().Rejoined > 0 || !ann.Lobby().State().Running || wes.Status().Sequencer != "ann" {
 		t.Errorf("ann has %+v, and wes %+v", ann.Status(), wes.Status())
 	}
@@ -45,15 +45,15 @@ func TestWatchersWhoPlayOnApartDoNotEndThePlayersGame(t *testing.T) {
 
 func TestAHostThatWatchesRunsItsRoom(t *testing.T) {
 	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2, Options: withRollback})
-	n.must(ann.Lobby().Play(0))
+	n.Must(ann.Lobby().Play(0))
 	bob, cat := n.join("bob", "ann"), n.join("cat", "ann")
-	n.run(time.Second)
-	n.must(ann.Lobby().Start(1, nil))
+	n.Run(time.Second)
+	n.Must(ann.Lobby().Start(1, nil))
 	n.inStep(bob, cat)
 	cat = n.join("cat", "ann") // a restart
-	n.must(ann.Lobby().Remove("cat"))
-	n.must(ann.Lobby().End())
-	n.run(time.Second)
+	n.Must(ann.Lobby().Remove("cat"))
+	n.Must(ann.Lobby().End())
+	n.Run(time.Second)
 	n.refused(cat, room.ErrRemoved, "")
 	if bob.Lobby().State().Running {
 		t.Error("the game was not ended")
@@ -62,14 +62,14 @@ func TestAHostThatWatchesRunsItsRoom(t *testing.T) {
 
 func TestABarredLatecomerIsNotWaitedFor(t *testing.T) {
 	n, ann := found(t, room.Charter{}, lobby.Settings{Seats: 2, Options: withRollback})
-	n.must(ann.Lobby().Start(1, nil))
+	n.Must(ann.Lobby().Start(1, nil))
 	barred := true
 	n.join("bob", "ann", func(c *room.Config, _ *[]byte) {
 		c.Path = func(person string) (connected, limited bool) { return person == "ann", person == "ann" && barred }
 	})
 	n.unplug("bob")
-	n.run(5 * time.Second)
+	n.Run(5 * time.Second)
 	n.inStep(ann)
 	n.lose, barred = nil, false
-	n.until("bob sits down", 5*time.Second, func() bool { return ann.seated() == "ann bob" })
+	n.Until("bob sits down", 5*time.Second, func() bool { return ann.seated() == "ann bob" })
 }
