@@ -81,12 +81,16 @@ func (c *core) rescueFiles() error {
 	if c.rescueDir == "" || !c.stepped || !c.running {
 		return nil
 	}
+	freeReserve(c.scratch)
 	before := stampFiles(c.filesDir)
 	c.mu.Lock()
 	c.call(c.api.unloadGame)
 	c.mu.Unlock()
-	if stampFiles(c.filesDir) == before {
-		return nil
+	written, err := folder.List(os.DirFS(c.filesDir))
+	kept, keptErr := folder.List(os.DirFS(c.rescueDir))
+	// Nobody is left to ask whether a shorter file is whole.
+	if err != nil || keptErr != nil || stampFiles(c.filesDir) == before || written.Shorter(kept) != "" {
+		return errors.Join(err, keptErr)
 	}
 	return folder.Update(c.rescueDir, os.DirFS(c.filesDir))
 }

@@ -141,7 +141,7 @@ func Open(config Config) (*Console, error) {
 	c.config.Core, c.config.Files = core.Path, nil
 	if config.CoreName != "" && id.Name != config.CoreName {
 		err = fmt.Errorf("the host plays on the core %q, but %s is %q; use the host's core", config.CoreName, core.Path, id.Name)
-	} else if c.files, err = newCoreFiles(child.scratch, id.nameOf(game), config.Files); err == nil {
+	} else if c.files, err = newCoreFiles(child.scratch, id.nameOf(game), config); err == nil {
 		order.SaveDir = cmp.Or(order.SaveDir, c.files.dir)
 		err = child.ask(opLoad, order, &c.loaded)
 	}

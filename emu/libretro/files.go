@@ -2,6 +2,7 @@ package libretro
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,6 +26,9 @@ const (
 	// again and keep its time.
 	fileClock = 50 * time.Millisecond
 
+	// reserveSize is the disk space that is set aside for those files, in case the disk fills up.
+	reserveSize = 2 << 20
+
 	// withFiles begins a state that carries the core's own files: after it come the
 	// origin, the files as a zip, and the state itself.
 	withFiles = 0x80 | stateVersion
@@ -46,11 +50,14 @@ type coreFiles struct {
 	busy, failed atomic.Bool
 }
 
-func newCoreFiles(scratch, name string, from fs.FS) (*coreFiles, error) {
+func newCoreFiles(scratch, name string, config Config) (*coreFiles, error) {
 	work := workDir(scratch)
 	f := &coreFiles{dir: filepath.Join(work, "saves"), copyDir: filepath.Join(work, "copy"), name: name, origin: rand.Uint64()}
-	if err := copyFiles(f.dir, from, name); err != nil {
+	if err := copyFiles(f.dir, config.Files, name); err != nil {
 		return nil, fmt.Errorf("cannot give the core its own files: %w", err)
+	}
+	if config.KeepFiles != nil {
+		_ = os.WriteFile(reservePath(scratch), make([]byte, reserveSize), 0o600) // as much as there is room for
 	}
 	f.look()
 	return f, nil
@@ -106,19 +113,19 @@ func (c *Console) checkFiles() {
 	} else if !f.look() && !f.failed.Load() {
 		return
 	}
-	if err := copyFiles(f.copyDir, os.DirFS(f.dir), f.name); err != nil {
-		f.failed.Store(true) // Close tries again, and reports it
-		return
-	}
-	config := c.config
+	err := copyFiles(f.copyDir, os.DirFS(f.dir), f.name)
+	config, scratch := c.config, c.child.scratch
 	f.busy.Store(true)
 	f.job.Go(func() {
 		defer f.busy.Store(false)
-		var err error
-		if state != nil {
+		if err == nil && state != nil {
 			err = writeFilesOf(config, state, f.copyDir)
 		}
-		f.failed.Store(err != nil || handOn(f.copyDir, config.KeepFiles) != nil)
+		failed := handOn(f.copyDir, err, config.KeepFiles) != nil
+		if failed {
+			freeReserve(scratch)
+		}
+		f.failed.Store(failed)
 	})
 }
 
@@ -146,20 +153,41 @@ func (c *Console) keepLastFiles() error {
 	if !stepped || c.child.dead != nil {
 		return nil
 	}
+	freeReserve(c.child.scratch)
 	_, _ = c.child.call(opUnload, nil) // some cores crash in it, after they have written
 	if !f.look() && !f.failed.Load() {
 		return nil
 	}
-	return handOn(f.dir, c.config.KeepFiles)
+	return handOn(f.dir, nil, c.config.KeepFiles)
 }
 
-// handOn gives keep a core's folder, unless the core has nothing there.
-func handOn(dir string, keep func(fs.FS) error) error {
-	if stampFiles(dir) == "" {
+// handOn gives keep a core's folder, unless the core has nothing there. After an error in
+// making it, keep gets a folder that cannot be read, and so learns of the error. Cores
+// do not say when a write fails, so a disk that has no room left counts as one.
+func handOn(dir string, err error, keep func(fs.FS) error) error {
+	if err == nil && stampFiles(dir) == "" {
 		return nil
+	}
+	if err == nil {
+		probe := filepath.Join(filepath.Dir(dir), "probe")
+		err = os.WriteFile(probe, []byte{0}, 0o600)
+		_ = os.Remove(probe) // it may not have been made
+	}
+	if err != nil {
+		return cmp.Or(keep(unreadable{err}), err)
 	}
 	return keep(os.DirFS(dir))
 }
+
+type unreadable struct{ cause error }
+
+func (u unreadable) Open(string) (fs.File, error) {
+	return nil, fmt.Errorf("the core cannot write its files: %v", u.cause) //nolint:errorlint // it must not read as a folder that does not exist
+}
+
+func reservePath(scratch string) string { return filepath.Join(workDir(scratch), "reserve") }
+
+func freeReserve(scratch string) { _ = os.Remove(reservePath(scratch)) } // there may be none
 
 // appendFiles begins a state with the core's files, if they are kept and there are any.
 func (c *Console) appendFiles(buf []byte) ([]byte, error) {

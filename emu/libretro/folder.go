@@ -14,15 +14,14 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/nullmodem-net/nullmodem/internal/folder"
 )
 
 // Cores name their files after the game's, which each player may have named otherwise.
 // So a folder of a core's files says, in nameFile, which name they go by, and they are
 // renamed whenever they are copied. In a state they go by anyName.
-const (
-	nameFile = ".game"
-	anyName  = "*"
-)
+const nameFile, anyName = folder.NameFile, "*"
 
 // Limits on the files in a state.
 const (
@@ -56,6 +55,11 @@ func eachFile(files fs.FS, name string, visit func(path string, info fs.FileInfo
 	return fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || path == nameFile {
 			return err
+		}
+		if other := rename(path, name, from); other != path && rename(path, from, name) == path {
+			if _, err := fs.Stat(files, other); err == nil {
+				return nil // it is left from an earlier name, and the other takes its place
+			}
 		}
 		info, err := entry.Info()
 		if err != nil {

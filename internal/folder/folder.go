@@ -8,26 +8,45 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/natefinch/atomic"
 	"github.com/zeebo/xxh3"
 )
 
-// Sums holds a checksum for each ordinary file in a folder, by its path.
-type Sums map[string]uint64
+// NameFile, in a folder of a core's own files, holds the name of the game that they are
+// named after, without its extension.
+const NameFile = ".game"
 
-// Sum reads a folder. One that does not exist is empty.
-func Sum(files fs.FS) (Sums, error) {
-	sums := Sums{}
-	err := each(files, func(path string, data []byte) error {
-		sums[path] = xxh3.Hash(data)
-		return nil
-	})
-	return sums, err
+// Listing describes each ordinary file in a folder, by its path.
+type Listing map[string]File
+
+// File is a file's size and checksum.
+type File struct {
+	Size int
+	Sum  uint64
 }
 
-// Equal reports whether two folders hold the same files.
-func (s Sums) Equal(other Sums) bool { return maps.Equal(s, other) }
+// List reads a folder. One that does not exist is empty.
+func List(files fs.FS) (Listing, error) {
+	list := Listing{}
+	err := each(files, func(path string, data []byte) error {
+		list[path] = File{len(data), xxh3.Hash(data)}
+		return nil
+	})
+	return list, err
+}
+
+// Shorter returns the path of a file that is shorter than it was before, or gone. It is
+// empty if there is none.
+func (l Listing) Shorter(before Listing) string {
+	for _, path := range slices.Sorted(maps.Keys(before)) {
+		if l[path].Size < before[path].Size && path != NameFile {
+			return path
+		}
+	}
+	return ""
+}
 
 // Update writes into dir those files that it lacks, or has with another content.
 func Update(dir string, files fs.FS) error {

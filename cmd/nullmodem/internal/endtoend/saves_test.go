@@ -19,6 +19,7 @@ func TestSaves(t *testing.T) {
 		"a new version of a hack":             newVersionOfAHack,
 		"friends take turns to host":          friendsTakeTurns,
 		"a core's own files":                  coresOwnFiles,
+		"a renamed game's files":              renamedGamesFiles,
 		"different BIOS files":                differentBIOSFiles,
 	})
 }
@@ -36,10 +37,8 @@ func coreReportsLess(t *testing.T) {
 	agree(t, ann.Nullmodem("run", game, "--frames", "30", "--save", write(t, "quest.srm", string(save))))
 	host, guest := duet(ann, bob, "30", []string{game}, []string{game})
 	agree(t, host, guest)
-	for _, path := range []string{host.Wait("save").Text("path"), guest.Wait("saved").Text("path")} {
-		if got := read(t, path); !bytes.Equal(bytes.TrimRight(got, "\xff"), save) {
-			t.Errorf("%s has %d bytes, and is not the save", path, len(got))
-		}
+	if got := read(t, host.Wait("save").Text("path")); !bytes.Equal(got, save) || len(guest.Events("saved")) > 0 {
+		t.Errorf("the save has %d bytes, and the guest has written %v though the game only read", len(got), guest.Events("saved"))
 	}
 }
 
@@ -114,6 +113,20 @@ func coresOwnFiles(t *testing.T) {
 	agree(t, bob.Nullmodem("replay", guest.Wait("recorded").Text("path"), renamed))
 }
 
+// The first release did not note the name for which a core's files are named.
+func renamedGamesFiles(t *testing.T) {
+	testgames.Core(t, "mednafen_wswan")
+	machine, first := testnet.Loopback(t), testgames.WonderSwan(t)
+	dir := machine.Nullmodem("run", first, "--frames", "1000").Wait("saved").Text("path")
+	check(t, os.Remove(filepath.Join(dir, ".game")))
+	for _, game := range []string{write(t, "b.ws", string(read(t, first))), first} {
+		agree(t, machine.Nullmodem("run", game, "--frames", "100"))
+	}
+	if frames := binary.LittleEndian.Uint16(read(t, sample(t, filepath.Join(dir, "*.sav")))); frames < 1197 {
+		t.Errorf("after 1,200 frames the save has counted %d", frames)
+	}
+}
+
 func differentBIOSFiles(t *testing.T) {
 	testgames.Core(t, "mednafen_pce_fast")
 	var args [2][]string
@@ -126,4 +139,6 @@ func differentBIOSFiles(t *testing.T) {
 		fails(t, host, 1, "games differ", "bob's BIOS file syscard3.pce")
 		fails(t, guest, 1, "games differ", "ann's BIOS file syscard3.pce")
 	}
+	_, withPage := duet(testnet.Loopback(t), testnet.Loopback(t), "400", append(args[0], "--players", "1"), append(args[1], "--watch", "--no-browser"))
+	fails(t, withPage, 1, "games differ")
 }

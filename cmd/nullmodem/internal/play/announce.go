@@ -12,8 +12,7 @@ import (
 // said is what this machine has told the lobby, which may not have come back yet.
 type said struct {
 	pick             string
-	readyAt, startAt int  // the run after which it said so, plus one
-	rematch          bool // that start was in place of a running game
+	readyAt, startAt int // the run after which it said so, plus one
 	settings         []byte
 	traitsOf         *loaded
 	offerFor         string // the game and run for which the player was last offered a save

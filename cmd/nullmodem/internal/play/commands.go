@@ -116,11 +116,8 @@ func (s *Session) UseSave(take bool) error {
 		if offer == nil || s.phase != waiting {
 			return errors.New("no save is on offer now")
 		}
-		if take {
-			l := s.loader.loaded
-			if err := s.config.store().Adopt(s.config.saved(l.game, l.setup.Core), offer.Path); err != nil {
-				return err
-			}
+		if err := offer.Answer(take); err != nil {
+			return err
 		}
 		s.status.update(func(status *Status) { status.Offer = nil })
 		return nil
@@ -177,15 +174,15 @@ func (s *Session) startIfDue(state *lobby.State) {
 	case wish.players != nil && !slices.Equal(wish.players, state.Players):
 		return
 	}
-	o := opening{Clock: s.config.clock()}
+	o := opening{By: s.id, Clock: s.config.clock(), Continue: wish.resume, Reset: wish.reset, Rematch: wish.rematch}
 	if wish.resume {
-		o = opening{Clock: s.last.opening.Clock, Continue: true, Reset: wish.reset}
+		o.Clock = s.last.opening.Clock
 	}
 	config, err := json.Marshal(o)
 	if err == nil {
 		err = s.room.Start(node.StartConfig{Seed: s.config.seed(), Config: config})
 	}
-	s.starting, s.said.startAt, s.said.rematch = nil, runOf(state)+1, wish.rematch
+	s.starting, s.said.startAt = nil, runOf(state)+1
 	if err != nil {
 		s.config.warn(fmt.Sprintf("cannot start: %v", err))
 	}

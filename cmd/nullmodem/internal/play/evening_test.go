@@ -1,6 +1,7 @@
 package play_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/emu/paddles"
+	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -410,5 +412,27 @@ func TestAGamePlaysOnWhileNewSettingsAreTried(t *testing.T) {
 	stop()
 	if err = errors.Join(err, <-results); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestResetsInQuickSuccessionKeepTheSave(t *testing.T) {
+	testgames.Core(t, "nestopia")
+	game, all := evening(t, 2, testgames.Saver(t, 1), play.Rules{})
+	host := all[0]
+	if err := home.WriteFile(filepath.Join(host.dir, "saves", "saver-"+game.Hash[:12]+".srm"), bytes.Repeat([]byte{100}, 8192)); err != nil {
+		t.Fatal(err)
+	}
+	host.starts()
+	for gap := range 6 {
+		host.until("a game to reset", func() bool { return host.Reset() == nil })
+		time.Sleep(time.Duration(gap) * 4 * time.Millisecond)
+		_ = host.Reset() // it is refused if the first has already ended the run
+	}
+	host.until("a save", func() bool { return host.Status().Frame > 3*testgames.SaveEvery })
+	for i, g := range all {
+		g.leave()
+		if save := g.save([]string{"", "matches/*"}[i]); i == 0 && save[0] <= 100 || save != nil && save[0] < 100 {
+			t.Errorf("machine %d's save has gone from 100 to %d", i, save[0])
+		}
 	}
 }

@@ -61,7 +61,8 @@ func (s *Session) outcome(ctx context.Context) (over bool, err error) {
 	switch {
 	case s.phase == playing:
 		return false, nil
-	case s.config.Unattended && problem != nil && !errors.Is(problem, context.Canceled):
+	case s.config.Unattended && problem != nil && !errors.Is(problem, context.Canceled),
+		s.config.Frames > 0 && errors.Is(problem, lockstep.ErrDesync):
 		return true, problem
 	case s.phase == finished || ctx.Err() != nil || errors.Is(roomErr, node.ErrClosed):
 		return true, nil
@@ -150,23 +151,20 @@ func (s *Session) beginRun(ctx context.Context, state *lobby.State) {
 // inherit gives a run the save that it goes on from: the last run's, the player's own, or a new match's.
 func (s *Session) inherit(r *run) {
 	last, start := s.last, r.state.Start
-	follows := last != nil && last.loaded != nil && last.state.Start.Run == start.Run-1 && last.game.Hash == r.game.Hash && last.setup.Core == r.setup.Core
-	r.hostsSave = s.startedHere(r.state) && start.Settings.Options.FromHost
+	follows := last != nil && last.loaded != nil && last.game.Hash == r.game.Hash && last.setup.Core == r.setup.Core &&
+		(last.state.Start.Run == start.Run-1 || last.lineage.console != nil)
+	r.hostsSave = r.opening.By == s.id && start.Settings.Options.FromHost
 	switch {
-	case follows && r.opening.Continue:
+	case follows && r.opening.Continue && (r.hostsSave || last.lineage.console == nil):
 		r.lineage, last.lineage.console = last.lineage, nil
-	case follows && r.hostsSave && s.said.rematch:
+	case follows && r.hostsSave && r.opening.Rematch:
+		last.lineage.saver.putFirst()
 		r.lineage.slot = last.lineage.slot
 	case r.hostsSave && !r.opening.Continue:
 		r.lineage.slot = s.config.ownSlot(r.game, r.setup.Core)
 	default:
 		r.lineage.slot = s.config.matchSlot(r.game, r.setup.Core)
 	}
-}
-
-// startedHere reports whether this machine made the start of the game that is running.
-func (s *Session) startedHere(state *lobby.State) bool {
-	return state.Running && s.said.startAt == state.Start.Run && state.Host == s.room.Self()
 }
 
 // endRun stores what a run has played, and enters the phase that follows from how it ended.
@@ -176,9 +174,9 @@ func (s *Session) endRun(err error) {
 		err = nil
 	}
 	if r.match != nil {
-		if err == nil && s.startedHere(&state) && !sameStart(state.Start, r.state.Start) {
-			next, _ := parseOpening(state.Start) // this machine wrote it
-			r.match.goesOn = next.Continue
+		if err == nil && state.Running && !sameStart(state.Start, r.state.Start) {
+			next, _ := parseOpening(state.Start) // one that cannot be read is not this machine's
+			r.match.goesOn = next.By == s.id && next.Continue
 		}
 		if r.match.goesOn {
 			r.lineage.console = r.match.console

@@ -88,11 +88,15 @@ func (s Setup) label() node.Label { return node.Label{Title: s.Title, Hash: s.Ha
 
 // opening is what the host adds to a start.
 type opening struct {
+	// By marks the session that made the start.
+	By    uint64    `json:"by,string"`
 	Clock time.Time `json:"clock"`
 	// Continue goes on from the host's console as it stands, rather than switching on afresh.
 	Continue bool `json:"continue,omitempty"`
 	// Reset presses its reset button first.
 	Reset bool `json:"reset,omitempty"`
+	// Rematch switches on afresh in place of a running game, and so from that one's save.
+	Rematch bool `json:"rematch,omitempty"`
 }
 
 func parseOpening(start *lobby.Start) (opening, error) {

@@ -29,6 +29,10 @@ type batteryConsole interface {
 type saver struct {
 	console batteryConsole
 	slot    *saves.Slot
+	began   bool
+	// first is the host's battery that the game started from. It is not worth a file until
+	// the game has saved.
+	first []byte
 
 	sum     uint64          // of the confirmed battery
 	pending []batteryChange // in frames that are not confirmed yet, oldest first
@@ -76,6 +80,10 @@ func (s *saver) begin(frame int, replaced bool) error {
 	if replaced {
 		s.slot.Diverge(len(s.pending) > 0)
 	}
+	if !s.began && frame == 0 && len(s.pending) > 0 {
+		s.first, s.sum, s.pending = s.pending[0].battery, s.pending[0].sum, nil
+	}
+	s.began = true
 	s.confirmAll()
 	return nil
 }
@@ -126,7 +134,14 @@ func (s *saver) confirmAll() { s.confirm(math.MaxInt32) }
 func (s *saver) put() {
 	if s.held != nil {
 		s.slot.Put(s.held.battery)
-		s.held = nil
+		s.held, s.first = nil, nil
+	}
+}
+
+// putFirst makes sure that the slot has the save, for a game that is to start from it.
+func (s *saver) putFirst() {
+	if s != nil && s.first != nil {
+		s.slot.Put(s.first)
 	}
 }
 

@@ -44,7 +44,16 @@ func (c *Config) adoptNamedSave(game *Game, emulator string) error {
 	if c.Save == "" {
 		return nil
 	}
-	return c.store().Adopt(c.saved(game, emulator), c.Save)
+	console, err := c.open(game, Setup{Core: emulator}, power{seats: 2})
+	if err != nil {
+		return err
+	}
+	defer console.Close()
+	g := c.saved(game, emulator)
+	if battery, err := console.Battery(); err == nil && len(battery) == 0 && !g.Grows {
+		return c.store().AdoptCoreFile(g, c.Save)
+	}
+	return c.store().Adopt(g, c.Save)
 }
 
 // offerSave tells the player of a better save than their own, and returns it or nil. The

@@ -2,7 +2,7 @@ package play
 
 import (
 	"context"
-	"fmt"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -20,6 +20,7 @@ const answerFor = 30 * time.Second
 // trying out a core. A game's frames run on another.
 type Session struct {
 	shared
+	id       uint64 // marks its starts
 	commands chan func()
 	over     chan struct{}
 
@@ -76,7 +77,7 @@ func (s *Session) Status() Status { return s.status.update(func(*Status) {}) }
 func (s *Session) Room() *node.Room { return s.room }
 
 func newSession(config Config, game *Game) *Session {
-	s := &Session{shared: shared{config: config}, commands: make(chan func()), over: make(chan struct{}), ended: make(chan error, 1)}
+	s := &Session{shared: shared{config: config}, id: rand.Uint64(), commands: make(chan func()), over: make(chan struct{}), ended: make(chan error, 1)}
 	s.loader = loader{config: &s.config, atHand: game}
 	return s
 }
@@ -124,8 +125,10 @@ func Join(ctx context.Context, n *node.Node, config Config, game *Game, listing 
 		return nil, l.problem
 	case l.problem == nil && setup.Link != "":
 		if err := config.adoptNamedSave(l.loaded.game, setup.Core); err != nil {
-			return nil, fmt.Errorf("--save: %w", err)
+			return nil, err
 		}
+	case config.Save != "":
+		config.warn("--save is not used: this match starts from the host's save")
 	}
 	s.settle()
 	if s.room, err = config.enter(ctx, n, listing, entrance); err != nil {

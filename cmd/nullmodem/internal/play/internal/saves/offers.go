@@ -2,10 +2,14 @@ package saves
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,14 +20,27 @@ import (
 // Offer is a save that the player may prefer to their own.
 type Offer struct {
 	// Path is what [Store.Adopt] takes.
-	Path string
+	Path string `json:"path"`
 	// Earlier says that it is an earlier version's, and not from a match of this one.
-	Earlier bool
-	Time    time.Time
+	Earlier bool      `json:"earlier"`
+	Time    time.Time `json:"time"`
+
+	store Store
+	game  Game
+}
+
+// Answer makes the save the player's own, or declines it.
+func (o *Offer) Answer(take bool) error {
+	if take {
+		return o.store.Adopt(o.game, o.Path)
+	}
+	o.store.answered(o.game)
+	return nil
 }
 
 // Offer returns the newest save of a game from a match, if that is newer than the
-// player's own. While the player has none, an earlier version's saves count too.
+// player's own. While the player has none, an earlier version's saves count too. An
+// offer stands until it is answered, or another save is adopted.
 func (s Store) Offer(g Game) *Offer {
 	if g.Ext == "" {
 		return nil
@@ -40,7 +57,8 @@ func (s Store) Offer(g Game) *Offer {
 		versions = append(versions, s.earlierVersions(g, shelves)...)
 	}
 	own.battery = g.orBeside(own.battery)
-	best, offer := own, Offer{Time: own.modified()}
+	noted := s.readNotes().Games[g.shortHash()]
+	best, offer := own, Offer{Time: slices.MaxFunc([]time.Time{own.modified(), noted.Answered}, time.Time.Compare)}
 	for _, version := range versions {
 		for _, shelf := range shelves {
 			if at := version.on(shelf); at.modified().After(offer.Time) {
@@ -48,12 +66,34 @@ func (s Store) Offer(g Game) *Offer {
 			}
 		}
 	}
+	if best == own && noted.Offer != nil {
+		best, offer = g.at(noted.Offer.Path), *noted.Offer
+	}
 	save, err := g.read(best)
-	if err != nil || best == own || g.holds(own, save) {
+	if err != nil || g.holds(own, save) {
 		return nil
 	}
-	offer.Path = save.Path
+	offer.Path, offer.store, offer.game = save.Path, s, g
+	s.note(g, func(n *note) { n.Offer = &offer })
 	return &offer
+}
+
+// answered has no save that exists now be offered for a game again.
+func (s Store) answered(g Game) {
+	s.note(g, func(n *note) { n.Offer, n.Answered = nil, time.Now() })
+}
+
+// at returns the location of the save that has a battery file or a core's folder at a
+// path. On a shelf, the other comes with it.
+func (g Game) at(path string) location {
+	dir, name := filepath.Split(filepath.Clean(path))
+	switch stem, isBattery := strings.CutSuffix(name, g.Ext); {
+	case !saveName.MatchString(stem):
+		return location{battery: path}
+	case isBattery:
+		return location{path, filepath.Join(dir, coresFolder, stem)}
+	}
+	return location{filepath.Join(dir, "..", name+g.Ext), path}
 }
 
 func (at location) modified() time.Time {
@@ -73,9 +113,9 @@ func (g Game) holds(at location, save Save) bool {
 	if save.Files == nil {
 		return true
 	}
-	want, wantErr := folder.Sum(save.Files)
-	got, gotErr := folder.Sum(os.DirFS(at.files))
-	return wantErr == nil && gotErr == nil && want.Equal(got)
+	want, wantErr := folder.List(save.Files)
+	got, gotErr := folder.List(os.DirFS(at.files))
+	return wantErr == nil && gotErr == nil && maps.Equal(want, got)
 }
 
 // saveName is the name of a battery file without its extension, or of a core's folder.
@@ -84,7 +124,7 @@ var saveName = regexp.MustCompile(fmt.Sprintf(`^(.*)-([0-9a-f]{%d})$`, hashDigit
 // earlierVersions returns the games with saves on some shelves that were played from
 // the same file as g. Where that is not known, or their file is gone, the title decides.
 func (s Store) earlierVersions(g Game, shelves []string) (games []Game) {
-	sources, _ := s.readSources()
+	notes := s.readNotes().Games
 	seen := map[string]bool{g.shortHash(): true}
 	for _, shelf := range shelves {
 		batteries, _ := os.ReadDir(shelf) // a shelf need not have either
@@ -95,7 +135,7 @@ func (s Store) earlierVersions(g Game, shelves []string) (games []Game) {
 				continue
 			}
 			title, hash := name[1], name[2]
-			if source := sources[hash]; source == g.source() || title == FileName(g.Title) && !exists(source) {
+			if source := notes[hash].Path; source == g.source() || title == FileName(g.Title) && !exists(source) {
 				seen[hash] = true
 				games = append(games, Game{Title: g.Title, Hash: hash, SaveFormat: g.SaveFormat})
 			}
@@ -114,20 +154,18 @@ func (s Store) Adopt(g Game, path string) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the save: %w", err)
 	}
-	dir, name := filepath.Split(filepath.Clean(path))
-	from := location{battery: path}
-	switch stem := strings.TrimSuffix(name, g.Ext); {
-	case info.IsDir() && !saveName.MatchString(name):
+	from, own := g.at(path), g.on(s.shelf())
+	if info.IsDir() && from.files != path {
 		return fmt.Errorf("%s is a folder: name a %s file, or a folder in saves/%s", path, g.Ext, coresFolder)
-	case info.IsDir():
-		from = location{filepath.Join(dir, "..", name+g.Ext), path}
-	case saveName.MatchString(stem):
-		from.files = filepath.Join(dir, coresFolder, stem)
 	}
+	g.nameFiles(from.files)
 	save, err := g.read(from)
-	own := g.on(s.shelf())
-	if err != nil || g.holds(own, save) {
+	if err != nil {
 		return err
+	}
+	if g.holds(own, save) {
+		s.answered(g)
+		return nil
 	}
 	replaced := own
 	if save.Battery == nil {
@@ -146,6 +184,26 @@ func (s Store) Adopt(g Game, path string) error {
 	if err != nil {
 		return fmt.Errorf("cannot make %s your save: %w", path, err)
 	}
-	s.noteSource(g)
+	s.answered(g)
 	return nil
+}
+
+// AdoptCoreFile is like [Store.Adopt], for a game whose core keeps its save in a file of its own.
+func (s Store) AdoptCoreFile(g Game, path string) error {
+	if info, err := os.Stat(path); err != nil || info.IsDir() || g.Ext == "" {
+		return s.Adopt(g, path)
+	}
+	save, err := g.read(location{battery: path})
+	if err != nil {
+		return err
+	}
+	own := g.on(s.shelf()).files
+	g.nameFiles(own)
+	name, _ := os.ReadFile(filepath.Join(own, folder.NameFile)) // there is none before the first save
+	stem := cmp.Or(string(name), g.Title)
+	err = s.keepEarlier(g, location{files: own}, "another save has become yours")
+	if err == nil {
+		err = errors.Join(home.WriteFile(filepath.Join(own, folder.NameFile), []byte(stem)), home.WriteFile(filepath.Join(own, stem+strings.ToLower(filepath.Ext(path))), save.Battery))
+	}
+	return err
 }

@@ -45,6 +45,10 @@ func TestWhichSaveIsOffered(t *testing.T) {
 			t.Errorf("of %q, the offer is %+v", c.files, offer)
 		}
 		if offer != nil {
+			p.write("saves/Pong-A.srm", "saved since")
+			if again := p.Offer(p.game); again == nil || again.Path != offer.Path {
+				t.Errorf("of %q, the offer has become %+v with no answer", c.files, again)
+			}
 			if p.check(p.Adopt(p.game, offer.Path)); p.Offer(p.game) != nil {
 				t.Errorf("of %q, a save is still offered once it has been taken", c.files)
 			}
@@ -76,13 +80,32 @@ func TestAdoptingASaveKeepsTheOneBefore(t *testing.T) {
 	}
 }
 
-func TestSourcesOfALaterVersionAreLeftAlone(t *testing.T) {
+func TestNotesOfALaterVersionAreLeftAlone(t *testing.T) {
 	p := newPlayer(t)
-	for text, replaced := range map[string]bool{`{"version": 2, "paths": 7}`: false, "damaged": true} {
-		p.write("saves/sources.json", text)
+	for text, replaced := range map[string]bool{`{"version": 2, "games": 7}`: false, "damaged": true} {
+		p.write("saves/notes.json", text)
 		p.noteSource(p.game)
-		if now, _ := os.ReadFile(p.path("saves/sources.json")); (string(now) != text) != replaced {
+		if now, _ := os.ReadFile(p.path("saves/notes.json")); (string(now) != text) != replaced {
 			t.Errorf("%s became %s", text, now)
 		}
 	}
+}
+
+func TestADeclinedSaveIsNotOfferedAgain(t *testing.T) {
+	p := newPlayer(t)
+	p.write("saves/matches/1/Pong-A.srm", "ours")
+	before := p.Offer(p.game)
+	p.check(before.Answer(false))
+	if after := p.Offer(p.game); after != nil {
+		t.Errorf("the offer was %v, and then %v", before, after)
+	}
+}
+
+func TestACoresOwnSaveFileIsAdopted(t *testing.T) {
+	p := newPlayer(t)
+	p.write("saves/cores/Old-A/Old.sav", "mine")
+	p.write("other.SAV", "theirs")
+	p.check(p.AdoptCoreFile(p.game, p.path("other.SAV")))
+	p.want("saves/cores/Old-A/*", "Old", "theirs")
+	p.want("saves/earlier/*/cores/*/Old.sav", "mine")
 }

@@ -2,9 +2,11 @@ package saves
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
@@ -30,19 +32,20 @@ type Slot struct {
 	shelf string
 	at    location
 
-	disk       sync.Mutex // held during a write, and taken before mu; guards these:
-	battery    []byte     // what the battery file held when it was last read or written
-	files      folder.Sums
-	wrote      location // the parts that have been written
+	disk       sync.Mutex     // held during a write, and taken before mu; guards these:
+	battery    []byte         // what the battery file held when it was last read or written
+	files      folder.Listing // likewise, the core's folder
+	wrote      location       // the parts that have been written
 	reserve    reserve
 	hasWarned  bool
 	filesError error
 
-	mu                         sync.Mutex
-	unwritten                  []byte // nil if there is nothing to write
-	timer                      *time.Timer
-	notBefore                  time.Time
-	foreignBattery, foreignDir bool // the next write does not follow from what is there
+	mu        sync.Mutex
+	unwritten []byte // nil if there is nothing to write
+	timer     *time.Timer
+	notBefore time.Time
+	// Why the next write does not follow from what is there, if it does not.
+	batteryCause, filesCause string
 }
 
 // Own returns the slot of the player's own save. Any slot is nil for a game that keeps none.
@@ -74,6 +77,10 @@ func (s *Slot) FilesDir() string { return s.at.files }
 func (s *Slot) Load() (Save, error) {
 	s.disk.Lock()
 	defer s.disk.Unlock()
+	if err := s.writeUnwritten(); err != nil {
+		return Save{}, fmt.Errorf("cannot write the save: %w", err)
+	}
+	s.game.nameFiles(s.at.files)
 	if found := s.game.paths(s.shelf, s.game.Ext); len(found) > 1 {
 		s.store.Warn(fmt.Sprintf("the save in use is %s, and not %q beside it", found[0], filepath.Base(found[1])))
 	}
@@ -82,7 +89,7 @@ func (s *Slot) Load() (Save, error) {
 		return save, err
 	}
 	s.battery = save.Battery
-	if s.files, err = folder.Sum(os.DirFS(s.at.files)); err != nil && save.Files != nil {
+	if s.files, err = folder.List(os.DirFS(s.at.files)); err != nil && save.Files != nil {
 		return save, fmt.Errorf("cannot read the save: %w", err)
 	}
 	return save, nil
@@ -94,7 +101,9 @@ func (s *Slot) CheckFits(save Save, console emu.Console) {
 	if err == nil && len(battery) < len(save.Battery) && !s.game.Grows {
 		s.store.Warn(fmt.Sprintf("the save %s has %d bytes, and %s takes only %d: it may be another game's, or another core's",
 			save.Path, len(save.Battery), console.Info().Name, len(battery)))
-		s.Diverge(true)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.batteryCause = "the core has no room for all of the save"
 	}
 }
 
@@ -110,7 +119,10 @@ func (s *Slot) Begin(size int) {
 func (s *Slot) Diverge(battery bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.foreignBattery, s.foreignDir = s.foreignBattery || battery, true
+	s.filesCause = "the game has gone on from another player's state"
+	if battery {
+		s.batteryCause = s.filesCause
+	}
 }
 
 // Put has the battery file written soon. The slot keeps battery.
@@ -162,19 +174,19 @@ func (s *Slot) warnOnce(err error) {
 
 func (s *Slot) writeUnwritten() error {
 	s.mu.Lock()
-	battery, foreign := s.unwritten, s.foreignBattery
+	battery, cause := s.unwritten, s.batteryCause
 	if battery == nil {
 		s.mu.Unlock()
 		return nil
 	}
-	s.unwritten, s.foreignBattery, s.notBefore = nil, false, time.Now().Add(writeGap)
+	s.unwritten, s.batteryCause, s.notBefore = nil, "", time.Now().Add(writeGap)
 	s.mu.Unlock()
 
-	err := s.reserve.ifNeeded(func() error { return s.writeBattery(battery, foreign) })
+	err := s.reserve.ifNeeded(func() error { return s.writeBattery(battery, cause) })
 	if err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.foreignBattery, s.notBefore = s.foreignBattery || foreign, time.Now().Add(retryAfter)
+		s.batteryCause, s.notBefore = cmp.Or(s.batteryCause, cause), time.Now().Add(retryAfter)
 		if s.unwritten == nil {
 			s.unwritten = battery
 		}
@@ -182,9 +194,8 @@ func (s *Slot) writeUnwritten() error {
 	return err
 }
 
-func (s *Slot) writeBattery(battery []byte, foreign bool) error {
+func (s *Slot) writeBattery(battery []byte, cause string) error {
 	old, err := os.ReadFile(s.at.battery)
-	var cause string
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
@@ -193,10 +204,8 @@ func (s *Slot) writeBattery(battery []byte, foreign bool) error {
 		return nil
 	case !bytes.Equal(old, s.battery):
 		cause = "the save has changed on disk since the game started"
-	case len(old) != len(battery) && !s.game.Grows && (len(old) > len(battery) || s.wrote.battery == ""):
+	case len(old) != len(battery) && !s.game.Grows && (s.wrote.battery == "" || !isPadding(old[min(len(old), len(battery)):])):
 		cause = fmt.Sprintf("the save had %d bytes, and the core now writes %d", len(old), len(battery))
-	case foreign:
-		cause = tookAnothers
 	}
 	if cause != "" {
 		if err := s.store.keepEarlier(s.game, location{battery: s.at.battery}, cause); err != nil {
@@ -213,52 +222,55 @@ func (s *Slot) writeBattery(battery []byte, foreign bool) error {
 	return nil
 }
 
-const tookAnothers = "the game has gone on from another player's state"
+// isPadding reports whether all bytes are the same.
+func isPadding(b []byte) bool { return len(b) == 0 || bytes.Count(b, b[:1]) == len(b) }
 
 // PutFiles makes the folder of the core's own files equal to files.
 func (s *Slot) PutFiles(files fs.FS) error {
 	s.disk.Lock()
 	defer s.disk.Unlock()
-	s.mu.Lock()
-	foreign := s.foreignDir
-	s.foreignDir = false
-	s.mu.Unlock()
-	s.filesError = s.reserve.ifNeeded(func() error { return s.writeFiles(files, foreign) })
-	if s.filesError != nil && foreign {
-		s.Diverge(false)
-	}
+	s.filesError = s.reserve.ifNeeded(func() error { return s.writeFiles(files) })
 	s.warnOnce(s.filesError)
 	return s.filesError
 }
 
-func (s *Slot) writeFiles(files fs.FS, foreign bool) error {
-	sums, err := folder.Sum(files)
-	if err != nil || sums.Equal(s.files) {
+func (s *Slot) writeFiles(files fs.FS) error {
+	next, err := folder.List(files)
+	if err != nil || maps.Equal(next, s.files) {
 		return err
 	}
-	old, err := folder.Sum(os.DirFS(s.at.files))
-	var cause string
-	switch {
-	case err != nil:
+	old, err := folder.List(os.DirFS(s.at.files))
+	if err != nil {
 		return err
-	case len(old) == 0 || s.filesError != nil: // a write that failed has changed some itself
-	case !old.Equal(s.files):
+	}
+	s.mu.Lock()
+	cause := s.filesCause
+	s.mu.Unlock()
+	shorter := next.Shorter(old)
+	if file, listed := next[shorter]; listed && file.Size == 0 {
+		return fmt.Errorf("the core has left its file %s empty, as on a full disk", shorter)
+	}
+	if !maps.Equal(old, s.files) {
 		cause = "the core's files have changed on disk since the game started"
-	case foreign:
-		cause = tookAnothers
+	} else if shorter != "" {
+		cause = fmt.Sprintf("the core's file %s is shorter than it was, or gone", shorter)
 	}
 	if cause != "" {
 		if err := s.store.keepEarlier(s.game, location{files: s.at.files}, cause); err != nil {
 			return err
 		}
+		s.mu.Lock()
+		s.filesCause = ""
+		s.mu.Unlock()
 	}
 	if err := folder.Mirror(s.at.files, files); err != nil {
+		s.files, _ = folder.List(os.DirFS(s.at.files)) // some may have been written
 		return err
 	}
 	if s.wrote.files == "" {
 		s.store.noteSource(s.game)
 	}
-	s.files, s.wrote.files = sums, s.at.files
+	s.files, s.wrote.files = next, s.at.files
 	return nil
 }
 
@@ -277,30 +289,4 @@ func (s *Slot) End() (path string, err error) {
 		return s.wrote.battery, nil
 	}
 	return s.wrote.files, nil
-}
-
-// keepEarlier copies the parts of a save that are about to be replaced, and tells the player.
-func (s Store) keepEarlier(g Game, from location, cause string) error {
-	to := g.on(s.newShelf(earlierFolder))
-	var kept string
-	if !modified(from.files).IsZero() {
-		kept = to.files
-		if err := folder.Update(to.files, os.DirFS(from.files)); err != nil {
-			return err
-		}
-	}
-	if exists(from.battery) {
-		kept = to.battery
-		battery, err := os.ReadFile(from.battery)
-		if err == nil {
-			err = home.WriteFile(to.battery, battery)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if kept != "" {
-		s.Warn(fmt.Sprintf("%s: the earlier save is kept as %s", cause, kept))
-	}
-	return nil
 }

@@ -91,16 +91,45 @@ func TestNoSaveIsReplacedWithoutTheEarlierOneBeingKept(t *testing.T) {
 
 func TestACoresFilesAreKeptAsABatteryIs(t *testing.T) {
 	p := newPlayer(t)
-	p.write("saves/cores/Pong-A/deleted", "mine")
+	p.write("saves/cores/Pong-A/dir/card", "mine")
 	slot := p.start()
 	p.check(slot.PutFiles(fstest.MapFS{"dir/card": {Data: []byte("progress")}}))
-	p.want("saves/cores/Pong-A/deleted")
 	p.told("")
 	slot.Diverge(false)
-	p.check(slot.PutFiles(fstest.MapFS{"dir/card": {Data: []byte("theirs")}}))
-	p.want("saves/cores/Pong-A/dir/card", "theirs")
+	p.check(slot.PutFiles(fstest.MapFS{"dir/card": {Data: []byte("another's")}}))
+	p.want("saves/cores/Pong-A/dir/card", "another's")
 	p.want("saves/earlier/*/cores/Pong-A/dir/card", "progress")
 	if path := p.end(slot); path != p.path("saves/cores/Pong-A") {
 		t.Errorf("the save went to %q", path)
 	}
+}
+
+func TestNoFileOfACoreIsCutShortWithoutBeingKept(t *testing.T) {
+	p := newPlayer(t)
+	p.write("saves/cores/Pong-A/card", "whole")
+	p.write("saves/earlier", "in the way")
+	slot := p.start()
+	for _, files := range []fstest.MapFS{{"card": {}}, {"card": {Data: []byte("wh")}}, {"other": {}}} {
+		if slot.PutFiles(files) == nil {
+			t.Errorf("%v was written, and the save before is not kept", files)
+		}
+		p.want("saves/cores/Pong-A/*", "whole")
+	}
+	p.check(os.Remove(p.path("saves/earlier")))
+	if slot.PutFiles(fstest.MapFS{"card": {}}) == nil {
+		t.Error("an empty file was taken for a save")
+	}
+	p.check(slot.PutFiles(fstest.MapFS{"other": {Data: []byte("new")}}))
+	p.want("saves/cores/Pong-A/*", "new")
+	p.want("saves/earlier/*/cores/Pong-A/*", "whole")
+}
+
+func TestPaddingThatThisGameWroteIsCutInSilence(t *testing.T) {
+	p := newPlayer(t)
+	slot := p.start()
+	for _, battery := range []string{"save\xff\xff\xff", "save"} {
+		slot.Put([]byte(battery))
+		p.end(slot)
+	}
+	p.told("")
 }

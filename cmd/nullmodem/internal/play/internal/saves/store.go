@@ -25,6 +25,8 @@ import (
 	"unicode"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/folder"
+	"github.com/nullmodem-net/nullmodem/internal/home"
 )
 
 const (
@@ -182,4 +184,49 @@ func (g Game) read(at location) (save Save, err error) {
 		}
 	}
 	return save, nil
+}
+
+// keepEarlier copies the parts of a save that are about to be replaced, and tells the player.
+func (s Store) keepEarlier(g Game, from location, cause string) error {
+	to := g.on(s.newShelf(earlierFolder))
+	var kept string
+	if !modified(from.files).IsZero() {
+		kept = to.files
+		if err := folder.Update(to.files, os.DirFS(from.files)); err != nil {
+			return err
+		}
+	}
+	if exists(from.battery) {
+		kept = to.battery
+		battery, err := os.ReadFile(from.battery)
+		if err == nil {
+			err = home.WriteFile(to.battery, battery)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if kept != "" {
+		s.Warn(fmt.Sprintf("%s: the earlier save is kept as %s", cause, kept))
+	}
+	return nil
+}
+
+// nameFiles notes for which game's name the files in a core's folder are named, where
+// that is not noted and the game has been renamed. The folder has the title that it had then.
+func (g Game) nameFiles(dir string) {
+	name := saveName.FindStringSubmatch(filepath.Base(dir))
+	entries, _ := os.ReadDir(dir) // there may be none
+	if name == nil || exists(filepath.Join(dir, folder.NameFile)) ||
+		slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), g.Title+".") }) {
+		return
+	}
+	for _, entry := range entries {
+		for i, r := range entry.Name() {
+			if stem := entry.Name()[:i]; r == '.' && FileName(stem) == name[1] && name[1] != FileName(g.Title) {
+				_ = home.WriteFile(filepath.Join(dir, folder.NameFile), []byte(stem)) // the files then keep their names
+				return
+			}
+		}
+	}
 }

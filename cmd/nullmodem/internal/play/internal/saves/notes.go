@@ -1,0 +1,65 @@
+package saves
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/internal/home"
+)
+
+const (
+	notesFile    = "notes.json"
+	notesVersion = 1
+)
+
+type notes struct {
+	Version int             `json:"version"`
+	Games   map[string]note `json:"games"` // by the digits of the hash that name a save
+}
+
+// note is what is known of a game's save beyond its files.
+type note struct {
+	// Path is the game's file. A new version of a hack has another hash, and is known by
+	// being at the same path.
+	Path string `json:"path"`
+	// Offer is still to be answered, and Answered is when the last one was.
+	Offer    *Offer    `json:"offer,omitempty"`
+	Answered time.Time `json:"answered,omitzero"`
+}
+
+func (g Game) shortHash() string { return fmt.Sprintf("%.*s", hashDigits, g.Hash) }
+
+func (g Game) source() string {
+	path, _ := filepath.Abs(g.Path) // it fails only with no working folder, and the title then decides
+	return path
+}
+
+// readNotes takes a damaged file for an empty one, and reads only the version of a later one.
+func (s Store) readNotes() notes {
+	var file notes
+	data, _ := os.ReadFile(s.shelf(notesFile))
+	if err := json.Unmarshal(data, &file); err != nil || file.Version != notesVersion || file.Games == nil {
+		return notes{max(file.Version, notesVersion), map[string]note{}}
+	}
+	return file
+}
+
+// note changes a game's note, and brings its path up to date.
+func (s Store) note(g Game, change func(*note)) {
+	file := s.readNotes()
+	n := file.Games[g.shortHash()]
+	n.Path = g.source()
+	change(&n)
+	if file.Version > notesVersion || n == file.Games[g.shortHash()] {
+		return
+	}
+	file.Games[g.shortHash()] = n
+	if data, err := json.MarshalIndent(file, "", "  "); err == nil {
+		_ = home.WriteFile(s.shelf(notesFile), data) // without it, titles and times decide
+	}
+}
+
+func (s Store) noteSource(g Game) { s.note(g, func(*note) {}) }
