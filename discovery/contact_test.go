@@ -67,19 +67,19 @@ func TestDamagedCodesNameTheCause(t *testing.T) {
 			t.Fatalf("%.200q: got %v, want %v", text, err, want)
 		}
 	}
-	refused("", ErrNoCode)
-	refused("den", ErrNoCode)
-	refused(strings.Repeat(" ", maxTokenText)+code, ErrNoCode)
+	refused("", errNoCode)
+	refused("den", errNoCode)
+	refused(strings.Repeat(" ", maxTokenText)+code, errNoCode)
 	refused(testContact.String(), ErrWrongKind)
-	refused("nmi2"+code[prefixSize:], ErrNewer)
+	refused("nmi2"+code[prefixSize:], errNewer)
 	for i := prefixSize + minToken; i < len(code); i++ {
-		refused(code[:i], ErrCutShort)
+		refused(code[:i], errCutShort)
 	}
 	// The last letter has spare bits.
 	for i := prefixSize; i < len(code)-1; i++ {
 		for _, letter := range tokenAlphabet + "u" {
 			if byte(letter) != code[i] {
-				refused(code[:i]+string(letter)+code[i+1:], ErrMistyped)
+				refused(code[:i]+string(letter)+code[i+1:], errMistyped)
 			}
 		}
 	}

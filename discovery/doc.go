@@ -3,7 +3,15 @@
 // A [Service] runs on a libp2p host. It meets other nodes by mDNS, by an
 // address that the user gave, or as friends, and keeps them connected. Every
 // player of a room advertises it; a listing merges these adverts into one
-// [Room], with the peers to knock at.
+// [Room], with the peers that can admit a newcomer.
+//
+// # Invariants
+//
+//   - A Service uses only its host and, if asked to, the mDNS port. It joins no DHT.
+//   - Only [Service.Reach] and, for half a second at most, [Service.Close] wait for the network.
+//   - Every listed advert was signed by the peer that it names, for this app.
+//   - A room that is not public reaches only the peers below.
+//   - What peers can make it remember is bounded.
 //
 // # Who sees a room
 //
@@ -22,7 +30,7 @@
 // contact or an [Invite] is the way in from outside.
 //
 // Such rooms stay off gossipsub because a topic has no audience of the
-// author's choosing: a friend's mesh leads to that friend's friends.
+// author's choosing: a friend's gossip goes on to that friend's friends.
 //
 // # Adverts
 //

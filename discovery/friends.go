@@ -69,7 +69,7 @@ func loadFriends(path string) (friends, error) {
 	if err == nil {
 		list, err = parseFriends(data)
 	}
-	if errors.Is(err, ErrNewer) {
+	if errors.Is(err, errNewer) {
 		return list, fmt.Errorf("cannot read the friends in %s: %w; update the program", path, err)
 	}
 	if err != nil {
@@ -87,7 +87,7 @@ func parseFriends(data []byte) (friends, error) {
 		err := json.Unmarshal(data, &file)
 		switch {
 		case file.Version > friendsVersion:
-			return list, fmt.Errorf("it was %w (format %d; this program reads %d)", ErrNewer, file.Version, friendsVersion)
+			return list, fmt.Errorf("it was %w (format %d; this program reads %d)", errNewer, file.Version, friendsVersion)
 		case err != nil:
 			return list, err
 		case file.Version < 1:

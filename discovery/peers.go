@@ -14,6 +14,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/core/sec"
+	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/wake"
@@ -229,4 +230,21 @@ func (e *dialError) Error() string {
 		return "another node now has that address; ask for a new contact or address"
 	}
 	return "no node answers there; check that it is running, and that no firewall or router is in the way"
+}
+
+// Near reports whether an address is on the LAN, or else its peer is a friend or
+// was named by the user.
+func (s *Service) Near(id peer.ID, addr ma.Multiaddr) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.chosen(id) || s.lan().Near(p2p.IP(addr))
+}
+
+// HeardOf reports whether mDNS, an advert or a meeting has told of a peer. A call to
+// any other comes from the user, as when a bare address is probed.
+func (s *Service) HeardOf(id peer.ID) bool {
+	protocols, _ := s.host.Peerstore().GetProtocols(id) // none, for an unknown peer
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(protocols) > 0 || s.kept[id] != nil || len(s.listing.byAuthor[id]) > 0
 }

@@ -71,7 +71,7 @@ func (c Code) valid() bool { return sha256.Sum256([]byte(codeDomain + c.String()
 // something else.
 func parseCode(text string) (Code, error) {
 	if len(text) > maxCodeText {
-		return Code{}, ErrNoCode
+		return Code{}, errNoCode
 	}
 	text = joinCommand.ReplaceAllString(strings.ToLower(text), "nullmodem")
 	code, failure := parseWords(text)
@@ -135,7 +135,7 @@ func parseWords(text string) (Code, error) {
 	unknown := slices.DeleteFunc(slices.Clone(c.words), func(word string) bool { return slices.Contains(wordList, word) })
 	switch n := len(c.words); {
 	case n < inviteWords-1 || n > contactWords+1 || len(unknown) > 1:
-		return Code{}, ErrNoCode
+		return Code{}, errNoCode
 	case len(unknown) == 1:
 		return Code{}, fmt.Errorf("%w: no code has the word %.40q; ask for it again", ErrMistypedCode, unknown[0])
 	case n != inviteWords && n != contactWords:

@@ -50,7 +50,7 @@ func TestTyposAreNamed(t *testing.T) {
 		t.Errorf("%d of %d wrong last words pass", missed, len(wordList))
 	}
 	for _, text := range []string{"", "den", "the room of my brother", "192.168.1.20", strings.Repeat("alpha ", 500)} {
-		if _, err := parseCode(text); !errors.Is(err, ErrNoCode) {
+		if _, err := parseCode(text); !errors.Is(err, errNoCode) {
 			t.Errorf("%.40q gave %v", text, err)
 		}
 	}

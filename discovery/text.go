@@ -43,7 +43,7 @@ func ParseText(text string) Text {
 	_, contactErr := contactToken.decode(text)
 	_, ipErr := netip.ParseAddr(unquote(text))
 	code, codeErr := parseCode(text)
-	damaged := func(err error) bool { return !errors.Is(err, ErrNoCode) && !errors.Is(err, ErrWrongKind) }
+	damaged := func(err error) bool { return !errors.Is(err, errNoCode) && !errors.Is(err, ErrWrongKind) }
 	switch {
 	case inviteErr == nil:
 		return Text{Form: FormInvite}

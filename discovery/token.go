@@ -30,14 +30,16 @@ const (
 	minToken = 16
 )
 
-// The reasons for which [ParseContact] and [ParseInvite] refuse a text. They
+// ErrWrongKind is the error of an invite where a contact is wanted, or the reverse.
+var ErrWrongKind = errors.New("the wrong kind of code")
+
+// The other reasons for which [ParseContact] and [ParseInvite] refuse a text. They
 // are wrapped in errors that say what to do.
 var (
-	ErrNoCode    = errors.New("not a contact or an invite")
-	ErrCutShort  = errors.New("cut short")
-	ErrMistyped  = errors.New("mistyped or incomplete")
-	ErrWrongKind = errors.New("the wrong kind of code")
-	ErrNewer     = errors.New("made by a newer version")
+	errNoCode   = errors.New("not a contact or an invite")
+	errCutShort = errors.New("cut short")
+	errMistyped = errors.New("mistyped or incomplete")
+	errNewer    = errors.New("made by a newer version")
 )
 
 type tokenKind struct{ prefix, noun string }
@@ -67,7 +69,7 @@ func (k tokenKind) encode(payload []byte) string {
 // decode returns the payload of the first whole token of this kind in text.
 func (k tokenKind) decode(text string) ([]byte, error) {
 	if len(text) > maxTokenText {
-		return nil, fmt.Errorf("%w: the text is over %d KiB; paste the %s alone", ErrNoCode, maxTokenText>>10, k.noun)
+		return nil, fmt.Errorf("%w: the text is over %d KiB; paste the %s alone", errNoCode, maxTokenText>>10, k.noun)
 	}
 	payload, err := k.search(text)
 	if err == nil {
@@ -77,7 +79,7 @@ func (k tokenKind) decode(text string) ([]byte, error) {
 	if k == inviteToken {
 		other, use = contactToken, "this is a contact, not an invite; add it as a friend, and their rooms will be listed"
 	}
-	if _, otherErr := other.search(text); otherErr == nil || errors.Is(err, ErrNoCode) && !errors.Is(otherErr, ErrNoCode) {
+	if _, otherErr := other.search(text); otherErr == nil || errors.Is(err, errNoCode) && !errors.Is(otherErr, errNoCode) {
 		return nil, fmt.Errorf("%w: %s", ErrWrongKind, use)
 	}
 	return nil, err
@@ -109,11 +111,11 @@ func (k tokenKind) search(text string) ([]byte, error) {
 				failure = err
 			}
 		} else if blame {
-			failure = fmt.Errorf("this %s was %w (format %c; this program reads %c): update the program", k.noun, ErrNewer, version, tokenVersion)
+			failure = fmt.Errorf("this %s was %w (format %c; this program reads %c): update the program", k.noun, errNewer, version, tokenVersion)
 		}
 	}
 	if failure == nil {
-		failure = fmt.Errorf("%w: the %s should be one long word that begins with %s%c", ErrNoCode, k.noun, k.prefix, tokenVersion)
+		failure = fmt.Errorf("%w: the %s should be one long word that begins with %s%c", errNoCode, k.noun, k.prefix, tokenVersion)
 	}
 	return nil, failure
 }
@@ -127,7 +129,7 @@ func (k tokenKind) open(letters string) ([]byte, error) {
 	}
 	want := tokenEncoding.EncodedLen(size + crc32.Size)
 	if len(letters) < want {
-		return nil, fmt.Errorf("this %s is %w, by %d of its letters: copy all of it", k.noun, ErrCutShort, want-len(letters))
+		return nil, fmt.Errorf("this %s is %w, by %d of its letters: copy all of it", k.noun, errCutShort, want-len(letters))
 	}
 	body, err := tokenEncoding.DecodeString(lookalikes.Replace(letters[:want]))
 	if err != nil || binary.BigEndian.Uint32(body[size:]) != k.checksum(body[:size]) {
@@ -137,5 +139,5 @@ func (k tokenKind) open(letters string) ([]byte, error) {
 }
 
 func (k tokenKind) mistyped() error {
-	return fmt.Errorf("this %s is %w: copy and paste it again", k.noun, ErrMistyped)
+	return fmt.Errorf("this %s is %w: copy and paste it again", k.noun, errMistyped)
 }

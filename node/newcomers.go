@@ -45,7 +45,7 @@ func (n *Node) serveNewcomers() {
 			return n.lookUpCode(number)
 		},
 		Friend: n.discovery.IsFriend,
-		HasPlace: func(number uint64, newcomer peer.ID, from joining.Origin) bool {
+		HasSpace: func(number uint64, newcomer peer.ID, from joining.Origin) bool {
 			r := n.room(number)
 			return r == nil || r.hasSpace(newcomer, from)
 		},

@@ -50,7 +50,7 @@ type online struct {
 	reachable    []ma.Multiaddr
 	topics       []Topic
 	announced    map[Topic]*announcement
-	sought       *simplelru.LRU[peer.ID, *retry.Backoff]
+	sought       *simplelru.LRU[peer.ID, retry.Backoff]
 	absent       *absentees
 	seeking      int
 }
@@ -64,7 +64,7 @@ type basicHost interface {
 func (n *Net) begin() (err error) {
 	o := &online{Net: n, announced: map[Topic]*announcement{}, absent: newAbsentees()}
 	o.lastUsed.Store(new(time.Time))
-	o.sought, _ = simplelru.NewLRU[peer.ID, *retry.Backoff](maxSought, nil) // fails only for a size under 1
+	o.sought, _ = simplelru.NewLRU[peer.ID, retry.Backoff](maxSought, nil) // fails only for a size under 1
 	o.dht, err = dht.New(n.host, dht.Mode(dht.ModeClient), dht.DisableAutoRefresh(), dht.AddressFilter(worthAnnouncing), dht.RoutingTableFilter(o.belongs))
 	if err != nil {
 		return fmt.Errorf("cannot start the DHT: %w", err)

@@ -1,6 +1,7 @@
 package internet
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -32,7 +33,8 @@ const (
 	relayTag = "nullmodem relay"
 )
 
-// A reservation lets others call this node through a relay. It ends with the last connection to that relay.
+// A reservation lets others call this node through a relay. It ends with the last
+// connection to that relay.
 type reservation struct {
 	relay          peer.ID
 	conn           network.Conn   // the newest when it was granted
@@ -45,11 +47,11 @@ type relayKeeper struct {
 	*online
 	held      []reservation
 	protected map[peer.ID]bool // from the trimming of connections
-	tried     *simplelru.LRU[peer.ID, *retry.Backoff]
+	tried     *simplelru.LRU[peer.ID, retry.Backoff]
 }
 
 func (o *online) keepRelays() {
-	tried, _ := simplelru.NewLRU[peer.ID, *retry.Backoff](maxCandidates, nil) // fails only for a size under 1
+	tried, _ := simplelru.NewLRU[peer.ID, retry.Backoff](maxCandidates, nil) // fails only for a size under 1
 	k := &relayKeeper{online: o, protected: map[peer.ID]bool{}, tried: tried}
 	for retry.Sleep(o.ctx, tick) {
 		k.review()
@@ -64,26 +66,17 @@ func (o *online) keepRelays() {
 func (k *relayKeeper) review() {
 	k.held = slices.DeleteFunc(k.held, func(p reservation) bool { return !k.connected(p.relay) || time.Now().After(p.expires) })
 	k.publishAddrs()
-	for i, p := range k.held {
+	for _, p := range slices.Clone(k.held) {
 		// Another connection may be to a relay that has restarted.
 		if p.conn.IsClosed() || time.Now().After(p.renew) {
-			renewed, ok := k.try(p.relay)
-			if ok {
-				k.held[i] = renewed
-			}
+			k.try(p.relay)
 		}
 	}
 	for _, id := range k.candidates() {
-		if !k.wants(id) {
-			continue
-		}
-		p, ok := k.try(id)
-		if ok {
-			k.held = append(k.held, p)
-			k.publishAddrs()
+		if k.wants(id) {
+			k.try(id)
 		}
 	}
-	k.publishAddrs()
 	for id := range k.protected {
 		if !k.holds(id) && !slices.ContainsFunc(k.host.Network().ConnsToPeer(id), carriesCircuit) {
 			k.host.ConnManager().Unprotect(id, relayTag)
@@ -119,24 +112,23 @@ func (k *relayKeeper) candidates() (ids []peer.ID) {
 	return ids
 }
 
-// try asks a relay for a reservation, unless it was asked too lately.
-func (k *relayKeeper) try(id peer.ID) (reservation, bool) {
+// try asks a relay for a reservation, or to renew one, unless it was asked too lately.
+func (k *relayKeeper) try(id peer.ID) {
 	again, _ := k.tried.Get(id)
-	if again == nil {
-		again = new(retry.Backoff)
-	}
 	if !again.Ready() {
-		return reservation{}, false
+		return
 	}
-	p, err := k.reserve(id)
+	granted, err := k.reserve(id)
 	if err == nil {
 		k.host.ConnManager().Protect(id, relayTag)
 		k.protected[id] = true
+		k.held = append(slices.DeleteFunc(k.held, func(p reservation) bool { return p.relay == id }), granted)
+		slices.SortFunc(k.held, func(a, b reservation) int { return cmp.Compare(a.relay, b.relay) }) // so that a renewal changes no address
+		k.publishAddrs()
 		again.Reset()
 	}
 	again.Next(time.Minute)
 	k.tried.Add(id, again)
-	return p, err == nil
 }
 
 func (k *relayKeeper) reserve(id peer.ID) (reservation, error) {

@@ -17,8 +17,8 @@ import (
 func (n *Net) Seek(id peer.ID, longest time.Duration) {
 	n.locked(func(o *online) {
 		again, _ := o.sought.Get(id)
-		if again == nil || time.Since(again.Due) > time.Minute { // it has not been missed meanwhile
-			again = new(retry.Backoff)
+		if time.Since(again.Due) > time.Minute { // it has not been missed meanwhile
+			again.Reset()
 		}
 		if !again.Ready() && again.Pause <= longest || !o.canSeek() {
 			return

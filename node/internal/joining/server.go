@@ -23,8 +23,8 @@ type Keeper struct {
 	Lookup func(room uint64) (Room, bool)
 	// Friend, if set, names the peers that share no allowance with others.
 	Friend func(peer.ID) bool
-	// HasPlace, if set, reports whether the room has a place for a newcomer.
-	HasPlace func(room uint64, newcomer peer.ID, from Origin) bool
+	// HasSpace, if set, reports whether the room has space for a newcomer.
+	HasSpace func(room uint64, newcomer peer.ID, from Origin) bool
 	// Knock is needed for rooms with [Room.Knock]. It returns nil to let a visitor in,
 	// or a refusal. Before it waits for a person it calls waiting. ctx ends when the
 	// visitor gives up.
@@ -110,7 +110,7 @@ func (s *server) answer(l line, v visitor, q request) ([]byte, error) {
 		if room.Knock {
 			return nil, ErrMustKnock
 		}
-		if s.HasPlace != nil && !s.HasPlace(number, v.peer, v.origin) {
+		if s.HasSpace != nil && !s.HasSpace(number, v.peer, v.origin) {
 			return nil, ErrCrowded
 		}
 		return e.mark(byMember, number, nil), nil

@@ -22,7 +22,7 @@ type inlet struct {
 func openInlet(s *swarm.Swarm) (*inlet, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	in := &inlet{conns: make(chan transport.CapableConn), closed: ctx.Done(), close: cancel}
-	if err := s.AddTransport(inletTransport{in}); err != nil {
+	if err := s.AddTransport(in); err != nil {
 		return nil, err
 	}
 	return in, s.AddListenAddr(ma.StringCast("/memory/0"))
@@ -55,13 +55,13 @@ func (*inlet) Addr() net.Addr { return &net.IPAddr{} }
 // Multiaddr is the relay listener's, which libp2p knows not to advertise.
 func (*inlet) Multiaddr() ma.Multiaddr { return ma.StringCast("/p2p-circuit") }
 
-type inletTransport struct{ inlet *inlet }
+// The inlet is also the libp2p transport that makes that listener, and dials nothing.
 
-func (t inletTransport) Listen(ma.Multiaddr) (transport.Listener, error) { return t.inlet, nil }
-func (inletTransport) Protocols() []int                                  { return []int{ma.P_MEMORY} }
-func (inletTransport) Proxy() bool                                       { return false }
-func (inletTransport) CanDial(ma.Multiaddr) bool                         { return false }
+func (in *inlet) Listen(ma.Multiaddr) (transport.Listener, error) { return in, nil }
+func (*inlet) Protocols() []int                                   { return []int{ma.P_MEMORY} }
+func (*inlet) Proxy() bool                                        { return false }
+func (*inlet) CanDial(ma.Multiaddr) bool                          { return false }
 
-func (inletTransport) Dial(context.Context, ma.Multiaddr, peer.ID) (transport.CapableConn, error) {
+func (*inlet) Dial(context.Context, ma.Multiaddr, peer.ID) (transport.CapableConn, error) {
 	return nil, errors.ErrUnsupported
 }
