@@ -86,7 +86,10 @@ type RoomConfig struct {
 }
 
 // MinTimeout and MaxTimeout bound [RoomConfig.Timeout].
-const MinTimeout, MaxTimeout = room.MinTimeout, room.MaxTimeout
+const (
+	MinTimeout = room.MinTimeout
+	MaxTimeout = room.MaxTimeout
+)
 
 // Host opens a room with this node as its host.
 func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
