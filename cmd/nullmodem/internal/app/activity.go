@@ -51,8 +51,8 @@ type activity struct {
 
 	// Guarded by App.mu.
 	Status
-	reset    bool   // the reset button has been pressed
-	takeSave string // the path of an offered save, from which the game must start again
+	reset    bool // the reset button has been pressed
+	tookSave bool // an offered one, from which the game must start again
 }
 
 // Status returns how the current activity stands now.

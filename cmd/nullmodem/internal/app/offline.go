@@ -34,7 +34,7 @@ func (a *App) playOffline(ctx context.Context, what Activity, act *activity, con
 	if !errors.Is(err, errOtherSave) {
 		return err
 	}
-	a.update(func() { config.Save, act.takeSave = act.takeSave, "" })
+	a.update(func() { act.tookSave = false })
 	return what.Offline(ctx, config)
 }
 
@@ -42,7 +42,7 @@ func (a *App) playOffline(ctx context.Context, what Activity, act *activity, con
 func (a *App) awaitNextFrame(ctx context.Context, act *activity, pressReset func() error) error {
 	for ctx.Err() == nil {
 		a.mu.Lock()
-		free, reset, otherSave := a.watched && !act.Paused && act.Offer == nil, act.reset, act.takeSave != ""
+		free, reset, otherSave := a.watched && !act.Paused && act.Offer == nil, act.reset, act.tookSave
 		act.reset = false
 		a.mu.Unlock()
 		switch {
@@ -101,11 +101,13 @@ func (a *App) UseSave(take bool) error {
 	if session := a.Status().Session; session != nil {
 		return session.UseSave(take)
 	}
-	a.updateOffline(func(act *activity) {
-		if take && act.Offer != nil {
-			act.takeSave = act.Offer.Path
-		}
-		act.Offer = nil
-	})
+	offer := a.Status().Offer
+	if offer == nil {
+		return nil
+	}
+	if err := offer.Answer(take); err != nil {
+		return err
+	}
+	a.updateOffline(func(act *activity) { act.Offer, act.tookSave = nil, take })
 	return nil
 }
