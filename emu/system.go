@@ -24,6 +24,9 @@ type Game struct {
 	Path string
 	// Ext is the extension of the content, in lower case and without the dot.
 	Ext string
+	// Console names the console that the game is for, as "NES" or "PC Engine CD". It is
+	// empty if that cannot be told, and Ext then decides.
+	Console string
 }
 
 // Config is what a console is switched on with.

@@ -75,7 +75,7 @@ func (e *entry) fresh() bool {
 }
 
 func (e *entry) file(path string) File {
-	return File{Path: path, Name: e.Name, Ext: e.Ext, Hash: e.Hash}
+	return File{Path: path, Name: e.Name, Ext: e.Ext, Console: cartridgeConsoles[e.Ext], Hash: e.Hash}
 }
 
 // forgetMissing drops games that were under dirs and are gone. Those of a

@@ -38,6 +38,8 @@ type File struct {
 	// Ext is the content's extension, in lower case and without the dot. An
 	// arcade set, whose content is the archive as a whole, has "zip".
 	Ext string
+	// Console is as [Content.Console] returns it.
+	Console string
 	// Data is the content. It is nil for a disc or an arcade set, and in the
 	// results of a scan.
 	Data []byte
@@ -52,7 +54,7 @@ func Load(path string) (*File, error) {
 		return nil, err
 	}
 	defer c.Close()
-	f := &File{Path: path, Name: c.Name, Ext: c.Ext}
+	f := &File{Path: path, Name: c.Name, Ext: c.Ext, Console: c.Console()}
 	if c.kind != cartridge {
 		if f.Hash, err = c.hash(context.Background()); err != nil {
 			return nil, err

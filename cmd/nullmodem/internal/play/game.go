@@ -38,7 +38,7 @@ func LoadGame(path string) (*Game, error) {
 }
 
 func gameOf(file *gamefile.File) *Game {
-	return &Game{Title: file.Name, Hash: file.Hash, file: emu.Game{Path: file.Path, Ext: file.Ext}}
+	return &Game{Title: file.Name, Hash: file.Hash, file: emu.Game{Path: file.Path, Ext: file.Ext, Console: file.Console}}
 }
 
 func (g *Game) handheld(language string) linked.Handheld {
