@@ -32,13 +32,13 @@ type flags struct {
 	headless, json   bool
 	core, system     string
 	games            []string
-	options          optionsFlag
-	devices          devicesFlag
+	options          map[string]string
+	devices          map[int]string
 	room, password   string
 	public, watch    bool
 	players, seats   int
 	locals, rollback int
-	delay            delayFlag
+	delay            lockstep.Delay
 	timeout          time.Duration
 	wait, listFor    time.Duration
 	frames           int
@@ -77,8 +77,9 @@ func (f *flags) addLibraryFlags(set *pflag.FlagSet) {
 // addGameFlags adds those of every command that plays.
 func (f *flags) addGameFlags(set *pflag.FlagSet) {
 	f.addLibraryFlags(set)
-	set.Var(&f.options, "option", "set one of the core's options; repeatable")
-	set.Var(&f.devices, "device", "the type of controller in a port, such as 2=multitap; repeatable")
+	f.options, f.devices = map[string]string{}, map[int]string{}
+	set.Var(parsedFlag{"KEY=VALUE", f.addOption}, "option", "set one of the core's options; repeatable")
+	set.Var(parsedFlag{"PORT=NAME", f.addDevice}, "device", "the type of controller in a port, such as 2=multitap; repeatable")
 	set.StringVar(&f.save, "save", "", "make this `file` your save of the game, and play from it; the one before is kept")
 	set.StringVar(&f.room, "room", "", "the room's `name`, which friends type")
 	set.StringVar(&f.password, "password", "", passwordUsage)
@@ -87,7 +88,7 @@ func (f *flags) addGameFlags(set *pflag.FlagSet) {
 	set.IntVar(&f.seats, "seats", 0, "have room for `N` players (default: --players, at least 2)")
 	set.IntVar(&f.locals, "locals", 1, "have `N` players on this machine")
 	set.BoolVar(&f.watch, "watch", false, "watch, and take no seat")
-	set.Var(&f.delay, "delay", "input delay in frames, fixed or adaptive (default: 1-20 with rollback, else 2-20)")
+	set.Var(parsedFlag{"N|MIN-MAX", f.setDelay}, "delay", "input delay in frames, fixed or adaptive (default: 1-20 with rollback, else 2-20)")
 	set.IntVar(&f.rollback, "rollback", play.DefaultRollback, "guess the others' inputs for up to `N` frames; 0 for none")
 	set.DurationVar(&f.timeout, "timeout", 3*time.Second, "silence before a seat is handed to the game; 0 waits until a player says to play on")
 	set.StringVar(&f.link, "link", "", "how two Neo Geo Pockets are joined: the `mode` mirror or cable (default: mirror, if both players have both cartridges)")
@@ -143,13 +144,17 @@ func (f *flags) check() error {
 	return nil
 }
 
-type delayFlag struct{ lockstep.Delay }
+// parsedFlag is a flag that a function parses. Its form is shown in the help.
+type parsedFlag struct {
+	form  string
+	parse func(text string) error
+}
 
-func (d *delayFlag) Type() string { return "N|MIN-MAX" }
+func (f parsedFlag) Type() string          { return f.form }
+func (f parsedFlag) String() string        { return "" }
+func (f parsedFlag) Set(text string) error { return f.parse(text) }
 
-func (d *delayFlag) String() string { return "" }
-
-func (d *delayFlag) Set(text string) error {
+func (f *flags) setDelay(text string) error {
 	low, high, ranged := strings.Cut(text, "-")
 	if !ranged {
 		high = low
@@ -159,44 +164,26 @@ func (d *delayFlag) Set(text string) error {
 	if err1 != nil || err2 != nil {
 		return errors.New("give frames, such as 2 or 1-20")
 	}
-	d.Delay = app.Delay(least, most)
-	return lockstep.Options{Delay: d.Delay}.Check()
+	f.delay = app.Delay(least, most)
+	return lockstep.Options{Delay: f.delay}.Check()
 }
 
-type optionsFlag map[string]string
-
-func (o *optionsFlag) Type() string { return "KEY=VALUE" }
-
-func (o *optionsFlag) String() string { return "" }
-
-func (o *optionsFlag) Set(text string) error {
+func (f *flags) addOption(text string) error {
 	key, value, ok := strings.Cut(text, "=")
 	key = strings.TrimSpace(key)
 	if !ok || key == "" {
 		return errors.New("give KEY=VALUE")
 	}
-	if *o == nil {
-		*o = optionsFlag{}
-	}
-	(*o)[key] = strings.TrimSpace(value)
+	f.options[key] = strings.TrimSpace(value)
 	return nil
 }
 
-type devicesFlag map[int]string
-
-func (d *devicesFlag) Type() string { return "PORT=NAME" }
-
-func (d *devicesFlag) String() string { return "" }
-
-func (d *devicesFlag) Set(text string) error {
+func (f *flags) addDevice(text string) error {
 	number, name, ok := strings.Cut(text, "=")
 	port, err := strconv.Atoi(strings.TrimSpace(number))
 	if !ok || err != nil || port < 1 {
 		return errors.New("give PORT=NAME, such as 2=multitap, with ports counted from 1")
 	}
-	if *d == nil {
-		*d = devicesFlag{}
-	}
-	(*d)[port] = strings.TrimSpace(name)
+	f.devices[port] = strings.TrimSpace(name)
 	return nil
 }

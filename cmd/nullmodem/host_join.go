@@ -58,7 +58,7 @@ func (p *program) host(ctx context.Context, args []string) error {
 		return err
 	}
 	rules := play.Rules{
-		Seats: cmp.Or(p.seats, max(p.players, p.locals, 2)), Delay: p.delay.Delay, Rollback: &p.rollback,
+		Seats: cmp.Or(p.seats, max(p.players, p.locals, 2)), Delay: p.delay, Rollback: &p.rollback,
 		Options: p.options, Devices: p.devices, Link: play.Link(p.link),
 	}
 	if !p.watch && p.locals > rules.Seats {

@@ -1,14 +1,14 @@
-// Which key or part of a gamepad does what. The node stores the choices with its settings,
+// Which key, or sensor of a gamepad, does what. The node stores the choices with its settings,
 // since a browser would forget them whenever the page's port changed.
 //
-// A gamepad's part is "b3" for a button, "a1+" or "a1-" for half an axis, or "h9:2" for
+// A gamepad's sensor is "b3" for a button, "a1+" or "a1-" for half an axis, or "h9:2" for
 // one of the eight directions of a hat, which browsers report as a single axis.
 
 import { tell } from "./socket.js";
 import { redraw, state } from "./store.js";
 
 /**
- * @typedef {Record<string, string>} Layout a key's code or a gamepad's part for each action
+ * @typedef {Record<string, string>} Layout a key's code or a gamepad's sensor for each action
  * @typedef {object} Controls
  * @property {number} [version]
  * @property {Record<number, Layout>} [keys] by local player
@@ -92,27 +92,27 @@ export function gamepads() {
 const hatDirection = (value) => Math.round((value + 1) * 3.5);
 
 /**
- * Says how far a part is pressed, from 0 to 1.
+ * Says how far a sensor is pressed, from 0 to 1.
  * @param {Gamepad} gamepad
- * @param {string | undefined} part
+ * @param {string | undefined} sensor
  */
-export function pressure(gamepad, part) {
-  if (!part) return 0;
-  const index = parseInt(part.slice(1));
-  if (part[0] === "b") return gamepad.buttons[index]?.pressed ? 1 : 0;
+export function pressure(gamepad, sensor) {
+  if (!sensor) return 0;
+  const index = parseInt(sensor.slice(1));
+  if (sensor[0] === "b") return gamepad.buttons[index]?.pressed ? 1 : 0;
   const value = gamepad.axes[index] ?? 0;
-  if (part[0] === "a") return Math.min(Math.max(((part.endsWith("-") ? -value : value) - deadZone) / (1 - deadZone), 0), 1);
+  if (sensor[0] === "a") return Math.min(Math.max(((sensor.endsWith("-") ? -value : value) - deadZone) / (1 - deadZone), 0), 1);
   // No direction reads as 0, which is what a hat gives before its first report.
   if (value > hatRest || value === 0) return 0;
-  return [0, 1, 7].includes((hatDirection(value) - Number(part.at(-1)) + 8) % 8) ? 1 : 0;
+  return [0, 1, 7].includes((hatDirection(value) - Number(sensor.at(-1)) + 8) % 8) ? 1 : 0;
 }
 
 /**
- * Names the part that has moved from where it rests, if any.
+ * Names the sensor that has moved from where it rests, if any.
  * @param {Gamepad} gamepad
  * @param {{pressed: boolean[], axes: readonly number[]}} rest
  */
-export function movedPart(gamepad, rest) {
+export function movedSensor(gamepad, rest) {
   const button = gamepad.buttons.findIndex(({ pressed }, i) => pressed && !rest.pressed[i]);
   if (button >= 0) return `b${button}`;
   for (const [i, value] of gamepad.axes.entries()) {
@@ -149,10 +149,10 @@ export function keyName(code) {
   return arrow ?? code.replace(/^(Key|Digit)/, "").replace(/^(Shift|Control|Alt|Meta)(Left|Right)$/, "$2 $1");
 }
 
-/** @param {string} part */
-export function partName(part) {
-  const index = parseInt(part.slice(1));
-  if (part[0] === "b") return `Button ${index}`;
-  if (part[0] === "a") return `Axis ${index} ${part.endsWith("-") ? "−" : "+"}`;
-  return `Hat ${"↑↗→↘↓↙←↖"[Number(part.at(-1))]}`;
+/** @param {string} sensor */
+export function sensorName(sensor) {
+  const index = parseInt(sensor.slice(1));
+  if (sensor[0] === "b") return `Button ${index}`;
+  if (sensor[0] === "a") return `Axis ${index} ${sensor.endsWith("-") ? "−" : "+"}`;
+  return `Hat ${"↑↗→↘↓↙←↖"[Number(sensor.at(-1))]}`;
 }

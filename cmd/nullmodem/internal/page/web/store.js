@@ -1,4 +1,4 @@
-// What the page knows: the node's state, as state.go sends it, and the page's own.
+// What the page knows: the node's state, as views.go describes it, and the page's own.
 
 /**
  * @typedef {object} Me
@@ -114,35 +114,8 @@
  * @property {import("./bindings.js").Controls | null} controls
  */
 
-/** @type {State} */
-export const state = {
-  me: {
-    name: "",
-    addresses: [],
-    port: 0,
-    system: "",
-    offline: false,
-    trouble: "",
-    code: "",
-    contact: "",
-    internet: "off",
-    group: "",
-  },
-  friends: [],
-  alwaysLetIn: [],
-  knocks: [],
-  rooms: [],
-  busy: "",
-  room: null,
-  offer: null,
-  chat: [],
-  options: [],
-  game: null,
-  meter: null,
-  library: { folders: [], given: [], games: [], trouble: "" },
-  scan: null,
-  controls: null,
-};
+/** Empty until the node's first message, which has all but the meter. No screen is drawn before that. */
+export const state = /** @type {State} */ ({});
 
 /**
  * @typedef {"play" | "game" | "friends" | "library" | "controls" | "recordings"} Screen

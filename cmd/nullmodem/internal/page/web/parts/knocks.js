@@ -3,7 +3,7 @@
 import { tell } from "../socket.js";
 import { state } from "../store.js";
 import { h } from "../view.js";
-import { isolated, panel } from "./widgets.js";
+import { isolated, nameAndFacts, panel } from "./widgets.js";
 
 /** @typedef {import("../store.js").Person} Person */
 
@@ -47,7 +47,7 @@ export function alwaysLetIn() {
     h(
       "li",
       { key: id },
-      h("div.grow", {}, h("h3", {}, isolated(name)), h("div.facts", {}, "Enters your rooms without knocking")),
+      nameAndFacts(isolated(name), "Enters your rooms without knocking"),
       h("button.quiet", { onclick: () => tell("stopLettingIn", { person: id }), "aria-label": `Make ${name} knock` }, "Remove"),
     );
   return state.alwaysLetIn.length > 0 && panel("Always let in", null, h("ul.list", {}, state.alwaysLetIn.map(row)));

@@ -4,7 +4,7 @@ import { tell } from "../socket.js";
 import { page, state } from "../store.js";
 import { h } from "../view.js";
 import { confirmFirst } from "./dialogs.js";
-import { connector, icon, isolated, listOf, ping, seatColour } from "./widgets.js";
+import { connector, icon, isolated, listOf, nameAndFacts, ping, seatColour } from "./widgets.js";
 
 /** @typedef {import("../store.js").Member} Member */
 
@@ -19,11 +19,9 @@ export function memberRow(member, tools) {
     "li",
     { key: member.id, class: member.away && "away" },
     h("span.port", {}, seat < 0 ? h("span.watcher", {}, icon("people")) : connector(seatColour(seat)), port),
-    h(
-      "div.grow",
-      {},
-      h("h3", {}, isolated(member.name), member.me && h("span.tag", {}, "You"), member.host && h("span.tag", {}, "Host")),
-      h("div.facts", {}, connection(member)),
+    nameAndFacts(
+      [isolated(member.name), member.me && h("span.tag", {}, "You"), member.host && h("span.tag", {}, "Host")],
+      connection(member),
     ),
     memberStatus(member),
     tools,
@@ -61,6 +59,8 @@ function memberStatus(member) {
 export function waitingFor(room) {
   return `Waiting for ${room.awaited.length ? listOf(room.awaited) : "the others"}`;
 }
+
+export const amHost = () => !!state.room?.members.some((member) => member.me && member.host);
 
 export function leaveRoom() {
   const after = state.room?.members.length === 1 ? "The game ends." : "The others play on without you.";

@@ -91,6 +91,34 @@ export function panel(title, aside, ...content) {
 }
 
 /**
+ * A screen that opens with a title and a line about itself.
+ * @param {string} title
+ * @param {string} about
+ * @param {...Child} content
+ */
+export function titledScreen(title, about, ...content) {
+  return h("main", { key: title }, h("header.heading", {}, h("div.grow", {}, h("h1", {}, title), h("p", {}, about))), ...content);
+}
+
+/**
+ * The wide part of a row in a list: a name, and facts beneath it.
+ * @param {Child | Child[]} name
+ * @param {...(Child | Child[])} facts
+ */
+export function nameAndFacts(name, ...facts) {
+  return h("div.grow", {}, h("h3", {}, name), h("div.facts", {}, ...facts));
+}
+
+/**
+ * A box for a code, which the browser leaves as it is typed.
+ * @param {Record<string, any>} props
+ */
+export function codeInput(props) {
+  const asTyped = { autocomplete: "off", autocapitalize: "none", spellcheck: "false" };
+  return h("input.code", { name: "text", required: true, ...asTyped, ...props });
+}
+
+/**
  * @param {string} title
  * @param {...Child} content
  */

@@ -6,13 +6,13 @@ import {
   keysOf,
   layoutOf,
   maxLocals,
-  movedPart,
-  partName,
+  movedSensor,
   pressure,
   rebound,
   saveControls,
+  sensorName,
 } from "../bindings.js";
-import { empty, panel, range, select } from "../parts/widgets.js";
+import { empty, panel, range, select, titledScreen } from "../parts/widgets.js";
 import { page, redraw, state } from "../store.js";
 import { changed, h } from "../view.js";
 
@@ -54,7 +54,7 @@ const pollMillis = 30;
 let player = 0;
 /**
  * The actions that wait for an input, in turn, from the keyboard or the named gamepad.
- * @type {{device: string, actions: string[], rest?: Parameters<typeof movedPart>[1], settling?: boolean} | null}
+ * @type {{device: string, actions: string[], rest?: Parameters<typeof movedSensor>[1], settling?: boolean} | null}
  */
 let asking = null;
 /** @type {number | undefined} */
@@ -70,7 +70,7 @@ function askFor(actions, plugged) {
   redraw();
 }
 
-/** @param {string} input a key's code, a gamepad's part, or nothing */
+/** @param {string} input a key's code, a gamepad's sensor, or nothing */
 function bind(input) {
   if (!asking) return;
   const [action, ...later] = asking.actions;
@@ -120,9 +120,9 @@ function poll() {
   const plugged = gamepads();
   const asked = plugged.find(({ name }) => name === asking?.device);
   if (asked && asking?.rest) {
-    const part = movedPart(asked.gamepad, asking.rest);
-    if (!part) asking.settling = false;
-    else if (!asking.settling) bind(part);
+    const sensor = movedSensor(asked.gamepad, asking.rest);
+    if (!sensor) asking.settling = false;
+    else if (!asking.settling) bind(sensor);
   }
   if (plugged.length) redraw();
 }
@@ -139,7 +139,7 @@ function bindings(layout, plugged) {
       {},
       Object.entries(labels).map(([action, label]) => {
         const input = layout[action];
-        const name = input ? (plugged ? partName(input) : keyName(input)) : "—";
+        const name = input ? (plugged ? sensorName(input) : keyName(input)) : "—";
         const lit = plugged && pressure(plugged.gamepad, input) > 0.4;
         return h(
           "button",
@@ -202,14 +202,9 @@ export function controlsScreen() {
     checked: !state.controls?.stickOnly,
     onchange: changed((_, box) => saveControls({ stickOnly: !box.checked })),
   });
-  return h(
-    "main",
-    { key: "controls" },
-    h(
-      "header.heading",
-      {},
-      h("div.grow", {}, h("h1", {}, "Controls"), h("p", {}, "For up to four players on this machine. Changes are kept at once.")),
-    ),
+  return titledScreen(
+    "Controls",
+    "For up to four players on this machine. Changes are kept at once.",
     h(
       "div.columns.even",
       {},

@@ -3,7 +3,7 @@
 import { confirmFirst } from "../parts/dialogs.js";
 import { codeReach, internetSwitch, offerInternet } from "../parts/internet.js";
 import { alwaysLetIn } from "../parts/knocks.js";
-import { empty, isolated, listOf, longCode, panel, shortCode } from "../parts/widgets.js";
+import { codeInput, empty, isolated, listOf, longCode, nameAndFacts, panel, shortCode, titledScreen } from "../parts/widgets.js";
 import { ask, tell } from "../socket.js";
 import { notify, redraw, state } from "../store.js";
 import { h, submitted } from "../view.js";
@@ -19,26 +19,16 @@ const focusField = () => document.getElementById("friend")?.focus();
 export function friendsScreen() {
   const { friends, me } = state;
   const online = friends.filter((friend) => friend.online);
-  return h(
-    "main",
-    { key: "friends" },
-    h(
-      "header.heading",
-      {},
-      h(
-        "div.grow",
-        {},
-        h("h1", {}, "Friends"),
-        h("p", {}, "Friends see each other’s rooms with no invite, and need not knock. It is enough that one of you adds the other."),
-      ),
-    ),
+  return titledScreen(
+    "Friends",
+    "Friends see each other’s rooms with no invite, and need not knock. It is enough that one of you adds the other.",
     h(
       "div.columns",
       {},
       h(
         "div.stack",
         {},
-        panel("Add a friend", null, adding()),
+        panel("Add a friend", null, addFriendForm()),
         panel(
           "Your friends",
           friends.length > 0 && h("span.live", {}, `${online.length} of ${friends.length} online`),
@@ -59,7 +49,7 @@ export function friendsScreen() {
   );
 }
 
-function adding() {
+function addFriendForm() {
   const stop = () => {
     tell("befriend");
     focusField();
@@ -71,16 +61,7 @@ function adding() {
     h(
       "div.joined",
       {},
-      h("input.code", {
-        id: "friend",
-        name: "text",
-        required: true,
-        autocomplete: "off",
-        autocapitalize: "none",
-        spellcheck: "false",
-        "aria-label": "A friend’s code or contact",
-        placeholder: "Code or contact",
-      }),
+      codeInput({ id: "friend", "aria-label": "A friend’s code or contact", placeholder: "Code or contact" }),
       h("button.primary", { "aria-busy": searches > 0 }, "Add"),
     ),
     h(
@@ -142,13 +123,13 @@ function row(friend) {
     "li",
     { key: friend.id },
     h("i.led", { class: friend.otherVersion ? "fair" : friend.online ? "good" : "out" }),
-    h("div.grow", {}, h("h3", {}, isolated(name)), h("div.facts", {}, memberStatus(friend))),
+    nameAndFacts(isolated(name), friendStatus(friend)),
     h("button.quiet", { onclick: remove, "aria-label": `Remove ${name}` }, "Remove"),
   );
 }
 
 /** @param {Friend} friend */
-function memberStatus(friend) {
+function friendStatus(friend) {
   if (friend.otherVersion) return "Online, with another version of nullmodem: one of you must update";
   if (friend.online) return "Online";
   return friend.name ? "Offline" : "Not reached yet. You become friends once you are both online.";

@@ -5,7 +5,7 @@ import { isBound, isTyping } from "../input.js";
 import { chat, chatLine } from "../parts/chat.js";
 import { confirmFirst } from "../parts/dialogs.js";
 import { graph } from "../parts/graph.js";
-import { endGame, leaveRoom, memberRow, waitingFor } from "../parts/members.js";
+import { amHost, endGame, leaveRoom, memberRow, waitingFor } from "../parts/members.js";
 import { offerButtons, offerText } from "../parts/offer.js";
 import { icon, iconButton, isolated } from "../parts/widgets.js";
 import { showOn } from "../picture.js";
@@ -98,7 +98,7 @@ export function gameScreen(game) {
       state.controls?.graph && game.mode === "room" && graph(),
       h("div.floating", {}, unread.map(chatLine)),
       hint(),
-      holdUp(game),
+      whyStopped(game),
     ),
     state.room &&
       sideShown() &&
@@ -125,7 +125,7 @@ function hint() {
  * Says why the game stands still, if it does.
  * @param {Game} game
  */
-function holdUp(game) {
+function whyStopped(game) {
   const card = (/** @type {string} */ title, /** @type {import("../view.js").Child[]} */ ...content) =>
     h("div.hold", { key: "hold", role: "status" }, h("div", {}, h("h2", {}, title), content));
   const button = (/** @type {string} */ label, /** @type {() => unknown} */ act) =>
@@ -186,7 +186,7 @@ function legend(game) {
 /** @param {Game} game */
 function bar(game) {
   const { room } = state;
-  const host = !!room?.members.some((member) => member.me && member.host);
+  const host = amHost();
   const reset = () =>
     confirmFirst("Reset the console?", "It is like pressing the console’s own button. Saved games stay.", "Reset", () =>
       tell("reset"),

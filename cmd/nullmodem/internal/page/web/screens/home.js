@@ -3,7 +3,7 @@
 import { openForm } from "../parts/dialogs.js";
 import { internetOn, internetPanel, offerInternet } from "../parts/internet.js";
 import { openHostDialog, playAlone, secondPlayer } from "../parts/start.js";
-import { copyable, empty, field, icon, isolated, panel, ping, publicTag } from "../parts/widgets.js";
+import { codeInput, copyable, empty, field, icon, isolated, nameAndFacts, panel, ping, publicTag } from "../parts/widgets.js";
 import { ask, sentence, tell } from "../socket.js";
 import { notify, state } from "../store.js";
 import { h, submitted } from "../view.js";
@@ -64,15 +64,7 @@ export function homeScreen() {
             h(
               "div.joined",
               {},
-              h("input.code", {
-                name: "text",
-                required: true,
-                autocomplete: "off",
-                spellcheck: "false",
-                "aria-label": "Code, invite or address",
-                autocapitalize: "none",
-                placeholder: "Code, invite or address",
-              }),
+              codeInput({ "aria-label": "Code, invite or address", placeholder: "Code, invite or address" }),
               h("button", { disabled: !!state.busy }, "Go"),
             ),
           ),
@@ -123,6 +115,7 @@ function cable() {
 
 /** @param {import("../store.js").Listed} room */
 function listed(room) {
+  const lock = h("span", { role: "img", "aria-label": "Needs a password", title: "Needs a password" }, icon("lock"));
   const full = room.players >= room.seats;
   const button = (/** @type {string} */ verb, /** @type {boolean} */ watch) =>
     h(
@@ -138,25 +131,14 @@ function listed(room) {
   return h(
     "li",
     { key: room.id },
-    h(
-      "div.grow",
-      {},
-      h(
-        "h3",
-        {},
-        isolated(room.name),
-        room.locked && h("span", { role: "img", "aria-label": "Needs a password", title: "Needs a password" }, icon("lock")),
-      ),
-      h(
-        "div.facts",
-        {},
-        isolated(room.game),
-        room.outside
-          ? h("span.tag", {}, outsiders[room.outside].tag)
-          : h("span.tag", { class: room.have ? "good" : "poor" }, room.have ? "You have it" : "Not in your library"),
-        room.public && publicTag(),
-        room.running && h("span.tag", {}, "Playing"),
-      ),
+    nameAndFacts(
+      [isolated(room.name), room.locked && lock],
+      isolated(room.game),
+      room.outside
+        ? h("span.tag", {}, outsiders[room.outside].tag)
+        : h("span.tag", { class: room.have ? "good" : "poor" }, room.have ? "You have it" : "Not in your library"),
+      room.public && publicTag(),
+      room.running && h("span.tag", {}, "Playing"),
     ),
     h("div.gauges", {}, h("span", { title: "Players" }, icon("people"), `${room.players}/${room.seats}`), ping(room.ping)),
     room.outside

@@ -1,8 +1,9 @@
 // The games on this machine, and the folders in which they are looked for.
 
 import { closeDialog, dialog, dialogButtons } from "../parts/dialogs.js";
+import { amHost } from "../parts/members.js";
 import { openHostDialog, paddles, playAlone } from "../parts/start.js";
-import { count, empty, icon, iconButton, panel } from "../parts/widgets.js";
+import { count, empty, icon, iconButton, panel, titledScreen } from "../parts/widgets.js";
 import { ask, sentence, tell } from "../socket.js";
 import { openDialog, redraw, state } from "../store.js";
 import { changed, h, submitted } from "../view.js";
@@ -41,19 +42,9 @@ export function libraryScreen() {
       h("div.grow", {}, h("div.path", {}, path), h("small", {}, "From --games, until you quit")),
     );
   const anyFolder = folders.length + given.length > 0;
-  return h(
-    "main",
-    { key: "library" },
-    h(
-      "header.heading",
-      {},
-      h(
-        "div.grow",
-        {},
-        h("h1", {}, "Library"),
-        h("p", {}, "Games never leave this machine. They are matched to rooms by content, whatever their names."),
-      ),
-    ),
+  return titledScreen(
+    "Library",
+    "Games never leave this machine. They are matched to rooms by content, whatever their names.",
     state.scan &&
       h(
         "div.banner",
@@ -108,12 +99,11 @@ export function libraryScreen() {
 function title(game) {
   const button = (/** @type {string} */ verb, /** @type {() => unknown} */ onclick) =>
     h("button", { onclick, "aria-label": `${verb} ${game.name}` }, verb);
-  const hosting = state.room?.members.some((member) => member.me && member.host);
   const actions = state.room
     ? [
         state.room.hash === game.hash
           ? h("span.tag.good", {}, "The room’s game")
-          : hosting && button("Choose", () => tell("game", { game: game.hash })),
+          : amHost() && button("Choose", () => tell("game", { game: game.hash })),
       ]
     : [button("Play", () => playAlone(game.hash)), button("Host", () => openHostDialog(game.hash))];
   return h(

@@ -1,6 +1,6 @@
 // The recordings of past matches.
 
-import { empty, icon, isolated, listOf, minutesAndSeconds, panel } from "../parts/widgets.js";
+import { empty, icon, isolated, listOf, minutesAndSeconds, nameAndFacts, panel, titledScreen } from "../parts/widgets.js";
 import { ask, tell } from "../socket.js";
 import { notify, redraw, state } from "../store.js";
 import { h } from "../view.js";
@@ -30,12 +30,7 @@ function row({ file, game, room, players, began, seconds }) {
   return h(
     "li",
     { key: file },
-    h(
-      "div.grow",
-      {},
-      h("h3", {}, isolated(game)),
-      h("div.facts", {}, h("span", {}, when), room && isolated(room), players.length > 0 && h("span", {}, listOf(players))),
-    ),
+    nameAndFacts(isolated(game), h("span", {}, when), room && isolated(room), players.length > 0 && h("span", {}, listOf(players))),
     seconds > 0 && h("div.gauges", {}, minutesAndSeconds(seconds)),
     h(
       "div.actions",
@@ -51,19 +46,9 @@ function row({ file, game, room, players, began, seconds }) {
 }
 
 export function recordingsScreen() {
-  return h(
-    "main",
-    { key: "recordings", drawn: load },
-    h(
-      "header.heading",
-      {},
-      h(
-        "div.grow",
-        {},
-        h("h1", {}, "Recordings"),
-        h("p", {}, "Every match is kept as its presses, and played again on your own copy of the game."),
-      ),
-    ),
+  const screen = titledScreen(
+    "Recordings",
+    "Every match is kept as its presses, and played again on your own copy of the game.",
     panel(
       "Matches",
       state.room && h("small", {}, "Leave the room to watch one"),
@@ -73,4 +58,6 @@ export function recordingsScreen() {
           : empty("Nothing recorded yet", h("p", {}, "Play a match in a room, and it appears here."))),
     ),
   );
+  screen.props.drawn = load;
+  return screen;
 }

@@ -273,81 +273,54 @@ function nextStep(room, me) {
  */
 function settings(room, me) {
   const { rules } = room;
-  const control = (/** @type {string | number} */ value, /** @type {(value: string) => Promise<boolean>} */ set) => ({
-    value,
-    disabled: !me.host,
-    onchange: changed(async (chosen, element) => (await set(chosen)) || (element.value = String(value))),
-  });
+  /**
+   * A menu that only the host can change. It goes back to its value if set fails.
+   * @param {string | number} value
+   * @param {[string | number, string][]} choices
+   * @param {(value: string) => Promise<boolean>} set
+   */
+  const menu = (value, choices, set) => {
+    const onchange = changed(async (chosen, element) => (await set(chosen)) || (element.value = String(value)));
+    return select({ value, disabled: !me.host, onchange }, choices);
+  };
   const configure = (/** @type {Partial<typeof rules>} */ change) => tell("rules", { rules: { ...rules, ...change } });
   const games = gameChoices();
   if (!games.some(([hash]) => hash === room.hash)) games.push([room.hash, room.game]);
   const adaptive = rules.delayMin < rules.delayMax;
-  const delay = control(adaptive ? "adaptive" : rules.delayMin, (value) =>
-    configure(
-      value === "adaptive"
-        ? { delayMin: rules.rollback ? 1 : 2, delayMax: maxDelay }
-        : { delayMin: Number(value), delayMax: Number(value) },
-    ),
-  );
   const frames = (/** @type {number} */ n) => (n ? count(n, "frame") : "None");
-  const options = state.options.map((option) =>
-    field(
-      option.title,
-      select(
-        control(option.value, (value) => tell(option.port ? "device" : "option", { key: option.key, port: option.port, value })),
-        option.values.map((value) => [value, value || "The usual pad"]),
+  const seatMenu = menu(rules.seats, range(1, Math.max(maxSeats, rules.seats)), (n) => configure({ seats: Number(n) }));
+  const delayMenu = menu(
+    adaptive ? "adaptive" : rules.delayMin,
+    [
+      ["adaptive", adaptive ? `Adaptive, ${rules.delayMin}–${rules.delayMax} frames` : "Adaptive"],
+      ...range(0, Math.max(maxDelay, rules.delayMin), frames),
+    ],
+    (value) =>
+      configure(
+        value === "adaptive"
+          ? { delayMin: rules.rollback ? 1 : 2, delayMax: maxDelay }
+          : { delayMin: Number(value), delayMax: Number(value) },
       ),
-      option.help,
-    ),
   );
+  const rollbacks = range(0, Math.max(maxRollback, rules.rollback), frames);
+  const rollbackMenu = menu(rules.rollback, rollbacks, (n) => configure({ rollback: Number(n) }));
+  const linkMenu = menu(rules.link, Object.entries({ mirror: "Mirror", cable: "Cable" }), (link) => configure({ link }));
+  const options = state.options.map(({ key, port, title, help, value, values }) => {
+    const set = (/** @type {string} */ value) => tell(port ? "device" : "option", { key, port, value });
+    return field(title, menu(value, values.map((name) => [name, name || "The usual pad"]), set), help);
+  });
   return panel(
     "Settings",
     !me.host && h("small", {}, "The host chooses these"),
     h(
       "div.body.pair",
       {},
-      field(
-        "Game",
-        select(
-          control(room.hash, (game) => tell("game", { game })),
-          games,
-        ),
-      ),
-      field(
-        "Seats",
-        select(
-          control(rules.seats, (value) => configure({ seats: Number(value) })),
-          range(1, Math.max(maxSeats, rules.seats)),
-        ),
-      ),
-      field(
-        "Input delay",
-        select(delay, [
-          ["adaptive", adaptive ? `Adaptive, ${rules.delayMin}–${rules.delayMax} frames` : "Adaptive"],
-          ...range(0, Math.max(maxDelay, rules.delayMin), frames),
-        ]),
-        "Time for a press to reach the others.",
-      ),
-      field(
-        "Rollback",
-        select(
-          control(rules.rollback, (value) => configure({ rollback: Number(value) })),
-          range(0, Math.max(maxRollback, rules.rollback), frames),
-        ),
-        "How far to guess ahead rather than wait.",
-      ),
+      field("Game", menu(room.hash, games, (game) => tell("game", { game }))),
+      field("Seats", seatMenu),
+      field("Input delay", delayMenu, "Time for a press to reach the others."),
+      field("Rollback", rollbackMenu, "How far to guess ahead rather than wait."),
       rules.link &&
-        field(
-          "Link",
-          select(
-            control(rules.link, (link) => configure({ link })),
-            [
-              ["mirror", "Mirror"],
-              ["cable", "Cable"],
-            ],
-          ),
-          "A mirror keeps full speed at any distance, and needs both cartridges on both machines.",
-        ),
+        field("Link", linkMenu, "A mirror keeps full speed at any distance, and needs both cartridges on both machines."),
     ),
     options.length > 0 &&
       h("details", {}, h("summary", {}, `Controllers and core options (${options.length})`), h("div.body.pair", {}, options)),
