@@ -22,15 +22,9 @@ var ErrNotDeterministic = errors.New("the game is not deterministic")
 // after every third.
 type checker struct {
 	game    Game
-	history []checked // a ring, by step
-	first   int       // the oldest step in the history
-}
-
-// checked is how a step first ran.
-type checked struct {
-	state  []byte // before it
-	inputs [][]byte
-	sum    uint64 // after it
+	seats   int
+	history []pastStep // a ring, by step
+	first   int        // the oldest step in the history
 }
 
 // stepper returns the function that runs a game's steps from its present state on. With
@@ -39,7 +33,7 @@ func stepper(game Game, rollback int) func(Step) error {
 	if !game.Check {
 		return game.Step
 	}
-	c := &checker{game: game, history: make([]checked, max(rollback, leastCheckDepth)), first: maxStep}
+	c := &checker{game: game, history: make([]pastStep, max(rollback, leastCheckDepth)), first: maxStep}
 	return c.step
 }
 
@@ -51,14 +45,14 @@ func (c *checker) step(step Step) (err error) {
 	n := step.Number
 	c.first = min(max(c.first, n+1-len(c.history)), n)
 	h := &c.history[n%len(c.history)]
-	h.inputs = h.inputs[:0]
-	for _, input := range step.Inputs {
-		h.inputs = append(h.inputs, bytes.Clone(input))
+	c.seats = len(step.Inputs)
+	for seat, input := range step.Inputs {
+		h.inputs[seat] = bytes.Clone(input)
 	}
 	if h.state, err = c.game.Save(h.state[:0]); err != nil {
 		return fmt.Errorf("saving before step %d: %w", n, err)
 	}
-	if h.sum, err = c.run(Step{Number: n, Inputs: h.inputs, Again: step.Again}); err != nil {
+	if h.sum, err = c.run(Step{Number: n, Inputs: h.inputs[:c.seats], Again: step.Again}); err != nil {
 		return err
 	}
 	deep := (n+1)%deepCheckEvery == 0 && c.first < n
@@ -75,7 +69,7 @@ func (c *checker) repeat(first, last int, shown bool) error {
 	}
 	for n := first; n <= last; n++ {
 		h := &c.history[n%len(c.history)]
-		sum, err := c.run(Step{Number: n, Inputs: h.inputs, Again: true, Shown: shown && n == last})
+		sum, err := c.run(Step{Number: n, Inputs: h.inputs[:c.seats], Again: true, Shown: shown && n == last})
 		if err != nil {
 			return err
 		}

@@ -48,6 +48,9 @@ type Loop struct {
 // NewLoop returns a loop for a game that is as the run's start leaves it.
 func NewLoop(game Game) *Loop {
 	game.CatchUp = cmp.Or(game.CatchUp, 30)
+	if game.Notify == nil {
+		game.Notify = func(Event) {}
+	}
 	return &Loop{game: game, maxGuess: MaxRollback, delay: -1}
 }
 
@@ -132,7 +135,7 @@ func (l *Loop) advance(now time.Duration, seats int) error {
 	s.reviewDelay()
 	if l.delay != s.pace.delay {
 		l.delay = s.pace.delay
-		l.notify(Event{Kind: DelayChanged, Step: l.next, Delay: l.delay})
+		l.game.Notify(Event{Kind: DelayChanged, Step: l.next, Delay: l.delay})
 	}
 	due := l.moveClock(now, seats > 0)
 	sampleDue := due
@@ -165,12 +168,6 @@ func (l *Loop) passEvents() {
 	for len(l.s.events) > 0 {
 		e := l.s.events[0]
 		l.s.events = l.s.events[1:]
-		l.notify(e)
-	}
-}
-
-func (l *Loop) notify(e Event) {
-	if l.game.Notify != nil {
 		l.game.Notify(e)
 	}
 }
@@ -193,7 +190,7 @@ func (l *Loop) start(state []byte) {
 		seat = t.seat
 		break
 	}
-	l.notify(Event{Kind: Started, Step: l.next, Seat: seat, State: state})
+	l.game.Notify(Event{Kind: Started, Step: l.next, Seat: seat, State: state})
 }
 
 // stepLimit is the first step that may not run yet.

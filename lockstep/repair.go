@@ -119,7 +119,7 @@ func (l *Loop) loadState(now time.Duration, most int) error {
 		l.repairs++
 		s.unsentRepair = state.Step
 		s.offerRepair()
-		l.notify(Event{Kind: Repaired, Step: state.Step, Seat: -1, State: state.Data, Wrong: wrong})
+		l.game.Notify(Event{Kind: Repaired, Step: state.Step, Seat: -1, State: state.Data, Wrong: wrong})
 	}
 	l.start(state.Data)
 	return nil
@@ -174,7 +174,7 @@ func (l *Loop) failure() error {
 		if seat >= 0 && !s.failed && s.sendStep(failedEntry, s.desyncedAt) != nil {
 			return nil // the log is busy, and the next advance tries again
 		}
-		l.notify(Event{Kind: RepairFailed, Step: s.desyncedAt, Seat: seat})
+		l.game.Notify(Event{Kind: RepairFailed, Step: s.desyncedAt, Seat: seat})
 		return ErrDesync
 	case s.failed:
 		return ErrDesync

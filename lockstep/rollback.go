@@ -71,7 +71,7 @@ func (l *Loop) verify() {
 				if playing {
 					kind = SeatTaken
 				}
-				l.notify(Event{Kind: kind, Step: step, Seat: i})
+				l.game.Notify(Event{Kind: kind, Step: step, Seat: i})
 			}
 		}
 	}

@@ -36,7 +36,7 @@ func TestTheManualsSnippetsAreThoseThatCompileHere(t *testing.T) {
 
 // This is compiled, and never run.
 //
-//nolint:errcheck // as in the manual
+//nolint:errcheck,ineffassign,revive,staticcheck // as in the manual
 func _(ctx context.Context, t *testing.T, listing node.Listing, start *lobby.Start, world, game lockstep.Game) {
 	var (
 		started bool

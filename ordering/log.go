@@ -101,6 +101,9 @@ type Log struct {
 
 func newLog(now time.Duration, config Config) *Log {
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
+	if config.Note == nil {
+		config.Note = func() []byte { return nil }
+	}
 	return &Log{config: config, now: now}
 }
 

@@ -51,7 +51,7 @@ type peer struct {
 	awayAt  time.Duration // when it was last present
 
 	invited *message // its invitation, until answered
-	answer  *answer  // its answer to ours
+	answer  *message // its answer to ours
 }
 
 // Peer is somebody to whom the log may have a message.

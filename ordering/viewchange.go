@@ -19,12 +19,6 @@ type election struct {
 	waited  bool // players are returning from an outage, so give the silent a moment too
 }
 
-type answer struct {
-	rank  rank
-	heard position
-	note  []byte
-}
-
 func (l *Log) rank() rank { return rank{l.tail.view, l.store.at(l.store.end())} }
 
 // shortWait is how long a player that is not silent may take to do its part.
@@ -153,20 +147,13 @@ func (l *Log) writeAnswer(w *wire.Writer, p *peer) {
 	mine, theirs := l.rank(), p.invited.rank
 	p.invited = nil
 	mine.write(w)
-	w.Bytes(l.note())
+	w.Bytes(l.config.Note())
 	theirs.end.write(w)
 	joins := l.store.has(theirs.end)
 	w.Bool(joins)
 	if joins && mine.above(theirs) {
 		l.store.write(w, theirs.end.seq, l.store.batchEnd(theirs.end.seq, l.store.end()))
 	}
-}
-
-func (l *Log) note() []byte {
-	if l.config.Note == nil {
-		return nil
-	}
-	return l.config.Note()
 }
 
 // answered reports whether p's answer to our invitation still stands.
@@ -191,7 +178,7 @@ func (l *Log) takeAnswer(p *peer, m *message) {
 	if l.election == nil || m.promised != l.promised || p.answer == nil && !l.invites(p) {
 		return
 	}
-	p.answer = &answer{m.rank, m.heard, slices.Clone(m.note)}
+	p.answer = &message{header: m.header, rank: m.rank, note: slices.Clone(m.note)}
 	if l.bestAnswer() != p || m.before != l.rank().end {
 		return
 	}
@@ -265,7 +252,7 @@ func (l *Log) included(p *peer) bool {
 // that no log can hold one without the other.
 func (l *Log) begin() {
 	rec := record{kind: NewView, author: l.self(), subject: l.self(), number: l.promised.Number}
-	notes := [][]byte{l.note()}
+	notes := [][]byte{l.config.Note()}
 	for id := range l.otherPlayers {
 		if p := l.peer(id); l.included(p) {
 			notes = append(notes, p.answer.note)

@@ -1,7 +1,6 @@
 package lobbylog
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"time"
@@ -70,10 +69,6 @@ func ParseProfile(info []byte) (Profile, error) {
 		return Profile{}, fmt.Errorf("a member's profile: %w", err)
 	}
 	return p, nil
-}
-
-func sameSettings(s, o lobby.Settings) bool {
-	return s.Seats == o.Seats && s.Options == o.Options && bytes.Equal(s.Details, o.Details)
 }
 
 func writeSettings(w *wire.Writer, s lobby.Settings) {

@@ -97,7 +97,9 @@ func (l *Lobby) sayAgain(before *Lobby) error {
 		}
 	}
 	was := before.predicted()
-	if was.Host == l.config.Person && l.state.Host == was.Host && !sameSettings(was.Settings, l.state.Settings) {
+	then, now := was.Settings, l.state.Settings
+	same := then.Seats == now.Seats && then.Options == now.Options && bytes.Equal(then.Details, now.Details)
+	if was.Host == l.config.Person && l.state.Host == was.Host && !same {
 		return l.Configure(was.Settings)
 	}
 	return nil

@@ -71,7 +71,7 @@ func (r *Room) GiveUpSeats() {
 	r.lastID++
 	k.id, r.config.Profile.Locals = r.lastID, 0
 	if k.download != nil {
-		k.download = newDownload(r.now, sender{person: k.from.person})
+		k.download = newDownload(r.now, ordering.Peer{Person: k.from.Person})
 	}
 }
 
@@ -114,12 +114,12 @@ func (r *Room) reviewJoining() {
 	}
 	if d := k.download; d == nil || r.now-d.movedAt > doorStuck || d.serial == 0 && r.now-d.repliedAt > doorSilent {
 		k.door = (k.door + 1) % len(k.doors)
-		k.download = newDownload(r.now, sender{person: k.doors[k.door]})
+		k.download = newDownload(r.now, ordering.Peer{Person: k.doors[k.door]})
 	}
 	if chunks := k.wanted(r.now); len(chunks) > 0 {
 		q := request{
 			serial: k.serial, chunks: chunks, joining: true, again: r.m != nil,
-			app: r.config.App, info: r.config.Profile.Info(), proof: r.charter.proof(r.config.Person, k.from.person),
+			app: r.config.App, info: r.config.Profile.Info(), proof: r.charter.proof(r.config.Person, k.from.Person),
 		}
 		r.sendSection(k.id, k.from, requestSection, q.encode())
 	}
@@ -144,17 +144,17 @@ func (m *membership) likelyDoors() []string {
 	return doors
 }
 
-func (r *Room) takeWelcome(from sender, p *reply) error {
+func (r *Room) takeWelcome(from ordering.Peer, p *reply) error {
 	k := r.joining
-	if k.download == nil || from.person != k.from.person {
+	if k.download == nil || from.Person != k.from.Person {
 		return nil
 	}
-	if p.outcome >= refusedFull && p.outcome <= refusedApp && r.m != nil && !slices.Contains(k.trusted, from.person) {
+	if p.outcome >= refusedFull && p.outcome <= refusedApp && r.m != nil && !slices.Contains(k.trusted, from.Person) {
 		return nil
 	}
 	if k.serial == 0 {
-		k.from.id = from.id
-	} else if p.outcome == chunkFollows && from.id != k.from.id {
+		k.from.ID = from.ID
+	} else if p.outcome == chunkFollows && from.ID != k.from.ID {
 		return nil // each of a person's incarnations counts its transfers from the start
 	}
 	switch p.outcome {
@@ -186,9 +186,9 @@ func (r *Room) takeWelcome(from sender, p *reply) error {
 	}
 	r.joining = nil
 	for _, member := range r.m.log.Members() {
-		if member.Person != from.person && member.ID != k.id {
+		if member.Person != from.Person && member.ID != k.id {
 			l := r.routes.get(r.now, member.Person)
-			l.via, l.viaAt = from.person, r.now
+			l.via, l.viaAt = from.Person, r.now
 		}
 	}
 	return nil
@@ -197,16 +197,16 @@ func (r *Room) takeWelcome(from sender, p *reply) error {
 // takeJoinRequest returns a latecomer's welcome, or fills in why there is none. A member
 // that is on its way out of this branch does not answer at all: so two branches
 // can never each leave for the other.
-func (m *membership) takeJoinRequest(from sender, q *request, answer *reply) (welcome *transfer, heard bool) {
+func (m *membership) takeJoinRequest(from ordering.Peer, q *request, answer *reply) (welcome *transfer, heard bool) {
 	profile, err := lobbylog.ParseProfile(q.info)
-	if err != nil || from.id == 0 || from.person == m.config.Person || m.leaving || m.joining != nil || m.now < m.concededUntil {
+	if err != nil || from.ID == 0 || from.Person == m.config.Person || m.leaving || m.joining != nil || m.now < m.concededUntil {
 		return nil, false
 	}
 	state := m.lobby.State()
-	known, _ := m.person(from.person)
+	known, _ := m.person(from.Person)
 	present := 0
 	for _, member := range m.log.Members() {
-		if !member.Away && member.Person != from.person {
+		if !member.Away && member.Person != from.Person {
 			present++
 		}
 	}
@@ -214,23 +214,23 @@ func (m *membership) takeJoinRequest(from sender, q *request, answer *reply) (we
 	switch {
 	case q.app != m.config.App:
 		answer.outcome, answer.data = refusedApp, []byte(m.config.App)
-	case m.charter.NeedsKey() && !m.charter.proves(q.proof, from.person, m.config.Person):
+	case m.charter.NeedsKey() && !m.charter.proves(q.proof, from.Person, m.config.Person):
 		answer.outcome = refusedLocked
-	case m.lobby.Removed(from.person):
+	case m.lobby.Removed(from.Person):
 		answer.outcome = refusedRemoved
-	case known.ID == from.id:
-		if p := m.findTransfer(func(p *transfer) bool { return p.guest == from.id }); p != nil {
+	case known.ID == from.ID:
+		if p := m.findTransfer(func(p *transfer) bool { return p.guest == from.ID }); p != nil {
 			return p, true
 		}
-		return m.addTransfer(&transfer{guest: from.id, data: m.welcome()}), true
-	case known.ID > from.id:
+		return m.addTransfer(&transfer{guest: from.ID, data: m.welcome()}), true
+	case known.ID > from.ID:
 		answer.outcome, answer.number = refusedStale, uint64(known.ID)
 	case present >= ordering.MaxMembers:
 		answer.outcome = refusedFull
-	case profile.Locals > 0 && !q.again && known.ID == 0 && !state.HasRoom(from.person, profile.Locals):
+	case profile.Locals > 0 && !q.again && known.ID == 0 && !state.HasRoom(from.Person, profile.Locals):
 		answer.outcome, answer.number = refusedFull, uint64(state.Settings.Seats)
 	default:
-		m.admit(ordering.Member{ID: from.id, Person: from.person, Info: q.info})
+		m.admit(ordering.Member{ID: from.ID, Person: from.Person, Info: q.info})
 	}
 	return nil, true
 }

@@ -118,7 +118,7 @@ func (r *Room) reviewBranches() {
 			h.beaten = v.theirs
 		}
 		h.proof, v.sentAt = r.charter.proof(r.config.Person, v.person), r.now
-		r.sendSection(m.id, sender{person: v.person}, summarySection, h.encode())
+		r.sendSection(m.id, ordering.Peer{Person: v.person}, summarySection, h.encode())
 	}
 }
 
@@ -145,35 +145,35 @@ func (m *membership) noteWatchers() {
 	}
 }
 
-func (m *membership) takeSummary(from sender, section []byte) error {
+func (m *membership) takeSummary(from ordering.Peer, section []byte) error {
 	r := wire.NewReader(section)
 	theirs := summary{
 		proof: r.Bytes(proofSize), view: ordering.ReadView(r), players: r.Count(ordering.MaxPlayers),
 		confirmed: r.Count(1<<31 - 1), closed: r.Bool(), beaten: ordering.ReadView(r), doors: lobbylog.ReadPersons(r, maxDoors),
 	}
-	if r.End() != nil || !m.charter.proves(theirs.proof, from.person, m.config.Person) {
+	if r.End() != nil || !m.charter.proves(theirs.proof, from.Person, m.config.Person) {
 		return r.Err()
 	}
-	v := m.meet(from.person)
-	if m.lobby.Removed(from.person) { // its branch loses, whatever its size
+	v := m.meet(from.Person)
+	if m.lobby.Removed(from.Person) { // its branch loses, whatever its size
 		v.ours, v.theirs, v.decidedAt, v.beaten = m.log.Status().View, theirs.view, m.now, true
 		return nil
 	}
-	m.log.Meet(m.now, ordering.Peer{ID: from.id, Person: from.person})
+	m.log.Meet(m.now, from)
 	v.heardAt = m.now
 	if m.joining != nil && m.log.Status().Lost {
 		m.trustDoors(theirs.doors)
 	}
 	ours := m.describe()
-	if slices.Contains(m.watchers, from.person) {
+	if slices.Contains(m.watchers, from.Person) {
 		v.ours, v.theirs, v.decidedAt, v.beaten = ours.view, theirs.view, m.now, true
 		return nil
 	}
-	if !m.leads() || !m.lacks(from.person) || ours.closed || theirs.closed {
+	if !m.leads() || !m.lacks(from.Person) || ours.closed || theirs.closed {
 		return nil
 	}
 	lost := theirs.beaten == ours.view
-	if decided := v.ours == ours.view && v.theirs == theirs.view && m.now-v.decidedAt < decisionLasts; m.id < from.id && !decided && !lost {
+	if decided := v.ours == ours.view && v.theirs == theirs.view && m.now-v.decidedAt < decisionLasts; m.id < from.ID && !decided && !lost {
 		lost = cmp.Or(theirs.players-ours.players, theirs.confirmed-ours.confirmed) > 0
 		v.ours, v.theirs, v.decidedAt, v.beaten, v.sentAt = ours.view, theirs.view, m.now, !lost, never
 	}

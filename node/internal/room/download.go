@@ -7,6 +7,7 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 
+	"github.com/nullmodem-net/nullmodem/ordering"
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
@@ -24,7 +25,7 @@ const (
 
 // download gets one transfer from one member.
 type download struct {
-	from   sender
+	from   ordering.Peer
 	nextAt time.Duration // of the next request for a new transfer
 	// repliedAt is when the member last answered at all, and movedAt when it last
 	// gave something new.
@@ -47,7 +48,7 @@ type inFlight struct {
 	again bool
 }
 
-func newDownload(now time.Duration, from sender) *download {
+func newDownload(now time.Duration, from ordering.Peer) *download {
 	return &download{from: from, nextAt: now, repliedAt: now, movedAt: now, window: 2}
 }
 

@@ -26,12 +26,6 @@ const (
 	summarySection
 )
 
-// sender is whom a payload is from.
-type sender struct {
-	person string
-	id     ordering.ID
-}
-
 // newPayload starts a payload in the room's buffer. Naming the receiver keeps what was
 // meant for an older incarnation from reaching a newer one's log.
 func (r *Room) newPayload(from, to ordering.ID) wire.Writer {
@@ -46,10 +40,10 @@ func addSection(w *wire.Writer, kind byte, section []byte) {
 }
 
 // sendSection sends a payload of one section.
-func (r *Room) sendSection(from ordering.ID, to sender, kind byte, section []byte) {
-	w := r.newPayload(from, to.id)
+func (r *Room) sendSection(from ordering.ID, to ordering.Peer, kind byte, section []byte) {
+	w := r.newPayload(from, to.ID)
 	addSection(&w, kind, section)
-	r.route(to.person, w)
+	r.route(to.Person, w)
 }
 
 // exchange sends each peer what the log and the lane have for it, in one packet
@@ -102,7 +96,7 @@ func (m *membership) exchange() time.Duration {
 // readPayload takes in a payload.
 func (r *Room) readPayload(person string, payload []byte) error {
 	reader := wire.NewReader(payload)
-	from := sender{person, ordering.ID(reader.Fixed())}
+	from := ordering.Peer{ID: ordering.ID(reader.Fixed()), Person: person}
 	to := uint16(reader.Byte()) | uint16(reader.Byte())<<8
 	for reader.More() {
 		kind, section := reader.Byte(), reader.Bytes(MaxPacket)
@@ -116,7 +110,7 @@ func (r *Room) readPayload(person string, payload []byte) error {
 	return reader.Err()
 }
 
-func (r *Room) read(from sender, to uint16, kind byte, section []byte) error {
+func (r *Room) read(from ordering.Peer, to uint16, kind byte, section []byte) error {
 	m := r.m
 	switch {
 	case kind == replySection:
@@ -128,7 +122,7 @@ func (r *Room) read(from sender, to uint16, kind byte, section []byte) error {
 		return m.takeSummary(from, section)
 	case to != uint16(m.id):
 	case kind == logSection:
-		return m.log.Receive(r.now, ordering.Peer{ID: from.id, Person: from.person}, section)
+		return m.log.Receive(r.now, from, section)
 	case kind == laneSection:
 		return m.takeLane(from, section)
 	}
@@ -136,16 +130,16 @@ func (r *Room) read(from sender, to uint16, kind byte, section []byte) error {
 }
 
 // inView reports whether a payload that names a view is from a member in ours.
-func (m *membership) inView(from sender, view ordering.View) bool {
-	member, ok := m.member(from.id)
+func (m *membership) inView(from ordering.Peer, view ordering.View) bool {
+	member, ok := m.member(from.ID)
 	status := m.log.Status()
-	return ok && member.Person == from.person && status.Settled && status.View == view
+	return ok && member.Person == from.Person && status.Settled && status.View == view
 }
 
-func (m *membership) takeLane(from sender, section []byte) error {
+func (m *membership) takeLane(from ordering.Peer, section []byte) error {
 	r := wire.NewReader(section)
 	if view := ordering.ReadView(r); m.streams == nil || !m.inView(from, view) {
 		return r.Err()
 	}
-	return m.streams.Receive(m.now, from.id, r.Rest())
+	return m.streams.Receive(m.now, from.ID, r.Rest())
 }

@@ -53,7 +53,7 @@ func (f *stateFetch) attempt(id ordering.ID) attempt {
 }
 
 func (f *stateFetch) giveUp(now time.Duration, denied bool) {
-	id := f.from.id
+	id := f.from.ID
 	f.tried = slices.DeleteFunc(f.tried, func(a attempt) bool { return a.id == id || now-a.at > time.Minute })
 	f.tried, f.download = append(f.tried, attempt{id, now, denied}), nil
 }
@@ -86,7 +86,7 @@ func (m *membership) fetchState() {
 	}
 	f.state = nil
 	if d := f.download; d != nil {
-		if donor, ok := m.member(d.from.id); !ok || donor.Away || m.now-d.repliedAt > donorSilent || m.now-d.movedAt > donorStuck {
+		if donor, ok := m.member(d.from.ID); !ok || donor.Away || m.now-d.repliedAt > donorSilent || m.now-d.movedAt > donorStuck {
 			f.giveUp(m.now, false)
 		}
 	}
@@ -135,11 +135,11 @@ func (m *membership) chooseDonor(prefer []ordering.ID) {
 		m.streams.NobodyHasState()
 	}
 	if f.download == nil && best.ID != 0 && m.now-f.attempt(best.ID).at >= askDeniedAfter {
-		f.download = newDownload(m.now, sender{best.Person, best.ID})
+		f.download = newDownload(m.now, ordering.Peer{ID: best.ID, Person: best.Person})
 	}
 }
 
-func (m *membership) takeState(from sender, p *reply) error {
+func (m *membership) takeState(from ordering.Peer, p *reply) error {
 	f := m.fetch
 	if f == nil || f.download == nil || f.from != from || p.run != m.run || !m.inView(from, p.view) {
 		return nil
@@ -156,7 +156,7 @@ func (m *membership) takeState(from sender, p *reply) error {
 	f.possibleAt = m.now
 	whole, err := f.take(m.now, p, MaxState)
 	if whole {
-		f.state, f.view, f.donor = &lockstep.SaveState{Step: f.step, Data: f.data()}, p.view, from.id
+		f.state, f.view, f.donor = &lockstep.SaveState{Step: f.step, Data: f.data()}, p.view, from.ID
 	}
 	if whole || err != nil {
 		f.giveUp(m.now, false)

@@ -141,7 +141,7 @@ func parseReply(section []byte) (reply, error) {
 
 func chunkCount(size int) int { return max((size+chunkSize-1)/chunkSize, 1) }
 
-func (m *membership) takeRequest(from sender, section []byte) error {
+func (m *membership) takeRequest(from ordering.Peer, section []byte) error {
 	q, err := parseRequest(section)
 	if err != nil {
 		return err
@@ -153,7 +153,7 @@ func (m *membership) takeRequest(from sender, section []byte) error {
 		return nil
 	case q.serial != 0:
 		p, answer.outcome = m.findTransfer(func(p *transfer) bool { return p.serial == q.serial }), isGone
-		if guest, _ := m.member(from.id); p != nil && !p.suits(&q, from, guest.Person) {
+		if guest, _ := m.member(from.ID); p != nil && !p.suits(&q, from, guest.Person) {
 			return nil
 		}
 	case q.joining:
@@ -173,14 +173,14 @@ func (m *membership) takeRequest(from sender, section []byte) error {
 	return nil
 }
 
-func (p *transfer) suits(q *request, from sender, person string) bool {
+func (p *transfer) suits(q *request, from ordering.Peer, person string) bool {
 	if q.joining {
-		return p.guest == from.id && person == from.person
+		return p.guest == from.ID && person == from.Person
 	}
 	return p.state != nil && p.run == q.run
 }
 
-func (m *membership) sendChunks(to sender, p *transfer, chunks []int, answer reply) {
+func (m *membership) sendChunks(to ordering.Peer, p *transfer, chunks []int, answer reply) {
 	p.usedAt = m.now
 	answer.outcome, answer.number, answer.size = chunkFollows, p.serial, len(p.data)
 	if p.state != nil {
@@ -241,7 +241,7 @@ func (m *membership) stateTransfer(from int) (*transfer, outcome) {
 	return m.addTransfer(&transfer{data: state.Data, state: state, run: m.run}), chunkFollows
 }
 
-func (r *Room) takeReply(from sender, to uint16, section []byte) error {
+func (r *Room) takeReply(from ordering.Peer, to uint16, section []byte) error {
 	p, err := parseReply(section)
 	switch {
 	case err != nil:
