@@ -9,9 +9,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/nullmodem-net/nullmodem/internal/gamefile"
+	"github.com/nullmodem-net/nullmodem/internal/retroarch"
 )
 
 // ErrNoCore is wrapped by the error for a core that is not installed, which
@@ -70,7 +70,7 @@ func choose(config Config, game *gamefile.Content) (Core, error) {
 	if config.Core != "" {
 		_, err := os.Stat(config.Core)
 		if err == nil || filepath.Base(config.Core) != config.Core {
-			core, _ := describe(config.Core)
+			core, _ := describe(config.Core, retroarch.Find().Info)
 			return core, nil
 		}
 	}
@@ -111,15 +111,7 @@ func choose(config Config, game *gamefile.Content) (Core, error) {
 
 // alike reports whether name has the letters and digits of one of the others.
 func alike(name string, others ...string) bool {
-	plain := func(s string) string {
-		return strings.Map(func(r rune) rune {
-			if unicode.IsLetter(r) || unicode.IsDigit(r) {
-				return unicode.ToLower(r)
-			}
-			return -1
-		}, s)
-	}
-	return slices.ContainsFunc(others, func(other string) bool { return plain(other) == plain(name) })
+	return slices.ContainsFunc(others, func(other string) bool { return retroarch.Alike(name, other) })
 }
 
 func adviceFor(name string) string {
@@ -129,7 +121,7 @@ func adviceFor(name string) string {
 // advice says how to install the first recommended core that suits.
 func advice(suits func(recommendation) bool) string {
 	dir := "a folder of cores"
-	if dirs := usualDirs(); len(dirs) > 0 {
+	if dirs := retroarch.Find().Cores; len(dirs) > 0 {
 		dir = dirs[0]
 	}
 	i := slices.IndexFunc(recommended, suits)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/internal/retroarch"
 )
 
 // compile builds testdata/probe.c with $CC, or gcc.
@@ -252,7 +253,7 @@ func TestChoose(t *testing.T) {
 		}
 	}
 	_, err := libretro.Choose(cores, "nes")
-	if says(t, err, "nestopia_libretro", libretro.UsualDirs()[0]); !errors.Is(err, libretro.ErrNoCore) {
+	if says(t, err, "nestopia_libretro", retroarch.Find().Cores[0]); !errors.Is(err, libretro.ErrNoCore) {
 		t.Errorf("%v is not ErrNoCore", err)
 	}
 }

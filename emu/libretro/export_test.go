@@ -1,6 +1,6 @@
 package libretro
 
-var LibraryExt, UsualDirs = libraryExt, usualDirs
+var LibraryExt = libraryExt
 
 func (c Core) OnGPU() Core {
 	c.gpu = true

@@ -2,6 +2,7 @@ package libretro
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/nullmodem-net/nullmodem/internal/printable"
+	"github.com/nullmodem-net/nullmodem/internal/retroarch"
 )
 
 const platform = runtime.GOOS + "/" + runtime.GOARCH
@@ -31,8 +33,9 @@ type Core struct {
 // any core that has none.
 func Cores(dirs ...string) []Core {
 	var cores []Core
+	infoDirs := retroarch.Find().Info
 	for _, path := range libraries(dirs) {
-		core, described := describe(path)
+		core, described := describe(path, infoDirs)
 		if !described {
 			id, err := probe(path)
 			if err != nil {
@@ -43,44 +46,6 @@ func Cores(dirs ...string) []Core {
 		cores = append(cores, core)
 	}
 	return cores
-}
-
-// usualDirs lists where this system's packages and RetroArch keep cores. The
-// first is the best place for a user to put one. The folders need not exist.
-func usualDirs() []string {
-	home, _ := os.UserHomeDir()
-	config, _ := os.UserConfigDir()
-	return coreDirs(runtime.GOOS, home, config, os.Getenv)
-}
-
-func coreDirs(system, home, config string, getenv func(string) string) []string {
-	var dirs []string
-	add := func(root string, paths ...string) {
-		for _, path := range paths {
-			if root != "" {
-				dirs = append(dirs, filepath.Join(root, filepath.FromSlash(path)))
-			}
-		}
-	}
-	add(getenv("LIBRETRO_DIRECTORY"), ".")
-	const steam = "steamapps/common/RetroArch/cores"
-	switch system {
-	case "windows":
-		add(config, "RetroArch/cores")
-		add(cmp.Or(getenv("SystemDrive"), "C:")+`\`, "RetroArch-Win64/cores", "RetroArch/cores")
-		add(getenv("ProgramFiles(x86)"), "Steam/"+steam)
-		add(home, "scoop/apps/retroarch/current/cores")
-	case "darwin":
-		add(config, "RetroArch/cores", "Steam/"+steam)
-		add("/Applications", "RetroArch.app/Contents/Resources/cores")
-	default:
-		add(config, "retroarch/cores")
-		triplet := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH] + "-linux-gnu"
-		add("/usr", "lib/"+triplet+"/libretro", "lib64/libretro", "lib/libretro", "local/lib/libretro")
-		add(home, ".var/app/org.libretro.RetroArch/config/retroarch/cores",
-			"snap/retroarch/current/.config/retroarch/cores", ".local/share/Steam/"+steam)
-	}
-	return dirs
 }
 
 func libraryExt() string {
@@ -95,7 +60,7 @@ func stem(path string) string {
 
 // libraries lists core files. Of two with one name, the first hides the second.
 func libraries(dirs []string) (paths []string) {
-	for _, dir := range slices.Concat(dirs, usualDirs()) {
+	for _, dir := range slices.Concat(dirs, retroarch.Find().Cores) {
 		entries, _ := os.ReadDir(dir) // most of the folders do not exist
 		for _, e := range entries {
 			hides := func(path string) bool { return stem(path) == stem(e.Name()) }
@@ -108,10 +73,10 @@ func libraries(dirs []string) (paths []string) {
 }
 
 // describe reads the .info file of the core at path, if there is one.
-func describe(path string) (Core, bool) {
+func describe(path string, infoDirs []string) (Core, bool) {
 	core := Core{Path: path, Name: stem(path)}
 	dir := filepath.Dir(path)
-	for _, dir := range []string{dir, filepath.Join(dir, "..", "info"), "/usr/share/libretro/info", "/usr/local/share/libretro/info"} {
+	for _, dir := range append([]string{dir, filepath.Join(dir, "..", "info")}, infoDirs...) {
 		if text, err := os.ReadFile(filepath.Join(dir, stem(path)+"_libretro.info")); err == nil {
 			core.readInfo(string(text))
 			return core, len(core.Extensions) > 0
@@ -120,21 +85,12 @@ func describe(path string) (Core, bool) {
 	return core, false
 }
 
-// readInfo reads lines of the form: key = "value".
 func (c *Core) readInfo(text string) {
-	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
-		key, value, _ := strings.Cut(line, "=")
-		key, value = strings.TrimSpace(key), printable.Text(strings.Trim(value, "\" \t\r\n"))
-		switch {
-		case key == "corename":
-			c.Name = cmp.Or(value, c.Name)
-		case key == "supported_extensions":
-			c.Extensions = splitExtensions(value)
-		case key == "hw_render":
-			c.gpu = value == "true"
-		case strings.HasPrefix(key, "firmware") && strings.HasSuffix(key, "_path"):
-			c.firmware = append(c.firmware, value)
-		}
+	info := retroarch.ParseSettings(text)
+	value := func(key string) string { return printable.Text(info[key]) }
+	c.Name, c.Extensions, c.gpu = cmp.Or(value("corename"), c.Name), splitExtensions(value("supported_extensions")), value("hw_render") == "true"
+	for i := 0; value(fmt.Sprintf("firmware%d_path", i)) != ""; i++ {
+		c.firmware = append(c.firmware, value(fmt.Sprintf("firmware%d_path", i)))
 	}
 }
 

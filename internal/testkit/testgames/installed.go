@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	_ "github.com/nullmodem-net/nullmodem/internal/testkit/testuser" // no test plays on the user's own cores and saves
 )
 
 // Core returns the path of one of Debian's libretro cores, or skips the test.

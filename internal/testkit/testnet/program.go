@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	_ "github.com/nullmodem-net/nullmodem/internal/testkit/testuser" // no program that a test starts reads the user's own cores and saves
 )
 
 // Nullmodem starts the program on the host, with --json. Unless args say

@@ -12,7 +12,7 @@ func (c *Config) store() saves.Store { return saves.Store{Dir: c.Dir, Warn: c.wa
 // saved describes a game to the store. Its Ext is empty if it keeps nothing.
 func (c *Config) saved(game *Game, emulator string) saves.Game {
 	format := c.System(game.file, emulator).SaveFormat(game.file)
-	return saves.Game{Title: game.Title, Hash: game.Hash, Path: game.file.Path, SaveFormat: format}
+	return saves.Game{Title: game.Title, Hash: game.Hash, Path: game.file.Path, Kind: game.file.Ext, SaveFormat: format}
 }
 
 // ownSlot returns the slot of the player's own save, or nil for a game that keeps none.

@@ -56,7 +56,7 @@ func (s Store) Offer(g Game) *Offer {
 		shelves = append(shelves, s.shelf())
 		versions = append(versions, s.earlierVersions(g, shelves)...)
 	}
-	own.battery = g.orBeside(own.battery)
+	own.battery = g.orForeign(own.battery)
 	noted := s.readNotes().Games[g.shortHash()]
 	best, offer := own, Offer{Time: slices.MaxFunc([]time.Time{own.modified(), noted.Answered}, time.Time.Compare)}
 	for _, version := range versions {

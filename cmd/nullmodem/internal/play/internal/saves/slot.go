@@ -72,7 +72,7 @@ func (s *Slot) Path() string { return s.at.battery }
 // FilesDir returns the folder of the core's own files, which need not exist.
 func (s *Slot) FilesDir() string { return s.at.files }
 
-// Load returns the save. Until there is a battery file, one beside the game serves; that
+// Load returns the save. Until there is a battery file, another emulator's serves; that
 // is never written to.
 func (s *Slot) Load() (Save, error) {
 	s.disk.Lock()
@@ -84,7 +84,7 @@ func (s *Slot) Load() (Save, error) {
 	if found := s.game.paths(s.shelf, s.game.Ext); len(found) > 1 {
 		s.store.Warn(fmt.Sprintf("the save in use is %s, and not %q beside it", found[0], filepath.Base(found[1])))
 	}
-	save, err := s.game.read(location{s.game.orBeside(s.at.battery), s.at.files})
+	save, err := s.game.read(location{s.game.orForeign(s.at.battery), s.at.files})
 	if err != nil {
 		return save, err
 	}
@@ -98,7 +98,12 @@ func (s *Slot) Load() (Save, error) {
 // CheckFits tells the player of a save that a console has no room for, and has it kept.
 func (s *Slot) CheckFits(save Save, console emu.Console) {
 	battery, err := console.Battery()
-	if err == nil && len(battery) < len(save.Battery) && !s.game.Grows {
+	switch {
+	case err != nil || len(battery) >= len(save.Battery) || s.game.Grows:
+	case len(battery) == 0 && save.Path != s.at.battery:
+		s.store.Warn(fmt.Sprintf("%s is not used, since %s shows no battery memory for this game: if it is that core's own file, name it with --save",
+			save.Path, console.Info().Name))
+	default:
 		s.store.Warn(fmt.Sprintf("the save %s has %d bytes, and %s takes only %d: it may be another game's, or another core's",
 			save.Path, len(save.Battery), console.Info().Name, len(battery)))
 		s.mu.Lock()

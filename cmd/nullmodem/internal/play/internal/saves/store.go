@@ -13,7 +13,6 @@
 package saves
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -49,6 +48,7 @@ type Store struct {
 type Game struct {
 	Title, Hash string
 	Path        string // of its file
+	Kind        string // the extension of its content, as in emu.Game
 	emu.SaveFormat
 }
 
@@ -139,44 +139,20 @@ func modified(path string) (newest time.Time) {
 	return newest
 }
 
-// orBeside returns a battery file if it exists, or else one that another emulator left
-// beside the game, named after its file or after the game in that zip.
-func (g Game) orBeside(battery string) string {
-	if exists(battery) {
-		return battery
-	}
-	dir, file := filepath.Split(g.Path)
-	entries, _ := os.ReadDir(filepath.Clean(dir)) // a folder that cannot be listed shows no save
-	for _, stem := range []string{strings.TrimSuffix(file, filepath.Ext(file)), g.Title} {
-		for _, entry := range entries {
-			if strings.EqualFold(entry.Name(), stem+g.Ext) {
-				return filepath.Join(dir, entry.Name())
-			}
-		}
-	}
-	return battery
-}
-
 // read returns the save at a location, which may have none.
 func (g Game) read(at location) (save Save, err error) {
 	if !modified(at.files).IsZero() {
 		save = Save{Files: os.DirFS(at.files), Path: at.files}
 	}
-	info, err := os.Stat(at.battery)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	battery, err := readBattery(at.battery)
+	if errors.Is(err, fs.ErrNotExist) {
 		return save, nil
-	case err != nil:
-		return save, fmt.Errorf("cannot read the save: %w", err)
-	case info.Size() > emu.MaxState:
-		return save, fmt.Errorf("the save %s is over the limit of %d MiB", at.battery, emu.MaxState>>20)
+	} else if err != nil {
+		return save, err
 	}
 	save.Path = at.battery
-	if save.Battery, err = os.ReadFile(at.battery); err != nil {
-		return save, fmt.Errorf("cannot read the save: %w", err)
-	}
-	if bytes.HasPrefix(save.Battery, []byte("#RZIPv")) {
-		return save, fmt.Errorf("RetroArch has compressed the save %s: save there again with its SaveRAM compression off", at.battery)
+	if save.Battery, err = g.withClock(at.battery, battery); err != nil {
+		return save, err
 	}
 	if g.Check != nil {
 		if err := g.Check(save.Battery); err != nil {

@@ -2,12 +2,13 @@ package saves
 
 import (
 	"errors"
-	"github.com/nullmodem-net/nullmodem/emu"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/nullmodem-net/nullmodem/emu"
 )
 
 // player is a home folder, which also holds the game.
@@ -24,7 +25,7 @@ const pongHash, otherHash = "aaaaaaaaaaaa", "bbbbbbbbbbbb"
 func newPlayer(t *testing.T) *player {
 	p := &player{t: t}
 	p.Store = Store{Dir: t.TempDir(), Warn: func(text string) { p.warnings = append(p.warnings, text) }}
-	p.game = Game{Title: "Pong", Hash: pongHash + "cafe", Path: p.path("Pong.nes.zip"), SaveFormat: emu.SaveFormat{Ext: ".srm"}}
+	p.game = Game{Title: "Pong", Hash: pongHash + "cafe", Path: p.path("Pong.nes.zip"), Kind: "nes", SaveFormat: emu.SaveFormat{Ext: ".srm"}}
 	return p
 }
 
@@ -81,6 +82,8 @@ func TestWhichSaveIsRead(t *testing.T) {
 		{files: []string{"saves/Old-A.srm", "saves/._Old-A.srm", "Pong.srm"}, want: "saves/Old-A.srm"},
 		{files: []string{"Pong.nes.srm"}, want: "Pong.nes.srm"},
 		{files: []string{"PONG.SRM"}, want: "PONG.SRM"},
+		{files: []string{"Pong.srm", "Pong.sav"}, want: "Pong.sav"},
+		{files: []string{"Pong.sav", "Pong.srm"}, want: "Pong.srm"},
 		{files: []string{"saves/Pong-B.srm", "Pong 2.srm"}},
 	} {
 		p := newPlayer(t)
@@ -91,17 +94,6 @@ func TestWhichSaveIsRead(t *testing.T) {
 			t.Errorf("of %q, %q was read: %v", c.files, save.Battery, err)
 		}
 		p.told(c.warning)
-	}
-}
-
-func TestACompressedSaveIsRefusedByItsCause(t *testing.T) {
-	p := newPlayer(t)
-	p.write("Pong.srm", "#RZIPv\x01#")
-	_, err := p.Own(p.game).Load()
-	for _, err := range []error{err, p.Adopt(p.game, p.path("Pong.srm"))} {
-		if err == nil || !strings.Contains(err.Error(), "compression") {
-			t.Errorf("got %v", err)
-		}
 	}
 }
 
