@@ -48,7 +48,10 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 // Every runs a loop's body at once, and again after each pause until ctx ends.
 func Every(ctx context.Context, pause time.Duration) func(body func() bool) {
 	return func(body func() bool) {
-		for body() && Sleep(ctx, pause) {
+		for body() {
+			if !Sleep(ctx, pause) {
+				return
+			}
 		}
 	}
 }

@@ -42,7 +42,9 @@ func TestUpstreamClientOutwaitsItsContext(t *testing.T) {
 		t.Errorf("impatientHost is needless: %v", err)
 	case <-time.After(time.Second):
 		_ = s.Reset()
-		<-ended
+		if <-ended == nil {
+			t.Error("a relay that never answered gave a reservation")
+		}
 	}
 }
 
