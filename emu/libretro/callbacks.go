@@ -17,7 +17,7 @@ import (
 
 // stubs holds the callbacks' addresses. The assembly files fill it in, in this order.
 var stubs struct {
-	environment, video, sample, samples, poll, input, log, time uintptr
+	environment, video, sample, samples, poll, input, log, time, date, rand, srand uintptr
 }
 
 var bridge bridgeData
@@ -47,7 +47,11 @@ type bridgeData struct {
 	// The sound callbacks append at sound, up to soundEnd.
 	sound, soundEnd uintptr
 
-	now  int64 // Unix seconds
+	// What the core gets in place of the machine's clock and random numbers.
+	now    int64 // Unix seconds
+	date   systemTime
+	random generator
+
 	pads [maxPorts]padData
 }
 
@@ -69,11 +73,11 @@ const (
 	logWarning   = 2
 )
 
-var calloc, srand uintptr
+var calloc uintptr
 
 // bindC finds what the callbacks need from the C library.
 func bindC(library uintptr, fdopen string) {
-	calloc, srand = symbol(library, "calloc"), symbol(library, "srand")
+	calloc = symbol(library, "calloc")
 	bridge.memcpy, bridge.fprintf = symbol(library, "memcpy"), symbol(library, "fprintf")
 	const stderr, unbuffered = 2, 0
 	bridge.log, _, _ = purego.SyscallN(symbol(library, fdopen), stderr, cString("w"))
@@ -107,7 +111,9 @@ func serveEnvironment(answer func(command uint32, data uintptr) bool) error {
 				return
 			}
 			signal[0] = 0
-			if answer(bridge.command, bridge.data) {
+			if bridge.command == commandSeed {
+				bridge.random.seed(uint32(bridge.data))
+			} else if answer(bridge.command, bridge.data) {
 				signal[0] = 1
 			}
 			if _, err := answers.Write(signal); err != nil {

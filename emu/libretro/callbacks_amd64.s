@@ -16,7 +16,7 @@
 #define ARG4 CX
 #endif
 
-GLOBL ·stubs(SB), RODATA|NOPTR, $64
+GLOBL ·stubs(SB), RODATA|NOPTR, $88
 DATA ·stubs+0(SB)/8, $environment<>(SB)
 DATA ·stubs+8(SB)/8, $video<>(SB)
 DATA ·stubs+16(SB)/8, $sample<>(SB)
@@ -25,6 +25,9 @@ DATA ·stubs+32(SB)/8, $poll<>(SB)
 DATA ·stubs+40(SB)/8, $input<>(SB)
 DATA ·stubs+48(SB)/8, $log<>(SB)
 DATA ·stubs+56(SB)/8, $time<>(SB)
+DATA ·stubs+64(SB)/8, $date<>(SB)
+DATA ·stubs+72(SB)/8, $rand<>(SB)
+DATA ·stubs+80(SB)/8, $srand<>(SB)
 
 // SIGNAL reads or writes one byte. The first three arguments suit read and
 // write, and all five ReadFile and WriteFile.
@@ -233,3 +236,34 @@ TEXT time<>(SB), NOSPLIT|NOFRAME, $0
 
 done:
 	RET
+
+// void GetSystemTime(SYSTEMTIME *date)
+TEXT date<>(SB), NOSPLIT|NOFRAME, $0
+	MOVQ ·bridge+bridgeData_date(SB), AX
+	MOVQ AX, (ARG1)
+	MOVQ ·bridge+bridgeData_date+8(SB), AX
+	MOVQ AX, 8(ARG1)
+	RET
+
+// int rand(void)
+TEXT rand<>(SB), NOSPLIT|NOFRAME, $0
+	LEAQ ·bridge+bridgeData_random(SB), R10
+	MOVL generator_next(R10), R11
+	LEAL -const_shortLag(R11), ARG1
+	LEAL -const_longLag(R11), ARG2
+	ANDL $const_ringMask, ARG1
+	ANDL $const_ringMask, ARG2
+	ANDL $const_ringMask, R11
+	MOVL generator_ring(R10)(ARG1*4), AX
+	ADDL generator_ring(R10)(ARG2*4), AX
+	MOVL AX, generator_ring(R10)(R11*4)
+	INCL generator_next(R10)
+	SHRL $1, AX
+	ANDL $const_randMax, AX
+	RET
+
+// void srand(unsigned seed)
+TEXT srand<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL ARG1, ARG2
+	MOVL $const_commandSeed, ARG1
+	JMP  environment<>(SB)

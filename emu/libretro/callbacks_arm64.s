@@ -5,7 +5,7 @@
 // R0 to R12. No instruction may be one that the assembler expands through R27,
 // which C expects to be kept: hence no large constants, and globals by address.
 
-GLOBL ·stubs(SB), RODATA|NOPTR, $64
+GLOBL ·stubs(SB), RODATA|NOPTR, $88
 DATA ·stubs+0(SB)/8, $environment<>(SB)
 DATA ·stubs+8(SB)/8, $video<>(SB)
 DATA ·stubs+16(SB)/8, $sample<>(SB)
@@ -14,6 +14,9 @@ DATA ·stubs+32(SB)/8, $poll<>(SB)
 DATA ·stubs+40(SB)/8, $input<>(SB)
 DATA ·stubs+48(SB)/8, $log<>(SB)
 DATA ·stubs+56(SB)/8, $time<>(SB)
+DATA ·stubs+64(SB)/8, $date<>(SB)
+DATA ·stubs+72(SB)/8, $rand<>(SB)
+DATA ·stubs+80(SB)/8, $srand<>(SB)
 
 // SIGNAL reads or writes one byte. The first three arguments suit read and
 // write, and all five ReadFile and WriteFile.
@@ -222,3 +225,36 @@ TEXT time<>(SB), NOSPLIT|NOFRAME, $0
 done:
 	MOVD R10, R0
 	RET
+
+// void GetSystemTime(SYSTEMTIME *date)
+TEXT date<>(SB), NOSPLIT|NOFRAME, $0
+	MOVD $·bridge+bridgeData_date(SB), R9
+	LDP  (R9), (R10, R11)
+	STP  (R10, R11), (R0)
+	RET
+
+// int rand(void)
+TEXT rand<>(SB), NOSPLIT|NOFRAME, $0
+	MOVD  $·bridge+bridgeData_random(SB), R9
+	ADD   $generator_ring, R9, R10
+	MOVWU generator_next(R9), R1
+	SUBW  $const_shortLag, R1, R2
+	SUBW  $const_longLag, R1, R3
+	ANDW  $const_ringMask, R1
+	ANDW  $const_ringMask, R2
+	ANDW  $const_ringMask, R3
+	MOVWU (R10)(R2<<2), R2
+	MOVWU (R10)(R3<<2), R3
+	ADDW  R2, R3, R0
+	MOVW  R0, (R10)(R1<<2)
+	ADDW  $1, R1
+	MOVW  R1, generator_next(R9)
+	LSRW  $1, R0
+	ANDW  $const_randMax, R0
+	RET
+
+// void srand(unsigned seed)
+TEXT srand<>(SB), NOSPLIT|NOFRAME, $0
+	MOVWU R0, R1
+	MOVD  $const_commandSeed, R0
+	JMP   environment<>(SB)

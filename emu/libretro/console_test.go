@@ -16,11 +16,15 @@ import (
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/internal/retroarch"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 )
 
 // compile builds testdata/probe.c with $CC, or gcc.
 func compile(t testing.TB, flags ...string) string {
 	t.Helper()
+	if os.Getenv(testgames.CoresVariable) != "" && len(flags) == 0 {
+		return testgames.Core(t, "probe") // Wine runs no compiler
+	}
 	compiler, err := exec.LookPath(cmp.Or(os.Getenv("CC"), "gcc"))
 	if err != nil {
 		t.Skip("needs gcc")

@@ -205,21 +205,6 @@ func (c *core) reset() error {
 	return c.settle()
 }
 
-// seedRandom makes C's rand() follow the console's clock, and so its state.
-// Genesis Plus GX draws from it the moment at which a reset strikes.
-func (c *core) seedRandom() {
-	const scatter = 0x9E3779B97F4A7C15 // neighbouring seeds give like numbers on Windows
-	c.call(srand, uintptr((c.frames+1)*scatter>>32))
-}
-
-func (c *core) setClock(switchedOn int64, frames uint64) {
-	c.switchedOn, c.frames = switchedOn, frames
-	bridge.now = switchedOn
-	if frames > 0 {
-		bridge.now += int64(float64(frames) / c.info.FrameRate)
-	}
-}
-
 // said is the core's last message to the player, as the end of a sentence.
 func (c *core) said() string {
 	if c.message == "" {

@@ -13,6 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// randMax is the C library's RAND_MAX.
+const randMax = 1<<31 - 1 //nolint:unused // by the assembly
+
 // bequeath passes files to cmd, and returns the numbers that they have there.
 // It also takes cmd out of the terminal's process group, and so of its signals.
 func bequeath(cmd *exec.Cmd, files []*os.File) (handles []uintptr, _ error) {
@@ -52,6 +55,11 @@ func openLibrary(path string) (uintptr, error) {
 func symbol(library uintptr, name string) uintptr {
 	address, _ := purego.Dlsym(library, name)
 	return address
+}
+
+func makeWritable(slot uintptr) error {
+	page := uintptr(os.Getpagesize())
+	return unix.Mprotect(unsafe.Slice(at[byte](slot&^(page-1)), page), unix.PROT_READ|unix.PROT_WRITE)
 }
 
 func bindSystem() error {

@@ -1,6 +1,8 @@
 package libretro
 
 import (
+	"debug/pe"
+	"errors"
 	"os"
 	"os/exec"
 	"syscall"
@@ -8,6 +10,9 @@ import (
 
 	"golang.org/x/sys/windows"
 )
+
+// randMax is the C library's RAND_MAX.
+const randMax = 1<<15 - 1 //nolint:unused // by the assembly
 
 // bequeath passes files to cmd, and returns the numbers that they have there.
 // It also keeps cmd off the terminal, and so away from Ctrl-C.
@@ -50,6 +55,45 @@ func openLibrary(path string) (uintptr, error) {
 func symbol(library uintptr, name string) uintptr {
 	address, _ := windows.GetProcAddress(windows.Handle(library), name)
 	return address
+}
+
+// importsOf reads the import directory of the DLL in which the address run lies. It reads
+// the image in memory, which Windows checked as it filled in the same tables.
+func importsOf(_ string, run uintptr) (imports, error) {
+	var module windows.Handle
+	const byAddress = windows.GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | windows.GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT
+	if err := windows.GetModuleHandleEx(byAddress, at[uint16](run), &module); err != nil {
+		return nil, err
+	}
+	const (
+		signatureAt, signatureSize = 0x3C, 4
+		byOrdinal                  = 1 << 63
+		hintSize                   = 2 // a name follows its hint
+	)
+	type descriptor struct{ names, _, _, _, slots uint32 } // one for each library that is imported
+	base, found := uintptr(module), imports{}
+	header := at[pe.OptionalHeader64](base + uintptr(*at[uint32](base + signatureAt)) + signatureSize + unsafe.Sizeof(pe.FileHeader{}))
+	directory := uintptr(header.DataDirectory[pe.IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress)
+	for ; directory != 0 && at[descriptor](base+directory).slots != 0; directory += unsafe.Sizeof(descriptor{}) {
+		library := at[descriptor](base + directory)
+		if library.names == 0 {
+			return nil, errors.New("it does not name what it imports")
+		}
+		slot := base + uintptr(library.slots)
+		terminated(at[uintptr](base+uintptr(library.names)), func(name *uintptr) {
+			if *name&byOrdinal == 0 {
+				found[slot] = goString(at[byte](base + *name + hintSize))
+			}
+			slot += unsafe.Sizeof(slot)
+		})
+	}
+	return found, nil
+}
+
+// makeWritable allows execution too, since a linker may put the imports in a page of code.
+func makeWritable(slot uintptr) error {
+	var before uint32
+	return windows.VirtualProtect(slot, unsafe.Sizeof(slot), windows.PAGE_EXECUTE_READWRITE, &before)
 }
 
 func bindSystem() error {

@@ -5,6 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#ifdef _WIN32
+#define SEPARATOR '\\'
+void GetLocalTime(uint16_t *), GetSystemTime(uint16_t *);
+#else
+#define SEPARATOR '/'
+#endif
 
 #ifndef NAME
 #define NAME "Probe"
@@ -39,6 +46,28 @@ static void declare(void) {
     static struct { const char *name; unsigned id; } types[] = {{"Pad", 1}, {"Multitap", 257}};
     static struct { void *types; unsigned n; } ports[] = {{types, 1}, {types, 2}, {0}};
     env(35, ports);
+}
+
+/* Shows the time in each way that the system has of telling it. */
+static void show_clock(void) {
+    time_t now, also = time(&now);
+    struct tm local = *localtime(&now);
+    int n = sprintf(ram, "%lld %lld ", (long long)also, (long long)mktime(&local));
+    n += strftime(ram + n, 30, "%Y-%m-%d %w %H:%M:%S", &local);
+#ifdef _WIN32
+    uint16_t t[8];
+    for (int i = 0; i < 2; i++) {
+        i ? GetLocalTime(t) : GetSystemTime(t);
+        n += sprintf(ram + n, ", %d-%02d-%02d %d %02d:%02d:%02d", t[0], t[1], t[3], t[2], t[4], t[5], t[6]);
+    }
+#endif
+}
+
+/* Shows the first and the hundredth of rand's next numbers. */
+static void show_noise(void) {
+    int first = rand();
+    for (int i = 0; i < 98; i++) rand();
+    sprintf(ram, "%d %d", first, rand());
 }
 
 bool retro_load_game(const struct { const char *path, *data; size_t size; } *info) {
@@ -83,7 +112,7 @@ bool retro_load_game(const struct { const char *path, *data; size_t size; } *inf
         fclose(f);
     }
     if (has("card")) { /* a file named after the game, read now and added to while A is held */
-        const char *dir, *name = strrchr(info->path, '/');
+        const char *dir, *name = strrchr(info->path, SEPARATOR);
         env(31, &dir);
         snprintf(card_path, sizeof card_path, "%s%.*s.card", dir, (int)(strrchr(name, '.') - name), name);
         FILE *f = fopen(card_path, "r");
@@ -108,6 +137,9 @@ void retro_run(void) {
 
     if (has("outputs")) { int outputs; env(0x10000 | 47, &outputs); memset(ram, 0, sizeof ram), sprintf(ram, "%d", outputs); }
     if (has("dice")) sprintf(ram, "%d", rand());
+    if (has("clock")) memset(ram, 0, sizeof ram), show_clock();
+    if (has("seed")) srand(strtoul(strstr(game, "seed") + 4, NULL, 16));
+    if (has("static")) memset(ram, 0, sizeof ram), show_noise();
     if (has("timer")) sprintf(ram, "%u", unsaved++);
     if (input(0, 1, 0, 8)) battery[5]++;
     if (has("card")) memset(ram, 0, sizeof ram), strcpy(ram, card);

@@ -11,13 +11,20 @@ import (
 	_ "github.com/nullmodem-net/nullmodem/internal/testkit/testuser" // no test plays on the user's own cores and saves
 )
 
+// CoresVariable names a folder of DLLs, which are then the only cores. It is set under Wine.
+const CoresVariable = "NULLMODEM_TEST_CORES"
+
 // Core returns the path of one of Debian's libretro cores, or skips the test.
 // The name is the file's, such as "nestopia", "gambatte", "mgba" or
 // "bsnes_mercury_balanced".
 func Core(t testing.TB, name string) string {
 	t.Helper()
-	for _, dir := range []string{"/usr/lib/*/libretro", "/usr/lib*/libretro"} {
-		if found, _ := filepath.Glob(filepath.Join(dir, name+"_libretro.so")); len(found) > 0 {
+	dirs, ext := []string{"/usr/lib/*/libretro", "/usr/lib*/libretro"}, ".so"
+	if dir := os.Getenv(CoresVariable); dir != "" {
+		dirs, ext = []string{dir}, ".dll"
+	}
+	for _, dir := range dirs {
+		if found, _ := filepath.Glob(filepath.Join(dir, name+"_libretro"+ext)); len(found) > 0 {
 			return found[0]
 		}
 	}
