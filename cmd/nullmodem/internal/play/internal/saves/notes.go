@@ -30,7 +30,9 @@ type note struct {
 	Answered time.Time `json:"answered,omitzero"`
 }
 
-func (g Game) shortHash() string { return fmt.Sprintf("%.*s", hashDigits, g.Hash) }
+func short(hash string) string { return fmt.Sprintf("%.*s", hashDigits, hash) }
+
+func (g Game) shortHash() string { return short(g.Hash) }
 
 func (g Game) source() string {
 	path, _ := filepath.Abs(g.Path) // it fails only with no working folder, and the title then decides

@@ -122,10 +122,18 @@ func (g Game) holds(at location, save Save) bool {
 var saveName = regexp.MustCompile(fmt.Sprintf(`^(.*)-([0-9a-f]{%d})$`, hashDigits))
 
 // earlierVersions returns the games with saves on some shelves that were played from
-// the same file as g. Where that is not known, or their file is gone, the title decides.
+// the same file as g, or that are g without its patches. Where the file is not known, or
+// is gone, the title decides.
 func (s Store) earlierVersions(g Game, shelves []string) (games []Game) {
 	notes := s.readNotes().Games
 	seen := map[string]bool{g.shortHash(): true}
+	for _, hash := range g.OldHashes {
+		seen[short(hash)] = true
+	}
+	for _, hash := range g.Unpatched {
+		seen[short(hash)] = true
+		games = append(games, Game{Title: g.Title, Hash: hash, SaveFormat: g.SaveFormat})
+	}
 	for _, shelf := range shelves {
 		batteries, _ := os.ReadDir(shelf) // a shelf need not have either
 		folders, _ := os.ReadDir(filepath.Join(shelf, coresFolder))

@@ -49,6 +49,11 @@ type Game struct {
 	Title, Hash string
 	Path        string // of its file
 	Kind        string // the extension of its content, as in emu.Game
+	// OldHashes are those that version 1 gave the same game. A save that is named by
+	// one of them is the game's own, and keeps that name.
+	OldHashes []string
+	// Unpatched has the hashes of the game without its patches, whose saves are offered.
+	Unpatched []string
 	emu.SaveFormat
 }
 
@@ -101,12 +106,13 @@ func (g Game) on(shelf string) location {
 // a name finds it again after the game's file has been renamed. The one to use is first:
 // that with the game's title, or else the newest.
 func (g Game) paths(dir, ext string) []string {
-	suffix := fmt.Sprintf("-%.*s%s", hashDigits, g.Hash, ext)
-	usual := filepath.Join(dir, FileName(g.Title)+suffix)
+	usual := filepath.Join(dir, FileName(g.Title)+"-"+g.shortHash()+ext)
 	var paths []string
 	entries, _ := os.ReadDir(dir) // with no folder there is no save yet
 	for _, entry := range entries {
-		if name := entry.Name(); strings.HasSuffix(strings.ToLower(name), suffix) && name[0] != '.' {
+		name := entry.Name()
+		endsName := func(hash string) bool { return strings.HasSuffix(strings.ToLower(name), "-"+short(hash)+ext) }
+		if (endsName(g.Hash) || slices.ContainsFunc(g.OldHashes, endsName)) && name[0] != '.' {
 			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
