@@ -15,6 +15,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/internal/folder"
 	"github.com/nullmodem-net/nullmodem/internal/gamefile"
 	"github.com/nullmodem-net/nullmodem/node"
 )
@@ -49,7 +50,7 @@ func (p *program) checkOutputs(h node.Home, gameDirs []string) (checkGame func(p
 			defer os.Remove(realPath(o.name))
 		case info.IsDir():
 			return nil, fmt.Errorf("cannot write %s: it is a folder", o.name)
-		case !info.Mode().IsRegular():
+		case !folder.IsFile(info):
 			continue // a device or a pipe has nothing to lose
 		}
 		all = append(all, o)

@@ -30,6 +30,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/folder"
 	"github.com/nullmodem-net/nullmodem/internal/gamefile"
 )
 
@@ -295,7 +296,7 @@ func start(path string, timeout time.Duration) (*process, identity, error) {
 	switch info, err := os.Stat(path); {
 	case err != nil:
 		return nil, id, fmt.Errorf("cannot read the core: %w", err)
-	case !info.Mode().IsRegular() || info.Size() == 0:
+	case !folder.IsFile(info) || info.Size() == 0:
 		return nil, id, fmt.Errorf("%s is empty or not a file; a core is a file named like nestopia_libretro%s", path, libraryExt())
 	}
 	child, err := spawn(filepath.Base(path), timeout)

@@ -53,7 +53,7 @@ func eachFile(files fs.FS, name string, visit func(path string, info fs.FileInfo
 		from = cmp.Or(string(text), name)
 	}
 	return fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || path == nameFile {
+		if err != nil || !folder.IsFileEntry(entry) || path == nameFile {
 			return err
 		}
 		if other := rename(path, name, from); other != path && rename(path, from, name) == path {

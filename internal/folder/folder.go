@@ -1,4 +1,4 @@
-// Package folder copies folders of saves, so that a crash leaves each file whole.
+// Package folder writes files and copies folders of saves, so that a crash leaves each file whole.
 package folder
 
 import (
@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/natefinch/atomic"
 	"github.com/zeebo/xxh3"
 )
 
@@ -58,7 +57,7 @@ func Update(dir string, files fs.FS) error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
-		return atomic.WriteFile(path, bytes.NewReader(data))
+		return WriteFile(path, data)
 	})
 }
 
@@ -68,7 +67,7 @@ func Mirror(dir string, files fs.FS) error {
 		return err
 	}
 	return fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
+		if err != nil || !IsFileEntry(entry) {
 			return nil
 		}
 		if _, err := fs.Stat(files, path); !errors.Is(err, fs.ErrNotExist) {
@@ -83,7 +82,7 @@ func each(files fs.FS, visit func(path string, data []byte) error) error {
 		if path == "." && errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
-		if err != nil || !entry.Type().IsRegular() {
+		if err != nil || !IsFileEntry(entry) {
 			return err
 		}
 		data, err := fs.ReadFile(files, path)

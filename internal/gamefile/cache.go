@@ -1,7 +1,6 @@
 package gamefile
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/natefinch/atomic"
+	ondisk "github.com/nullmodem-net/nullmodem/internal/folder"
 )
 
 const cacheVersion = 1
@@ -124,7 +123,7 @@ func (c Cache) write(x *index) error {
 		err = os.MkdirAll(filepath.Dir(string(c)), 0o700)
 	}
 	if err == nil {
-		err = atomic.WriteFile(string(c), bytes.NewReader(data))
+		err = ondisk.WriteFile(string(c), data)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot remember the games' hashes: %w", err)

@@ -19,6 +19,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	ondisk "github.com/nullmodem-net/nullmodem/internal/folder"
 )
 
 const (
@@ -138,7 +140,7 @@ func (c *Content) recognise() error {
 		return fmt.Errorf("cannot read the game: %w", err)
 	case info.IsDir():
 		return fmt.Errorf("%s is a folder; name a game file inside it", c.Path)
-	case !info.Mode().IsRegular():
+	case !ondisk.IsFile(info):
 		return fmt.Errorf("%s is not an ordinary file, so it cannot be a game", c.Path)
 	case info.Size() == 0:
 		return fmt.Errorf("%s is empty; copy or download the game again", c.Path)
@@ -187,7 +189,7 @@ func (c *Content) beside(name string) (part, error) {
 	if err != nil {
 		return part{}, err
 	}
-	if !info.Mode().IsRegular() {
+	if !ondisk.IsFile(info) {
 		return part{}, fmt.Errorf("%s is not an ordinary file", file)
 	}
 	return part{name, info.Size(), func() (io.ReadCloser, error) { return os.Open(file) }}, nil

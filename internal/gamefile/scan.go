@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	ondisk "github.com/nullmodem-net/nullmodem/internal/folder"
 )
 
 // readers is how many games are hashed at once: enough to fill a solid-state
@@ -174,7 +176,7 @@ func walk(ctx context.Context, dirs []string) (paths []string, unread error) {
 		entries, err := os.ReadDir(dir)
 		for _, e := range entries {
 			path, isDir := filepath.Join(dir, e.Name()), e.IsDir()
-			if e.Type()&os.ModeSymlink != 0 {
+			if ondisk.IsLink(e) {
 				info, err := os.Stat(path)
 				isDir = err == nil && info.IsDir()
 			}

@@ -11,9 +11,10 @@ import (
 	"path/filepath"
 	"reflect"
 
-	"github.com/natefinch/atomic"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/nullmodem-net/nullmodem/internal/folder"
 )
 
 // MaxFileSize is the limit, in bytes, on each of the folder's own JSON files.
@@ -43,7 +44,7 @@ func advice(err error, ifDamaged string) string {
 func WriteFile(path string, data []byte) error {
 	err := os.MkdirAll(filepath.Dir(path), privateDir)
 	if err == nil {
-		err = atomic.WriteFile(path, bytes.NewReader(data))
+		err = folder.WriteFile(path, data)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)

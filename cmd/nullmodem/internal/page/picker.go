@@ -47,8 +47,8 @@ func browse(typed string) (folder, error) {
 	}
 	for _, e := range entries {
 		child := filepath.Join(path, e.Name())
-		symlink := e.Type()&fs.ModeSymlink != 0 && isFolder(child)
-		if (e.IsDir() || symlink) && !strings.HasPrefix(e.Name(), ".") && len(f.Folders) < maxFolders {
+		link := e.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0 && isFolder(child) // a junction is irregular
+		if (e.IsDir() || link) && !strings.HasPrefix(e.Name(), ".") && len(f.Folders) < maxFolders {
 			f.Folders = append(f.Folders, entry{e.Name(), child})
 		}
 	}

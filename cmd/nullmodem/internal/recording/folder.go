@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nullmodem-net/nullmodem/internal/folder"
 )
 
 // MaxFolder is how many bytes of recordings a folder keeps.
@@ -30,7 +32,7 @@ func List(dir string) ([]File, error) {
 	}
 	var files []File
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && strings.HasSuffix(entry.Name(), Ext) {
+		if info, err := entry.Info(); err == nil && folder.IsFile(info) && strings.HasSuffix(entry.Name(), Ext) {
 			files = append(files, File{filepath.Join(dir, entry.Name()), info.Size(), info.ModTime()})
 		}
 	}
