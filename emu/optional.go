@@ -43,6 +43,9 @@ type Setting struct {
 	// is the usual pad.
 	Values []string
 	Value  string
+	// Adapter says that it can plug in an adapter for more pads. Unless it is given, it
+	// follows [Config.Seats].
+	Adapter bool
 }
 
 // Warner is a console that knows of things which may spoil a game.
@@ -56,4 +59,11 @@ type BIOSUser interface {
 	// BIOS returns the SHA-256, in hexadecimal, of each that it may use and that this
 	// machine has, by its name.
 	BIOS() map[string]string
+}
+
+// BIOSRunner is a [BIOSUser] that knows which of those files its game runs on.
+type BIOSRunner interface {
+	BIOSUser
+	// BIOSInUse returns their names. There may be one for each region.
+	BIOSInUse() []string
 }

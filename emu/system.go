@@ -42,6 +42,8 @@ type Config struct {
 	// Seats is how many will play, and Seed is for the game's random numbers.
 	Seats int
 	Seed  uint64
+	// Alone says that no frame will be run twice, as one is in a match.
+	Alone bool
 	// Clock is what the console's calendar is set to.
 	Clock time.Time
 	// Language is the console's own setting, as "japanese". Empty means English.

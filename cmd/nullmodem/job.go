@@ -8,12 +8,14 @@ import (
 	"image"
 	"image/png"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/page"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -68,7 +70,7 @@ func (p *program) newApp(ctx context.Context, j job) (*app.App, error) {
 // playConfig says how the command line has this machine play.
 func (p *program) playConfig(h node.Home) (play.Config, error) {
 	config := play.Config{
-		Save: p.save, Systems: systems.All(p.core, p.system), Report: p.out.report,
+		Save: p.save, Systems: systems.With(libretro.System{Core: p.core, SystemDir: p.system, Home: mainHome(h)}), Report: p.out.report,
 		Link: play.Link(p.link), Language: p.language,
 		Unattended: p.headless, StartAt: p.players, Frames: p.frames, Record: p.record, Check: p.checkDeterminism,
 	}
@@ -117,4 +119,12 @@ func (p *program) writeLast(picture *image.RGBA, ram []byte) error {
 		return fmt.Errorf("cannot write the screenshot: %w", err)
 	}
 	return nil
+}
+
+// mainHome returns the home folder itself, of which a second node on this machine has a part.
+func mainHome(h node.Home) string {
+	if h.Guest() > 0 {
+		return filepath.Dir(filepath.Dir(h.Dir()))
+	}
+	return h.Dir()
 }

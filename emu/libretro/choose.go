@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/gamefile"
 	"github.com/nullmodem-net/nullmodem/internal/retroarch"
 )
@@ -18,55 +19,59 @@ import (
 // goes on to say which to install, and where.
 var ErrNoCore = errors.New("no core")
 
-// recommendation is a core that draws in software and saves its state.
-type recommendation struct{ stem, name, debian, extensions string }
-
-// recommended is in order of preference.
-var recommended = []recommendation{
-	{"nestopia", "Nestopia", "libretro-nestopia", "nes fds unf unif"},
-	{"gambatte", "Gambatte", "libretro-gambatte", "gb gbc dmg"},
-	{"mgba", "mGBA", "libretro-mgba", "gba sgb gb gbc"},
-	{"snes9x", "Snes9x", "", "sfc smc swc fig bs"},
-	{"bsnes_mercury_performance", "bsnes-mercury Performance", "libretro-bsnes-mercury-performance", "sfc smc"},
-	{"bsnes_mercury_balanced", "bsnes-mercury Balanced", "libretro-bsnes-mercury-balanced", "sfc smc"},
-	{"genesis_plus_gx", "Genesis Plus GX", "", "md smd gen sms gg sg"},
-	{"picodrive", "PicoDrive", "", "32x"},
-	{"mednafen_pce_fast", "Beetle PCE Fast", "libretro-beetle-pce-fast", "pce"},
-	{"mednafen_psx", "Beetle PSX", "libretro-beetle-psx", "cue chd pbp m3u"},
-	{"mednafen_vb", "Beetle VB", "libretro-beetle-vb", "vb"},
-	{"mednafen_wswan", "Beetle WonderSwan", "libretro-beetle-wswan", "ws wsc"},
-	{"mednafen_ngp", "Beetle NeoPop", "", "ngp ngc"},
-	{"stella", "Stella", "", "a26"},
-	{"prosystem", "ProSystem", "", "a78"},
-	{"handy", "Handy", "", "lnx"},
-	{"fbneo", "FinalBurn Neo", "", "zip"},
-}
-
-func (r recommendation) takes(ext string) bool {
-	return slices.Contains(strings.Fields(r.extensions), ext)
-}
-
 // Choose returns the best of cores for a game with this extension, such as
 // "nes". An arcade set's is "zip". If none takes it, the error wraps ErrNoCore.
 func Choose(cores []Core, ext string) (Core, error) {
-	ext = strings.ToLower(strings.TrimPrefix(ext, "."))
-	cores = slices.DeleteFunc(slices.Clone(cores), func(c Core) bool { return !slices.Contains(c.Extensions, ext) })
+	return ChooseFor(cores, emu.Game{Ext: strings.ToLower(strings.TrimPrefix(ext, "."))}, 0)
+}
+
+// ChooseFor is like [Choose], and goes by the game's console where that is known. It
+// prefers a core that can read a pad for each seat.
+func ChooseFor(cores []Core, game emu.Game, seats int) (Core, error) {
+	cores = slices.DeleteFunc(slices.Clone(cores), func(c Core) bool { return !c.plays(game) })
+	best := Trusted(game)
 	if len(cores) == 0 {
-		return Core{}, fmt.Errorf("%w is installed for %q files; %s", ErrNoCore, "."+ext, advice(func(r recommendation) bool { return r.takes(ext) }))
+		games := fmt.Sprintf("%q files", "."+game.Ext)
+		if isDisc(game) && game.Console != "" {
+			games = game.Console + " discs"
+		}
+		return Core{}, fmt.Errorf("%w is installed for %s; %s", ErrNoCore, games, advice(best...))
 	}
+	slices.SortStableFunc(best, func(a, b TrustedCore) int { return min(seats, b.mostPads(game)) - min(seats, a.mostPads(game)) })
 	rank := func(c Core) int {
-		if i := slices.IndexFunc(recommended, func(r recommendation) bool { return r.stem == stem(c.Path) && r.takes(ext) }); i >= 0 {
+		if i := slices.IndexFunc(best, func(t TrustedCore) bool { return t.ID == stem(c.Path) }); i >= 0 {
 			return i
 		}
 		if c.gpu {
-			return len(recommended) + 1
+			return len(best) + 1
 		}
-		return len(recommended)
+		return len(best)
 	}
 	return slices.MinFunc(cores, func(a, b Core) int { return cmp.Compare(rank(a), rank(b)) }), nil
 }
 
-func choose(config Config, game *gamefile.Content) (Core, error) {
+// plays reports whether the core takes a game's extension, and is not known to be for
+// other consoles: those with discs all share theirs.
+func (c Core) plays(game emu.Game) bool {
+	t := trustedAs(stem(c.Path))
+	switch {
+	case !slices.Contains(c.Extensions, game.Ext):
+		return false
+	case game.Console == "":
+		return true
+	case t.ID != "":
+		return t.plays(game)
+	case game.Console == gamefile.PSP:
+		return c.consoles == nil || alike("PlayStation Portable", c.consoles...)
+	}
+	return !isDisc(game) || c.consoles == nil || alike(game.Console, c.consoles...)
+}
+
+func isDisc(game emu.Game) bool {
+	return slices.Contains(strings.Fields("cue ccd toc gdi chd iso m3u pbp"), game.Ext)
+}
+
+func choose(config Config, game emu.Game) (Core, error) {
 	if config.Core != "" {
 		_, err := os.Stat(config.Core)
 		if err == nil || filepath.Base(config.Core) != config.Core {
@@ -80,7 +85,7 @@ func choose(config Config, game *gamefile.Content) (Core, error) {
 		if i := slices.IndexFunc(cores, func(c Core) bool { return alike(stem(config.Core), stem(c.Path), c.Name) }); i >= 0 {
 			return cores[i], nil
 		}
-		return Core{}, fmt.Errorf("%w is named %q, and no file; %s", ErrNoCore, config.Core, adviceFor(stem(config.Core)))
+		return Core{}, fmt.Errorf("%w is named %q, and no file; %s", ErrNoCore, config.Core, advice(trustedAs(stem(config.Core))))
 
 	case config.CoreName != "":
 		// Only a core itself knows its name: its .info file may give another.
@@ -97,12 +102,12 @@ func choose(config Config, game *gamefile.Content) (Core, error) {
 			}
 		}
 		here := ""
-		if own, err := Choose(cores, game.Ext); err == nil {
+		if own, err := ChooseFor(cores, game, config.Seats); err == nil {
 			here = fmt.Sprintf(" (this machine has %s)", own.Name)
 		}
-		return Core{}, fmt.Errorf("%w is installed with the name of the host's, %q%s; %s", ErrNoCore, config.CoreName, here, adviceFor(config.CoreName))
+		return Core{}, fmt.Errorf("%w is installed with the name of the host's, %q%s; %s", ErrNoCore, config.CoreName, here, advice(trustedAs(config.CoreName)))
 	}
-	core, err := Choose(cores, game.Ext)
+	core, err := ChooseFor(cores, game, config.Seats)
 	if err != nil {
 		return core, fmt.Errorf("%s: %w", game.Path, err)
 	}
@@ -114,24 +119,18 @@ func alike(name string, others ...string) bool {
 	return slices.ContainsFunc(others, func(other string) bool { return retroarch.Alike(name, other) })
 }
 
-func adviceFor(name string) string {
-	return advice(func(r recommendation) bool { return alike(name, r.stem, r.name) })
-}
-
-// advice says how to install the first recommended core that suits.
-func advice(suits func(recommendation) bool) string {
+// advice says how to install the first of some cores.
+func advice(cores ...TrustedCore) string {
 	dir := "a folder of cores"
 	if dirs := retroarch.Find().Cores; len(dirs) > 0 {
 		dir = dirs[0]
 	}
-	i := slices.IndexFunc(recommended, suits)
-	if i < 0 {
+	if len(cores) == 0 || cores[0].ID == "" {
 		return fmt.Sprintf("get one with RetroArch's Core Downloader, or put its *_libretro%s file in %s", libraryExt(), dir)
 	}
-	r := recommended[i]
-	text := fmt.Sprintf("get %s with RetroArch's Core Downloader, or put %s_libretro%s in %s", r.name, r.stem, libraryExt(), dir)
-	if i := slices.IndexFunc(recommended, func(r recommendation) bool { return suits(r) && r.debian != "" }); i >= 0 && runtime.GOOS == "linux" {
-		text += "; on Debian or Ubuntu: sudo apt install " + recommended[i].debian
+	text := fmt.Sprintf("get %s with RetroArch's Core Downloader, or put %s_libretro%s in %s", cores[0].Name, cores[0].ID, libraryExt(), dir)
+	if i := slices.IndexFunc(cores, func(t TrustedCore) bool { return t.debian != "" }); i >= 0 && runtime.GOOS == "linux" {
+		text += "; on Debian or Ubuntu: sudo apt install " + cores[i].debian
 	}
 	return text
 }

@@ -19,7 +19,6 @@ package libretro
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -43,7 +42,7 @@ const (
 
 // Config says what to run, and how. Only Game is needed. To follow another
 // player's console, take CoreName from its Info and Options from its
-// OptionValues, give the same Devices, and set FromHost.
+// OptionValues, give it the Devices in its Settings, and set FromHost.
 type Config struct {
 	// Game is the path of the game, which may be zipped.
 	Game string
@@ -56,8 +55,11 @@ type Config struct {
 	// CoreDirs are folders to search for cores before the usual ones.
 	CoreDirs []string
 
-	// SystemDir is the folder of BIOS files.
+	// SystemDir is a folder of BIOS files, all of which the core may use.
 	SystemDir string
+	// BIOSDirs are folders to search for a BIOS file that the game needs and SystemDir
+	// lacks. After them come RetroArch's and the game's own.
+	BIOSDirs []string
 	// Files are those that the core keeps by itself, such as memory cards and high
 	// scores, to start from. The core is given a copy.
 	Files fs.FS
@@ -83,6 +85,12 @@ type Config struct {
 	// core may be another version. Those that this core lacks are then
 	// warnings rather than errors.
 	FromHost bool
+	// Seats is how many will play. If they need the console's adapter for more pads, it is
+	// plugged in, unless FromHost is set. [Console.Settings] has the outcome.
+	Seats int
+	// Alone says that no frame will be run twice. Some cores keep high scores only then.
+	// Their states may then not suit a console without it.
+	Alone bool
 
 	// Clock is the time at which the console is switched on; zero means now.
 	// On Linux the core's clock then follows the frames and is part of the
@@ -95,13 +103,14 @@ type Config struct {
 
 // Console is a game running on a core.
 type Console struct {
-	config   Config // with the path of the core that was chosen
-	firmware []string
-	child    *process
-	files    *coreFiles
-	loaded   loaded
-	screen   screen
-	sound    resampler
+	config  Config // with the path of the core that was chosen
+	trusted TrustedCore
+	bios    *bios
+	child   *process
+	files   *coreFiles
+	loaded  loaded
+	screen  screen
+	sound   resampler
 }
 
 var _ emu.Console = (*Console)(nil)
@@ -111,22 +120,42 @@ func Open(config Config) (*Console, error) {
 	if len(config.Battery) > emu.MaxState {
 		return nil, fmt.Errorf("the battery save is over %d MiB; check that it is the right file", emu.MaxState>>20)
 	}
-	game, err := gamefile.Open(config.Game)
+	content, err := gamefile.Open(config.Game)
 	if err != nil {
 		return nil, err
 	}
-	game.Close()
+	content.Close()
+	game := emu.Game{Path: config.Game, Ext: content.Ext, Console: content.Console()}
 	core, err := choose(config, game)
 	if err != nil {
 		return nil, err
 	}
+	config.Core = core.Path
+	bios := findBIOS(config, core, game)
+	c, err := open(config, content, bios)
+	// Only a failure shows that a game needs one of the files whose use is not known.
+	if err != nil && bios.give(bios.unknown...) {
+		c, err = open(config, content, bios)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if lacks := bios.lacks(c.OptionValues()); lacks != "" {
+		c.loaded.Warnings = append(c.loaded.Warnings, lacks)
+	}
+	c.loaded.Warnings = append(c.loaded.Warnings, c.deadPads(game)...)
+	return c, nil
+}
+
+// open loads a game on the core at the path config.Core.
+func open(config Config, game *gamefile.Content, bios *bios) (_ *Console, err error) {
 	order := loadOrder{
-		Game: config.Game, SystemDir: config.SystemDir, SaveDir: config.SaveDir, RescueDir: config.RescueDir, Battery: config.Battery,
+		Game: config.Game, SaveDir: config.SaveDir, RescueDir: config.RescueDir, Battery: config.Battery,
 		Options: config.Options, Devices: config.Devices, FromHost: config.FromHost,
-		Clock: cmp.Or(config.Clock, time.Now()).Unix(), Firmware: core.firmware,
+		Clock: cmp.Or(config.Clock, time.Now()).Unix(), Alone: config.Alone, BIOSAdvice: bios.advice(config.Options),
 	}
 	// The child works in a scratch folder.
-	for _, path := range []*string{&order.Game, &order.SystemDir, &order.SaveDir, &order.RescueDir} {
+	for _, path := range []*string{&order.Game, &order.SaveDir, &order.RescueDir} {
 		if *path != "" {
 			if *path, err = filepath.Abs(*path); err != nil {
 				return nil, err
@@ -134,27 +163,36 @@ func Open(config Config) (*Console, error) {
 		}
 	}
 
-	child, id, err := start(core.Path, cmp.Or(config.Timeout, defaultTimeout))
+	child, id, err := start(config.Core, cmp.Or(config.Timeout, defaultTimeout))
 	if err != nil {
 		return nil, err
 	}
-	c := &Console{config: config, firmware: core.firmware, child: child}
-	c.config.Core, c.config.Files = core.Path, nil
+	c := &Console{config: config, trusted: trustedAs(stem(config.Core), id.Name), bios: bios, child: child}
+	c.config.Files = nil
+	if !config.FromHost {
+		order.Adapter = c.trusted.adapterFor(bios.game, config.Seats)
+	}
+	order.SystemDir, err = bios.place(child.scratch)
 	if config.CoreName != "" && id.Name != config.CoreName {
-		err = fmt.Errorf("the host plays on the core %q, but %s is %q; use the host's core", config.CoreName, core.Path, id.Name)
-	} else if c.files, err = newCoreFiles(child.scratch, id.nameOf(game), config); err == nil {
+		err = fmt.Errorf("the host plays on the core %q, but %s is %q; use the host's core", config.CoreName, config.Core, id.Name)
+	}
+	if err == nil {
+		c.files, err = newCoreFiles(child.scratch, id.nameOf(game), config)
+	}
+	if err == nil {
 		order.SaveDir = cmp.Or(order.SaveDir, c.files.dir)
 		err = child.ask(opLoad, order, &c.loaded)
 	}
 	if err != nil {
 		if child.mem.askedForGPU {
 			err = needsGPU(id.Name)
-		} else if bios := order.missingBIOS(); child.crashed && bios != "" {
+		} else if child.crashed && order.BIOSAdvice != "" {
 			// Beetle PSX aborts when it finds none.
-			err = fmt.Errorf("%w\nit may need %s", err, bios)
+			err = fmt.Errorf("%w\n%s", err, order.BIOSAdvice)
 		}
 		return nil, errors.Join(err, child.close())
 	}
+	c.config.Devices = withAdapter(config.Devices, order.Adapter, c.loaded.Devices)
 	return c, nil
 }
 
@@ -177,18 +215,6 @@ func (c *Console) OptionValues() map[string]string {
 // Devices lists the controller types that each port takes, with ports counted
 // from 1. A core may offer no choice.
 func (c *Console) Devices() map[int][]string { return maps.Clone(c.loaded.Devices) }
-
-// BIOS is as in [emu.BIOSUser].
-func (c *Console) BIOS() map[string]string {
-	sums := map[string]string{}
-	for _, name := range c.firmware {
-		data, err := readLimited(filepath.Join(c.config.SystemDir, name))
-		if c.config.SystemDir != "" && err == nil {
-			sums[name] = fmt.Sprintf("%x", sha256.Sum256(data))
-		}
-	}
-	return sums
-}
 
 // Warnings are sentences for the player about what may spoil a match.
 func (c *Console) Warnings() []string { return slices.Clone(c.loaded.Warnings) }

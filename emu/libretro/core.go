@@ -49,6 +49,7 @@ type core struct {
 
 	filesDir, rescueDir string
 
+	alone   bool
 	running bool
 	stepped bool
 	info    emu.Info

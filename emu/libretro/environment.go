@@ -92,8 +92,11 @@ func (c *core) environment(command uint32, data uintptr) bool {
 		const english = 0
 		*at[uint32](data) = english
 	case envGetSavestateContext:
-		const rollbackNetplay = 3
+		const normal, rollbackNetplay = 0, 3
 		*at[uint32](data) = rollbackNetplay
+		if c.alone {
+			*at[uint32](data) = normal
+		}
 
 	case envSetMessage, envSetMessageExt: // both begin with the text
 		c.message = strings.TrimSpace(goString(*at[*byte](data)))

@@ -7,4 +7,9 @@ func (c Core) OnGPU() Core {
 	return c
 }
 
+func (c Core) Described(info string) Core {
+	c.readInfo(info)
+	return c
+}
+
 func (c *Console) ProcessID() int { return c.child.cmd.Process.Pid }

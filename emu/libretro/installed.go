@@ -26,6 +26,8 @@ type Core struct {
 
 	gpu      bool     // it draws with one, at least by default
 	firmware []string // the BIOS files that it may need
+	required []string // those of them that its info file does not call optional
+	consoles []string // the parts of its databases' names, such as "Sega" and "Saturn"
 }
 
 // Cores lists the cores in dirs, then those in the folders where this system's
@@ -91,6 +93,12 @@ func (c *Core) readInfo(text string) {
 	c.Name, c.Extensions, c.gpu = cmp.Or(value("corename"), c.Name), splitExtensions(value("supported_extensions")), value("hw_render") == "true"
 	for i := 0; value(fmt.Sprintf("firmware%d_path", i)) != ""; i++ {
 		c.firmware = append(c.firmware, value(fmt.Sprintf("firmware%d_path", i)))
+		if value(fmt.Sprintf("firmware%d_opt", i)) == "false" {
+			c.required = append(c.required, c.firmware[i])
+		}
+	}
+	if databases := value("database"); databases != "" {
+		c.consoles = strings.Split(strings.ReplaceAll(databases, " - ", "|"), "|")
 	}
 }
 

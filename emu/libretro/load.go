@@ -1,7 +1,6 @@
 package libretro
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -29,7 +28,7 @@ func (c *core) load(order loadOrder) (loaded, error) {
 	}
 	defer game.Close()
 	// Some cores run any bytes at all. An extension that nobody claims is left to the core.
-	if c.takesOthers(game.Ext) && slices.ContainsFunc(recommended, func(r recommendation) bool { return r.takes(game.Ext) }) {
+	if c.takesOthers(game.Ext) && len(Trusted(emu.Game{Ext: game.Ext})) > 0 {
 		return result, c.whyNot(game, order)
 	}
 	content, err := c.present(game)
@@ -40,7 +39,7 @@ func (c *core) load(order loadOrder) (loaded, error) {
 	if err := divertClock(c.path, c.api.run); err != nil {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the core %s reads this machine's clock (%v), so a game with a clock may desync", c.id.Name, err))
 	}
-	c.options.given = order.Options
+	c.options.given, c.options.preferred, c.alone = order.Options, order.Adapter.Options, order.Alone
 	c.setFormat(format0RGB1555)
 	if bridge.outputs = allOutputs; c.quirks.restoringResets {
 		bridge.outputs |= fastStates // or else its sound would click at each restore
@@ -53,7 +52,7 @@ func (c *core) load(order loadOrder) (loaded, error) {
 	c.call(c.api.setSamples, stubs.samples)
 	c.call(c.api.setPoll, stubs.poll)
 	c.call(c.api.setInput, stubs.input)
-	if !c.succeeds(c.api.loadGame, addressOf(content)) {
+	if !c.succeeds(c.api.loadGame, addressOf(content)) || c.quirks.drawsErrors && c.call(c.api.stateSize) == 0 {
 		return result, refusal{c.whyNot(game, order)}
 	}
 	c.running, c.filesDir, c.rescueDir = true, order.SaveDir, order.RescueDir
@@ -67,7 +66,7 @@ func (c *core) load(order loadOrder) (loaded, error) {
 	c.mem.view = view{width: width, height: height} // black until the core draws
 	c.info = emu.Info{Name: c.id.Name, Version: c.id.Version, FrameRate: av.frameRate, SampleRate: av.sampleRate}
 
-	mistakes := slices.Concat(c.options.check(c.id.Name), c.plugIn(order.Devices))
+	mistakes := slices.Concat(c.options.check(c.id.Name), c.plugIn(withAdapter(order.Devices, order.Adapter, c.deviceNames())))
 	if len(mistakes) > 0 && !order.FromHost {
 		return result, errors.New(mistakes[0])
 	}
@@ -92,12 +91,8 @@ func (av avInfo) plausible() bool {
 }
 
 func (c *core) prepareFolders(order loadOrder) error {
-	system := cmp.Or(order.SystemDir, filepath.Join(workDir(c.scratch), "system"))
-	if info, err := os.Stat(system); order.SystemDir != "" && (err != nil || !info.IsDir()) {
-		return fmt.Errorf("%s is not a folder; name the folder that holds the BIOS files", system)
-	}
-	c.systemDir, c.saveDir, c.corePath = cPath(system), cPath(order.SaveDir), cPath(c.path)
-	return errors.Join(os.MkdirAll(system, 0o700), os.MkdirAll(order.SaveDir, 0o700), os.Chdir(workDir(c.scratch)))
+	c.systemDir, c.saveDir, c.corePath = cPath(order.SystemDir), cPath(order.SaveDir), cPath(c.path)
+	return errors.Join(os.MkdirAll(order.SaveDir, 0o700), os.Chdir(workDir(c.scratch)))
 }
 
 // takesZip reports whether the core is given a game's zip as it is.
@@ -153,22 +148,13 @@ func (c *core) whyNot(game *gamefile.Content, order loadOrder) error {
 	if c.takesOthers(game.Ext) {
 		return fmt.Errorf("%s: it takes .%s files, not .%s; use another core", failure, strings.Join(c.id.Extensions, ", ."), game.Ext)
 	}
-	if bios := order.missingBIOS(); bios != "" {
-		return fmt.Errorf("%s; either the file is not a whole game for this console, or it needs %s", failure, bios)
+	advice := "check that the file is a whole game for this console"
+	if c.quirks.drawsErrors {
+		advice = "the zip must have the set's own name and be made for this version of the core, with any parent set and BIOS set (such as neogeo.zip) beside it"
+	} else if order.BIOSAdvice != "" {
+		advice = order.BIOSAdvice
 	}
-	return fmt.Errorf("%s; check that the file is a whole game for this console", failure)
-}
-
-// missingBIOS names the BIOS files that the core may need and lacks, if any.
-func (order loadOrder) missingBIOS() string {
-	missing := slices.DeleteFunc(slices.Clone(order.Firmware), func(name string) bool {
-		_, err := os.Stat(filepath.Join(order.SystemDir, name))
-		return order.SystemDir != "" && err == nil
-	})
-	if len(missing) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("a BIOS file (%s) in %s", some(missing), cmp.Or(order.SystemDir, "a system folder"))
+	return fmt.Errorf("%s; %s", failure, advice)
 }
 
 // some lists the first few of a long list.

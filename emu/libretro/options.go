@@ -44,7 +44,9 @@ type (
 // options are fixed for the life of a core, since a change is not in its state.
 type options struct {
 	given map[string]string
-	list  []Option
+	// preferred replace the defaults, where the core has such values.
+	preferred map[string]string
+	list      []Option
 	// texts are the C strings handed out, which a core may keep.
 	texts map[string]uintptr
 }
@@ -89,6 +91,9 @@ func (o *options) declare(option Option) {
 		option.Default = option.Values[0]
 	}
 	option.Value = option.Default
+	if value := o.preferred[option.Key]; value != "" && slices.Contains(option.Values, value) {
+		option.Value = value
+	}
 	if key, ok := match(slices.Sorted(maps.Keys(o.given)), option.Key); ok {
 		if value, ok := match(option.Values, o.given[key]); ok {
 			option.Value = value

@@ -77,7 +77,9 @@ type loadOrder struct {
 	Devices                             map[int]string
 	FromHost                            bool
 	Clock                               int64 // Unix seconds
-	Firmware                            []string
+	Alone                               bool
+	Adapter                             adapter
+	BIOSAdvice                          string // for a game that does not load
 }
 
 // loaded is the result of opLoad.

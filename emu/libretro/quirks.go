@@ -30,6 +30,9 @@ type quirks struct {
 	// writesOnClose: the core keeps the save in its state, and writes it to a file only
 	// when the game is closed. NES cores do the same with a Famicom disk.
 	writesOnClose bool
+	// drawsErrors: the core reports success for a game that it could not load, and then
+	// draws the error. Its state is empty in that case only.
+	drawsErrors bool
 	// mend changes a state just saved that would not restore exactly, and
 	// reports whether it did. The core then goes on from the changed state.
 	mend func(state []byte, batterySize int) bool
@@ -64,6 +67,8 @@ func quirksOf(name string) quirks {
 		}
 	case strings.HasPrefix(name, "Genesis Plus GX"):
 		return quirks{restoringResets: true, trimsBattery: true}
+	case name == "FinalBurn Neo":
+		return quirks{drawsErrors: true}
 	case name == "PicoDrive":
 		return quirks{trimsBattery: true}
 	case strings.HasPrefix(strings.ToLower(name), "bsnes"):

@@ -3,13 +3,27 @@ package libretro
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/nullmodem-net/nullmodem/emu"
 )
 
-// System is the installed cores as an [emu.System]. Its fields are as in [Config].
-type System struct{ Core, SystemDir string }
+// System is the installed cores as an [emu.System].
+type System struct {
+	// Core and SystemDir are as in [Config].
+	Core, SystemDir string
+	// Home, if set, is a folder with cores in its folder "cores", and BIOS files in "system".
+	Home string
+}
+
+// in returns a folder of Home, if there is a Home.
+func (s System) in(name string) []string {
+	if s.Home == "" {
+		return nil
+	}
+	return []string{filepath.Join(s.Home, name)}
+}
 
 // Name is empty, since each core has its own.
 func (System) Name() string { return "" }
@@ -24,7 +38,8 @@ func (System) SaveFormat(emu.Game) emu.SaveFormat { return emu.SaveFormat{Ext: "
 func (s System) Open(c emu.Config) (emu.Console, error) {
 	console, err := Open(Config{
 		Game: c.Game.Path, Core: s.Core, CoreName: c.Emulator, SystemDir: s.SystemDir, Clock: c.Clock,
-		Options: c.Options, Devices: c.Devices, FromHost: c.Emulator != "",
+		Options: c.Options, Devices: c.Devices, FromHost: c.Emulator != "", Seats: c.Seats, Alone: c.Alone,
+		CoreDirs: s.in("cores"), BIOSDirs: s.in("system"),
 		Battery: c.Battery, Files: c.Files, KeepFiles: c.KeepFiles, RescueDir: c.RescueDir,
 	})
 	if err != nil {
@@ -39,11 +54,12 @@ func (c *Console) Settings() (settings []emu.Setting) {
 		if devices := c.loaded.Devices[port]; len(devices) > 1 {
 			settings = append(settings, emu.Setting{
 				Port: port, Title: fmt.Sprintf("Controller port %d", port), Values: append([]string{""}, devices...), Value: c.config.Devices[port],
+				Adapter: c.trusted.isAdapterSetting(port, ""),
 			})
 		}
 	}
 	for _, o := range c.loaded.Options {
-		settings = append(settings, emu.Setting{Key: o.Key, Title: o.Title, Help: o.Help, Values: o.Values, Value: o.Value})
+		settings = append(settings, emu.Setting{Key: o.Key, Title: o.Title, Help: o.Help, Values: o.Values, Value: o.Value, Adapter: c.trusted.isAdapterSetting(0, o.Key)})
 	}
 	return settings
 }

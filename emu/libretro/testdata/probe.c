@@ -16,6 +16,9 @@ void GetLocalTime(uint16_t *), GetSystemTime(uint16_t *);
 #ifndef NAME
 #define NAME "Probe"
 #endif
+#ifndef OPTIONS
+#define OPTIONS /* more pairs, each with its comma */
+#endif
 #ifndef WHOLE
 #define WHOLE false /* need_fullpath and block_extract */
 #endif
@@ -35,7 +38,7 @@ static bool has(const char *word) { return strstr(game, word); }
 
 static void declare(void) {
     struct pair { const char *a, *b; };
-    static struct pair v0[] = {{"probe_speed", "Speed; Slow|Fast"}, {0}};
+    static struct pair v0[] = {{"probe_speed", "Speed; Slow|Fast"}, OPTIONS {0}};
     static struct { const char *key, *title, *help; struct pair values[128]; const char *fallback; }
         v1[2] = {{"probe_speed", "Speed", "", {{"Fast"}, {"Slow"}}, "Slow"}};
     static struct { const char *key, *title, *rest[4]; struct pair values[128]; const char *fallback; }
@@ -98,6 +101,16 @@ bool retro_load_game(const struct { const char *path, *data; size_t size; } *inf
         sprintf(ram, "context=%d variables=%d absent=%d,%d masks=%d,%d past=%d", env(0x10000 | 72, NULL), env(15, NULL),
                 known, !absent.value, masks, untouched, past);
     }
+    if (has("context")) { int context = -1; env(0x10000 | 72, &context); sprintf(ram, "%d", context); }
+    if (has("badset")) say(3, "ROM with name sp-s3.sp1 is required\n");
+    if (has("firmware")) { /* it shows the file boot.rom, and needs it unless the game says "spare" */
+        const char *dir;
+        char path[1024];
+        env(9, &dir);
+        snprintf(path, sizeof path, "%s/boot.rom", dir);
+        FILE *f = fopen(path, "r");
+        if (f) fgets(ram, sizeof ram, f), fclose(f); else if (!has("spare")) return false;
+    }
     if (has("rotate")) { unsigned turns = atoi(strstr(game, "rotate") + 6); env(1, &turns); }
     if ((format = has("8888") ? 1 : has("565") ? 2 : 0)) env(10, &format);
     if (has("scores")) {
@@ -159,7 +172,7 @@ void retro_get_system_info(struct { const char *name, *version, *exts; bool path
     info->path = info->block = WHOLE;
 }
 void retro_get_system_av_info(struct av *info) { *info = av; }
-size_t retro_serialize_size(void) { return sizeof ram; }
+size_t retro_serialize_size(void) { return has("badset") ? 0 : sizeof ram; }
 bool retro_serialize(void *to, size_t size) { return !has("stateless") && memcpy(to, ram, size); }
 bool retro_unserialize(const void *from, size_t size) { return unsaved = 0, size == sizeof ram && memcpy(ram, from, size); }
 void *retro_get_memory_data(unsigned id) { return id == 2 ? ram : id == 0 ? battery : NULL; }

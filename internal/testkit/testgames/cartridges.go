@@ -280,3 +280,25 @@ func write(t testing.TB, name string, rom []byte) string {
 	}
 	return path
 }
+
+// FourPads returns the path of a NES cartridge that is unlike the others: it keeps copying
+// the pads of players 1 to 4 to the first four bytes of work RAM, with A as the top bit.
+func FourPads(t testing.TB) string {
+	rom := make([]byte, 16+0x4000+0x2000)
+	copy(rom, "NES\x1a\x01\x01")
+	program := rom[16:]
+	copy(program, []byte{
+		0xA9, 0x01, 0x8D, 0x16, 0x40, // C000 latch the pads
+		0xA9, 0x00, 0x8D, 0x16, 0x40,
+		0xA2, 0x00, //                         ldx #0
+		0xA0, 0x08, //                    C00C ldy #8
+		0xAD, 0x16, 0x40, 0x4A, 0x26, 0x10, // lda $4016; lsr; rol $10
+		0xAD, 0x17, 0x40, 0x4A, 0x26, 0x11, // lda $4017; lsr; rol $11
+		0x88, 0xD0, 0xF1, //                   dey; bne
+		0xA5, 0x10, 0x95, 0x00, 0xA5, 0x11, 0x95, 0x01, // $00,x = $10; $01,x = $11
+		0xE8, 0xE8, 0xE0, 0x04, 0xD0, 0xE1, //             x += 2; cpx #4; bne C00C
+		0x4C, 0x00, 0xC0, // jmp C000
+	})
+	copy(program[0x3FFA:], []byte{0x00, 0xC0, 0x00, 0xC0, 0x00, 0xC0})
+	return write(t, "four.nes", rom)
+}

@@ -54,7 +54,7 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 
 // openAlone returns a match on the player's own save. If there is one, it must be concluded.
 func (c *Config) openAlone(game *Game, solo Solo, seats int) (_ *match, err error) {
-	on := power{seats: seats, seed: c.seed(), clock: c.clock(), slot: c.ownSlot(game, "")}
+	on := power{seats: seats, alone: !c.Check, seed: c.seed(), clock: c.clock(), slot: c.ownSlot(game, "")}
 	if on.save, err = c.loadSave(on.slot); err != nil {
 		return nil, err
 	}
@@ -63,6 +63,7 @@ func (c *Config) openAlone(game *Game, solo Solo, seats int) (_ *match, err erro
 		return nil, err
 	}
 	c.warnAbout(console, Setup{})
+	c.warnOfSharedPorts(console.Info(), solo.Locals)
 	m := newMatch(c, console)
 	m.keepSave(console, on.slot)
 	if c.Record != "" {

@@ -21,6 +21,8 @@ type traits struct {
 	HidesMemory bool   `json:"hides_memory,omitempty"`
 	// BIOS has the start of the hash of each BIOS file, by its name.
 	BIOS map[string]string `json:"bios,omitempty"`
+	// InUse names those that the game is known to run on.
+	InUse []string `json:"bios_in_use,omitempty"`
 
 	name string // of the member
 }
@@ -30,32 +32,63 @@ func traitsOf(console emu.Console, setup Setup) traits {
 	if user, ok := console.(emu.BIOSUser); ok {
 		t.BIOS = user.BIOS()
 	}
+	if runner, ok := console.(emu.BIOSRunner); ok {
+		t.InUse = runner.BIOSInUse()
+	}
 	for name, sum := range t.BIOS {
 		t.BIOS[name] = sum[:12]
 	}
 	return t
 }
 
-// noteTraits reads those of the members who have loaded the game, this one's first.
-func (r *run) noteTraits() {
-	var all []traits
-	state := r.room.Lobby()
-	for _, m := range r.room.Kept() {
+// readTraits returns those of the members who have loaded a game, this one's first. It
+// tells the player, once, of each BIOS file that will desync this machine from another.
+func (s *shared) readTraits(own *loaded) []traits {
+	state := s.room.Lobby()
+	me, _ := state.Member(s.room.Self())
+	all := []traits{own.traits}
+	all[0].name = me.Name
+	for _, m := range s.room.Kept() {
 		var t traits
 		member, present := state.Member(m.From)
-		if m.Key != traitsKey || !present || json.Unmarshal(m.Data, &t) != nil || t.Hash != r.setup.Hash {
+		if m.Key != traitsKey || !present || m.From == s.room.Self() || json.Unmarshal(m.Data, &t) != nil || t.Hash != own.setup.Hash {
 			continue
 		}
 		t.name = member.Name
-		if m.From == r.room.Self() {
-			all = slices.Insert(all, 0, t)
-		} else {
-			all = append(all, t)
+		all = append(all, t)
+		if text := all[0].biosConflict(t); text != "" && s.toldOfBIOS[m.From] != text {
+			s.toldOfBIOS[m.From] = text
+			s.config.warn(text + ", so your games may desync: use the same file")
 		}
 	}
-	if len(all) > 1 {
+	return all
+}
+
+func (r *run) noteTraits() {
+	if all := r.readTraits(r.loaded); len(all) > 1 {
 		r.traits = all
 	}
+}
+
+// biosConflict names a BIOS file that the game runs on and that two members do not share, if any.
+// One may have the files of more regions than the other.
+func (t traits) biosConflict(other traits) string {
+	shared := false
+	for _, file := range t.InUse {
+		sum, has := other.BIOS[file]
+		if has && sum != t.BIOS[file] {
+			return fmt.Sprintf("%s's BIOS file %s is not the same as yours", other.name, file)
+		}
+		shared = shared || has
+	}
+	switch {
+	case shared:
+	case len(t.InUse) > 0:
+		return fmt.Sprintf("you play with the BIOS file %s, and %s does not", t.InUse[0], other.name)
+	case len(other.InUse) > 0:
+		return fmt.Sprintf("%s plays with the BIOS file %.64q, and you do not", other.name, other.InUse[0])
+	}
+	return ""
 }
 
 // warnOfHiddenMemory tells the player, once for each core, if desyncs cannot be noticed.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
@@ -60,12 +61,16 @@ func (l *loader) try(ctx context.Context) (_ *loaded, err error) {
 		return nil, err
 	}
 	l.atHand = game
-	console, err := l.config.open(game, l.setup, power{seats: 2, clock: l.config.clock()})
+	seats := min(max(l.setup.Seats, 2), lockstep.MaxSeats)
+	console, err := l.config.open(game, l.setup, power{seats: seats, clock: l.config.clock()})
 	if err != nil {
 		return nil, err
 	}
 	defer console.Close()
 	l.config.warnAbout(console, l.setup)
+	if seats > 2 {
+		l.config.warnOfSharedPorts(console.Info(), seats)
+	}
 	return describeLoaded(game, l.setup, console), nil
 }
 
@@ -104,13 +109,22 @@ func (l *loader) choose(game *Game, rules Rules) (settings lobby.Settings, _ *lo
 			return settings, nil, err
 		}
 	}
+	reseated := l.loaded != nil && l.loaded.game.Hash == game.Hash && on.seats != l.setup.Seats
+	if reseated {
+		rules = rules.withoutAdapter(l.loaded.settings)
+	}
 	console, err := c.open(game, Setup{Options: rules.Options, Devices: rules.Devices}, on)
+	if err != nil && reseated {
+		// The seats may have called for another core, which has other settings.
+		rules.Devices = nil
+		console, err = c.open(game, Setup{}, on)
+	}
 	if err != nil {
 		return settings, nil, err
 	}
 	defer console.Close()
 	setup, info := describeConsole(game, console, rules.Devices), console.Info()
-	setup.StartAt = c.StartAt
+	setup.Seats, setup.StartAt = on.seats, c.StartAt
 	if links {
 		setup.Link = cmp.Or(rules.Link, Mirror)
 	}
@@ -124,8 +138,8 @@ func (l *loader) choose(game *Game, rules Rules) (settings lobby.Settings, _ *lo
 	c.warnAbout(console, setup)
 	if on.seats > 2 && canLink {
 		c.warn(fmt.Sprintf("with %d seats, all share one Neo Geo Pocket: choose 2 seats to link two", on.seats))
-	} else if on.seats > info.Ports && !links {
-		c.warn(fmt.Sprintf("%s has %d controller port(s), so some of the %d players share one", info.Name, info.Ports, on.seats))
+	} else if !links {
+		c.warnOfSharedPorts(info, on.seats)
 	}
 	if !info.CanSave {
 		c.warn(info.Name + " cannot save its state: there is no rollback, late joining or repair, and the game starts without a save")

@@ -103,6 +103,9 @@ func (s *Session) load(ctx context.Context, state *lobby.State, details []byte) 
 		s.settle()
 	}
 	s.announce(state)
+	if s.loader.loaded != nil {
+		s.readTraits(s.loader.loaded)
+	}
 	s.offerSave(state)
 }
 

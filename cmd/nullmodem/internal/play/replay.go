@@ -59,7 +59,7 @@ func (c *Config) openRecorded(ctx context.Context, h recording.Header, setup Set
 		return nil, err
 	}
 	if h.Second == "" {
-		return c.open(game, setup, power{seats: len(h.Players), seed: h.Seed, clock: h.Clock})
+		return c.open(game, setup, power{seats: len(h.Players), alone: h.Alone, seed: h.Seed, clock: h.Clock})
 	}
 	second, err := find(h.SecondTitle, h.Second)
 	if err != nil {

@@ -68,6 +68,8 @@ type Setup struct {
 	// Options and Devices are the core's, and hold for all.
 	Options map[string]string `json:"options,omitempty"`
 	Devices map[int]string    `json:"devices,omitempty"`
+	// Seats is the room's, so that a member can tell whether the console has a pad for each.
+	Seats int `json:"seats,omitempty"`
 	// StartAt is the first host's [Config.StartAt], for whoever is host after it.
 	StartAt int `json:"start_at,omitempty"`
 	// Link, if set, says that each player brings a handheld, and how the two are

@@ -43,8 +43,9 @@ type shared struct {
 	status guardedStatus
 
 	// These belong to the run that plays.
-	inbox                []node.Message // about a start that has not been played yet
-	slowCore, hiddenCore string         // the last of which the player was told so
+	inbox                []node.Message    // about a start that has not been played yet
+	slowCore, hiddenCore string            // the last of which the player was told so
+	toldOfBIOS           map[string]string // the last warning about each member; the session's between runs
 }
 
 // lineage follows one save through the runs that go on from each other. Only what
@@ -156,6 +157,7 @@ func (r *run) notify(e lockstep.Event) {
 		m.err = cmp.Or(m.err, m.begin(e.Step, e.State))
 		r.noteTraits()
 	case lockstep.SeatTaken, lockstep.SeatDropped:
+		r.readTraits(r.loaded)
 		r.config.report(Event{Kind: Seat, Seat: e.Seat, Playing: e.Kind == lockstep.SeatTaken, Frame: e.Step})
 	case lockstep.DelayChanged:
 		r.config.report(Event{Kind: Delay, Frames: e.Delay})

@@ -77,7 +77,7 @@ func (s *Session) Status() Status { return s.status.update(func(*Status) {}) }
 func (s *Session) Room() *node.Room { return s.room }
 
 func newSession(config Config, game *Game) *Session {
-	s := &Session{shared: shared{config: config}, id: rand.Uint64(), commands: make(chan func()), over: make(chan struct{}), ended: make(chan error, 1)}
+	s := &Session{shared: shared{config: config, toldOfBIOS: map[string]string{}}, id: rand.Uint64(), commands: make(chan func()), over: make(chan struct{}), ended: make(chan error, 1)}
 	s.loader = loader{config: &s.config, atHand: game}
 	return s
 }

@@ -2,6 +2,7 @@ package play
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -24,6 +25,7 @@ func (c *Config) System(game emu.Game, emulator string) emu.System {
 // power is how a console is switched on.
 type power struct {
 	seats int
+	alone bool // as in emu.Config
 	seed  uint64
 	clock time.Time
 	save  saves.Save
@@ -38,7 +40,7 @@ func (c *Config) open(game *Game, setup Setup, on power) (emu.Console, error) {
 	}
 	config := emu.Config{
 		Game: game.file, Emulator: setup.Core, Options: setup.Options, Devices: setup.Devices, Language: c.Language,
-		Seats: on.seats, Seed: on.seed, Clock: on.clock, Battery: on.save.Battery, Files: on.save.Files,
+		Seats: on.seats, Alone: on.alone, Seed: on.seed, Clock: on.clock, Battery: on.save.Battery, Files: on.save.Files,
 	}
 	if on.slot != nil {
 		config.KeepFiles, config.RescueDir = on.slot.PutFiles, on.slot.FilesDir()
@@ -67,13 +69,36 @@ func settingsOf(console emu.Console) []emu.Setting {
 // describeConsole returns the setup that other machines need to follow a console.
 func describeConsole(game *Game, console emu.Console, devices map[int]string) Setup {
 	info := console.Info()
-	setup := Setup{Title: game.Title, Hash: game.Hash, Core: info.Name, Version: info.Version, Devices: devices, Options: map[string]string{}}
+	setup := Setup{Title: game.Title, Hash: game.Hash, Core: info.Name, Version: info.Version, Devices: map[int]string{}, Options: map[string]string{}}
+	maps.Copy(setup.Devices, devices)
 	for _, setting := range settingsOf(console) {
 		if setting.Key != "" {
 			setup.Options[setting.Key] = setting.Value
+		} else if setting.Value != "" {
+			setup.Devices[setting.Port] = setting.Value
 		}
 	}
 	return setup
+}
+
+// withoutAdapter returns rules in which the console is free to plug in or pull out its
+// adapter for more pads.
+func (r Rules) withoutAdapter(settings []emu.Setting) Rules {
+	r.Options, r.Devices = maps.Clone(r.Options), maps.Clone(r.Devices)
+	for _, setting := range settings {
+		if setting.Adapter {
+			delete(r.Options, setting.Key)
+			delete(r.Devices, setting.Port)
+		}
+	}
+	return r
+}
+
+// warnOfSharedPorts tells the player if there are more seats than the console has ports.
+func (c *Config) warnOfSharedPorts(info emu.Info, seats int) {
+	if seats > info.Ports {
+		c.warn(fmt.Sprintf("%s has %d controller port(s), so some of the %d players share one", info.Name, info.Ports, seats))
+	}
 }
 
 // warnAbout says what may spoil a game on a console that has just been opened.

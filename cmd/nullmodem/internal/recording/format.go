@@ -61,6 +61,8 @@ type Header struct {
 	Clock time.Time `json:"clock"`
 	Began time.Time `json:"began"`
 	Room  string    `json:"room,omitempty"`
+	// Alone says that the console was told that this is no match.
+	Alone bool `json:"alone,omitempty"`
 	// Players has a name for each seat, which is empty if nobody had it at the start.
 	Players []string `json:"players"`
 }
