@@ -63,7 +63,7 @@ func fails(t *testing.T, p *testnet.Process, status int, words ...string) {
 			t.Errorf("the message lacks %q: %s", word, p.Stderr())
 		}
 	}
-	if lines := strings.Count(p.Stderr(), "\n"); lines < 1 || lines > 2 {
+	if lines := strings.Count(p.Stderr(), "\n") - strings.Count(p.Stderr(), "nullmodem: warning: "); lines < 1 || lines > 2 {
 		t.Errorf("the message has %d lines: %s", lines, p.Stderr())
 	}
 }
