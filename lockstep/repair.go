@@ -192,8 +192,8 @@ func (s *Streams) lastSeat(id ordering.ID) int {
 }
 
 // hearFailed applies a player's entry which says that its game cannot be repaired. The run goes on
-// only if two other machines agree. Those that won the latest verdict count even without
-// a seat, which they give up after their last step.
+// only if that player came late, or two other machines agree. Those that won the latest verdict
+// count even without a seat, which they give up after their last step.
 func (s *Streams) hearFailed(author ordering.ID, r *wire.Reader) {
 	step, seat := r.Count(maxStep), s.lastSeat(author)
 	if r.End() != nil || seat < 0 {
@@ -209,7 +209,7 @@ func (s *Streams) hearFailed(author ordering.ID, r *wire.Reader) {
 			agreeing = append(agreeing, t.owner)
 		}
 	}
-	s.failed = s.failed || len(without(agreeing, author)) < 2
+	s.failed = s.failed || !s.seats[seat].late && len(without(agreeing, author)) < 2
 }
 
 func without(ids []ordering.ID, id ordering.ID) []ordering.ID {

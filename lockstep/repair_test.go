@@ -55,6 +55,22 @@ func TestTwoThatAgreePlayOnWithoutTheOneThatKeepsDiffering(t *testing.T) {
 	})
 }
 
+func TestLatecomerThatKeepsDifferingStopsAlone(t *testing.T) {
+	for _, takes := range []time.Duration{0, 2 * time.Second} { // a slow repair takes the seat anew
+		m := newMatch(t, lockstep.Options{Lane: true, Rollback: 8}, 40*ms, "ann", "")
+		m.Run(time.Second)
+		ann, bob := m.machines[0], m.join("bob", 1)
+		bob.differsFrom = 0
+		m.Until("a desync", 4*time.Second, func() bool { return len(bob.told(lockstep.Desync)) > 0 })
+		wes := m.join("wes", 0) // who learns from a snapshot that bob came late
+		m.statesFrom = m.Now + takes
+		m.Run(12 * time.Second)
+		m.expectFailure(1, lockstep.ErrDesync, bob)
+		m.expectFailure(1, nil, ann, wes)
+		m.agree(ann, wes)
+	}
+}
+
 func TestWatcherThatKeepsDifferingStopsAlone(t *testing.T) {
 	m := newMatch(t, lockstep.Options{Lane: true}, 40*ms, "ann")
 	ann, wes := m.machines[0], m.join("wes", 0)

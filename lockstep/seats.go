@@ -70,6 +70,7 @@ type seat struct {
 	person      string // who last held it, or for whom the start meant it
 	streams     []*stream
 	needsRepair bool // it lost a desync and has not been repaired or taken since
+	late        bool // its person took it after the run began
 
 	awaited      int // the step that this member waits for, or -1
 	awaitedSince time.Duration
@@ -307,6 +308,7 @@ func (s *Streams) grant(member ordering.Member, n int) {
 		if seat.needsRepair && seat.person == member.Person && member.ID != s.config.Self && i == free[0] {
 			s.notify(Event{Kind: Repaired, Step: s.step[confirmed], Seat: i})
 		}
+		seat.late = seat.late || seat.person != member.Person
 		seat.person, seat.needsRepair = member.Person, false
 		seat.streams = append(seat.streams, &stream{
 			seat: i, claim: s.claims, owner: member.ID, open: true, start: [2]int{-1, -1},

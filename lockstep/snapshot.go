@@ -28,6 +28,7 @@ func (s *Streams) Snapshot() []byte {
 		}
 		w.Bytes([]byte(seat.person))
 		w.Bool(seat.needsRepair)
+		w.Bool(seat.late)
 		w.Count(len(live))
 		for _, t := range live {
 			w.Fixed(uint64(t.owner))
@@ -69,7 +70,7 @@ func ResumeStreams(now time.Duration, config StreamsConfig, snapshot []byte) (*S
 	s.seats = make([]seat, r.Count(MaxSeats))
 	for i := range s.seats {
 		seat := &s.seats[i]
-		seat.person, seat.needsRepair, seat.awaited = string(r.Bytes(maxPerson)), r.Bool(), -1
+		seat.person, seat.needsRepair, seat.late, seat.awaited = string(r.Bytes(maxPerson)), r.Bool(), r.Bool(), -1
 		for range r.Count(maxStreams) {
 			t := &stream{seat: i, owner: ordering.ID(r.Fixed()), open: r.Bool(), wrong: r.Bool(), repairedAt: r.Count(maxStep)}
 			start, b := r.Count(maxStep)-1, readBatch(r)
