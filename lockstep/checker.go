@@ -6,20 +6,15 @@ import (
 	"fmt"
 )
 
-const (
-	// leastCheckDepth is how far a checker rolls back even where the run guesses less.
-	leastCheckDepth = 8
-	// deepCheckEvery is the steps between a checker's deep rollbacks. At the least
-	// depth, each step then runs about five times.
-	deepCheckEvery = 3
-)
+// leastCheckDepth is how far a checker rolls back even where the run guesses less.
+const leastCheckDepth = 8
 
 // ErrNotDeterministic is wrapped by the error of a step that [Game.Check] could not repeat.
 var ErrNotDeterministic = errors.New("the game is not deterministic")
 
 // checker runs a game's steps, and rolls them back as a match would to see whether
-// they come out the same. It goes back one step after every step, and its whole depth
-// after every third.
+// they come out the same. After every step it goes back one step, and then its whole
+// depth. The depth alone would miss unsaved state that repeats with that period.
 type checker struct {
 	game    Game
 	seats   int
@@ -55,7 +50,7 @@ func (c *checker) step(step Step) (err error) {
 	if h.sum, err = c.run(Step{Number: n, Inputs: h.inputs[:c.seats], Again: step.Again}); err != nil {
 		return err
 	}
-	deep := (n+1)%deepCheckEvery == 0 && c.first < n
+	deep := c.first < n
 	if err := c.repeat(n, n, step.Shown && !deep); err != nil || !deep {
 		return err
 	}

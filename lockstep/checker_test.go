@@ -16,6 +16,14 @@ func TestCheckFindsUnsavedStateThatIsReadStepsLater(t *testing.T) {
 				*unsaved++
 			}
 		},
+		"cleared after the read": func(unsaved *uint64, since, gap int) {
+			switch since {
+			case 0:
+				*unsaved = 1
+			case gap + 1:
+				*unsaved = 0
+			}
+		},
 		"overwritten after the read": func(unsaved *uint64, since, gap int) {
 			if since == 0 || since == gap+1 {
 				*unsaved = uint64(since + 1)
@@ -23,7 +31,7 @@ func TestCheckFindsUnsavedStateThatIsReadStepsLater(t *testing.T) {
 		},
 	}
 	for name, fault := range faults {
-		for _, c := range []struct{ rollback, gap int }{{0, 3}, {8, 3}, {8, 5}, {lockstep.MaxRollback, 25}} {
+		for _, c := range []struct{ rollback, gap int }{{0, 1}, {0, 2}, {0, 3}, {8, 3}, {8, 5}, {lockstep.MaxRollback, 25}} {
 			for written := 40; written < 46; written++ {
 				m := newMatch(t, lockstep.Options{Rollback: c.rollback}, 0, "ann")
 				ann := m.machines[0]
@@ -44,7 +52,7 @@ func TestCheckFindsUnsavedStateThatIsReadStepsLater(t *testing.T) {
 	}
 }
 
-func TestCheckerRunsAStepAboutFiveTimesAndShowsItOnce(t *testing.T) {
+func TestCheckerRunsAStepAboutTenTimesAndShowsItOnce(t *testing.T) {
 	const steps = 300
 	ann := newMatch(t, lockstep.Options{}, 0, "ann").machines[0]
 	ann.game.Check = true
@@ -61,7 +69,7 @@ func TestCheckerRunsAStepAboutFiveTimesAndShowsItOnce(t *testing.T) {
 			}
 		}
 	}
-	if len(ann.ran) < 4*steps || len(ann.ran) > 5*steps {
+	if len(ann.ran) < 9*steps || len(ann.ran) > 10*steps {
 		t.Errorf("%d steps took %d runs", steps, len(ann.ran))
 	}
 }

@@ -38,10 +38,10 @@ type Game struct {
 	Steps int
 	// CatchUp is the most new steps that one advance runs. Zero means 30.
 	CatchUp int
-	// Check exposes a game that is not deterministic. It rolls back one step after
-	// every step, and after every third as far as [Options.Rollback], or eight steps if
+	// Check exposes a game that is not deterministic. After every step it rolls
+	// back one step, and then as far as [Options.Rollback], or eight steps if
 	// that is more. It fails if a step gives another fingerprint than it first did.
-	// Each step runs five times or more, also after it is confirmed.
+	// Each step runs ten times or more, also after it is confirmed.
 	Check bool
 }
 
