@@ -61,7 +61,8 @@ type Entrance struct {
 	// PlayOn goes on without the others when most of them have fallen silent.
 	// Otherwise the room waits for them, until [Room.PlayOn].
 	PlayOn bool
-	// Knocking, if set, is closed by [Node.Join] if it has to wait to be let in.
+	// Knocking, if set, gets one value from each [Node.Join] that has to wait to be let in.
+	// Join does not wait to send it, so give the channel a buffer.
 	Knocking chan<- struct{}
 }
 

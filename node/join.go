@@ -12,6 +12,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/ordering"
@@ -154,10 +155,8 @@ func (n *Node) knock(ctx context.Context, l *Listing, knocking chan<- struct{}) 
 			switch {
 			case a.wait, errors.Is(a.err, joining.ErrTooManyKnocks), errors.Is(a.err, ErrTooManyAttempts):
 				delete(failures, a.from.ID)
-				if knocking != nil {
-					close(knocking)
-					knocking = nil
-				}
+				wake.Poke(knocking)
+				knocking = nil
 			case a.err == nil:
 				l.key, l.peers = a.key, append([]peer.AddrInfo{a.from}, without(l.peers, a.from.ID)...)
 				return nil

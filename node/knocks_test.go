@@ -42,7 +42,7 @@ func startVisit(ctx context.Context, t *testing.T, n *node.Node, text string) *v
 	t.Helper()
 	listing, err := n.Find(ctx, text)
 	succeed(t, err)
-	v := &visit{knocking: make(chan struct{}), done: make(chan struct{})}
+	v := &visit{knocking: make(chan struct{}, 1), done: make(chan struct{})}
 	ctx, v.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(v.done)
@@ -189,6 +189,20 @@ func TestKnockEndsClearlyHoweverItEnds(t *testing.T) {
 	den.Leave()
 	if err := v.result(); err == nil || !strings.Contains(err.Error(), "the room closed") {
 		t.Errorf("a knock at a room that closed gave %v", err)
+	}
+}
+
+func TestEntranceServesForAnotherKnock(t *testing.T) {
+	ctx, nodes := party(t, 1)
+	den, stranger, knocking := hostPrivate(t, nodes[0]), neighbour(ctx, t, nodes[0]), make(chan struct{}, 1)
+	listing, err := stranger.Find(ctx, den.Name())
+	succeed(t, err)
+	for range 2 {
+		waiting, giveUp := context.WithCancel(ctx)
+		go func() { <-knocking; giveUp() }()
+		if _, err := stranger.Join(waiting, listing, node.Entrance{Knocking: knocking}); !errors.Is(err, node.ErrUnanswered) || !errors.Is(err, context.Canceled) {
+			t.Fatalf("a knock that was given up gave %v", err)
+		}
 	}
 }
 

@@ -19,7 +19,7 @@ func (c *Config) enter(ctx context.Context, n *node.Node, listing node.Listing, 
 	defer giveUp()
 	timeout := time.AfterFunc(answerFor, giveUp)
 	defer timeout.Stop()
-	knocking := make(chan struct{})
+	knocking := make(chan struct{}, 1)
 	entrance.Knocking = knocking
 	watcher.Go(func() {
 		select {
