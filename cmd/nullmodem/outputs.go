@@ -17,6 +17,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/internal/folder"
 	"github.com/nullmodem-net/nullmodem/internal/gamefile"
+	"github.com/nullmodem-net/nullmodem/internal/retroarch"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -100,18 +101,27 @@ func (all outputs) protect(what string, files ...string) error {
 	return nil
 }
 
-// protectGame refuses an output that is a game, or one of its tracks.
+// protectGame refuses an output that is a game, one of its tracks, or another emulator's save of it.
 func (all outputs) protectGame(path string) error {
 	if len(all) == 0 || strings.EqualFold(path, play.Paddles) {
 		return nil
 	}
-	return all.protect("a file of the game "+path, gamefile.Paths(path)...)
+	game := retroarch.Game{Path: path}
+	if content, err := gamefile.Open(path); err == nil { // loading the game reports any error
+		content.Close()
+		game.Title, game.Ext = strings.TrimSuffix(content.MainName(), filepath.Ext(content.MainName())), content.Ext
+	}
+	return cmp.Or(
+		all.protect("a file of the game "+path, gamefile.Paths(path)...),
+		all.protect("a save of the game "+path, retroarch.Find().SavesOf(game, saveExts...)...))
 }
 
 var (
+	// saveExts end the names of other emulators' saves.
+	saveExts = []string{".srm", ".sav", ".rtc", ".flash"}
 	// homeEntries are the program's own folders and files, directly in the home folder.
 	homeEntries = []string{
-		"saves", "recordings", "desyncs", "guests", "apps",
+		"saves", "recordings", "desyncs", "guests", "apps", "system", "cores",
 		"identity.json", "settings.json", "friends.json", "address.json", "library.cache", "node.lock", "address.lock",
 	}
 	// datedName begins the name of a match's own recording.
@@ -120,10 +130,7 @@ var (
 )
 
 func (o output) protectHome(h node.Home) error {
-	root := h.Dir()
-	if h.Guest() > 0 {
-		root = filepath.Dir(filepath.Dir(root))
-	}
+	root := mainHome(h)
 	// A recording may go where the page lists it.
 	dir, base := filepath.Split(realPath(o.name))
 	if strings.HasPrefix(o.flag, "--record") && !datedName.MatchString(base) && sameFile(dir+".", play.RecordingsDir(root)) {
@@ -137,13 +144,17 @@ func (o output) protectHome(h node.Home) error {
 	return nil
 }
 
-// protectLibrary refuses an output that is a BIOS file, an installed core or another of the
+// protectLibrary refuses an output that is a save, a BIOS file, an installed core or another of the
 // user's games. An earlier RAM dump counts too, since its bytes could be any of these.
 func (o output) protectLibrary(system string, gameDirs []string) error {
 	switch {
 	case recording.CheckReplaceable(o.name) == nil || isPNG(o.name): // it is empty, or an earlier output
-	case system != "" && contains(system, o.name):
+	case slices.Contains(saveExts, strings.ToLower(filepath.Ext(realPath(o.name)))):
+		return o.refuse("a save")
+	case slices.ContainsFunc(append(retroarch.Find().System, system), func(dir string) bool { return dir != "" && contains(dir, o.name) }):
 		return o.refuse("a file in the folder of BIOS files")
+	case libretro.NamedAsBIOS(o.name) || libretro.NamedAsBIOS(realPath(o.name)):
+		return o.refuse("a BIOS file")
 	case gamefile.NamedAsGame(realPath(o.name)) && slices.ContainsFunc(gameDirs, func(dir string) bool { return contains(dir, o.name) }):
 		return o.refuse("a game in one of your folders of games")
 	case slices.ContainsFunc(libretro.Cores(), func(core libretro.Core) bool { return sameFile(o.name, core.Path) }):

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nullmodem-net/nullmodem/internal/retroarch"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 )
 
@@ -23,13 +24,17 @@ func runHere(t *testing.T, line string) (status int, stderr string) {
 // enterFolderOfInputs moves to a new folder that has an input of every kind.
 func enterFolderOfInputs(t *testing.T) {
 	t.Helper()
-	t.Chdir(t.TempDir())
+	dir := t.TempDir()
+	t.Chdir(dir)
+	t.Setenv(retroarch.Variable, filepath.Join(dir, "retroarch"))
 	rom := string(testcarts.Exchange(testcarts.BIOS, 0))
 	for name, data := range map[string]string{
 		"a.ngc": rom, "b.ngc": rom + "b", "games/odd.dat": rom, "games/deep/other.nes": "another game",
 		"disc.cue": "FILE \"track.bin\" BINARY\nTRACK 01 MODE1/2352\n", "track.bin": "a track",
 		"pad.txt": "0 1 a", "take-2.txt": "0 1 a", "core.so": "a core", "bios/gba.bin": "a BIOS", "shelf/linked.bin": "a BIOS",
 		"home/saves/a.srm": "a save", "shelf/linked.srm": "a save",
+		"b.SRM": "a save", "b.rtc": "a clock", "shelf/c.sav": "a save", "shelf/kept": "a save", "Disksys.rom": "a BIOS",
+		"home/system/x": "a BIOS", "retroarch/system/y": "a BIOS",
 	} {
 		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 			t.Fatal(err)
@@ -39,7 +44,7 @@ func enterFolderOfInputs(t *testing.T) {
 		}
 	}
 	for link, target := range map[string]string{
-		"soft": "a.ngc", "dangling": "new", "deep": "games/deep", "bios/linked.bin": "../shelf/linked.bin", "home/saves/b.srm": "../../shelf/linked.srm",
+		"b.sav": "shelf/kept", "soft": "a.ngc", "dangling": "new", "deep": "games/deep", "bios/linked.bin": "../shelf/linked.bin", "home/saves/b.srm": "../../shelf/linked.srm",
 	} {
 		if err := os.Symlink(target, link); err != nil {
 			t.Skip("needs symbolic links:", err)
@@ -91,6 +96,8 @@ func TestNoOutputReplacesAnInput(t *testing.T) {
 		"run --inputs pad.txt OUT pad.txt", "run a.ngc --core core.so OUT core.so", "run --games games OUT deep/other.nes",
 		"run --system bios OUT bios/gba.bin", "run --system bios OUT shelf/linked.bin",
 		"run OUT home/identity.json", "run OUT home/friends.json", "run OUT home/saves/a.srm", "run OUT shelf/linked.srm",
+		"run b.ngc OUT b.SRM", "run b.ngc OUT b.rtc", "run b.ngc OUT shelf/kept", "run a.ngc OUT a.srm", "run OUT shelf/c.sav",
+		"run OUT Disksys.rom", "run OUT home/system/x", "run OUT retroarch/system/y",
 	} {
 		for _, flag := range []string{"--screenshot", "--dump-ram", "--record"} {
 			lines = append(lines, strings.Replace(line, "OUT", flag, 1))

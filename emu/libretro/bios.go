@@ -91,6 +91,20 @@ func findBIOS(config Config, core Core, game emu.Game) *bios {
 	return b
 }
 
+// NamedAsBIOS reports whether a trusted or installed core may take a file for its BIOS, going by its name.
+func NamedAsBIOS(file string) bool {
+	var names []string
+	for _, t := range trusted {
+		for _, files := range t.bios {
+			names = append(names, files.names...)
+		}
+	}
+	for _, core := range Cores() {
+		names = append(names, core.firmware...)
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(path.Base(name), filepath.Base(file)) })
+}
+
 // listings remembers what folders hold, since a folder of games may be large.
 type listings map[string][]os.DirEntry
 

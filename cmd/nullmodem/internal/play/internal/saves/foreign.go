@@ -31,17 +31,6 @@ func (g Game) foreign() []string {
 	return retroarch.Find().SavesOf(retroarch.Game{Path: g.Path, Title: g.Title, Ext: g.Kind}, exts...)
 }
 
-// Foreign lists the files of other emulators that a game's save may be read from.
-func (g Game) Foreign() (paths []string) {
-	for _, battery := range g.foreign() {
-		paths = append(paths, battery)
-		if clock := clockFile(battery); clock != "" {
-			paths = append(paths, clock)
-		}
-	}
-	return paths
-}
-
 // orForeign returns a battery file if it exists, or else the newest of another emulator's.
 func (g Game) orForeign(battery string) string {
 	if exists(battery) {

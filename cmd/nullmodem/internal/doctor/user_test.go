@@ -1,0 +1,3 @@
+package doctor_test
+
+import _ "github.com/nullmodem-net/nullmodem/internal/testkit/testuser" // hides the user's own RetroArch
