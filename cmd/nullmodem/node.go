@@ -2,9 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
+	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -27,7 +31,18 @@ func (p *program) withNode(use func(*node.Node) error) error {
 	defer watcher.Wait()
 	defer stop()
 	watcher.Go(func() { p.watchPaths(ctx, n) })
+	watcher.Go(func() { p.warnOfDenial(ctx, n) })
 	return use(n)
+}
+
+// warnOfDenial warns once if the system keeps the program off the LAN, as macOS may.
+func (p *program) warnOfDenial(ctx context.Context, n *node.Node) {
+	for range retry.Every(ctx, time.Second) {
+		if err := n.Network().MDNSErr; errors.Is(err, fs.ErrPermission) {
+			p.out.warn(err.Error())
+			return
+		}
+	}
 }
 
 // ready says that a node listens. page and lobby are URLs, or empty.

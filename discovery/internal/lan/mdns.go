@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -68,9 +69,11 @@ type membership struct {
 	questions   int // asked so far
 	questionDue time.Time
 	last, due   time.Time // of announcements
+	denied      bool      // the system refused the last packet for want of permission
 }
 
-// Err says why no interface could be joined at the last try, or is nil.
+// Err says why no interface could be joined at the last try, or that the system keeps the
+// program off the LAN, which matches [fs.ErrPermission]. Otherwise it is nil.
 func (m *MDNS) Err() error {
 	if err := m.failure.Load(); err != nil {
 		return *err
@@ -98,7 +101,7 @@ func (m *MDNS) Run(ctx context.Context) {
 	}()
 	for asked := false; ; {
 		var failure error
-		joined, next := 0, time.Now().Add(scanInterval)
+		joined, denied, next := 0, false, time.Now().Add(scanInterval)
 		for _, s := range m.sockets {
 			if s.conn == nil {
 				if err := s.open(); err != nil {
@@ -111,6 +114,7 @@ func (m *MDNS) Run(ctx context.Context) {
 			for _, member := range s.joined {
 				joined++
 				due := m.speak(s, member, asked)
+				denied = denied || member.denied
 				if due.Before(next) {
 					next = due
 				}
@@ -118,6 +122,9 @@ func (m *MDNS) Run(ctx context.Context) {
 		}
 		if joined > 0 {
 			failure = nil
+		}
+		if denied {
+			failure = errDenied
 		}
 		m.failure.Store(&failure)
 		select {
@@ -186,7 +193,9 @@ func (m *MDNS) speak(s *socket, member *membership, asked bool) time.Time {
 	}
 	send := func(packet []byte, err error) {
 		if err == nil && s.options.SetMulticastInterface(&member.iface.Interface) == nil {
-			_, _ = s.conn.WriteToUDP(packet, s.group) // no worse than a packet lost on the air
+			// Any other error is no worse than a packet lost on the air.
+			_, err = s.conn.WriteToUDP(packet, s.group)
+			member.denied = isDenial(runtime.GOOS, s.network, member.iface.Flags, err)
 		}
 	}
 	now := time.Now()
@@ -200,6 +209,9 @@ func (m *MDNS) speak(s *socket, member *membership, asked bool) time.Time {
 			send(announcement(m.service, peer.AddrInfo{ID: m.ID, Addrs: addrs}))
 		}
 		member.last, member.due = now, now.Add(announceInterval)
+	}
+	if member.denied { // start over, so that rooms appear as soon as the player allows it
+		member.questions, member.questionDue = 0, member.last.Add(scanInterval)
 	}
 	if member.questions < questions && member.questionDue.Before(member.due) {
 		return member.questionDue

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"errors"
+	"io/fs"
 	"net/netip"
 	"slices"
 	"strings"
@@ -59,6 +60,7 @@ func TestFindings(t *testing.T) {
 		{"multicast", func(f *Facts) { f.Interfaces[0].Devices = 0 }, Note, "client isolation"},
 		{"multicast", func(f *Facts) { f.Interfaces[0].Multicast = false }, Note, "VPN"},
 		{"multicast", func(f *Facts) { f.MDNSErr = errors.New("port in use") }, Problem, "port in use"},
+		{"multicast", func(f *Facts) { f.System, f.MDNSErr = "darwin", fs.ErrPermission }, Problem, "off the local network"},
 		{"multicast", func(f *Facts) { f.NoMDNS = true }, Note, "join 192.168.1.7"},
 		{"multicast", func(f *Facts) { f.Peers = []node.Peer{{Shares: true}} }, OK, "1 other node."},
 		{"multicast", func(f *Facts) { f.Peers = []node.Peer{{Err: errors.New("update this one")}} }, Problem, "update this one"},

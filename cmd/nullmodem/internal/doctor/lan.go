@@ -1,7 +1,9 @@
 package doctor
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"slices"
 
@@ -45,6 +47,9 @@ func (f Facts) port() []Finding {
 func (f Facts) multicast() (all []Finding) {
 	if f.NoMDNS {
 		return found(Note, "Not tried, because of --no-mdns.", f.byAddress())
+	}
+	if errors.Is(f.MDNSErr, fs.ErrPermission) && f.System == "darwin" {
+		return found(Problem, "The system keeps this program off the local network.", f.MDNSErr.Error()+".")
 	}
 	if f.MDNSErr != nil {
 		return found(Problem, fmt.Sprintf("Rooms cannot be found by themselves: %v.", f.MDNSErr),
