@@ -2,13 +2,11 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -37,9 +35,7 @@ type queue struct {
 // queueOutputs gives both outputs one queue if they are one file, to keep their order.
 func queueOutputs(stdout, stderr *os.File, readerGone func()) (out, errs *queue) {
 	out = &queue{to: stdout, readerGone: readerGone}
-	outInfo, _ := stdout.Stat() // nil is the same as no file
-	errInfo, _ := stderr.Stat()
-	if os.SameFile(outInfo, errInfo) {
+	if sameOutput(stdout, stderr) {
 		return out, out
 	}
 	return out, &queue{to: stderr}
@@ -62,7 +58,7 @@ func (q *queue) Write(line []byte) (int, error) {
 		q.emptied, q.movedAt = make(chan struct{}), time.Now()
 		go func() {
 			for line := q.next(); line != nil; line = q.next() {
-				if _, err := q.to.Write(line); errors.Is(err, syscall.EPIPE) && q.readerGone != nil {
+				if _, err := q.to.Write(line); isReaderGone(err) && q.readerGone != nil {
 					q.readerGone()
 				}
 			}
