@@ -43,6 +43,9 @@ func (p *program) carryOut(ctx context.Context, j job) error {
 			return err
 		}
 		url, begun = server.URL(), func() { p.openBrowser(server) }
+		if j.node != nil {
+			defer p.announcePage(j.home, server)()
+		}
 	}
 	if j.node != nil {
 		p.ready(j.node, url, j.lobby)

@@ -14,8 +14,10 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"github.com/inconshreveable/mousetrap"
 	"github.com/spf13/cobra"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/timers"
 	"github.com/nullmodem-net/nullmodem/internal/printable"
 )
 
@@ -34,8 +36,9 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 type program struct {
 	flags
 	internetFlags
-	out *printer
-	ran bool // the command line was understood, and a command began
+	out   *printer
+	ran   bool // the command line was understood, and a command began
+	plain bool // it has no flag but --home, as after a double click
 
 	// The files among the command's arguments.
 	namedGames []string
@@ -54,9 +57,16 @@ func main() {
 	stdout, stderr := queueOutputs(os.Stdout, os.Stderr, stop)
 	log.SetOutput(stderr) // net/http and quic-go write there
 	silenceLibraries()
+	timers.Sharpen()
 	status := run(ctx, os.Args[1:], stdout, stderr)
 	stdout.flush()
 	stderr.flush()
+	if status != 0 && mousetrap.StartedByExplorer() {
+		// Windows would close the console window with the message unread.
+		fmt.Fprintln(os.Stderr, "Press Enter to close this window.")
+		stop()
+		_, _ = fmt.Scanln()
+	}
 	os.Exit(status)
 }
 
@@ -116,6 +126,7 @@ func init() {
 func (p *program) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		p.ran, p.given, p.out.json = true, command.Flags().Changed, p.json
+		p.plain = command.Flags().NFlag() == 0 || command.Flags().NFlag() == 1 && p.given("home")
 		if err := cmp.Or(p.check(), p.checkInternet()); err != nil {
 			return usageError{err}
 		}

@@ -65,6 +65,11 @@ func (p *program) ready(n *node.Node, page, lobby string) {
 
 // serve is the bare command.
 func (p *program) serve(ctx context.Context, _ []string) error {
+	if p.plain {
+		if link := p.runningPage(ctx); link != "" {
+			return p.reopen(link)
+		}
+	}
 	return p.withNode(func(n *node.Node) error {
 		lobby, stop, err := p.serveLobby(n)
 		if err != nil {

@@ -28,13 +28,14 @@ func (p *program) openBrowser(server *page.Server) {
 	if p.noBrowser {
 		return
 	}
-	browser.Stdout, browser.Stderr = nil, nil
 	go func() {
 		if err := openURL(server.OneTimeURL()); err != nil {
 			p.out.warn("cannot open a browser (" + err.Error() + "): open the page's link yourself, or use --headless")
 		}
 	}()
 }
+
+func init() { browser.Stdout, browser.Stderr = nil, nil }
 
 // openURL keeps a URL's ticket from the machine's other users. On Linux the page
 // refuses them itself, and a sandboxed browser could not read a temporary file.

@@ -3,6 +3,7 @@
 //	identity.json   the node's private key
 //	settings.json   the user's choices, which may be edited by hand
 //	address.json    where the running node listens, for its siblings
+//	page.json       how a later start opens the running node's page
 //	guests/N/       the identity, address and saves of the Nth guest
 //
 // One node holds a folder at a time, by a lock that ends with its process.
@@ -24,6 +25,8 @@ import (
 // MaxGuests is how many nodes may share a folder with the first.
 const MaxGuests = 127
 
+const nodeLock = "node.lock"
+
 // Home is one node's hold on a home folder. It is safe for concurrent use.
 type Home struct {
 	root  string
@@ -39,16 +42,9 @@ type Home struct {
 // Open takes the folder dir, or a guest's subfolder of it, and makes it if need be.
 // The empty name means nullmodem in the user's config folder.
 func Open(dir string) (*Home, error) {
-	if dir == "" {
-		config, err := os.UserConfigDir()
-		if err != nil {
-			return nil, fmt.Errorf("no home folder: %w; name one with --home", err)
-		}
-		dir = filepath.Join(config, "nullmodem")
-	}
-	root, err := filepath.Abs(dir)
+	root, err := rootOf(dir)
 	if err != nil {
-		return nil, fmt.Errorf("home folder %s: %w", dir, err)
+		return nil, err
 	}
 	h := &Home{root: root}
 	if err := h.lockFolder(); err != nil {
@@ -64,12 +60,27 @@ func Open(dir string) (*Home, error) {
 	return h, nil
 }
 
+func rootOf(dir string) (string, error) {
+	if dir == "" {
+		config, err := os.UserConfigDir()
+		if err != nil {
+			return "", fmt.Errorf("no home folder: %w; name one with --home", err)
+		}
+		dir = filepath.Join(config, "nullmodem")
+	}
+	root, err := filepath.Abs(dir)
+	if err != nil {
+		return "", fmt.Errorf("home folder %s: %w", dir, err)
+	}
+	return root, nil
+}
+
 func (h *Home) lockFolder() error {
 	for h.guest = 0; h.guest <= MaxGuests; h.guest++ {
 		if err := os.MkdirAll(h.Dir(), privateDir); err != nil {
 			return err
 		}
-		h.lock = flock.New(filepath.Join(h.Dir(), "node.lock"))
+		h.lock = flock.New(filepath.Join(h.Dir(), nodeLock))
 		if taken, err := h.lock.TryLock(); taken || err != nil {
 			return err
 		}

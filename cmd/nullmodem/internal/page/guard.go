@@ -17,6 +17,7 @@ const maxSecret = 256
 // guard keeps other web sites, and other users of the machine, from driving the node.
 type guard struct {
 	token string
+	key   string // buys tickets, for a later start of the program
 
 	mu      sync.Mutex
 	tickets []string
@@ -50,6 +51,16 @@ func (g *guard) serveToken(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	_, _ = io.WriteString(w, g.token) // a page that has gone needs none
+}
+
+// serveTicket answers the key with a new ticket.
+func (g *guard) serveTicket(w http.ResponseWriter, r *http.Request) {
+	key, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxSecret))
+	if err != nil || !same(string(key), g.key) || !sameUser(r) {
+		refuseToken(w)
+		return
+	}
+	_, _ = io.WriteString(w, g.ticket()) // a program that has gone needs none
 }
 
 func refuseToken(w http.ResponseWriter) {

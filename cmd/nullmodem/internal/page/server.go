@@ -72,7 +72,7 @@ type Server struct {
 // Serve becomes an app's display, and serves its page until the app stops.
 func Serve(a *app.App, config Config) (*Server, error) {
 	// Windows lets any installed program redefine these, and browsers insist on them.
-	for ext, kind := range map[string]string{".js": "text/javascript", ".css": "text/css"} {
+	for ext, kind := range map[string]string{".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"} {
 		if err := mime.AddExtensionType(ext, kind); err != nil {
 			return nil, err
 		}
@@ -82,7 +82,7 @@ func Serve(a *app.App, config Config) (*Server, error) {
 		return nil, fmt.Errorf("cannot serve the page: %w; name another address with --page, such as 127.0.0.1:8080", err)
 	}
 	s := &Server{
-		app: a, config: config, addr: *listener.Addr().(*net.TCPAddr), guard: guard{token: rand.Text()}, tabs: tabs{onWatch: a.SetWatched},
+		app: a, config: config, addr: *listener.Addr().(*net.TCPAddr), guard: guard{token: rand.Text(), key: rand.Text()}, tabs: tabs{onWatch: a.SetWatched},
 		stale: make(chan struct{}, 1), slow: semaphore.NewWeighted(maxSlowCommands), queue: make(chan func(), maxSlowCommands),
 	}
 	if s.addr.IP.IsUnspecified() {
@@ -115,6 +115,7 @@ func (s *Server) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(files))
 	mux.HandleFunc("POST /token", s.guard.serveToken)
+	mux.HandleFunc("POST /ticket", s.guard.serveTicket)
 	mux.HandleFunc("GET /socket/1", s.serveSocket)
 	return ownPageOnly(mux)
 }
