@@ -26,7 +26,10 @@ const (
 	askOthersAfter = 500 * time.Millisecond
 	askOthersFor   = 10 * time.Second
 
-	// Every pingEvery, at most maxPings listed rooms are timed.
+	// asksAtOnce go to one peer, which lets a stranger open few streams.
+	asksAtOnce = 4
+
+	// Every pingEvery, at most maxPings members of listed rooms are timed.
 	pingEvery = time.Second
 	maxPings  = 32
 )
@@ -68,6 +71,11 @@ func (l Listing) has(id peer.ID) bool {
 	return slices.ContainsFunc(l.peers, func(p peer.AddrInfo) bool { return p.ID == id })
 }
 
+// putFirst moves a peer that has just answered for the room to the front.
+func (l *Listing) putFirst(p peer.AddrInfo) {
+	l.peers, l.answered = append([]peer.AddrInfo{p}, without(l.peers, p.ID)...), true
+}
+
 // Rooms returns the rooms that other nodes show to this one, in order of name.
 func (n *Node) Rooms() []Listing {
 	n.listed.Store(true)
@@ -101,8 +109,12 @@ func (n *Node) timeRooms() {
 		again := n.listed.Swap(false)
 		rooms := slices.DeleteFunc(n.listings(), func(l Listing) bool { return l.RoundTrip > 0 && !again })
 		var group sync.WaitGroup
-		for _, l := range rooms[:min(len(rooms), maxPings)] {
-			group.Go(func() { n.ping(n.ctx, l.peers[0].ID) })
+		pinged := map[peer.ID]bool{}
+		for _, l := range rooms {
+			if id := l.peers[0].ID; !pinged[id] && len(pinged) < maxPings {
+				pinged[id] = true
+				group.Go(func() { n.ping(n.ctx, id) })
+			}
 		}
 		group.Wait()
 	}
@@ -141,13 +153,8 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 		pending++
 		group.Go(func() {
 			n.transport.Learn(p)
-			a, host := answer{from: p}, n.transport.Host()
-			if key != nil {
-				a.err = joining.Check(ctx, host, p.ID, number, key)
-			}
-			if a.err == nil {
-				a.details, a.err = joining.Ask(ctx, host, p.ID, number)
-			}
+			a := answer{from: p}
+			a.details, a.err = n.askMember(ctx, p.ID, number, key)
 			select {
 			case answers <- a:
 			case <-ctx.Done():
@@ -169,7 +176,7 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 			pending--
 			switch {
 			case a.err == nil:
-				l.peers, l.answered = append([]peer.AddrInfo{a.from}, without(l.peers, a.from.ID)...), true
+				l.putFirst(a.from)
 				return a.details, nil
 			case errors.Is(a.err, p2p.ErrVersion), errors.Is(a.err, joining.ErrNoRoom):
 				failure = a.err
@@ -191,6 +198,27 @@ func (n *Node) ask(ctx context.Context, l *Listing) ([]byte, error) {
 		}
 	}
 	return nil, failure
+}
+
+// askMember waits for its turn, and asks one peer for a room's details. Given the
+// room's key, the peer must first show that it has that too.
+func (n *Node) askMember(ctx context.Context, id peer.ID, room uint64, key []byte) ([]byte, error) {
+	turns := make(chan struct{}, asksAtOnce)
+	if earlier, ok, _ := n.asking.PeekOrAdd(id, turns); ok {
+		turns = earlier
+	}
+	select {
+	case turns <- struct{}{}:
+		defer func() { <-turns }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if key != nil {
+		if err := joining.Check(ctx, n.transport.Host(), id, room, key); err != nil {
+			return nil, err
+		}
+	}
+	return joining.Ask(ctx, n.transport.Host(), id, room)
 }
 
 // usesDHT reports whether ask would search the DHT.

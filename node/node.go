@@ -29,6 +29,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
@@ -101,11 +102,12 @@ type Node struct {
 	opened    []io.Closer // those of the four that have started, to be closed in reverse
 
 	verifiers verifiers
-	listed    atomic.Bool   // Rooms has been called since the rooms were last timed
-	knockFor  time.Duration // [KnockFor], which tests shorten
-	started   chan struct{} // closed once discovery is set
-	inviters  sync.Map      // the IDs of those named by the invites that the user has given
-	switching sync.Mutex    // keeps the internet's switch and its setting alike
+	asking    *lru.Cache[peer.ID, chan struct{}] // holds a value for each question under way
+	listed    atomic.Bool                        // Rooms has been called since the rooms were last timed
+	knockFor  time.Duration                      // [KnockFor], which tests shorten
+	started   chan struct{}                      // closed once discovery is set
+	inviters  sync.Map                           // the IDs of those named by the invites that the user has given
+	switching sync.Mutex                         // keeps the internet's switch and its setting alike
 
 	mu     sync.RWMutex
 	name   string
@@ -116,6 +118,7 @@ type Node struct {
 // Start starts a node, without waiting for the network.
 func Start(config Config) (*Node, error) {
 	n := &Node{config: config, epoch: time.Now(), knockFor: KnockFor, rooms: map[uint64]*Room{}, started: make(chan struct{})}
+	n.asking, _ = lru.New[peer.ID, chan struct{}](maxKnown) // fails only for a size under 1
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	if err := n.start(config); err != nil {
 		n.Close()

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -339,5 +340,25 @@ func TestPathsHaveTheirConstants(t *testing.T) {
 		if path.String() != name {
 			t.Errorf("a route says %q, and its constant is %q", path, name)
 		}
+	}
+}
+
+func TestNeighbourReadsTheDetailsOfAllOfANodesRoomsAtOnce(t *testing.T) {
+	ctx, nodes := party(t, 1)
+	visitor := neighbour(ctx, t, nodes[0])
+	for range node.MaxRooms {
+		hostDen(t, nodes[0], lobby.Settings{Details: []byte("details")})
+	}
+	until(ctx, t, visitor.Changed, func() bool { return len(visitor.Rooms()) == node.MaxRooms })
+	for range 5 {
+		var group sync.WaitGroup
+		for _, l := range visitor.Rooms() {
+			group.Go(func() {
+				if details, err := visitor.Details(ctx, l); string(details) != "details" {
+					t.Errorf("got %q and %v", details, err)
+				}
+			})
+		}
+		group.Wait()
 	}
 }
