@@ -70,6 +70,7 @@ func (n *Node) getKey(ctx context.Context, l *Listing, entrance Entrance) error 
 			return err
 		}
 	}
+	n.preferFriend(ctx, l)
 	var verifier []byte
 	if l.Protected {
 		verifier = joining.Verifier(l.ID, entrance.Password)
@@ -106,6 +107,19 @@ func (n *Node) getKey(ctx context.Context, l *Listing, entrance Entrance) error 
 	return refusal
 }
 
+// preferFriend moves a friend who answers for the room to the front of the listing's peers.
+func (n *Node) preferFriend(ctx context.Context, l *Listing) {
+	if l.key != nil || n.discovery.IsFriend(l.peers[0].ID) {
+		return
+	}
+	friends := Listing{ID: l.ID, peers: slices.DeleteFunc(slices.Clone(l.peers), func(p peer.AddrInfo) bool { return !n.discovery.IsFriend(p.ID) })}
+	ctx, cancel := context.WithTimeout(ctx, askNextFor)
+	defer cancel()
+	if _, err := n.ask(ctx, &friends); err == nil {
+		l.putFirst(friends.peers[0])
+	}
+}
+
 // A knockAnswer is what one member has said to a knock.
 type knockAnswer struct {
 	from peer.AddrInfo
@@ -116,6 +130,10 @@ type knockAnswer struct {
 
 // knock asks all of a room's members for its key, and puts the one that gives it first
 // in the listing. It also asks those who begin to advertise the room meanwhile.
+//
+// Anybody who sees a room can pose as its member. So a friend at the front of the listing is
+// asked alone first, and a stranger's refusal is final only once nobody else considers the
+// knock. The true members refuse together: see [Room.TurnAway].
 func (n *Node) knock(ctx context.Context, l *Listing, knocking chan<- struct{}) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var group sync.WaitGroup
@@ -129,8 +147,14 @@ func (n *Node) knock(ctx context.Context, l *Listing, knocking chan<- struct{}) 
 		}
 	}
 	asking, failures := map[peer.ID]bool{}, map[peer.ID]int{}
+	friendFirst := n.discovery.IsFriend(l.peers[0].ID)
+	ending := errors.New("the room closed, or went out of reach, before anybody answered your knock")
 	knockAtAll := func() {
-		for _, p := range slices.Concat(l.peers, n.advertisers(l.ID)) {
+		peers := slices.Concat(l.peers, n.advertisers(l.ID))
+		if friendFirst {
+			peers = peers[:1]
+		}
+		for _, p := range peers {
 			if _, known := asking[p.ID]; asking[p.ID] || !known && len(asking) == ordering.MaxMembers {
 				continue
 			}
@@ -151,22 +175,25 @@ func (n *Node) knock(ctx context.Context, l *Listing, knocking chan<- struct{}) 
 		case <-again.C:
 			knockAtAll()
 		case a := <-answers:
-			asking[a.from.ID] = a.wait
+			asking[a.from.ID], friendFirst = a.wait, false
 			switch {
 			case a.wait, errors.Is(a.err, joining.ErrTooManyKnocks), errors.Is(a.err, ErrTooManyAttempts):
 				delete(failures, a.from.ID)
 				wake.Poke(knocking)
 				knocking = nil
 			case a.err == nil:
-				l.key, l.peers = a.key, append([]peer.AddrInfo{a.from}, without(l.peers, a.from.ID)...)
+				l.key = a.key
+				l.putFirst(a.from)
 				return nil
-			case errors.Is(a.err, ErrTurnedAway):
+			case errors.Is(a.err, ErrTurnedAway) && n.discovery.IsFriend(a.from.ID):
 				return a.err
+			case errors.Is(a.err, ErrTurnedAway):
+				asking[a.from.ID], failures[a.from.ID], ending = true, goneAfter, a.err // it is not asked again
 			default:
 				failures[a.from.ID]++
 			}
 			if !slices.ContainsFunc(slices.Collect(maps.Keys(asking)), func(id peer.ID) bool { return failures[id] < goneAfter }) {
-				return errors.New("the room closed, or went out of reach, before anybody answered your knock")
+				return ending
 			}
 		case <-giveUp:
 			return ErrUnanswered

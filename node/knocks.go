@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ const (
 	showKnockAfter = 500 * time.Millisecond
 	// turnedAwayFor is how long somebody who was turned away is refused unasked.
 	turnedAwayFor = time.Minute
+	// turnedAwayKey is that of the message by which a member tells the others of a refusal.
+	turnedAwayKey = ownKeys + "turned-away/1"
 )
 
 var errNotKnocking = errors.New("they are no longer knocking")
@@ -106,6 +109,19 @@ func (k *knocks) remove(w *waitingKnock, now time.Time) {
 	}
 }
 
+// answer remembers the answer to a visitor, and ends its knock if that waits.
+func (k *knocks) answer(id peer.ID, refusal error) {
+	if refusal == nil {
+		k.welcome.Add(id, struct{}{})
+	} else {
+		k.turnedAway.Add(id, time.Now())
+	}
+	if i := slices.IndexFunc(k.waiting, func(w *waitingKnock) bool { return w.ID == id }); i >= 0 {
+		k.waiting[i].answer <- refusal
+		k.remove(k.waiting[i], time.Now())
+	}
+}
+
 // Knocks returns the strangers who wait at this member to be let in, the earliest
 // first. [Room.Changed] tells when one comes or goes. A stranger knocks at the host
 // and at every player, and the first answer counts.
@@ -135,10 +151,25 @@ func (r *Room) LetIn(person string, always bool) error {
 	return nil
 }
 
-// TurnAway refuses one of [Room.Knocks], whose [Node.Join] fails with [ErrTurnedAway].
+// TurnAway refuses one of [Room.Knocks], here and at every other member. Their
+// [Node.Join] fails with [ErrTurnedAway].
 func (r *Room) TurnAway(person string) error {
-	_, err := r.answerKnock(person, joining.ErrTurnedAway)
-	return err
+	who, err := r.answerKnock(person, joining.ErrTurnedAway)
+	if err != nil {
+		return err
+	}
+	// The key is cleared at once, or this member would repeat the refusal whenever it rejoins.
+	return r.do(func() error {
+		return cmp.Or(r.core.Keep(turnedAwayKey, []byte(who.ID)), r.core.Keep(turnedAwayKey, nil))
+	})
+}
+
+// hearTurnedAway applies a member's refusal of the visitor with that ID.
+func (r *Room) hearTurnedAway(data []byte) {
+	if id, err := peer.IDFromBytes(data); err == nil {
+		r.knocks.answer(id, joining.ErrTurnedAway)
+		r.changed.Fire()
+	}
 }
 
 func (r *Room) answerKnock(person string, refusal error) (joining.Knocker, error) {
@@ -149,16 +180,10 @@ func (r *Room) answerKnock(person string, refusal error) (joining.Knocker, error
 	if i < 0 {
 		return joining.Knocker{}, errNotKnocking
 	}
-	w := k.waiting[i]
-	if refusal == nil {
-		k.welcome.Add(w.ID, struct{}{})
-	} else {
-		k.turnedAway.Add(w.ID, time.Now())
-	}
-	k.remove(w, time.Now())
-	w.answer <- refusal
+	who := k.waiting[i].Knocker
+	k.answer(who.ID, refusal)
 	r.changed.Fire()
-	return w.Knocker, nil
+	return who, nil
 }
 
 // hearKnock returns nil once a visitor may have the room's key.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
@@ -204,6 +205,64 @@ func TestEntranceServesForAnotherKnock(t *testing.T) {
 			t.Fatalf("a knock that was given up gave %v", err)
 		}
 	}
+}
+
+// answerKnocks makes a node pose as a member of a room, and give every knock one answer at once.
+func answerKnocks(t *testing.T, room uint64, answer error) *impostor {
+	i := newImpostor(t)
+	joining.Serve(i.Host(), joining.Keeper{
+		Rooms:  func() []uint64 { return []uint64{room} },
+		Lookup: func(uint64) (joining.Room, bool) { return joining.Room{Key: []byte("a false key"), Knock: true}, true },
+		Knock: func(context.Context, uint64, joining.Knocker, func()) error {
+			i.requests.Add(1)
+			return answer
+		},
+	})
+	return i
+}
+
+func TestFalseMemberTurnsNobodyAway(t *testing.T) {
+	ctx, nodes := party(t, 1)
+	den, stranger := hostPrivate(t, nodes[0]), loner(t)
+	fake := answerKnocks(t, den.ID(), joining.ErrTurnedAway)
+	succeed(t, fake.meet(t, stranger).Advertise(discovery.Advert{Room: den.ID(), Name: "den"}))
+	until(ctx, t, stranger.Changed, func() bool { return len(stranger.Rooms()) == 1 }) // so it is the longest known
+	succeed(t, stranger.Reach(ctx, nodes[0].Addrs()[0]))
+	v := knockAt(ctx, t, stranger, "den")
+	until(ctx, t, ticks, func() bool { return fake.requests.Load() > 0 })
+	succeed(t, den.LetIn(stranger.ID(), false))
+	succeed(t, v.result())
+}
+
+func TestFriendInTheRoomIsAskedBeforeAnybodyElse(t *testing.T) {
+	ctx, nodes := party(t, 1)
+	den, friend := hostPrivate(t, nodes[0]), loner(t)
+	succeed(t, friend.Reach(ctx, nodes[0].Contact()))
+	listing, err := friend.Find(ctx, "den")
+	succeed(t, err)
+	fake := answerKnocks(t, den.ID(), nil)
+	node.MeshOf(friend).Learn(fake.info())
+	soon, cancel := context.WithTimeout(ctx, 30*time.Second) // a false key leads nowhere
+	defer cancel()
+	_, err = friend.Join(soon, node.AnsweredBy(listing, fake.info()), node.Entrance{})
+	if succeed(t, err); fake.requests.Load() > 0 {
+		t.Error("the impostor was knocked at")
+	}
+}
+
+func TestOneMemberTurnsAStrangerAwayForAll(t *testing.T) {
+	ctx, nodes := party(t, 2)
+	den := hostPrivate(t, nodes[0])
+	sibling := walkIn(ctx, t, nodes[1], "den")
+	stranger := neighbour(ctx, t, nodes...)
+	v := knockAt(ctx, t, stranger, "den")
+	seeKnocks(ctx, t, den, stranger)
+	seeKnocks(ctx, t, sibling, stranger)
+	succeed(t, sibling.TurnAway(stranger.ID()))
+	if err := v.result(); !errors.Is(err, node.ErrTurnedAway) || len(den.Messages()) > 0 {
+		t.Errorf("the knock gave %v, or the game got a message", err)
+	}
+	seeKnocks(ctx, t, den)
 }
 
 func TestKnockPastTheLimitWaitsItsTurnAndKeepsNoFriendOut(t *testing.T) {

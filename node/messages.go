@@ -90,6 +90,9 @@ func (r *Room) Kept() []Message {
 }
 
 func (r *Room) hear(e ordering.Entry) {
+	if e.Key == turnedAwayKey {
+		r.hearTurnedAway(e.Data)
+	}
 	if strings.HasPrefix(e.Key, ownKeys) {
 		return
 	}
