@@ -75,8 +75,8 @@ type RoomConfig struct {
 	Settings lobby.Settings
 	// Public shows the room to everybody, and not only to the LAN and friends.
 	Public bool
-	// Knock makes strangers wait until a member lets them in: see [Room.Knocks]. A
-	// member's friends, nodes on its home folder, holders of the invite or code, and those
+	// Knock makes strangers wait until the host or a player lets them in: see [Room.Knocks].
+	// Their friends, nodes on their home folders, holders of the invite or code, and those
 	// who come back enter at once. It has no effect on a public room, or with a password.
 	Knock bool
 	// Timeout is how long a player may be silent before its seat is handed to the

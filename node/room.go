@@ -141,6 +141,7 @@ func (r *Room) Err() error {
 
 // Leave hands this node's seats to the game and its duties to another member, so
 // that the others hardly notice. It takes a few round trips, and two seconds at most.
+// A join that is cancelled first waits up to two more for the room to admit it.
 func (r *Room) Leave() {
 	r.finishJoining()
 	r.mu.Lock()
