@@ -71,19 +71,19 @@ func TestRoomLastsAsLongAsAnyPlayerAdvertisesIt(t *testing.T) {
 			check(w, p.Advertise(den))
 			check(w, reader.Connect(w.Context(), infoOf(p.host)))
 		}
-		knock := func(want int) {
+		expectPeers := func(want int) {
 			w.Helper()
 			time.Sleep(moment)
 			if rooms := reader.Rooms(); len(rooms) != 1 || len(rooms[0].Peers) != want {
 				w.Fatalf("got %v, want one room with %d peers", rooms, want)
 			}
 		}
-		knock(3)
+		expectPeers(3)
 		players[0].Withdraw(den.Room)
-		knock(2)
+		expectPeers(2)
 		check(w, players[1].Close())
 		check(w, players[1].host.Close())
-		knock(1)
+		expectPeers(1)
 		players[2].cancel() // dies without a word
 		time.Sleep(11 * time.Second)
 		lists(w, reader)

@@ -288,10 +288,10 @@ func TestJoinThatIsCancelledLeavesNobodyBehind(t *testing.T) {
 	for range 10 {
 		changed := den.Changed()
 		v := &visit{done: make(chan struct{})}
-		knocking, cancel := context.WithCancel(ctx)
+		asking, cancel := context.WithCancel(ctx)
 		go func() {
 			defer close(v.done)
-			v.room, v.err = nodes[1].Join(knocking, listing, node.Entrance{})
+			v.room, v.err = nodes[1].Join(asking, listing, node.Entrance{})
 		}()
 		<-changed // the room has logged the newcomer, which has yet to hear of it
 		cancel()

@@ -176,11 +176,11 @@ func TestFalseMemberDoesNotMakeAPasswordWrong(t *testing.T) {
 	}
 	_, err = nodes[1].Join(ctx, listing, node.Entrance{Password: "swordfish"})
 	if succeed(t, err); fake.wasTold(den.ID()) {
-		t.Error("the impostor was knocked at")
+		t.Error("the impostor was asked to admit the visitor")
 	}
 }
 
-// A room hails the doors that it is given, as it would knock at them if it were lost.
+// A room hails the doors that it is given, as it would ask them to admit it if it were lost.
 func TestAdvertMakesADoorOnlyOfANodeWithTheRoomsKey(t *testing.T) {
 	ctx, nodes := party(t, 1)
 	den, fake, branch := hostLocked(t, nodes[0]), newImpostor(t), newImpostor(t)

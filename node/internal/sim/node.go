@@ -107,7 +107,7 @@ func (n *Node) Found() {
 func (n *Node) Join(doors ...*Node) { n.join(n.w.now, doors) }
 
 func (n *Node) join(wallClock time.Duration, doors []*Node) {
-	n.w.tell("%s starts, and knocks at %v", n, doors)
+	n.w.tell("%s starts, and asks to join at %v", n, doors)
 	p, config := n.launch(wallClock)
 	var persons []string
 	for _, door := range doors {

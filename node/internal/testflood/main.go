@@ -141,7 +141,7 @@ func (s *stranger) floodAsSomebodyNew(ctx context.Context) error {
 				}
 			})
 		}
-		rounds(func() { s.knock(m, victim.ID) })
+		rounds(func() { s.askToJoin(m, victim.ID) })
 		rounds(func() {
 			if _, err := joining.Ask(ctx, m.Host(), victim.ID, s.room); ctx.Err() == nil && !errors.Is(err, joining.ErrNoRoom) {
 				s.joins.Add(1)
@@ -161,8 +161,8 @@ func (s *stranger) floodAsSomebodyNew(ctx context.Context) error {
 	return nil
 }
 
-// knock asks to join as a player and as a watcher, each a new incarnation.
-func (s *stranger) knock(m *transport.Transport, victim peer.ID) {
+// askToJoin asks to join as a player and as a watcher, each a new incarnation.
+func (s *stranger) askToJoin(m *transport.Transport, victim peer.ID) {
 	for locals := range 2 {
 		m.Send(victim, testjoin.Request(s.room, uint64(time.Now().UnixNano()), appID, "stranger", locals))
 		s.joins.Add(1)

@@ -268,7 +268,7 @@ func TestStrangersAtOneAddressShareAnAllowance(t *testing.T) {
 	m.trusts = func(peer.ID) bool { return false }
 	var heard int
 	m.receive = func(peer.ID, []byte) { heard++ }
-	knock := func(id peer.ID, from string, times int) {
+	send := func(id peer.ID, from string, times int) {
 		m.mu.Lock()
 		r := &connection{remote: m.remote(id), allowance: m.allowance(ma.StringCast(from))}
 		m.mu.Unlock()
@@ -277,10 +277,10 @@ func TestStrangersAtOneAddressShareAnAllowance(t *testing.T) {
 		}
 	}
 	for i := range 2 * allStrangersRate / StrangerRate {
-		knock(peer.ID(rune('A'+i)), "/ip6/fd00:0:0:"+strconv.Itoa(i)+"::1/udp/1/quic-v1", StrangerRate)
+		send(peer.ID(rune('A'+i)), "/ip6/fd00:0:0:"+strconv.Itoa(i)+"::1/udp/1/quic-v1", StrangerRate)
 	}
 	heard = 0
-	if knock("honest", "/ip4/10.0.0.1/udp/1/quic-v1", StrangerRate); heard != StrangerRate {
+	if send("honest", "/ip4/10.0.0.1/udp/1/quic-v1", StrangerRate); heard != StrangerRate {
 		t.Errorf("after a flood from one household, %d of another's %d packets were heard", heard, StrangerRate)
 	}
 }
