@@ -46,14 +46,14 @@ const (
 	trimAbove = 192
 )
 
-// newHost makes a host that does not listen yet. circuits is as in [shares].
-func newHost(config Config, circuits func(relay peer.ID) int) (host.Host, error) {
+// newHost makes a host that does not listen yet. circuits and knownAt are as in [shares].
+func newHost(config Config, circuits func(relay peer.ID) int, knownAt func(source string) bool) (host.Host, error) {
 	resources, err := newResourceManager(config.Known != nil)
 	if err != nil {
 		return nil, err
 	}
 	if config.Known != nil {
-		resources = &shares{ResourceManager: resources, known: config.Known, circuits: circuits, handshakes: map[string]int{}}
+		resources = &shares{ResourceManager: resources, known: config.Known, circuits: circuits, knownAt: knownAt, handshakes: map[string]int{}}
 	}
 	trimmer, err := connmgr.NewConnManager(trimTo, trimAbove, connmgr.WithGracePeriod(20*time.Second))
 	if err != nil {

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
+	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
@@ -31,6 +34,10 @@ const (
 	fewConns = 4
 	// maxHandshakes bounds the calls from one address that have yet to name their peer.
 	maxHandshakes = 64
+	// Past manyHandshakes in all, an address with no known peer may have fewHandshakes. Past
+	// maxStrangerHandshakes it may have none, which leaves part of maxConns to known peers.
+	manyHandshakes, fewHandshakes = 128, 2
+	maxStrangerHandshakes         = 192
 )
 
 var errShareSpent = fmt.Errorf("the caller has had its share: %w", network.ErrResourceLimitExceeded)
@@ -41,9 +48,12 @@ type shares struct {
 	known func(peer.ID) bool
 	// circuits returns how many more streams a relay may open, since each of its calls is one.
 	circuits func(relay peer.ID) int
+	// knownAt reports whether a known peer may call from a source.
+	knownAt func(source string) bool
 
 	mu         sync.Mutex
 	handshakes map[string]int // by source
+	total      int            // of handshakes
 }
 
 func (s *shares) OpenStream(p peer.ID, dir network.Direction) (network.StreamManagementScope, error) {
@@ -67,15 +77,16 @@ func (s *shares) OpenConnection(dir network.Direction, usesFD bool, from ma.Mult
 	}
 	source := sourceOf(from)
 	h := handshake{scope, sync.OnceFunc(func() { s.countHandshakes(source, -1) })}
-	pending := s.countHandshakes(source, 1)
-	if pending > maxHandshakes {
+	pending, total := s.countHandshakes(source, 1)
+	crowded := total > maxStrangerHandshakes || total > manyHandshakes && pending > fewHandshakes
+	if pending > maxHandshakes || crowded && !s.knownAt(source) {
 		h.Done()
 		return nil, errShareSpent
 	}
 	return h, nil
 }
 
-func (s *shares) countHandshakes(source string, change int) int {
+func (s *shares) countHandshakes(source string, change int) (fromSource, total int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	n := s.handshakes[source] + change
@@ -83,7 +94,34 @@ func (s *shares) countHandshakes(source string, change int) int {
 	if n == 0 {
 		delete(s.handshakes, source)
 	}
-	return n
+	s.total += change
+	return n, s.total
+}
+
+// knownSources returns a test for the sources at which known peers are connected, or have
+// an address. A flood calls it for every call, so it looks them up once a second at most.
+func (t *Transport) knownSources(known func(peer.ID) bool) func(source string) bool {
+	var sources atomic.Pointer[map[string]bool]
+	refresh := rate.Sometimes{Interval: time.Second}
+	return func(source string) bool {
+		<-t.made
+		refresh.Do(func() {
+			found := map[string]bool{}
+			for _, p := range t.host.Peerstore().PeersWithAddrs() {
+				if !known(p) {
+					continue
+				}
+				for _, addr := range t.host.Peerstore().Addrs(p) {
+					found[sourceOf(addr)] = true
+				}
+				for _, conn := range t.host.Network().ConnsToPeer(p) {
+					found[sourceOf(conn.RemoteMultiaddr())] = true
+				}
+			}
+			sources.Store(&found)
+		})
+		return (*sources.Load())[source]
+	}
 }
 
 // A handshake is a connection's scope, which counts until the peer is known or the call fails.

@@ -134,7 +134,7 @@ func newTransport(config Config) (*Transport, error) {
 	t.learned, _ = lru.NewWithEvict(maxLearnedPeers, t.forget) // these fail only for a size under 1
 	t.allowances, _ = lru.New[string, *rate.Limiter](maxConns)
 	var err error
-	if t.host, err = newHost(config, t.circuitsAllowed); err != nil {
+	if t.host, err = newHost(config, t.circuitsAllowed, t.knownSources(config.Known)); err != nil {
 		return nil, err
 	}
 	close(t.made)
