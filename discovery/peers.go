@@ -23,7 +23,10 @@ import (
 // ourVersion is that of the protocol by which nodes tell each other of rooms.
 const ourVersion = 1
 
-// ErrVersion is the error of a node that speaks only another version of the protocol.
+// otherAppVersion stands for the protocol's version in a node whose app differs after the @.
+const otherAppVersion = -1
+
+// ErrVersion is the error of a node that has another version of the protocol, or of the app.
 var ErrVersion = p2p.ErrVersion
 
 // versionError is an [ErrVersion] that holds the other node's version.
@@ -79,7 +82,7 @@ func (s *Service) describe(id peer.ID) Peer {
 	if x := s.newest(id); x != nil {
 		p.Connected = true
 		if x.version != ourVersion {
-			p.Err = versionError(x.version)
+			p.Err = s.mismatch(id, x.version)
 		}
 		if x.heard != nil {
 			p.Name, p.Shares = cmp.Or(x.heard.name, p.Name), x.heard.shares
@@ -107,7 +110,7 @@ func protocolID(app, part string, version int) protocol.ID {
 }
 
 // versionOf returns ourVersion if a peer speaks it, else the highest that it
-// speaks, or zero if it is no node of this app. The caller holds Service.mu.
+// speaks, else otherAppVersion, or zero if it is no node of this app. The caller holds Service.mu.
 func (s *Service) versionOf(id peer.ID) (highest int) {
 	if k := s.kept[id]; k != nil && k.unidentified {
 		return ourVersion // opening the stream will tell
@@ -122,7 +125,32 @@ func (s *Service) versionOf(id peer.ID) (highest int) {
 			highest = max(highest, version)
 		}
 	}
+	if highest == 0 && s.otherApp(id) != "" {
+		return otherAppVersion
+	}
 	return highest
+}
+
+// otherApp returns a peer's app if that is the same as this node's before the @, or else "".
+func (s *Service) otherApp(id peer.ID) string {
+	ours, _, _ := strings.Cut(s.app, "@")
+	protocols, _ := s.host.Peerstore().GetProtocols(id) // none, for an unknown peer
+	for _, p := range protocols {
+		escaped, _, _ := strings.Cut(strings.TrimPrefix(string(p), "/nullmodem/"), "/")
+		app, _ := url.PathUnescape(escaped) // empty if malformed
+		if theirs, _, _ := strings.Cut(app, "@"); theirs == ours && strings.HasPrefix(string(p), protocolPrefix(app, "discovery")) {
+			return app
+		}
+	}
+	return ""
+}
+
+// mismatch returns the [ErrVersion] of a peer, given what versionOf said of it.
+func (s *Service) mismatch(id peer.ID, version int) error {
+	if version == otherAppVersion {
+		return fmt.Errorf("%w: the other node runs %.64q and this one %q; update the older", ErrVersion, s.otherApp(id), s.app)
+	}
+	return versionError(version)
 }
 
 // meetAll starts an exchange on each connection that should have one and does not.
@@ -195,7 +223,7 @@ func (s *Service) await(ctx context.Context, id peer.ID, settled func(*hello) (b
 	for {
 		switch x := s.newest(id); {
 		case x != nil && x.version != ourVersion:
-			return versionError(x.version)
+			return s.mismatch(id, x.version)
 		case x != nil && x.heard != nil:
 			done, err := settled(x.heard)
 			if done {

@@ -309,12 +309,20 @@ func TestARoomOfAnotherVersionOfTheGameIsErrVersion(t *testing.T) {
 	ctx, nodes := party(t, 1)
 	invite := hostDen(t, nodes[0], lobby.Settings{}).Invite()
 	runOnce(t, node.Config{App: "test@2", Home: t.TempDir()}, func(newer *node.Node) {
-		listing, err := newer.Find(ctx, invite)
-		if err == nil {
-			_, err = newer.Join(ctx, listing, node.Entrance{})
-		}
-		if !errors.Is(err, node.ErrVersion) || !strings.Contains(err.Error(), `"test"`) || !strings.Contains(err.Error(), `"test@2"`) {
-			t.Errorf("joining gave %v", err)
+		for _, text := range []string{invite, nodes[0].Addrs()[0], "den"} {
+			finding := ctx
+			if text == "den" { // a name is waited for, since a room of this version may yet appear
+				ended, cancel := context.WithCancel(ctx)
+				cancel()
+				finding = ended
+			}
+			listing, err := newer.Find(finding, text)
+			if err == nil {
+				_, err = newer.Join(ctx, listing, node.Entrance{})
+			}
+			if !errors.Is(err, node.ErrVersion) || !strings.Contains(err.Error(), `"test"`) || !strings.Contains(err.Error(), `"test@2"`) {
+				t.Errorf("joining %s gave %v", text, err)
+			}
 		}
 	})
 }

@@ -66,6 +66,7 @@ func TestOnlyTheLANIsBelievedAndOnlyAboutTheLAN(t *testing.T) {
 		{"game", "192.168.1.7", addrs[:1]},
 		{"game", "192.168.1.20", addrs[:2]},
 		{"game", "203.0.113.5", nil},
+		{"game@2", "192.168.1.7", addrs[:1]},
 		{"another game", "192.168.1.7", nil},
 	} {
 		var got []ma.Multiaddr

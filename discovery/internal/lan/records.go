@@ -24,7 +24,8 @@ const (
 // serviceName is the DNS-SD subtype (RFC 6763, 7.1) of one app's nodes. It has
 // no version, so that nodes of different versions meet and can say so.
 func serviceName(app string) dnsmessage.Name {
-	sum := sha256.Sum256([]byte(app))
+	unversioned, _, _ := strings.Cut(app, "@")
+	sum := sha256.Sum256([]byte(unversioned))
 	return dnsmessage.MustNewName(fmt.Sprintf("_%x._sub.%s", sum[:8], serviceType))
 }
 
