@@ -83,7 +83,11 @@ func TestANodeLeavesTheProgramsEnvironmentAndLoggersAlone(t *testing.T) {
 		return
 	}
 	runOnce(t, node.Config{App: "test", Home: t.TempDir()}, func(*node.Node) {})
-	if env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SYSTEMROOT=") }); len(env) != 1 {
+	env := slices.DeleteFunc(os.Environ(), func(v string) bool { // Windows sets the first, and package testuser the others
+		name, _, _ := strings.Cut(v, "=")
+		return name == "SYSTEMROOT" || name == "LIBRETRO_DIRECTORY" || name == "NULLMODEM_RETROARCH"
+	})
+	if len(env) != 1 {
 		t.Errorf("the environment is %q", env)
 	}
 	if handler := fmt.Sprintf("%T", slog.Default().Handler()); handler != "*slog.defaultHandler" || log.Writer() != os.Stderr || log.Flags() != log.LstdFlags {
