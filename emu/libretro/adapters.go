@@ -73,20 +73,21 @@ func (c *Console) hasAdapter() bool {
 	return slices.ContainsFunc(c.loaded.Options, func(o Option) bool { return o.Value != o.Default && c.trusted.isAdapterSetting(0, o.Key) })
 }
 
-// deadPads returns a warning if some seats have a port that the core never reads.
+// deadPads returns a warning if some seats have a port that the core does not read, or may not.
 func (c *Console) deadPads(game emu.Game) []string {
-	pads, seats, info := c.trusted.pads, c.config.Seats, c.loaded.Info
-	if pads == 0 || c.hasAdapter() {
-		pads = c.trusted.mostPads(game)
+	info, others := c.loaded.Info, Trusted(game)
+	seats, pads := min(c.config.Seats, info.Ports), c.trusted.mostPads(game)
+	advice := ""
+	if i := slices.IndexFunc(others, func(t TrustedCore) bool { return t.mostPads(game) >= seats }); i >= 0 {
+		advice = fmt.Sprintf(": for %d players, play on the core %s", seats, others[i].Name)
 	}
-	if min(seats, info.Ports) <= pads {
-		return nil
+	switch {
+	case c.trusted.ID == "" && len(others) > 0 && others[0].pads > 0 && seats > others[0].pads && len(c.config.Devices) == 0:
+		return []string{fmt.Sprintf("the adapter of the core %s is not plugged in automatically, so only %d players may be able to move%s", info.Name, others[0].pads, advice)}
+	case seats > c.trusted.pads && pads > c.trusted.pads && c.trusted.pads > 0 && !c.hasAdapter():
+		return []string{fmt.Sprintf("no adapter for more pads is plugged in, so from player %d on nobody can move", c.trusted.pads+1)}
+	case seats > pads:
+		return []string{fmt.Sprintf("the core %s reads only %d pads, so from player %d on nobody can move%s", info.Name, pads, pads+1, advice)}
 	}
-	text := fmt.Sprintf("the core %s reads only %d pads here, so from player %d on nobody can move", info.Name, pads, pads+1)
-	for _, other := range Trusted(game) {
-		if other.ID != c.trusted.ID && other.mostPads(game) >= seats {
-			return []string{fmt.Sprintf("%s: for %d players, play on the core %s", text, seats, other.Name)}
-		}
-	}
-	return []string{text}
+	return nil
 }

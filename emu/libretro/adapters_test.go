@@ -31,7 +31,7 @@ func TestTheFourScoreIsPluggedInForMoreThanTwoSeats(t *testing.T) {
 	if bare := open(t, config); reads(bare) {
 		t.Error("a guest plugged in an adapter that the host lacks")
 	} else {
-		says(t, warned(bare), "from player 3 on")
+		says(t, warned(bare), "no adapter", "from player 3 on")
 	}
 	config.Devices = map[int]string{}
 	for _, setting := range host.Settings() {
@@ -76,6 +76,15 @@ func TestACoreThatReadsTooFewPadsSaysSo(t *testing.T) {
 	config.Seats = 2
 	if warnings := open(t, config).Warnings(); warnings != nil {
 		t.Errorf("with two seats: %q", warnings)
+	}
+}
+
+func TestAnUnknownCoreIsSaidToGetNoAdapter(t *testing.T) {
+	config := libretro.Config{Core: compile(t, `-DPORTS={types, 1},`, `-DEXTENSIONS="nes"`), Game: testgames.FourPads(t), Seats: 3}
+	says(t, warned(open(t, config)), "not plugged in automatically", "play on the core Nestopia")
+	config.Devices = map[int]string{2: "Multitap"}
+	if warnings := open(t, config).Warnings(); warnings != nil {
+		t.Errorf("with the player's own adapter: %q", warnings)
 	}
 }
 

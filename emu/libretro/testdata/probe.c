@@ -19,6 +19,12 @@ void GetLocalTime(uint16_t *), GetSystemTime(uint16_t *);
 #ifndef OPTIONS
 #define OPTIONS /* more pairs, each with its comma */
 #endif
+#ifndef PORTS
+#define PORTS /* likewise, more ports */
+#endif
+#ifndef EXTENSIONS
+#define EXTENSIONS "prb"
+#endif
 #ifndef WHOLE
 #define WHOLE false /* need_fullpath and block_extract */
 #endif
@@ -47,7 +53,7 @@ static void declare(void) {
     if (has("v2")) env(67, all); else if (has("v1")) env(53, v1); else env(16, v0);
 
     static struct { const char *name; unsigned id; } types[] = {{"Pad", 1}, {"Multitap", 257}};
-    static struct { void *types; unsigned n; } ports[] = {{types, 1}, {types, 2}, {0}};
+    static struct { void *types; unsigned n; } ports[] = {{types, 1}, {types, 2}, PORTS {0}};
     env(35, ports);
 }
 
@@ -79,7 +85,7 @@ bool retro_load_game(const struct { const char *path, *data; size_t size; } *inf
         FILE *f = fopen(info->path, "rb");
         return f && !info->data && fread(ram, 1, 4, f);
     }
-    memcpy(game, info->data, info->size);
+    memcpy(game, info->data, info->size < sizeof game ? info->size : sizeof game - 1);
     declare();
     puts("noise");
     fflush(stdout);
@@ -168,7 +174,7 @@ void retro_run(void) {
 }
 
 void retro_get_system_info(struct { const char *name, *version, *exts; bool path, block; } *info) {
-    info->name = NAME, info->version = "1", info->exts = WHOLE ? "prb|zip" : "prb";
+    info->name = NAME, info->version = "1", info->exts = WHOLE ? "prb|zip" : EXTENSIONS;
     info->path = info->block = WHOLE;
 }
 void retro_get_system_av_info(struct av *info) { *info = av; }

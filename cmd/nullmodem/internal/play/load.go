@@ -109,16 +109,10 @@ func (l *loader) choose(game *Game, rules Rules) (settings lobby.Settings, _ *lo
 			return settings, nil, err
 		}
 	}
-	reseated := l.loaded != nil && l.loaded.game.Hash == game.Hash && on.seats != l.setup.Seats
-	if reseated {
+	if l.loaded != nil && l.loaded.game.Hash == game.Hash && on.seats != l.setup.Seats {
 		rules = rules.withoutAdapter(l.loaded.settings)
 	}
 	console, err := c.open(game, Setup{Options: rules.Options, Devices: rules.Devices}, on)
-	if err != nil && reseated {
-		// The seats may have called for another core, which has other settings.
-		rules.Devices = nil
-		console, err = c.open(game, Setup{}, on)
-	}
 	if err != nil {
 		return settings, nil, err
 	}
