@@ -137,7 +137,7 @@ func (s *Session) Retry(game *Game) error {
 			l.chosen, l.details = game, nil // it goes in between games
 		}
 		if s.phase == unable || s.phase == sittingOut {
-			l.chosen, l.details, s.last, s.failure = game, nil, nil, nil
+			l.chosen, l.details, s.retries, s.failure = game, nil, true, nil
 		}
 		return nil
 	})

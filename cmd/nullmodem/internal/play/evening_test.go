@@ -31,6 +31,7 @@ type guest struct {
 	dir   string
 	leave func()
 	held  atomic.Uint32
+	crash atomic.Bool
 
 	mu     sync.Mutex
 	events []play.Event
@@ -47,7 +48,7 @@ func arrive(t *testing.T, home string, game *play.Game, rules *play.Rules, entra
 	g := &guest{t: t, dir: n.Home().Dir()}
 	g.held.Store(uint32(emu.A | emu.Right))
 	config := play.Config{
-		Systems: systems.All("", ""), Dir: g.dir, GameDirs: func() []string { return gameDirs },
+		Systems: crashable(g, systems.All("", "")), Dir: g.dir, GameDirs: func() []string { return gameDirs },
 		Pads: func(int, int) emu.Pad { return emu.Pad{Buttons: emu.Buttons(g.held.Load())} },
 		Report: func(e play.Event) {
 			g.mu.Lock()

@@ -78,7 +78,7 @@ func (s *Session) outcome(ctx context.Context) (over bool, err error) {
 // review brings this machine in line with the lobby.
 func (s *Session) review(ctx context.Context) {
 	state := s.room.Lobby()
-	isNew := state.Running && (s.last == nil || !sameStart(state.Start, s.last.state.Start))
+	isNew := state.Running && (s.last == nil || s.retries || !sameStart(state.Start, s.last.state.Start))
 	if s.phase == sittingOut && (isNew || !state.Running) {
 		s.failure = nil
 		s.settle()
@@ -139,7 +139,7 @@ func (s *Session) beginRun(ctx context.Context, state *lobby.State) {
 		s.inherit(r)
 	}
 	s.dropConsole()
-	s.last = r
+	s.last, s.retries = r, false
 	switch {
 	case r.loaded == nil:
 		r.release()
@@ -154,10 +154,12 @@ func (s *Session) beginRun(ctx context.Context, state *lobby.State) {
 // inherit gives a run the save that it goes on from: the last run's, the player's own, or a new match's.
 func (s *Session) inherit(r *run) {
 	last, start := s.last, r.state.Start
-	follows := last != nil && last.loaded != nil && last.game.Hash == r.game.Hash && last.setup.Core == r.setup.Core &&
+	follows := last != nil && last.loaded != nil && last.setup.Link == "" && last.game.Hash == r.game.Hash && last.setup.Core == r.setup.Core &&
 		(last.state.Start.Run == start.Run-1 || last.lineage.console != nil)
 	r.hostsSave = r.opening.By == s.id && start.Settings.Options.FromHost
 	switch {
+	case last != nil && last.lineage.slot != nil && sameStart(last.state.Start, start):
+		r.lineage.slot = last.lineage.slot
 	case follows && r.opening.Continue && (r.hostsSave || last.lineage.console == nil):
 		r.lineage, last.lineage.console = last.lineage, nil
 	case follows && r.hostsSave && r.opening.Rematch:

@@ -90,7 +90,10 @@ func (r *run) switchOn(on power) (console emu.Console, err error) {
 	console, r.lineage.console = r.lineage.console, nil
 	switch {
 	case console != nil && r.opening.Reset:
-		return console, console.Reset()
+		if err := console.Reset(); err != nil {
+			return nil, errors.Join(err, console.Close())
+		}
+		return console, nil
 	case console != nil:
 		return console, nil
 	case r.hostsSave:

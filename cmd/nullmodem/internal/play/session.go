@@ -29,6 +29,7 @@ type Session struct {
 	loader   loader
 	last     *run       // the latest that was played, or tried
 	ended    chan error // gets the outcome of its play
+	retries  bool       // the player has asked to play its start again
 	failure  error      // why this machine sits out
 	said     said
 	starting *starting
