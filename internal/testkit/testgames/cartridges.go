@@ -46,7 +46,10 @@ func NES(t testing.TB) string {
 }
 
 // The timing of the cartridge that [Saver] returns, in frames, and the size of its save.
-const SaveEvery, SaveSize = 42, 10
+const (
+	SaveEvery = 42
+	SaveSize  = 10
+)
 
 // Saver returns the path of a NES cartridge that is unlike the others: it reads no pad,
 // and saves by itself. A save is the number of saves so far, in each of the first

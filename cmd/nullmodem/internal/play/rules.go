@@ -21,7 +21,10 @@ const DefaultRollback = 8
 type Link = linked.Way
 
 // The ways.
-const Mirror, Cable = linked.Mirror, linked.Cable
+const (
+	Mirror = linked.Mirror
+	Cable  = linked.Cable
+)
 
 // Rules are the host's choices for a game.
 type Rules struct {
