@@ -19,7 +19,8 @@ type System interface {
 	SaveFormat(Game) SaveFormat
 }
 
-// Game is a game's file, which may be zipped. The zero Game is the built-in one.
+// Game is a game's file, which may be a zip or 7z archive. One of several games there is
+// named as "pack.zip#Pong.nes". The zero Game is the built-in one.
 type Game struct {
 	Path string
 	// Ext is the extension of the content, in lower case and without the dot.
@@ -27,6 +28,18 @@ type Game struct {
 	// Console names the console that the game is for, as "NES" or "PC Engine CD". It is
 	// empty if that cannot be told, and Ext then decides.
 	Console string
+	// Overrides make of this machine's file the game that another machine plays.
+	Overrides Overrides
+}
+
+// Overrides change how a game's file is read. With none it has its own header, and the
+// patches beside it are applied.
+type Overrides struct {
+	// ReplaceHeader puts Header, which may be empty, in place of the header that describes
+	// a cartridge, such as iNES. Dumps of one game differ there.
+	ReplaceHeader bool
+	Header        string
+	NoPatches     bool
 }
 
 // Config is what a console is switched on with.

@@ -30,7 +30,7 @@ func enterFolderOfInputs(t *testing.T) {
 	rom := string(testcarts.Exchange(testcarts.BIOS, 0))
 	for name, data := range map[string]string{
 		"a.ngc": rom, "b.ngc": rom + "b", "games/odd.dat": rom, "games/deep/other.nes": "another game",
-		"disc.cue": "FILE \"track.bin\" BINARY\nTRACK 01 MODE1/2352\n", "track.bin": "a track",
+		"disc.cue": "FILE \"track.bin\" BINARY\nTRACK 01 MODE1/2352\nINDEX 01 00:00:00\n", "track.bin": "a track",
 		"pad.txt": "0 1 a", "take-2.txt": "0 1 a", "core.so": "a core", "bios/gba.bin": "a BIOS", "shelf/linked.bin": "a BIOS",
 		"home/saves/a.srm": "a save", "shelf/linked.srm": "a save",
 		"b.SRM": "a save", "b.rtc": "a clock", "shelf/c.sav": "a save", "shelf/kept": "a save", "Disksys.rom": "a BIOS",

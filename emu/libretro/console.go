@@ -44,8 +44,9 @@ const (
 // player's console, take CoreName from its Info and Options from its
 // OptionValues, give it the Devices in its Settings, and set FromHost.
 type Config struct {
-	// Game is the path of the game, which may be zipped.
-	Game string
+	// Game is the path of the game, as in [emu.Game], and Overrides change how it is read.
+	Game      string
+	Overrides emu.Overrides
 
 	// Core is the path of a core, or the name of an installed one. If it is
 	// empty, an installed core that takes the game is chosen.
@@ -120,7 +121,7 @@ func Open(config Config) (*Console, error) {
 	if len(config.Battery) > emu.MaxState {
 		return nil, fmt.Errorf("the battery save is over %d MiB; check that it is the right file", emu.MaxState>>20)
 	}
-	content, err := gamefile.Open(config.Game)
+	content, err := gamefile.OpenWith(config.Game, config.Overrides)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +151,7 @@ func Open(config Config) (*Console, error) {
 // open loads a game on the core at the path config.Core.
 func open(config Config, game *gamefile.Content, bios *bios) (_ *Console, err error) {
 	order := loadOrder{
-		Game: config.Game, SaveDir: config.SaveDir, RescueDir: config.RescueDir, Battery: config.Battery,
+		Game: config.Game, Overrides: config.Overrides, SaveDir: config.SaveDir, RescueDir: config.RescueDir, Battery: config.Battery,
 		Options: config.Options, Devices: config.Devices, FromHost: config.FromHost,
 		Clock: cmp.Or(config.Clock, time.Now()).Unix(), Alone: config.Alone, BIOSAdvice: bios.advice(config.Options),
 	}

@@ -22,7 +22,7 @@ func (c *core) load(order loadOrder) (loaded, error) {
 	if err := c.prepareFolders(order); err != nil {
 		return result, err
 	}
-	game, err := gamefile.Open(order.Game)
+	game, err := gamefile.OpenWith(order.Game, order.Overrides)
 	if err != nil {
 		return result, err
 	}
@@ -95,9 +95,9 @@ func (c *core) prepareFolders(order loadOrder) error {
 	return errors.Join(os.MkdirAll(order.SaveDir, 0o700), os.Chdir(workDir(c.scratch)))
 }
 
-// takesZip reports whether the core is given a game's zip as it is.
+// takesZip reports whether the core is given a game's archive as it is.
 func (id identity) takesZip(game *gamefile.Content) bool {
-	return game.Ext == "zip" || game.Zipped() && id.BlockExtract && slices.Contains(id.Extensions, "zip")
+	return game.Ext == "zip" || game.Zipped() && id.BlockExtract && slices.Contains(id.Extensions, strings.ToLower(strings.TrimPrefix(filepath.Ext(game.Path), ".")))
 }
 
 // nameOf returns the name, without its extension, of the file that the core is given.

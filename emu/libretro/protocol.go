@@ -72,6 +72,7 @@ type identity struct {
 // loadOrder is the argument of opLoad.
 type loadOrder struct {
 	Game, SystemDir, SaveDir, RescueDir string
+	Overrides                           emu.Overrides
 	Battery                             []byte
 	Options                             map[string]string
 	Devices                             map[int]string

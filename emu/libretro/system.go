@@ -37,7 +37,7 @@ func (System) SaveFormat(emu.Game) emu.SaveFormat { return emu.SaveFormat{Ext: "
 // Open starts a core.
 func (s System) Open(c emu.Config) (emu.Console, error) {
 	console, err := Open(Config{
-		Game: c.Game.Path, Core: s.Core, CoreName: c.Emulator, SystemDir: s.SystemDir, Clock: c.Clock,
+		Game: c.Game.Path, Overrides: c.Game.Overrides, Core: s.Core, CoreName: c.Emulator, SystemDir: s.SystemDir, Clock: c.Clock,
 		Options: c.Options, Devices: c.Devices, FromHost: c.Emulator != "", Seats: c.Seats, Alone: c.Alone,
 		CoreDirs: s.in("cores"), BIOSDirs: s.in("system"),
 		Battery: c.Battery, Files: c.Files, KeepFiles: c.KeepFiles, RescueDir: c.RescueDir,

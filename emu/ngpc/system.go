@@ -32,7 +32,7 @@ func (s System) SaveFormat(game emu.Game) emu.SaveFormat {
 
 // Open reads a cartridge and switches it on.
 func (System) Open(config emu.Config) (emu.Console, error) {
-	file, err := gamefile.Load(config.Game.Path)
+	file, err := gamefile.LoadWith(config.Game.Path, config.Game.Overrides)
 	if err != nil {
 		return nil, err
 	}

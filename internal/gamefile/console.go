@@ -52,7 +52,7 @@ var cartridgeConsoles = byExtension(map[string]string{
 	GameBoyAdvance: "gba", DS: "nds", VirtualBoy: "vb", PokemonMini: "min",
 	SG1000: "sg", MasterSystem: "sms", GameGear: "gg", MegaDrive: "md smd gen", Sega32X: "32x",
 	PCEngine: "pce", SuperGrafx: "sgx", NeoGeo: "neo", NeoGeoPocket: "ngp ngc ngpc npc", WonderSwan: "ws wsc",
-	Atari2600: "a26", Atari5200: "a52", Atari7800: "a78", Lynx: "lnx", Jaguar: "j64",
+	Atari2600: "a26", Atari5200: "a52", Atari7800: "a78", Lynx: "lnx lyx", Jaguar: "j64",
 	ColecoVision: "col", Intellivision: "int", Vectrex: "vec",
 })
 
@@ -68,9 +68,4 @@ func byExtension(extensions map[string]string) map[string]string {
 
 // Console returns the console that the game is for, or "" if that cannot be told. A
 // disc's is read from its header. It may be called after Close.
-func (c *Content) Console() string {
-	if c.kind == arcade {
-		return Arcade
-	}
-	return cartridgeConsoles[c.Ext]
-}
+func (c *Content) Console() string { return c.console }

@@ -8,16 +8,17 @@ import (
 )
 
 var (
-	cartridges = set("nes fds unf unif sfc smc swc fig bs gb gbc dmg sgb gba nds n64 v64 z64 vb min " +
-		"md smd gen 32x sms gg sg pce sgx ngp ngc ngpc npc ws wsc lnx a26 a52 a78 j64 col int vec neo")
 	discs  = set("iso chd cso pbp img cdi gcm rvz wbfs")
 	sheets = set("cue gdi m3u")
 	// ambiguous extensions are a game's when alone, and a chip's or a track's among others.
 	ambiguous     = set("bin rom")
-	otherArchives = set("7z rar gz xz bz2 tar")
+	otherArchives = set("rar gz xz bz2 tar")
+	// chipLike extensions are a game's, and by chance those of some arcade boards' chips.
+	chipLike = set("md gen sg gg bs fig dmg vb min ws col int vec neo img")
+	sources  = set("s asm inc c h cpp hpp py pl sh bat mk cfg ld lst map sym dbg o")
 
 	extras = set("txt nfo diz doc docx odt rtf pdf me 1st htm html url xml json ini db sfv md5 sha1 log " +
-		"png jpg jpeg gif bmp webp sav srm rtc flash eep sra fla mpk mcr mcd dsv ips bps ups cht")
+		"png jpg jpeg gif bmp webp sav srm rtc flash eep sra fla mpk mcr mcd dsv cht")
 	documents = set("readme license licence copying changelog changes authors credits notes manual")
 	// savedState matches the names of RetroArch's.
 	savedState = regexp.MustCompile(`\.state(\d*|\.auto)$`)
@@ -40,7 +41,11 @@ func NamedAsGame(file string) bool {
 
 func isGame(name string) bool {
 	ext := extension(name)
-	return (cartridges[ext] || discs[ext] || sheets[ext] || ambiguous[ext] || ext == "zip") && !isExtra(name)
+	return (cartridgeConsoles[ext] != "" || discs[ext] || sheets[ext] || ambiguous[ext] || archiveMagic[ext] != "") && !isExtra(name)
+}
+
+func isArchive(name string) bool {
+	return archiveMagic[extension(name)] != "" || otherArchives[extension(name)]
 }
 
 // isExtra reports whether a slash-separated name is of something packed along
@@ -50,6 +55,6 @@ func isExtra(name string) bool {
 	ext := extension(base)
 	// The Mega Drive shares .md with Markdown.
 	document := (ext == "" || ext == "md") && documents[strings.TrimSuffix(base, ".md")]
-	return document || extras[ext] || savedState.MatchString(base) ||
+	return document || extras[ext] || savedState.MatchString(base) || patchName.MatchString(path.Ext(base)) ||
 		strings.HasPrefix(base, ".") || strings.Contains("/"+name, "/__MACOSX/")
 }

@@ -103,17 +103,16 @@ func TestBadFiles(t *testing.T) {
 		folder(t, "a.zip", claim.String()):                  "512 MiB",
 		folder(t, "a.nes", ""):                              "is empty",
 		folder(t, "a.zip", pack("a.nes", "")):               "is empty",
-		folder(t, "a.zip", "no zip"):                        "cannot be unzipped",
-		folder(t, "a.zip", string(damaged)):                 "cannot be unzipped",
+		folder(t, "a.zip", "no zip"):                        "cannot be unpacked",
+		folder(t, "a.zip", string(damaged)):                 "cannot be unpacked",
 		folder(t, "a.zip", pack("readme.txt", "x")):         "holds no game",
 		folder(t, "a.zip", pack("a.nes", "1", "b.gb", "2")): "holds 2 games",
 		folder(t, "a.zip", pack("b.zip", "1")):              "another archive",
-		folder(t, "a.7z", "7z"):                             "unpack it",
-		folder(t, "a.cue", "FILE gone.bin BINARY"):          `"gone.bin", which is missing`,
+		folder(t, "a.rar", "Rar"):                           "unpack it",
+		folder(t, "a.cue", cueOf("gone.bin")):               `"gone.bin", which is missing`,
 		folder(t, "a.nes", pack("a.nes", "1")):              "a zip under another name",
-		folder(t, "a.m3u", "a.cue\rb.cue\r"):                "carriage returns alone",
-		folder(t, "a.m3u", "\xff\xfea\x00.\x00"):            "UTF-16",
-		folder(t, "a.m3u", "caf\xe9.cue"):                   "old encoding",
+		folder(t, "a.m3u", "a\x00.\x00c\x00"):               "not plain text",
+		folder(t, "a.7z", "7z"):                             "a.7z cannot be unpacked",
 		folder(t, "a.m3u", "a.m3u"):                         "is a list",
 	} {
 		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), want) {
@@ -122,17 +121,33 @@ func TestBadFiles(t *testing.T) {
 	}
 }
 
+func TestBadSheets(t *testing.T) {
+	for want, files := range map[string][]string{
+		"no TRACK line":                  {"a.cue", "FILE a.bin BINARY", "a.bin", "1"},
+		"TRACK 01 AUDIO has no INDEX 01": {"a.cue", "FILE a.bin BINARY\nTRACK 01 AUDIO", "a.bin", "1"},
+		"line 3":                         {"a.cue", "FILE a.bin BINARY\nTRACK 01 AUDIO\nINDEX 01 00:0", "a.bin", "1"},
+		"which is empty":                 {"a.cue", cueOf("a.bin"), "a.bin", ""},
+		"1 of its 2 tracks":              {"a.gdi", "2\n1 0 4 2352 a.bin 0", "a.bin", "1"},
+		"may mean":                       {"a.zip", pack("a.cue", cueOf("a.bin"), "A.bin", "1", "a.BIN", "2")},
+		"more than 1000 files":           {"a.m3u", strings.Repeat("a.iso\n", maxTracks+1), "a.iso", "1"},
+	} {
+		_, err := Load(folder(t, files...))
+		wantError(t, err, files[0], want)
+	}
+}
+
 func TestPlaceStaysInItsFolder(t *testing.T) {
 	c := must(Open(folder(t, "a.zip", pack("../a.nes", "abc"))))
 	defer c.Close()
-	if path, err := c.Place(filepath.Join(t.TempDir(), "in")); err == nil {
+	dir := filepath.Join(t.TempDir(), "in")
+	if path := must(c.Place(dir)); path != filepath.Join(dir, "a.nes") {
 		t.Errorf("wrote %s", path)
 	}
 }
 
 func TestScanAndFind(t *testing.T) {
-	rom := folder(t, "b.nes", "abc", "sub/A.zip", pack("a.gb", "gb"), "bad.zip", "x", "notes.txt", "x",
-		"c.cue", "FILE c1.bin BINARY", "c1.bin", "track", "odd.xyz", "odd")
+	rom := folder(t, "b.nes", "abc", "sub/A.zip", pack("a.gb", "gb"), "papers.zip", pack("a.txt", "x"), "notes.txt", "x",
+		"c.cue", cueOf("c1.bin"), "c1.bin", "track", "odd.xyz", "odd")
 	dirs, cache := []string{filepath.Dir(rom)}, Cache(filepath.Join(t.TempDir(), "new", "hashes"))
 	var done, total int
 	games := must(cache.Scan(t.Context(), dirs, func(d, n int) { done, total = d, n }))
@@ -167,17 +182,4 @@ func TestScanAndFind(t *testing.T) {
 	if _, err := Scan(ctx, dirs, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled scan gave %v", err)
 	}
-}
-
-func FuzzSheet(f *testing.F) {
-	f.Add("FILE \"a.bin\" BINARY\nTRACK 01 AUDIO\n1 0 4 2352 a.bin 0")
-	f.Fuzz(func(t *testing.T, text string) {
-		for ext := range sheets {
-			names, layout := parseSheet(ext, text)
-			again, layoutAgain := parseSheet(ext, strings.ReplaceAll(text, "\n", " \r\n\r\n"))
-			if !slices.Equal(names, again) || !slices.Equal(layout, layoutAgain) {
-				t.Errorf("%s: line ends changed %q %q to %q %q", ext, names, layout, again, layoutAgain)
-			}
-		}
-	})
 }

@@ -1,6 +1,7 @@
 package gamefile
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,21 +10,28 @@ import (
 
 const samples = "../../testdata/v1/"
 
-func TestSampleCacheOpens(t *testing.T) {
-	known := Cache(samples + "home/library.cache").read()
+func TestSampleCacheIsMadeAnewAndItsHashesAreFound(t *testing.T) {
+	stored := must(os.ReadFile(samples + "home/library.cache"))
+	var old struct {
+		Games map[string]struct{ Hash string }
+	}
+	must(0, json.Unmarshal(stored, &old))
+	cache, dirs := Cache(folder(t, "library.cache", string(stored))), []string{samples + "games"}
+	if games := must(cache.Scan(t.Context(), dirs, nil)); len(games) != 3 || len(cache.read().Files) != 3 {
+		t.Errorf("got %+v", games)
+	}
 	for _, name := range []string{"pads.zip", "trader0.ngc", "trader1.ngc"} {
-		game, e := must(Load(samples+"games/"+name)), known.Games["/tmp/games/"+name]
-		if e == nil || e.Name != game.Name || e.Ext != game.Ext || e.Hash != game.Hash || e.Files[0].Size != stampOf(game.Path).Size {
-			t.Errorf("%s, with the hash %s, is remembered as %+v", name, game.Hash, e)
+		if found := must(cache.Find(t.Context(), dirs, old.Games["/tmp/games/"+name].Hash)); filepath.Base(found.Path) != name {
+			t.Errorf("the old hash of %s finds %s", name, found.Path)
 		}
 	}
 }
 
 func TestALaterCacheIsNamedAndLeftAlone(t *testing.T) {
-	const later = `{"version": 2, "games": []}`
+	const later = `{"version": 3, "games": []}`
 	path := folder(t, "library.cache", later)
 	games, err := Cache(path).Scan(t.Context(), []string{samples + "games"}, nil)
-	if len(games) != 3 || err == nil || !strings.Contains(err.Error(), path+" is version 2") {
+	if len(games) != 3 || err == nil || !strings.Contains(err.Error(), path+" is version 3") {
 		t.Fatalf("got %d games, and %v", len(games), err)
 	}
 	if found := must(Cache(path).Find(t.Context(), []string{samples + "games"}, games[0].Hash)); filepath.Base(found.Path) != "pads.zip" {

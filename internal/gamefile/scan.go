@@ -35,8 +35,8 @@ func Find(ctx context.Context, dirs []string, hash string) (*File, error) {
 
 // Scan lists the games in dirs and their subfolders by name, without Data. It
 // passes over files that are no games or cannot be read, and a disc's tracks.
-// If one of dirs cannot be read, the error says so and the list holds the games
-// of the others. Calls of progress, which may be nil, do not overlap.
+// If one of dirs cannot be read, or an archive or patch is damaged, the error says so
+// and the list holds the other games. Calls of progress, which may be nil, do not overlap.
 func (c Cache) Scan(ctx context.Context, dirs []string, progress func(done, total int)) ([]File, error) {
 	paths, unread := walk(ctx, dirs)
 	paths = slices.DeleteFunc(paths, func(path string) bool { return !isGame(filepath.Base(path)) })
@@ -44,14 +44,19 @@ func (c Cache) Scan(ctx context.Context, dirs []string, progress func(done, tota
 	known.forgetMissing(dirs, paths)
 
 	var games []File
+	var damage []string
 	tracks := map[string]bool{}
 	done := 0
-	known.each(ctx, paths, func(path string, e *entry) bool {
-		if e != nil {
-			games = append(games, e.file(path))
-			for _, s := range e.Files[1:] {
-				tracks[s.Path] = true
+	known.each(ctx, paths, func(e *entry) bool {
+		for _, g := range e.Games {
+			if g.Hash != "" {
+				games = append(games, g.File)
+			} else if g.Damage != "" {
+				damage = append(damage, g.Damage)
 			}
+		}
+		for _, s := range e.Stamps[min(len(e.Stamps), 1):] {
+			tracks[s.Path] = true
 		}
 		if done++; progress != nil {
 			progress(done, len(paths))
@@ -66,10 +71,24 @@ func (c Cache) Scan(ctx context.Context, dirs []string, progress func(done, tota
 	slices.SortFunc(games, func(a, b File) int {
 		return cmp.Or(cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)), cmp.Compare(a.Path, b.Path))
 	})
-	return games, errors.Join(unread, unsaved)
+	return games, errors.Join(unread, unsaved, firstFew(damage))
 }
 
-// Find loads the game with this hash from dirs or their subfolders. Unlike
+// firstFew returns an error with the first few of some messages, or nil if there are none.
+func firstFew(messages []string) error {
+	const most = 3
+	slices.Sort(messages)
+	messages = slices.Compact(messages)
+	if len(messages) > most {
+		messages = append(messages[:most], fmt.Sprintf("%d more files are damaged", len(messages)-most))
+	}
+	if len(messages) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(messages, "\n"))
+}
+
+// Find loads a game that [File.Answers] to a hash from dirs or their subfolders. Unlike
 // Scan it also tries, last, files whose extension it does not know.
 func (c Cache) Find(ctx context.Context, dirs []string, hash string) (*File, error) {
 	paths, unread := walk(ctx, dirs)
@@ -92,10 +111,11 @@ func (c Cache) FindAmong(ctx context.Context, dir, hash string) (*File, error) {
 
 func (c Cache) find(ctx context.Context, paths []string, hash string, notFound error) (*File, error) {
 	known := c.read()
+	answers := func(g game) bool { return g.Answers(hash) }
 	var remembered, likely, others []string
 	for _, path := range paths {
-		switch e := known.Games[path]; {
-		case e != nil && e.Hash == hash:
+		switch e := known.Files[path]; {
+		case e != nil && slices.ContainsFunc(e.Games, answers):
 			remembered = append(remembered, path)
 		case isGame(filepath.Base(path)):
 			likely = append(likely, path)
@@ -108,9 +128,9 @@ func (c Cache) find(ctx context.Context, paths []string, hash string, notFound e
 		if found != nil {
 			break
 		}
-		known.each(ctx, group, func(path string, e *entry) bool {
-			if found == nil && e != nil && e.Hash == hash {
-				if f, err := Load(path); err == nil && f.Hash == hash {
+		known.each(ctx, group, func(e *entry) bool {
+			if i := slices.IndexFunc(e.Games, answers); found == nil && i >= 0 {
+				if f, err := Load(e.Games[i].Path); err == nil && f.Answers(hash) {
 					found = f
 				}
 			}
@@ -120,6 +140,7 @@ func (c Cache) find(ctx context.Context, paths []string, hash string, notFound e
 	unsaved := c.write(known)
 	switch {
 	case found != nil:
+		known.addOldHashes(found)
 		return found, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -127,9 +148,9 @@ func (c Cache) find(ctx context.Context, paths []string, hash string, notFound e
 	return nil, errors.Join(notFound, unsaved)
 }
 
-// each visits every path with its entry, or nil if it is no game, until visit
+// each visits every path's entry, which is empty if it is no game, until visit
 // returns false. Visits do not overlap.
-func (x *index) each(ctx context.Context, paths []string, visit func(string, *entry) bool) {
+func (x *index) each(ctx context.Context, paths []string, visit func(*entry) bool) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var (
@@ -143,17 +164,17 @@ func (x *index) each(ctx context.Context, paths []string, visit func(string, *en
 		}
 		group.Go(func() error {
 			mu.Lock()
-			e := x.Games[path]
+			e := x.Files[path]
 			mu.Unlock()
-			if e == nil || !e.fresh() {
-				e = examine(ctx, path)
+			if !x.isFresh(path, e) {
+				e = x.examine(ctx, path)
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if e != nil && e != x.Games[path] {
-				x.Games[path], x.changed = e, true
+			if e != nil && e != x.Files[path] {
+				x.Files[path], x.changed = e, true
 			}
-			if !visit(path, e) {
+			if !visit(cmp.Or(e, &entry{})) {
 				stop()
 			}
 			return nil

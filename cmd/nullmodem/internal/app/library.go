@@ -57,7 +57,10 @@ func (a *App) LoadGame(hash string) (*play.Game, error) {
 	if !library.Has(hash) {
 		return nil, errors.New("that game is not in your library: choose another, or add its folder")
 	}
-	return play.LoadGame(library.paths[hash]) // the built-in game has no path
+	if hash == play.Paddles {
+		return play.LoadGame(hash)
+	}
+	return play.LoadFromLibrary(a.Play.Dir, library.paths[hash])
 }
 
 // SetFolder adds or forgets a folder of games, and scans those that settings.json then has.
@@ -117,6 +120,12 @@ func (a *App) scan(ctx context.Context, library Library) {
 			}
 		}
 		library.Games, library.paths[file.Hash] = append(library.Games, title), file.Path
+	}
+	for _, file := range files {
+		// A patched game also serves in a room that plays the original.
+		if len(file.Unpatched) > 0 && !library.Has(file.Unpatched[0]) {
+			library.paths[file.Unpatched[0]] = file.Path
+		}
 	}
 	a.update(func() {
 		a.progress.Store(nil)

@@ -39,7 +39,7 @@ func (s *Server) describeRoom(sections map[string]any, now app.Status) {
 	}
 	if errors.Is(console.Problem, play.ErrNoGame) {
 		view.Problem = fmt.Sprintf("You do not have “%s”. Add the folder that holds your copy to the library. "+
-			"It must be the same version as the host's: another region, revision or header is another game.", console.Setup.Title)
+			"It must be the same version as the host's: another region, revision or patch is another game.", console.Setup.Title)
 	}
 	sections["room"], sections["offer"], sections["options"] = view, viewOffer(console.Offer), options(&console, setup)
 	sections["knocks"] = viewAll(room.Knocks(), func(k node.Knock) personView { return personView{k.Person, k.Name} })

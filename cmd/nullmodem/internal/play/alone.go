@@ -78,6 +78,8 @@ func (c *Config) sideBySide(first, second *Game, emulator string, clock time.Tim
 	if !ok {
 		return nil, errors.New("only the built-in Neo Geo Pocket has a link port: name two of its cartridges, and no --core")
 	}
+	c.tellOfPatches(first)
+	c.tellOfPatches(second)
 	both := [2]linked.Handheld{first.handheld(c.Language), second.handheld(c.Language)}
 	slots := [2]*saves.Slot{c.ownSlot(first, emulator), c.ownSlot(second, emulator)}
 	if first.Hash == second.Hash {

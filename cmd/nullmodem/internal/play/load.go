@@ -60,6 +60,7 @@ func (l *loader) try(ctx context.Context) (_ *loaded, err error) {
 	if err != nil {
 		return nil, err
 	}
+	game = game.withHeader(l.setup.Header)
 	l.atHand = game
 	seats := min(max(l.setup.Seats, 2), lockstep.MaxSeats)
 	console, err := l.config.open(game, l.setup, power{seats: seats, clock: l.config.clock()})
@@ -76,8 +77,8 @@ func (l *loader) try(ctx context.Context) (_ *loaded, err error) {
 
 func (l *loader) find(ctx context.Context) (*Game, error) {
 	switch {
-	case l.chosen != nil && l.chosen.Hash == l.setup.Hash:
-		return l.chosen, nil
+	case l.chosen.answers(l.setup.Hash):
+		return l.chosen.as(l.setup.Hash)
 	case l.setup.Link != "" && l.ownFor == l.setup.Hash:
 		return l.own, nil
 	}
@@ -90,7 +91,7 @@ func (l *loader) bring(game *Game, setup Setup) error {
 	case game == nil:
 	case setup.Link != "" && l.config.System(game.file, setup.Core).Name() == setup.Core:
 		l.own, l.ownFor = game, setup.Hash
-	case game.Hash != setup.Hash:
+	case !game.answers(setup.Hash):
 		return game.mismatch("the room", setup.Title, setup.Hash)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package play
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -154,7 +155,8 @@ func (s *Session) beginRun(ctx context.Context, state *lobby.State) {
 // inherit gives a run the save that it goes on from: the last run's, the player's own, or a new match's.
 func (s *Session) inherit(r *run) {
 	last, start := s.last, r.state.Start
-	follows := last != nil && last.loaded != nil && last.setup.Link == "" && last.game.Hash == r.game.Hash && last.setup.Core == r.setup.Core &&
+	follows := last != nil && last.loaded != nil && last.setup.Link == "" && last.game.Hash == r.game.Hash && bytes.Equal(last.game.header, r.game.header) &&
+		last.setup.Core == r.setup.Core &&
 		(last.state.Start.Run == start.Run-1 || last.lineage.console != nil)
 	r.hostsSave = r.opening.By == s.id && start.Settings.Options.FromHost
 	switch {

@@ -46,17 +46,20 @@ func Replay(ctx context.Context, config Config, path string, game *Game, more ..
 // openRecorded switches on what a recording was made with.
 func (c *Config) openRecorded(ctx context.Context, h recording.Header, setup Setup, named []*Game) (emu.Console, error) {
 	for _, game := range named {
-		if game != nil && game.Hash != h.Hash && game.Hash != h.Second {
+		if game != nil && !game.answers(h.Hash) && !game.answers(h.Second) {
 			return nil, game.mismatch("the recording", h.Title, h.Hash)
 		}
 	}
 	find := func(title, hash string) (*Game, error) {
-		i := slices.IndexFunc(named, func(g *Game) bool { return g != nil && g.Hash == hash })
+		i := slices.IndexFunc(named, func(g *Game) bool { return g.answers(hash) })
 		return c.findGame(ctx, named[max(i, 0)], title, hash)
 	}
 	game, err := find(h.Title, h.Hash)
 	if err != nil {
 		return nil, err
+	}
+	if game.Hash == h.Hash { // or else version 1 recorded this very file, with its own header
+		game = game.withHeader(h.GameHeader)
 	}
 	if h.Second == "" {
 		return c.open(game, setup, power{seats: len(h.Players), alone: h.Alone, seed: h.Seed, clock: h.Clock})

@@ -65,6 +65,8 @@ func (r Rules) settings(setup Setup, info emu.Info) (lobby.Settings, error) {
 type Setup struct {
 	Title string `json:"title"`
 	Hash  string `json:"hash"`
+	// Header is that of the host's dump, such as iNES, and holds for all.
+	Header []byte `json:"header,omitempty"`
 	// Core and Version are the host's. Members must have that core, in any version.
 	Core    string `json:"core"`
 	Version string `json:"version"`

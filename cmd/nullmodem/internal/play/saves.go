@@ -2,6 +2,7 @@ package play
 
 import (
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/saves"
+	"github.com/nullmodem-net/nullmodem/internal/gamefile"
 )
 
 // Offer is a save that the player may prefer to their own. See [Config.Save] and [Session.UseSave].
@@ -12,7 +13,10 @@ func (c *Config) store() saves.Store { return saves.Store{Dir: c.Dir, Warn: c.wa
 // saved describes a game to the store. Its Ext is empty if it keeps nothing.
 func (c *Config) saved(game *Game, emulator string) saves.Game {
 	format := c.System(game.file, emulator).SaveFormat(game.file)
-	return saves.Game{Title: game.Title, Hash: game.Hash, Path: game.file.Path, Kind: game.file.Ext, SaveFormat: format}
+	return saves.Game{
+		Title: game.Title, Hash: game.Hash, OldHashes: game.oldHashes, Unpatched: game.unpatched,
+		Path: gamefile.LoosePath(game.file.Path), Kind: game.file.Ext, SaveFormat: format,
+	}
 }
 
 // ownSlot returns the slot of the player's own save, or nil for a game that keeps none.

@@ -38,6 +38,7 @@ func (c *Config) open(game *Game, setup Setup, on power) (emu.Console, error) {
 	if err := c.checkGame(game); err != nil {
 		return nil, err
 	}
+	c.tellOfPatches(game)
 	config := emu.Config{
 		Game: game.file, Emulator: setup.Core, Options: setup.Options, Devices: setup.Devices, Language: c.Language,
 		Seats: on.seats, Alone: on.alone, Seed: on.seed, Clock: on.clock, Battery: on.save.Battery, Files: on.save.Files,
@@ -69,7 +70,7 @@ func settingsOf(console emu.Console) []emu.Setting {
 // describeConsole returns the setup that other machines need to follow a console.
 func describeConsole(game *Game, console emu.Console, devices map[int]string) Setup {
 	info := console.Info()
-	setup := Setup{Title: game.Title, Hash: game.Hash, Core: info.Name, Version: info.Version, Devices: map[int]string{}, Options: map[string]string{}}
+	setup := Setup{Title: game.Title, Hash: game.Hash, Header: game.header, Core: info.Name, Version: info.Version, Devices: map[int]string{}, Options: map[string]string{}}
 	maps.Copy(setup.Devices, devices)
 	for _, setting := range settingsOf(console) {
 		if setting.Key != "" {

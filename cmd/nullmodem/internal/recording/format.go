@@ -47,6 +47,9 @@ const (
 type Header struct {
 	Title string `json:"title"`
 	Hash  string `json:"hash"`
+	// GameHeader is the header that the game was played with, such as iNES. The first
+	// release wrote none, since its hashes covered the header.
+	GameHeader []byte `json:"header,omitempty"`
 	// Second is the hash of the other cartridge of a linked pair, and SecondTitle its title.
 	Second      string            `json:"second,omitempty"`
 	SecondTitle string            `json:"second_title,omitempty"`
