@@ -27,6 +27,7 @@ func (c *core) load(order loadOrder) (loaded, error) {
 		return result, err
 	}
 	defer game.Close()
+	game = c.id.partOf(game)
 	// Some cores run any bytes at all. An extension that nobody claims is left to the core.
 	if c.takesOthers(game.Ext) && len(Trusted(emu.Game{Ext: game.Ext})) > 0 {
 		return result, c.whyNot(game, order)
@@ -95,6 +96,14 @@ func (c *core) prepareFolders(order loadOrder) error {
 	return errors.Join(os.MkdirAll(order.SaveDir, 0o700), os.Chdir(workDir(c.scratch)))
 }
 
+// partOf returns the game, or its first disc for a core that reads no playlists.
+func (id identity) partOf(game *gamefile.Content) *gamefile.Content {
+	if len(id.Extensions) > 0 && !slices.Contains(id.Extensions, "m3u") {
+		return game.FirstDisc()
+	}
+	return game
+}
+
 // takesZip reports whether the core is given a game's archive as it is.
 func (id identity) takesZip(game *gamefile.Content) bool {
 	return game.Ext == "zip" || game.Zipped() && id.BlockExtract && slices.Contains(id.Extensions, strings.ToLower(strings.TrimPrefix(filepath.Ext(game.Path), ".")))
@@ -102,7 +111,7 @@ func (id identity) takesZip(game *gamefile.Content) bool {
 
 // nameOf returns the name, without its extension, of the file that the core is given.
 func (id identity) nameOf(game *gamefile.Content) string {
-	name := game.MainName()
+	name := id.partOf(game).MainName()
 	if id.takesZip(game) {
 		name = filepath.Base(game.Path)
 	}

@@ -99,6 +99,9 @@ func TestDiscsInFoldersKeepTheirOwnTracks(t *testing.T) {
 	if must(Load(placed)).Hash != must(Load(path)).Hash || !again.staysPut() {
 		t.Errorf("the core is given %q", must(os.ReadFile(placed)))
 	}
+	if first := must(c.FirstDisc().Place(t.TempDir())); must(Load(first)).Hash != must(Load(filepath.Join(filepath.Dir(path), "one/disc.cue"))).Hash {
+		t.Errorf("the first disc is %s", first)
+	}
 }
 
 func FuzzSheet(f *testing.F) {

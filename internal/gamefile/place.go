@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -19,6 +20,23 @@ func (c *Content) Zipped() bool {
 
 // MainName returns the name of the game's main file, without its folder.
 func (c *Content) MainName() string { return path.Base(c.parts[0].name) }
+
+// FirstDisc returns the first disc of a playlist, or else c. Closing c closes it too.
+func (c *Content) FirstDisc() *Content {
+	if c.Ext != "m3u" {
+		return c
+	}
+	first := *c
+	first.parts = slices.Clone(c.parts[1 : 2+len(c.parts[1].named)]) // a sheet's tracks follow it
+	first.parts[0].named = nil
+	for i := range len(first.parts) - 1 {
+		first.parts[0].named = append(first.parts[0].named, i+1)
+	}
+	if first.Ext = extension(first.MainName()); first.parts[0].sheet == nil {
+		first.kind = disc
+	}
+	return &first
+}
 
 // Bytes reads the game's main file: the cartridge as in [File.Data], the image, or the
 // sheet as [Content.Place] leaves it.
@@ -38,7 +56,7 @@ func (c *Content) Bytes() ([]byte, error) {
 // patches beside the original, with clean sheets and links to the loose tracks.
 func (c *Content) Place(dir string) (string, error) {
 	if c.staysPut() {
-		return c.Path, nil
+		return filepath.FromSlash(c.parts[0].name), nil
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
