@@ -45,6 +45,7 @@ func (p *program) examine(ctx context.Context, wait time.Duration) error {
 	if strings.EqualFold(config.Lobby, "off") {
 		config.Lobby = ""
 	}
+	config.CoreDir, _ = p.coreDir() // with no home folder, it has no cores
 	// The user's own node would call its friends, and remember the internet switch.
 	if p.home, err = os.MkdirTemp("", "nullmodem-doctor"); err != nil {
 		return fmt.Errorf("cannot make a folder for the doctor's node: %w", err)

@@ -38,9 +38,10 @@ var idleFlags = map[string]string{
 	"run":    lobbyFlags + networkFlags + hostFlags + "password watch link players",
 	"replay": lobbyFlags + networkFlags + hostFlags + "password watch link players seats locals save option device language bot inputs record check-determinism",
 	"rooms":  lobbyFlags + pageFlags,
+	"cores":  lobbyFlags + pageFlags + networkFlags,
 	"cable":  lobbyFlags + pageFlags,
 	"relay":  lobbyFlags + pageFlags + "name peer no-mdns",
-	"doctor": pageFlags + "motd auth home name peer",
+	"doctor": pageFlags + "motd auth name peer",
 }
 
 func among(names, name string) bool { return slices.Contains(strings.Fields(names), name) }

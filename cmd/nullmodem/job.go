@@ -67,7 +67,10 @@ func (p *program) newApp(ctx context.Context, j job) (*app.App, error) {
 			p.joined(r)
 		}
 	}
-	return app.New(ctx, app.Config{Home: j.home, Node: j.node, GameDirs: p.games, Play: config, Entered: entered, Follow: p.watchRoom}), nil
+	return app.New(ctx, app.Config{
+		Home: j.home, Node: j.node, GameDirs: p.games, Play: config, Entered: entered, Follow: p.watchRoom,
+		Buildbot: coreServer(), CoreDir: systems.CoreDir(mainHome(j.home)),
+	}), nil
 }
 
 // playConfig says how the command line has this machine play.

@@ -30,6 +30,9 @@ type Core struct {
 	consoles []string // the parts of its databases' names, such as "Sega" and "Saturn"
 }
 
+// ID begins the name of the core's file, as "nestopia" does nestopia_libretro.so.
+func (c Core) ID() string { return stem(c.Path) }
+
 // Cores lists the cores in dirs, then those in the folders where this system's
 // packages and RetroArch keep them. It reads their .info files, and briefly runs
 // any core that has none.

@@ -96,7 +96,7 @@ func decode(text []byte, value any) error {
 		if wrong.Field == "" {
 			return fmt.Errorf("it holds a JSON %s in place of an object", wrong.Value)
 		}
-		wanted := map[reflect.Kind]string{reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Slice: "a list"}
+		wanted := map[reflect.Kind]string{reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Slice: "a list", reflect.Map: "an object", reflect.Struct: "an object"}
 		return fmt.Errorf("%q holds a %s in place of %s", wrong.Field, wrong.Value, cmp.Or(wanted[wrong.Type.Kind()], "a string"))
 	}
 	return err

@@ -42,7 +42,7 @@ type Home struct {
 // Open takes the folder dir, or a guest's subfolder of it, and makes it if need be.
 // The empty name means nullmodem in the user's config folder.
 func Open(dir string) (*Home, error) {
-	root, err := rootOf(dir)
+	root, err := Root(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,8 @@ func Open(dir string) (*Home, error) {
 	return h, nil
 }
 
-func rootOf(dir string) (string, error) {
+// Root returns the whole path of the folder that [Open] takes dir to mean.
+func Root(dir string) (string, error) {
 	if dir == "" {
 		config, err := os.UserConfigDir()
 		if err != nil {

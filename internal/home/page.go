@@ -48,7 +48,7 @@ func AnnouncePage(dir, link string) (withdraw func(), err error) {
 // RunningPage reports whether a node holds the folder that [Open] would take for dir,
 // and returns the link that it has announced, if any.
 func RunningPage(dir string) (link string, held bool) {
-	root, err := rootOf(dir)
+	root, err := Root(dir)
 	if err != nil {
 		return "", false
 	}

@@ -20,12 +20,24 @@ type Settings struct {
 	Controls json.RawMessage `json:"controls"` // the page's own; nil when unset
 	// AlwaysLetIn are the people who need not knock.
 	AlwaysLetIn []Person `json:"always_let_in"`
+	// Cores has what the player has picked for some games, by each game's hash.
+	Cores map[string]CorePick `json:"cores"`
+}
+
+// CorePick is the ID of the libretro core on which a game is played, and that core's options.
+type CorePick struct {
+	Core    string            `json:"core"`
+	Options map[string]string `json:"options,omitempty"`
 }
 
 func (s Settings) clone() Settings {
 	s.GameDirs = slices.Clone(s.GameDirs)
 	s.AlwaysLetIn = slices.Clone(s.AlwaysLetIn)
 	s.Controls = slices.Clone(s.Controls)
+	s.Cores = maps.Clone(s.Cores)
+	for hash, pick := range s.Cores {
+		s.Cores[hash] = CorePick{pick.Core, maps.Clone(pick.Options)}
+	}
 	return s
 }
 

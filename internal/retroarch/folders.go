@@ -13,7 +13,7 @@ import (
 )
 
 // Variable is the environment variable that names RetroArch's folder, such as a portable
-// one. The usual places are then not searched.
+// one. The usual places are then not searched. With "off", nor are the system's packages.
 const Variable = "NULLMODEM_RETROARCH"
 
 // Folders are those of every RetroArch on a machine, in order of preference. They need
@@ -49,6 +49,9 @@ func under(root string, paths ...string) (joined []string) {
 
 func (m machine) folders() Folders {
 	f := Folders{Cores: under(m.getenv("LIBRETRO_DIRECTORY"), ".")}
+	if m.getenv(Variable) == "off" {
+		return f
+	}
 	for _, root := range m.roots() {
 		m.addInstallation(&f, root)
 	}

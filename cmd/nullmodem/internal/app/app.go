@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/buildbot"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -24,7 +25,10 @@ type Config struct {
 	Node *node.Node
 	// GameDirs are folders of games, beside those in the settings.
 	GameDirs []string
-	// Play is how the first activity is played; its Dir and GameDirs are filled in. Later
+	// Buildbot is the server from which cores are downloaded into CoreDir.
+	Buildbot buildbot.Server
+	CoreDir  string
+	// Play is how the first activity is played; its Dir, GameDirs and Open are filled in. Later
 	// activities leave out what was meant for one game: Frames, Record, Save, StartAt and Last.
 	Play play.Config
 	// Entered, if set, is told of each room before any event of its games.
@@ -59,6 +63,7 @@ type App struct {
 	updated  chan struct{} // wakes an offline game that stands still
 	scanning sync.Mutex    // held by the one scan that runs
 	progress atomic.Pointer[Progress]
+	download atomic.Pointer[Download]
 
 	mu           sync.Mutex
 	err          error // what Run returns
@@ -75,6 +80,7 @@ func New(ctx context.Context, config Config) *App {
 	config.Play.Dir = config.Home.Dir()
 	config.Play.GameDirs = func() []string { return slices.Concat(config.GameDirs, config.Home.Settings().GameDirs) }
 	a := &App{Config: config, updated: make(chan struct{}, 1), library: &Library{Games: []Title{}}, cancelScan: func() {}, cancelFriend: func() {}}
+	a.Play.Open = a.openConsole
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	return a
 }

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/buildbot"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu"
-	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -22,6 +22,8 @@ type Library struct {
 	Games   []Title  `json:"games"`
 	// Trouble says what could not be read.
 	Trouble string `json:"trouble"`
+	// Missing are the cores that some of the games need, by ID.
+	Missing map[string]buildbot.Core `json:"missing"`
 
 	paths map[string]string // by hash
 }
@@ -33,6 +35,12 @@ type Title struct {
 	Kind    string `json:"kind"`
 	Path    string `json:"path"`
 	Problem string `json:"problem"`
+	// Core names the core that plays it, if the player has a choice. If none is installed,
+	// Needs is the ID of the one to download.
+	Core  string `json:"core,omitempty"`
+	Needs string `json:"needs,omitempty"`
+	// Links says that its console has a link cable.
+	Links bool `json:"links,omitempty"`
 }
 
 // Progress counts the files of a scan.
@@ -108,17 +116,14 @@ func (a *App) scan(ctx context.Context, library Library) {
 	if err != nil {
 		library.Trouble = err.Error()
 	}
-	installed := sync.OnceValue(func() []libretro.Core { return libretro.Cores() })
+	library.Missing = map[string]buildbot.Core{}
+	notes := coreNotes{a, sync.OnceValue(a.installedCores), a.Home.Settings().Cores, library.Missing}
 	for _, file := range files {
 		if library.Has(file.Hash) {
 			continue // a second copy
 		}
 		title := Title{Hash: file.Hash, Name: file.Name, Kind: strings.ToUpper(file.Ext), Path: file.Path}
-		if cores, ok := a.Play.System(emu.Game{Path: file.Path, Ext: file.Ext}, "").(libretro.System); ok && cores.Core == "" {
-			if _, err := libretro.Choose(installed(), file.Ext); err != nil {
-				title.Problem = err.Error()
-			}
-		}
+		notes.add(&title, emu.Game{Path: file.Path, Ext: file.Ext, Console: file.Console})
 		library.Games, library.paths[file.Hash] = append(library.Games, title), file.Path
 	}
 	for _, file := range files {

@@ -48,8 +48,8 @@ type Core struct {
 	URL     string `json:"url"`
 }
 
-// folder is the server's folder for this system, or "" if it has none.
-var folder = map[string]string{
+// platform is the server's folder for this system, or "" if it has none.
+var platform = map[string]string{
 	"linux/amd64": "linux/x86_64", "linux/arm64": "linux/aarch64", "windows/amd64": "windows/x86_64",
 	"darwin/amd64": "apple/osx/x86_64", "darwin/arm64": "apple/osx/arm64",
 }[runtime.GOOS+"/"+runtime.GOARCH]
@@ -60,7 +60,7 @@ const infoSuffix = "_libretro.info"
 
 func (s Server) url(path string) string { return strings.TrimRight(string(s), "/") + "/" + path }
 
-func (s Server) latest(name string) string { return s.url("nightly/" + folder + "/latest/" + name) }
+func (s Server) latest(name string) string { return s.url("nightly/" + platform + "/latest/" + name) }
 
 func (s Server) zipOf(id string) string { return s.latest(id + librarySuffix + ".zip") }
 
@@ -72,7 +72,7 @@ type catalog struct {
 }
 
 func (s Server) catalog(ctx context.Context) (*catalog, error) {
-	if folder == "" {
+	if platform == "" {
 		return nil, fmt.Errorf("libretro builds no cores for %s/%s", runtime.GOOS, runtime.GOARCH)
 	}
 	var index, infos bytes.Buffer

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/internal/folder"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 )
 
@@ -48,7 +49,7 @@ func (s Server) Install(ctx context.Context, id, dir string, progress Progress) 
 	if err := libretro.Check(staged); err != nil {
 		return "", fmt.Errorf("the download %s does not load as a core on this machine: %w. Nothing was changed", s.zipOf(id), err)
 	}
-	if err := os.Rename(staged, installed); err != nil {
+	if err := folder.Rename(staged, installed); err != nil {
 		return "", fmt.Errorf("cannot install the core; if a game is using it, stop that first: %w", err)
 	}
 	// The library goes first because it works without its info file.

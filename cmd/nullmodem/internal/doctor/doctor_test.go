@@ -92,7 +92,7 @@ func TestFindings(t *testing.T) {
 		{"relays", online(node.Network{Relays: 2, LimitedRelays: 1}), OK, "1 relay, fit for a match"},
 		{"nat", online(node.Network{Servers: 3, SeenAt: append(at("203.0.113.5:1025"), outside...)}), Problem, "cannot be punched"},
 		{"relays", online(node.Network{Reachable: outside}), OK, "needs no relay"},
-		{"cores", func(*Facts) {}, Note, "For the NES, get Nestopia"},
+		{"cores", func(*Facts) {}, Note, "For the NES, get Nestopia: nullmodem cores get nestopia"},
 		{"cores", func(f *Facts) { f.Cores = []libretro.Core{{Name: "Mesen", Extensions: []string{"nes"}}} }, OK, "1 core: NES on Mesen"},
 		{"lobby", func(*Facts) {}, OK, "127.0.0.1:45000 is free"},
 		{"lobby", func(f *Facts) { f.Lobby = "" }, OK, "off"},

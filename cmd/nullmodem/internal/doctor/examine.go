@@ -34,6 +34,8 @@ type Config struct {
 	NamedRelays bool
 	// Lobby is the legacy lobby's address, or empty if it is off.
 	Lobby string
+	// CoreDir is the home folder's folder of cores.
+	CoreDir string
 }
 
 // Examine watches a node that has just started, until config.Wait has passed or
@@ -52,7 +54,7 @@ func Examine(ctx context.Context, n *node.Node, config Config) Facts {
 			group.Go(func() { f.Interfaces[i].listen(ctx) })
 		}
 	}
-	f.Cores = libretro.Cores()
+	f.Cores = libretro.Cores(config.CoreDir)
 	f.tryLobby()
 	<-ctx.Done()
 	group.Wait()

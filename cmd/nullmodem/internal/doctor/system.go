@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 )
 
@@ -50,8 +51,8 @@ func (f Facts) cores() []Finding {
 		if core, err := libretro.Choose(f.Cores, console.extension); err == nil {
 			chosen = append(chosen, fmt.Sprintf("%s on %s", console.name, core.Name))
 		} else {
-			_, how, _ := strings.Cut(err.Error(), "; ")
-			missing, advice = append(missing, console.name), append(advice, fmt.Sprintf("For the %s, %s", console.name, how))
+			best := libretro.Trusted(emu.Game{Ext: console.extension})[0]
+			missing, advice = append(missing, console.name), append(advice, fmt.Sprintf("For the %s, get %s: nullmodem cores get %s", console.name, best.Name, best.ID))
 		}
 	}
 	if len(chosen) > 0 {

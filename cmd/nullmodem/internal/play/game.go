@@ -32,6 +32,9 @@ type Game struct {
 	notes chan string
 }
 
+// File describes the game to a system.
+func (g *Game) File() emu.Game { return g.file }
+
 // LoadGame reads the game at a path. "paddles" and "" are the built-in game.
 func LoadGame(path string) (*Game, error) {
 	if path == "" || strings.EqualFold(path, Paddles) {

@@ -122,7 +122,7 @@ func (s *Session) settle() {
 		s.phase = waiting
 	}
 	if problem != nil && !s.config.Unattended {
-		s.config.warn(problem.Error())
+		s.config.report(Event{Kind: Warning, Text: problem.Error(), Problem: problem})
 	}
 	s.status.update(func(status *Status) {
 		*status = Status{Setup: s.loader.setup, Loaded: l != nil, Problem: problem, Offer: status.Offer}

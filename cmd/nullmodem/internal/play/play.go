@@ -31,6 +31,8 @@ type Config struct {
 	GameDirs func() []string
 	// Systems are those that can be played. The first that takes a game is chosen.
 	Systems []emu.System
+	// Open, if set, is called in place of a system's own Open for the game with a hash.
+	Open func(system emu.System, hash string, config emu.Config) (emu.Console, error)
 	// CheckGame, if set, may refuse the game at a path before it is played.
 	CheckGame func(path string) error
 	// Language is the setting of this player's handheld. With Link set to [Cable], it
@@ -90,7 +92,7 @@ const (
 	Saved    EventKind = "saved"    // Path, once a game has ended
 	Recorded EventKind = "recorded" // Path, likewise
 	Done     EventKind = "done"     // Frames, Fingerprint, Took, Rollbacks
-	Warning  EventKind = "warning"  // Text
+	Warning  EventKind = "warning"  // Text; Problem, if it is the session's [Status.Problem]
 )
 
 // SaveSource says whose save a game starts from.
@@ -115,6 +117,7 @@ type Event struct {
 	Text, Path    string
 	Source        SaveSource
 	Offer         *Offer
+	Problem       error
 }
 
 func (c *Config) report(e Event) {

@@ -46,7 +46,7 @@ func (c *Config) open(game *Game, setup Setup, on power) (emu.Console, error) {
 	if on.slot != nil {
 		config.KeepFiles, config.RescueDir = on.slot.PutFiles, on.slot.FilesDir()
 	}
-	console, err := c.System(game.file, setup.Core).Open(config)
+	console, err := c.openOn(c.System(game.file, setup.Core), game, config)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +58,23 @@ func (c *Config) open(game *Game, setup Setup, on power) (emu.Console, error) {
 		on.slot.CheckFits(on.save, console)
 	}
 	return console, nil
+}
+
+func (c *Config) openOn(system emu.System, game *Game, config emu.Config) (emu.Console, error) {
+	if c.Open != nil {
+		return c.Open(system, game.Hash, config)
+	}
+	return system.Open(config)
+}
+
+// Options starts a game's console briefly, with no save, and returns its options.
+func (c *Config) Options(game *Game) ([]emu.Setting, error) {
+	console, err := c.open(game, Setup{}, power{seats: 2, clock: c.clock()})
+	if err != nil {
+		return nil, err
+	}
+	defer console.Close()
+	return slices.DeleteFunc(settingsOf(console), func(s emu.Setting) bool { return s.Key == "" }), nil
 }
 
 func settingsOf(console emu.Console) []emu.Setting {
