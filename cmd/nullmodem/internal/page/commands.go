@@ -46,6 +46,8 @@ var quickCommands = map[string]handler{
 	"pause":    plain(func(a *app.App, c command) error { return a.Pause(c.Paused) }),
 	"quit":     plain(func(a *app.App, _ command) error { a.Stop(nil); return nil }),
 
+	"cancelDownload": plain(func(a *app.App, _ command) error { a.CancelDownload(); return nil }),
+
 	"say":      inRoom(func(s *play.Session, c command) error { return s.Room().Say(c.Text) }),
 	"ready":    inRoom(func(s *play.Session, c command) error { return s.Room().SetReady(c.Ready) }),
 	"locals":   inRoom(func(s *play.Session, c command) error { return s.Room().SetLocals(min(c.Locals, maxLocals)) }),
@@ -71,6 +73,10 @@ var slowCommands = map[string]handler{
 	"recordings": func(s *Server, _ command) (any, error) { return s.app.Recordings() },
 	"browse":     func(_ *Server, c command) (any, error) { return browse(c.Path) },
 
+	"cores":    coreChoice,
+	"getCore":  getCore,
+	"findCore": func(s *Server, c command) (any, error) { return s.app.FindCore(c.Name) },
+
 	"arrange":       inRoom(func(s *play.Session, c command) error { return s.Arrange(c.Players) }),
 	"letIn":         inRoom(func(s *play.Session, c command) error { return s.Room().LetIn(c.Person, c.Always) }),
 	"stopLettingIn": plain(func(a *app.App, c command) error { return a.Home.StopLettingIn(c.Person) }),
@@ -86,6 +92,9 @@ var queuedCommands = map[string]handler{
 	"cartridge": plain(func(a *app.App, c command) error { return a.InsertCartridge(c.Game) }),
 	"useSave":   plain(func(a *app.App, c command) error { return a.UseSave(c.On) }),
 	"start":     inRoom(func(s *play.Session, _ command) error { return s.Start() }),
+
+	"pickCore":   plain(func(a *app.App, c command) error { return a.PickCore(c.Game, c.Name) }),
+	"pickOption": plain(func(a *app.App, c command) error { return a.PickOption(c.Game, c.Key, c.Value) }),
 }
 
 // plain makes a handler of a command that has no result.

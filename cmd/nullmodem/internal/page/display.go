@@ -1,12 +1,14 @@
 package page
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
@@ -28,6 +30,8 @@ func (d display) Report(e play.Event) {
 // notice puts an event into a player's words, if it is worth a mention.
 func (s *Server) notice(now app.Status, e play.Event) string {
 	switch {
+	case errors.Is(e.Problem, play.ErrNoGame), errors.Is(e.Problem, libretro.ErrNoCore):
+		// The room's screen says it, with a button that helps.
 	case e.Kind == play.Seat && now.Session != nil && e.Frame > 0:
 		return s.seatNotice(now.Session, e)
 	case e.Kind == play.Desync && now.Session != nil:

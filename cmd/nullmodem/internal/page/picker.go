@@ -61,9 +61,18 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+// downloadsFolder returns the folder in which browsers put files, or "" if there is none.
+func downloadsFolder() string {
+	home, err := os.UserHomeDir()
+	if path := filepath.Join(home, "Downloads"); err == nil && isFolder(path) {
+		return path
+	}
+	return ""
+}
+
 // shortcuts are the folders that the picker always offers.
 func shortcuts(home string) []entry {
-	all := []entry{{"Home", home}, {"Downloads", filepath.Join(home, "Downloads")}}
+	all := []entry{{"Home", home}, {"Downloads", downloadsFolder()}}
 	if runtime.GOOS == "windows" {
 		for drive := 'C'; drive <= 'Z'; drive++ {
 			all = append(all, entry{string(drive) + ":", string(drive) + `:\`})

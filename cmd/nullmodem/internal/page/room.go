@@ -9,6 +9,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
@@ -37,7 +38,11 @@ func (s *Server) describeRoom(sections map[string]any, now app.Status) {
 	if setup.Hash != play.Paddles {
 		view.Core = setup.Core
 	}
+	if errors.Is(console.Problem, libretro.ErrNoCore) {
+		view.LacksCore = new(s.app.DescribeCore(console.Setup.Core))
+	}
 	if errors.Is(console.Problem, play.ErrNoGame) {
+		view.LacksGame = true
 		view.Problem = fmt.Sprintf("You do not have “%s”. Add the folder that holds your copy to the library. "+
 			"It must be the same version as the host's: another region, revision or patch is another game.", console.Setup.Title)
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/buildbot"
 )
 
 // These are the sections of the state, which web/store.js also describes.
@@ -81,6 +82,9 @@ type (
 		Automatic bool         `json:"automatic"`
 		Stuck     bool         `json:"stuck"`
 		Awaited   []string     `json:"awaited"`
+
+		LacksGame bool           `json:"lacksGame"`
+		LacksCore *buildbot.Core `json:"lacksCore"`
 	}
 	lineView struct {
 		ID     uint64 `json:"id"`

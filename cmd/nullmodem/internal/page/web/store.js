@@ -69,6 +69,8 @@
  * @property {string} cartridge the hash of what this machine has loaded
  * @property {string} core
  * @property {string} problem why this machine cannot run the game
+ * @property {boolean} lacksGame that is the problem
+ * @property {Core | null} lacksCore the host's, if that is the problem
  * @property {string} obstacle why no game can start
  * @property {boolean} punching a start would wait for a better path than a public relay
  * @property {Rules} rules
@@ -91,8 +93,20 @@
  * @property {string} ended
  *
  * @typedef {{frame: number, ping: number, delay: number, rollback: number}} Meter
- * @typedef {{hash: string, name: string, kind: string, path: string, problem: string}} Title
- * @typedef {{folders: string[], given: string[], games: Title[], trouble: string}} Library
+ *
+ * @typedef {object} Title
+ * @property {string} hash
+ * @property {string} name
+ * @property {string} kind
+ * @property {string} path
+ * @property {string} problem
+ * @property {string} [core] the name of the one that plays it, if the player has a choice
+ * @property {string} [needs] the ID of the core to download, if none is installed
+ * @property {boolean} [links] its console has a link cable
+ *
+ * @typedef {{id: string, name: string, licence: string, url: string}} Core
+ * @typedef {{id: string, done: number, total: number}} Download
+ * @typedef {{folders: string[], given: string[], games: Title[], trouble: string, missing: Record<string, Core> | null}} Library
  * @typedef {{done: number, total: number}} Scan
  * @typedef {{id: number, text: string, bad: boolean}} Notice
  *
@@ -111,6 +125,8 @@
  * @property {Meter | null} meter
  * @property {Library} library
  * @property {Scan | null} scan
+ * @property {Download | null} download a core that is on its way
+ * @property {string} downloads the user's Downloads folder, if there is one
  * @property {import("./bindings.js").Controls | null} controls
  */
 

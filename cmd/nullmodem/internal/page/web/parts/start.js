@@ -4,6 +4,7 @@ import { gamepads } from "../bindings.js";
 import { ask, tell } from "../socket.js";
 import { notify, redraw, state } from "../store.js";
 import { changed, h } from "../view.js";
+import { coreOffer, getCore, missingCore, withCore } from "./cores.js";
 import { openForm } from "./dialogs.js";
 import { internetOn, internetWarning } from "./internet.js";
 import { field, range, select } from "./widgets.js";
@@ -27,6 +28,14 @@ export function openHostDialog(game) {
     open = box.checked;
     redraw();
   });
+  const chooseGame = changed((hash) => {
+    game = hash;
+    redraw();
+  });
+  const offer = () => {
+    const core = missingCore(game);
+    return core && coreOffer(core, "This game needs");
+  };
   const needsInternet = () => open && !internetOn();
   const fields = () => [
     field(
@@ -42,9 +51,10 @@ export function openHostDialog(game) {
     ),
     field(
       "Game",
-      select({ name: "game", value: game }, gameChoices()),
+      select({ name: "game", value: game, onchange: chooseGame }, gameChoices()),
       state.library.games.length ? undefined : "Add your own games under Library.",
     ),
+    offer(),
     h(
       "div.pair",
       {},
@@ -64,8 +74,13 @@ export function openHostDialog(game) {
       ),
     ),
   ];
-  const verb = () => (needsInternet() ? "Turn it on and open" : "Open the room");
+  const verb = () => {
+    const steps = [missingCore(game) && `Get ${missingCore(game)?.name}`, needsInternet() && "turn it on"].filter(Boolean).join(", ");
+    return steps ? `${steps[0].toUpperCase()}${steps.slice(1)} and open` : "Open the room";
+  };
   openForm("Host a room", verb, fields, async (values) => {
+    const core = missingCore(game);
+    if (core) await getCore(core);
     if (needsInternet()) await ask("internet", { on: true });
     await ask("host", { ...values, seats: Number(values.seats), public: open });
   });
@@ -76,7 +91,7 @@ export function openHostDialog(game) {
  * @param {string} game
  */
 export function playAlone(game) {
-  tell("play", { game, locals: Math.max(1, ...gamepads().map(({ player }) => player + 1)) });
+  withCore(game, () => tell("play", { game, locals: Math.max(1, ...gamepads().map(({ player }) => player + 1)) }));
 }
 
 export async function secondPlayer() {

@@ -1,11 +1,12 @@
 // The first screen: the rooms that are open, and the ways to start playing.
 
 import { openForm } from "../parts/dialogs.js";
+import { downloadsButton } from "../parts/downloads.js";
 import { internetOn, internetPanel, offerInternet } from "../parts/internet.js";
 import { openHostDialog, playAlone, secondPlayer } from "../parts/start.js";
 import { codeInput, copyable, empty, field, icon, isolated, nameAndFacts, panel, ping, publicTag } from "../parts/widgets.js";
 import { ask, sentence, tell } from "../socket.js";
-import { notify, state } from "../store.js";
+import { go, notify, state } from "../store.js";
 import { h, submitted } from "../view.js";
 
 const outsiders = {
@@ -35,6 +36,7 @@ export function homeScreen() {
       ),
       cable(),
     ),
+    !state.library.games.length && !state.scan && firstGame(),
     state.busy &&
       h(
         "div.banner",
@@ -82,6 +84,17 @@ export function homeScreen() {
         ),
       ),
     ),
+  );
+}
+
+function firstGame() {
+  const toLibrary = () => go("library");
+  return h(
+    "div.banner",
+    { key: "first game" },
+    h("span", {}, "Have a game of your own? Zipped is fine."),
+    downloadsButton({ class: "primary" }, toLibrary),
+    h("button", { onclick: toLibrary }, "Open the library"),
   );
 }
 

@@ -1,6 +1,8 @@
 // The games on this machine, and the folders in which they are looked for.
 
+import { openCoreDialog, withCore } from "../parts/cores.js";
 import { closeDialog, dialog, dialogButtons } from "../parts/dialogs.js";
+import { downloadsButton } from "../parts/downloads.js";
 import { amHost } from "../parts/members.js";
 import { openHostDialog, paddles, playAlone } from "../parts/start.js";
 import { count, empty, icon, iconButton, panel, titledScreen } from "../parts/widgets.js";
@@ -78,6 +80,7 @@ export function libraryScreen() {
           empty(
             anyFolder ? "No games in these folders" : "Bring your own games",
             h("p", {}, "Add the folder in which you keep cartridges or discs, zipped or not."),
+            downloadsButton({ class: "primary" }),
           ),
       ),
       panel(
@@ -103,19 +106,21 @@ function title(game) {
     ? [
         state.room.hash === game.hash
           ? h("span.tag.good", {}, "The room’s game")
-          : amHost() && button("Choose", () => tell("game", { game: game.hash })),
+          : amHost() && button("Choose", () => withCore(game.hash, () => tell("game", { game: game.hash }))),
       ]
     : [button("Play", () => playAlone(game.hash)), button("Host", () => openHostDialog(game.hash))];
+  const needed = state.library.missing?.[game.needs ?? ""];
+  const core = { onclick: () => openCoreDialog(game.hash), "aria-label": `Core and options of ${game.name}` };
   return h(
     "li",
     { key: game.hash },
     h(
       "div.grow",
       {},
-      h("h3", {}, game.name, h("span.tag", {}, game.kind)),
+      h("h3", {}, game.name, h("span.tag", {}, game.kind), needed && h("span.tag.poor", {}, `Needs ${needed.name}`)),
       game.problem ? h("p.problem", {}, sentence(game.problem)) : h("div.facts.path", {}, game.path),
     ),
-    !game.problem && h("div.actions", {}, actions),
+    !game.problem && h("div.actions", {}, (game.core || needed) && h("button.quiet", core, game.core ?? "Core"), actions),
   );
 }
 

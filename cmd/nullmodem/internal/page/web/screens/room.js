@@ -2,7 +2,9 @@
 
 import { maxLocals } from "../bindings.js";
 import { chat } from "../parts/chat.js";
+import { hostsCoreBanner, openCoreDialog, withCore } from "../parts/cores.js";
 import { closeDialog, confirmFirst, dialog } from "../parts/dialogs.js";
+import { downloadsButton } from "../parts/downloads.js";
 import { codeReach, internetSwitch } from "../parts/internet.js";
 import { endGame, leaveRoom, memberRow, saysReady, waitingFor } from "../parts/members.js";
 import { offerButtons, offerText } from "../parts/offer.js";
@@ -76,11 +78,14 @@ export function roomScreen(room) {
         h("button", { onclick: () => tell("playOn") }, "Play on"),
       ),
     state.offer && h("div.banner", { role: "status" }, h("span", {}, offerText(state.offer)), offerButtons()),
+    room.lacksCore && hostsCoreBanner(room.lacksCore),
     room.problem &&
+      !room.lacksCore &&
       h(
         "div.banner.bad",
         { role: "alert" },
         h("span", {}, sentence(room.problem)),
+        room.lacksGame && downloadsButton({ class: "primary" }),
         h("button", { onclick: () => tell("scan") }, "Try again"),
         h("button", { onclick: () => go("library") }, "Open the library"),
       ),
@@ -124,7 +129,7 @@ function obstacle(room) {
  * @param {Room} room
  */
 function cartridge(room) {
-  const own = state.library.games.filter((game) => ["NGP", "NGC", "NGPC", "NPC"].includes(game.kind) && game.hash !== room.hash);
+  const own = state.library.games.filter((game) => game.links && game.hash !== room.hash);
   const onchange = changed((game) => tell("cartridge", { game }));
   const choice = select({ value: room.cartridge || room.hash, "aria-label": "Your cartridge", onchange }, [
     [room.hash, room.game],
@@ -237,7 +242,7 @@ function nextStep(room, me) {
     if (room.obstacle) return "Still looking for a better path.";
     if (room.punching) return "Looking for a better path than the public relay. A start waits for it.";
     if (alone) return `Start now, or wait for company.${room.rules.link ? "" : " Latecomers take a free seat."}`;
-    if (lacking.length) return `Waiting for ${listOf(lacking.map((member) => member.name))} to find the game.`;
+    if (lacking.length) return `Waiting for ${listOf(lacking.map((member) => member.name))} to get the game or its core.`;
     if (late.length) return `Waiting for ${listOf(names)}.`;
     return me.host ? "Everybody is ready." : "Waiting for the host to start.";
   };
@@ -311,11 +316,14 @@ function settings(room, me) {
   });
   return panel(
     "Settings",
-    !me.host && h("small", {}, "The host chooses these"),
+    me.host
+      ? state.library.games.some((game) => game.hash === room.hash && game.core) &&
+          h("button.quiet", { onclick: () => openCoreDialog(room.hash) }, "Change the core")
+      : h("small", {}, "The host chooses these"),
     h(
       "div.body.pair",
       {},
-      field("Game", menu(room.hash, games, (game) => tell("game", { game }))),
+      field("Game", menu(room.hash, games, (game) => withCore(game, () => tell("game", { game })))),
       field("Seats", seatMenu),
       field("Input delay", delayMenu, "Time for a press to reach the others."),
       field("Rollback", rollbackMenu, "How far to guess ahead rather than wait."),
