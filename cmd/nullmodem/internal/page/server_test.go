@@ -292,6 +292,9 @@ func TestLinkedHandheldsTakeEachPlayersCartridge(t *testing.T) {
 	rules.Link = play.Cable
 	host.do("rules", object{"rules": rules})
 	guest.do("join", object{"text": host.State.Room.Invite})
+	if !guest.State.Library.Games[0].Links {
+		t.Error("the library does not say that the cartridge can be linked")
+	}
 	guest.do("cartridge", object{"game": guest.State.Library.Games[0].Hash})
 	host.untilMembers("the guest's cartridge", func(m []memberView) bool { return bothLoaded(m) && host.State.Room.Rules == rules })
 	host.do("start", nil)
