@@ -51,7 +51,8 @@ func (s *Service) keep(p peer.AddrInfo, delay time.Duration) *keptPeer {
 		s.kept[p.ID] = k
 		s.host.ConnManager().Protect(p.ID, string(s.protocol))
 		if !s.closed {
-			s.workers.Go(func() { s.redial(ctx, p.ID, k, delay) })
+			redialer := retry.Redialer{Delay: delay, Gap: firstRedial, Wake: k.wake}
+			s.workers.Go(func() { redialer.Run(ctx, func() (bool, time.Duration) { return s.dial(ctx, p.ID, k) }) })
 		}
 	} else {
 		wake.Poke(k.wake)
@@ -109,44 +110,27 @@ func (s *Service) makeSpace(newcomer netip.Addr) bool {
 	return victim != ""
 }
 
-func (s *Service) redial(ctx context.Context, id peer.ID, k *keptPeer, delay time.Duration) {
-	pauses, due := retry.Backoff{First: firstRedial}, time.After(delay)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-due:
-		case <-k.wake:
-		}
-		started := time.Now()
-		s.mu.Lock()
-		p := peer.AddrInfo{ID: id, Addrs: k.addrs}
-		s.mu.Unlock()
-		err := p2p.Dial(ctx, s.host, p)
+// dial is one try of a kept peer's [retry.Redialer]. It takes Service.mu.
+func (s *Service) dial(ctx context.Context, id peer.ID, k *keptPeer) (connected bool, longestPause time.Duration) {
+	s.mu.Lock()
+	p := peer.AddrInfo{ID: id, Addrs: k.addrs}
+	s.mu.Unlock()
+	err := p2p.Dial(ctx, s.host, p)
 
-		s.mu.Lock()
-		k.failure = err
-		if err == nil {
-			pauses.Reset()
-			due, k.seen = nil, time.Now()
-		} else {
-			due = time.After(pauses.Next(k.longestPause()))
-			if ctx.Err() == nil && !s.chosen(id) && (time.Since(k.seen) > forgetAfter || s.foundAnother(err)) {
-				s.forget(id)
-			}
-		}
-		s.mu.Unlock()
-
-		// A peer that hangs up at once, or is announced without end, is not dialled in a tight loop.
-		retry.Sleep(ctx, firstRedial-time.Since(started))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	k.failure = err
+	if err == nil {
+		k.seen = time.Now()
+		return true, 0
 	}
-}
-
-func (k *keptPeer) longestPause() time.Duration {
+	if ctx.Err() == nil && !s.chosen(id) && (time.Since(k.seen) > forgetAfter || s.foundAnother(err)) {
+		s.forget(id)
+	}
 	if k.asked || k.waiters > 0 {
-		return askedRedial
+		return false, askedRedial
 	}
-	return steadyRedial
+	return false, steadyRedial
 }
 
 // foundAnother reports whether a dial found another node at the peer's address. Each

@@ -1,4 +1,5 @@
 // Package retry spaces out work that is repeated: at fixed or at doubling intervals.
+// Its [Redialer] is the one loop that keeps a peer dialled.
 package retry
 
 import (

@@ -152,25 +152,24 @@ func (h impatientHost) NewStream(ctx context.Context, id peer.ID, protocols ...p
 
 // bootstrapFrom dials a bootstrap node whenever this node knows too few of the DHT's.
 func (o *online) bootstrapFrom(id peer.ID) {
-	var again retry.Backoff
 	// Others redial too, so that being connected does not show that it is the same server.
 	var entered []network.Conn
 	open := func(c network.Conn) bool { return !c.IsClosed() }
-	for range retry.Every(o.ctx, tick) {
-		table := o.dht.RoutingTable()
-		if table.Size() >= idleServers || table.Find(id) != "" && slices.ContainsFunc(entered, open) || !again.Ready() {
-			continue
-		}
-		if o.connect(o.ctx, id) == nil && p2p.Speaks(o.host, id, amino.ProtocolID) {
+	table := o.dht.RoutingTable()
+	needed := func() bool {
+		return table.Size() < idleServers && (table.Find(id) == "" || !slices.ContainsFunc(entered, open))
+	}
+	retry.Redialer{Gap: time.Second, Needed: needed, Poll: tick}.Run(o.ctx, func() (bool, time.Duration) {
+		serves := o.connect(o.ctx, id) == nil && p2p.Speaks(o.host, id, amino.ProtocolID)
+		if serves {
 			_, _ = table.TryAddPeer(id, true, false) // a full table needs no more
-			again.Reset()
 			entered = o.host.Network().ConnsToPeer(id)
 			if table.Size() < idleServers {
 				o.renew() // a group's server keeps its records in memory, and may have restarted
 			}
 		}
-		again.Next(time.Minute)
-	}
+		return serves, time.Minute
+	})
 }
 
 func (o *online) connected(id peer.ID) bool { return p2p.Connected(o.host.Network(), id) }

@@ -43,12 +43,12 @@ type dialer struct {
 	transport *Transport
 	peer      peer.ID
 
-	path      p2p.Path
-	since     time.Time // when path was last another
-	lastRound time.Time
-	upgrades  retry.Backoff // between rounds, while there is some path
-	pending   []attempt
-	limited   sync.Map // the IDs of relays that have proved to be
+	path    p2p.Path
+	since   time.Time      // when path was last another
+	moved   bool           // that was after the last round
+	addrs   []ma.Multiaddr // for the next round
+	pending []attempt
+	limited sync.Map // the IDs of relays that have proved to be
 }
 
 // An attempt is a dial under way. It ends early once the peer has as good a path.
@@ -59,15 +59,28 @@ type attempt struct {
 	cancel context.CancelFunc
 }
 
-func newDialer(ctx context.Context, t *Transport, p peer.ID) *dialer {
-	return &dialer{ctx: ctx, transport: t, peer: p, since: time.Now(), upgrades: retry.Backoff{First: redialEvery / 2}}
+// redial seeks better paths to the peer until ctx ends.
+func (r *remote) redial(ctx context.Context) {
+	d := &dialer{ctx: ctx, transport: r.transport, peer: r.peer, since: time.Now()}
+	needed := func() bool {
+		r.transport.mu.Lock()
+		path, lastQUIC := r.soundPath(), r.lastQUIC
+		r.transport.mu.Unlock()
+		return d.review(path, lastQUIC)
+	}
+	retry.Redialer{Gap: redialEvery, First: redialEvery / 2, Wake: r.changed, Needed: needed, Poll: tick}.Run(ctx, func() (bool, time.Duration) {
+		moved := d.moved
+		d.moved = false
+		d.round(d.addrs)
+		return moved, d.longestPause()
+	})
 }
 
-// improve is told the current path, at each tick and change, and dials when that is due.
-func (d *dialer) improve(path p2p.Path, lastQUIC ma.Multiaddr) {
+// review ends the attempts that the current path makes needless, and reports whether
+// a round could find a better one.
+func (d *dialer) review(path p2p.Path, lastQUIC ma.Multiaddr) bool {
 	if path != d.path {
-		d.path, d.since = path, time.Now()
-		d.upgrades.Reset()
+		d.path, d.since, d.moved = path, time.Now(), true
 	}
 	d.pending = slices.DeleteFunc(d.pending, func(a attempt) bool {
 		if a.path <= path {
@@ -75,21 +88,17 @@ func (d *dialer) improve(path p2p.Path, lastQUIC ma.Multiaddr) {
 		}
 		return a.ctx.Err() != nil
 	})
-	if path == p2p.QUIC || time.Since(d.lastRound) < d.interval()-tick/2 {
-		return
+	if path == p2p.QUIC {
+		return false
 	}
-	addrs := p2p.Merge(math.MaxInt, []ma.Multiaddr{lastQUIC}, d.transport.host.Peerstore().Addrs(d.peer))
-	if len(addrs) > 0 {
-		d.lastRound = time.Now()
-		d.upgrades.Next(maxUpgradeEvery)
-		d.round(addrs)
-	}
+	d.addrs = p2p.Merge(math.MaxInt, []ma.Multiaddr{lastQUIC}, d.transport.host.Peerstore().Addrs(d.peer))
+	return len(d.addrs) > 0
 }
 
-func (d *dialer) interval() time.Duration {
+func (d *dialer) longestPause() time.Duration {
 	switch {
 	case d.path != p2p.None:
-		return max(d.upgrades.Pause, redialEvery)
+		return maxUpgradeEvery
 	case time.Since(d.since) > slowRedialAfter:
 		return slowRedialEvery
 	}

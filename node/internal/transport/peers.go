@@ -36,7 +36,7 @@ type remote struct {
 	transport *Transport
 	peer      peer.ID
 	stranger  *rate.Limiter
-	changed   chan struct{} // wakes maintain
+	changed   chan struct{} // wakes redial
 
 	conns      []*connection // oldest first
 	current    *connection   // the newest of the best that are not silent, or nil
@@ -128,6 +128,14 @@ func (r *remote) path() p2p.Path {
 	return r.current.path
 }
 
+// soundPath is path, or None while the connection in use is to be replaced.
+func (r *remote) soundPath() p2p.Path {
+	if r.current == nil || r.current.suspect > 0 {
+		return p2p.None
+	}
+	return r.current.path
+}
+
 func (r *remote) send(size size, frame []byte) {
 	r.queues[size].push(frame)
 	if r.current != nil {
@@ -178,24 +186,14 @@ func (r *remote) maintain() {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 
-	dialer := newDialer(ctx, t, r.peer)
-	for maintained := true; maintained; {
-		t.mu.Lock()
-		path, lastQUIC := r.path(), r.lastQUIC
-		if path != p2p.None && r.current.suspect > 0 {
-			path = p2p.None
-		}
-		t.mu.Unlock()
-		if !t.noDial {
-			dialer.improve(path, lastQUIC)
-		}
-
+	if !t.noDial {
+		t.workers.Go(func() { r.redial(ctx) })
+	}
+	for maintained := true; maintained; maintained = r.tick() {
 		select {
 		case <-ctx.Done():
 			return
-		case <-r.changed:
 		case <-ticker.C:
-			maintained = r.tick()
 		}
 	}
 }
@@ -207,6 +205,7 @@ func (r *remote) tick() bool {
 	if r.transport.closed {
 		return false
 	}
+	before := r.soundPath()
 	for _, c := range r.conns {
 		c.tick()
 	}
@@ -214,6 +213,9 @@ func (r *remote) tick() bool {
 		r.probeAll()
 	}
 	r.choose()
+	if r.soundPath() != before {
+		wake.Poke(r.changed)
+	}
 	r.queues[small].expire()
 	r.queues[large].expire()
 	r.idle++
