@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
 	pb "github.com/libp2p/go-libp2p-pubsub/pb"
 	"github.com/libp2p/go-libp2p/core/event"
@@ -18,6 +17,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"golang.org/x/time/rate"
 
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
@@ -38,11 +38,11 @@ type allowance struct{ all, repeats, news *rate.Limiter }
 
 // gossip carries public adverts, and no others.
 type gossip struct {
-	protocol   protocol.ID
-	topic      *pubsub.Topic
-	outbox     chan []byte
-	allowances *lru.Cache[peer.ID, allowance]
-	reminder   event.Emitter
+	protocol  protocol.ID
+	topic     *pubsub.Topic
+	outbox    chan []byte
+	allowance func(neighbour peer.ID) allowance
+	reminder  event.Emitter
 }
 
 func (s *Service) startGossip() error {
@@ -51,7 +51,9 @@ func (s *Service) startGossip() error {
 	// leaves the host free to run another gossipsub.
 	g.protocol = protocolID(s.app, "gossip", ourVersion)
 	g.outbox = make(chan []byte, 4*maxRoomsPerPeer)
-	g.allowances, _ = lru.New[peer.ID, allowance](maxAllowances) // fails only for a size under 1
+	g.allowance = p2p.Allowances[peer.ID](maxAllowances, func() allowance {
+		return allowance{all: rate.NewLimiter(400, 1024), repeats: rate.NewLimiter(200, 512), news: rate.NewLimiter(20, 256)}
+	})
 	name := string(protocolID(s.app, "rooms", ourVersion))
 	router, err := pubsub.NewGossipSub(s.ctx, s.host,
 		pubsub.WithGossipSubProtocols([]protocol.ID{g.protocol}, func(f pubsub.GossipSubFeature, _ protocol.ID) bool {
@@ -155,15 +157,6 @@ func scoring(topic string) (*pubsub.PeerScoreParams, *pubsub.PeerScoreThresholds
 
 // publish never waits. A repeat makes up for what is dropped.
 func (g *gossip) publish(sealed []byte) { wake.Offer(g.outbox, sealed) }
-
-func (g *gossip) allowance(neighbour peer.ID) allowance {
-	a, ok := g.allowances.Get(neighbour)
-	if !ok {
-		a = allowance{all: rate.NewLimiter(400, 1024), repeats: rate.NewLimiter(200, 512), news: rate.NewLimiter(20, 256)}
-		g.allowances.Add(neighbour, a)
-	}
-	return a
-}
 
 // inspect drops a flood before the router spends memory on remembering it.
 func (g *gossip) inspect(from peer.ID, rpc *pubsub.RPC) error {

@@ -8,6 +8,8 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"golang.org/x/time/rate"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 // Only wrong guesses count. Each allowance refills faster than the one before,
@@ -58,21 +60,13 @@ type limits struct {
 	proved  *simplelru.LRU[account, struct{}]
 }
 
-type allowances struct {
-	refill rate.Limit
-	burst  int
-	recent *simplelru.LRU[account, *rate.Limiter]
-}
-
-func newTable[V any]() *simplelru.LRU[account, V] {
-	table, _ := simplelru.NewLRU[account, V](maxTracked, nil) // fails only for a size under 1
-	return table
-}
+type allowances func(account) *rate.Limiter
 
 func newLimits() *limits {
 	each := func(refill rate.Limit, burst int) allowances {
-		return allowances{refill, burst, newTable[*rate.Limiter]()}
+		return p2p.Allowances[account](maxTracked, func() *rate.Limiter { return rate.NewLimiter(refill, burst) })
 	}
+	proved, _ := simplelru.NewLRU[account, struct{}](maxTracked, nil) // fails only for a size under 1
 	return &limits{
 		bytes:   each(originBytesPerSecond, originBytes),
 		peers:   each(rate.Every(peerGuessEvery), peerGuesses),
@@ -80,17 +74,8 @@ func newLimits() *limits {
 		relays:  each(rate.Every(relayGuessEvery), relayGuesses),
 		relayed: each(2*originBytesPerSecond, 2*originBytes),
 		rooms:   each(rate.Every(roomGuessEvery), roomGuesses),
-		proved:  newTable[struct{}](),
+		proved:  proved,
 	}
-}
-
-func (a allowances) of(who account) *rate.Limiter {
-	limiter, ok := a.recent.Get(who)
-	if !ok {
-		limiter = rate.NewLimiter(a.refill, a.burst)
-		a.recent.Add(who, limiter)
-	}
-	return limiter
 }
 
 func (l *limits) spend(v visitor, bytes int) bool {
@@ -98,24 +83,24 @@ func (l *limits) spend(v visitor, bytes int) bool {
 	defer l.mu.Unlock()
 	now := time.Now()
 	if v.friend {
-		return l.bytes.of(account{peer: v.peer}).AllowN(now, bytes)
+		return l.bytes(account{peer: v.peer}).AllowN(now, bytes)
 	}
-	return l.bytes.of(account{origin: v.origin}).AllowN(now, bytes) &&
-		(!v.origin.relayed || l.relayed.of(account{origin: v.relay()}).AllowN(now, bytes))
+	return l.bytes(account{origin: v.origin}).AllowN(now, bytes) &&
+		(!v.origin.relayed || l.relayed(account{origin: v.relay()}).AllowN(now, bytes))
 }
 
 // charged returns the allowances that a visitor's guesses come out of. A friend, or
 // a peer that has been let in before, answers only for itself.
 func (l *limits) charged(v visitor, room uint64) []*rate.Limiter {
 	self := account{room: room, peer: v.peer}
-	charged := []*rate.Limiter{l.peers.of(self)}
+	charged := []*rate.Limiter{l.peers(self)}
 	if v.friend || l.proved.Contains(self) {
 		return charged
 	}
 	if v.origin.relayed {
-		charged = append(charged, l.relays.of(account{room: room, origin: v.relay()}))
+		charged = append(charged, l.relays(account{room: room, origin: v.relay()}))
 	}
-	return append(charged, l.origins.of(account{room: room, origin: v.origin}), l.rooms.of(account{room: room}))
+	return append(charged, l.origins(account{room: room, origin: v.origin}), l.rooms(account{room: room}))
 }
 
 func spent(allowance *rate.Limiter) bool { return allowance.Tokens() < 1 }

@@ -71,7 +71,7 @@ func (t *Transport) connected(_ network.Network, conn network.Conn) {
 		return
 	}
 	r := t.remote(conn.RemotePeer())
-	c.remote, c.allowance = r, t.allowance(conn.RemoteMultiaddr())
+	c.remote, c.allowance = r, t.allowance(sourceOf(conn.RemoteMultiaddr()))
 	// A second connection may mean that the peer has restarted.
 	r.probeAll()
 	for _, old := range r.conns {

@@ -8,8 +8,6 @@ import (
 
 	pool "github.com/libp2p/go-buffer-pool"
 	"github.com/libp2p/go-libp2p/core/network"
-	ma "github.com/multiformats/go-multiaddr"
-	"golang.org/x/time/rate"
 )
 
 const (
@@ -21,17 +19,6 @@ const (
 )
 
 var errRefused = errors.New("packet too large for its sender")
-
-// allowance returns the limiter of all the strangers at an address. It needs t.mu.
-func (t *Transport) allowance(addr ma.Multiaddr) *rate.Limiter {
-	source := sourceOf(addr)
-	limiter, ok := t.allowances.Get(source)
-	if !ok {
-		limiter = rate.NewLimiter(addressRate, addressRate)
-		t.allowances.Add(source, limiter)
-	}
-	return limiter
-}
 
 func (c *connection) deliver(packet []byte) {
 	r, t := c.remote, c.remote.transport

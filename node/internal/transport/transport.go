@@ -69,14 +69,14 @@ type Config struct {
 
 // Transport is a running host. It is safe for concurrent use.
 type Transport struct {
-	host       host.Host
-	swarm      *swarm.Swarm
-	inlet      *inlet
-	receive    func(peer.ID, []byte)
-	noDial     bool
-	trusts     func(peer.ID) bool
-	strangers  *rate.Limiter
-	allowances *lru.Cache[string, *rate.Limiter]
+	host      host.Host
+	swarm     *swarm.Swarm
+	inlet     *inlet
+	receive   func(peer.ID, []byte)
+	noDial    bool
+	trusts    func(peer.ID) bool
+	strangers *rate.Limiter
+	allowance func(source string) *rate.Limiter // of all the strangers at an address
 
 	made     chan struct{} // closed once host is set
 	arrivals chan struct{} // wakes trimStrangers
@@ -131,8 +131,8 @@ func newTransport(config Config) (*Transport, error) {
 	if t.trusts == nil {
 		t.trusts = func(peer.ID) bool { return false }
 	}
-	t.learned, _ = lru.NewWithEvict(maxLearnedPeers, t.forget) // these fail only for a size under 1
-	t.allowances, _ = lru.New[string, *rate.Limiter](maxConns)
+	t.learned, _ = lru.NewWithEvict(maxLearnedPeers, t.forget) // fails only for a size under 1
+	t.allowance = p2p.Allowances[string](maxConns, func() *rate.Limiter { return rate.NewLimiter(addressRate, addressRate) })
 	var err error
 	if t.host, err = newHost(config, t.circuitsAllowed, t.knownSources(config.Known)); err != nil {
 		return nil, err

@@ -270,7 +270,7 @@ func TestStrangersAtOneAddressShareAnAllowance(t *testing.T) {
 	m.receive = func(peer.ID, []byte) { heard++ }
 	send := func(id peer.ID, from string, times int) {
 		m.mu.Lock()
-		r := &connection{remote: m.remote(id), allowance: m.allowance(ma.StringCast(from))}
+		r := &connection{remote: m.remote(id), allowance: m.allowance(sourceOf(ma.StringCast(from)))}
 		m.mu.Unlock()
 		for range times {
 			r.deliver(nil)
