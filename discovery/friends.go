@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -54,22 +53,15 @@ func random() uint64 {
 }
 
 func loadFriends(path string) (friends, error) {
-	info, err := os.Stat(path)
+	data, err := home.ReadText(path, maxFriendsFile)
 	if path == "" || errors.Is(err, fs.ErrNotExist) {
 		return parseFriends(nil)
-	}
-	if err == nil && info.Size() > maxFriendsFile {
-		err = fmt.Errorf("it is over %d MiB", maxFriendsFile>>20)
-	}
-	var data []byte
-	if err == nil {
-		data, err = os.ReadFile(path)
 	}
 	var list friends
 	if err == nil {
 		list, err = parseFriends(data)
 	}
-	if errors.Is(err, errNewer) {
+	if errors.Is(err, home.ErrNewer) {
 		return list, fmt.Errorf("cannot read the friends in %s: %w; update the program", path, err)
 	}
 	if err != nil {
@@ -81,13 +73,9 @@ func loadFriends(path string) (friends, error) {
 func parseFriends(data []byte) (friends, error) {
 	list := friends{byID: map[peer.ID]*friend{}}
 	var file friendsFile
-	// Notepad may add a byte order mark.
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
-	if len(data) > 0 {
-		err := json.Unmarshal(data, &file)
+	if len(bytes.TrimSpace(data)) > 0 {
+		err := home.Decode(data, friendsVersion, &file)
 		switch {
-		case file.Version > friendsVersion:
-			return list, fmt.Errorf("it was %w (format %d; this program reads %d)", errNewer, file.Version, friendsVersion)
 		case err != nil:
 			return list, err
 		case file.Version < 1:

@@ -132,10 +132,10 @@ func TestFriendsFile(t *testing.T) {
 	}
 	for content, cause := range map[string]string{
 		friendsV1[:60]:                        "unexpected end",
-		`{"version":2,"friends":{}}`:          "format 2; this program reads 1",
+		`{"version":2,"friends":{}}`:          "version 2, from a newer nullmodem, and this one reads version 1; update the program",
 		`{}`:                                  "no version",
 		`{"version":1,"friends":[null]}`:      "friend 1 has no ID",
-		strings.Repeat(" ", maxFriendsFile+1): "over 4 MiB",
+		strings.Repeat(" ", maxFriendsFile+1): "larger than 4 MiB",
 	} {
 		if _, err := load(content); err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), path) {
 			t.Errorf("got %v, want the path and %q", err, cause)

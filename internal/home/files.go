@@ -25,15 +25,15 @@ const (
 	fileVersion = 1
 )
 
-var (
-	errTooLarge = fmt.Errorf("it is larger than %d bytes", MaxFileSize)
-	errNewer    = errors.New("from a newer nullmodem")
-)
+// ErrNewer is the error of a file that a later release wrote.
+var ErrNewer = errors.New("from a newer nullmodem")
+
+func tooLarge(limit int) error { return fmt.Errorf("it is larger than %d MiB", limit>>20) }
 
 // advice says what to do about a file that cannot be read. One from a later
 // release is not damaged, and must not be thrown away.
 func advice(err error, ifDamaged string) string {
-	if errors.Is(err, errNewer) {
+	if errors.Is(err, ErrNewer) {
 		return "update nullmodem, or name another folder with --home"
 	}
 	return ifDamaged
@@ -55,7 +55,7 @@ func WriteFile(path string, data []byte) error {
 func writeJSON(path string, value any) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err == nil && len(data) >= MaxFileSize {
-		err = errTooLarge
+		err = tooLarge(MaxFileSize)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
@@ -63,28 +63,28 @@ func writeJSON(path string, value any) error {
 	return WriteFile(path, append(data, '\n'))
 }
 
-// readText honours the byte order mark that Windows editors write.
-func readText(path string) ([]byte, error) {
+// ReadText reads at most limit bytes, and honours the byte order mark that Windows editors write.
+func ReadText(path string, limit int) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), MaxFileSize+1))
-	if len(text) > MaxFileSize {
-		return nil, errTooLarge
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
+	if len(text) > limit {
+		return nil, tooLarge(limit)
 	}
 	return text, err
 }
 
-// decode reads a versioned JSON object into value.
-func decode(text []byte, value any) error {
+// Decode reads a versioned JSON object into value, unless its version is past newest.
+func Decode(text []byte, newest int, value any) error {
 	var header struct {
 		Version int `json:"version"`
 	}
 	err := json.Unmarshal(text, &header)
-	if header.Version > fileVersion {
-		return fmt.Errorf("it is version %d, %w, and this one reads version %d", header.Version, errNewer, fileVersion)
+	if header.Version > newest {
+		return fmt.Errorf("it is version %d, %w, and this one reads version %d", header.Version, ErrNewer, newest)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)

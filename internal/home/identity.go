@@ -22,7 +22,7 @@ type identity struct {
 }
 
 func loadIdentity(path string) (crypto.PrivKey, error) {
-	text, err := readText(path)
+	text, err := ReadText(path, MaxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return createIdentity(path)
 	}
@@ -39,7 +39,7 @@ func loadIdentity(path string) (crypto.PrivKey, error) {
 
 func parseIdentity(text []byte) (crypto.PrivKey, error) {
 	var stored identity
-	if err := decode(text, &stored); err != nil {
+	if err := Decode(text, fileVersion, &stored); err != nil {
 		return nil, err
 	}
 	if len(stored.Seed) != ed25519.SeedSize {

@@ -56,7 +56,7 @@ func RunningPage(dir string) (link string, held bool) {
 	if !locked(filepath.Join(root, pageLock)) {
 		return "", locked(filepath.Join(root, nodeLock))
 	}
-	if text, err := readText(filepath.Join(root, pageFile)); err != nil || decode(text, &stored) != nil {
+	if text, err := ReadText(filepath.Join(root, pageFile), MaxFileSize); err != nil || Decode(text, fileVersion, &stored) != nil {
 		return "", true
 	}
 	return string(unseal(stored.Link)), true

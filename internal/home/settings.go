@@ -81,7 +81,7 @@ func (h *Home) Update(change func(*Settings)) error {
 func (h *Home) settingsPath() string { return filepath.Join(h.root, "settings.json") }
 
 func loadSettings(path string) (settings Settings, stored fields, err error) {
-	text, err := readText(path)
+	text, err := ReadText(path, MaxFileSize)
 	if err == nil {
 		settings, stored, err = parseSettings(text)
 	}
@@ -96,7 +96,7 @@ func parseSettings(text []byte) (settings Settings, stored fields, err error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return Settings{}, nil, nil
 	}
-	if err := decode(text, &settings); err != nil {
+	if err := Decode(text, fileVersion, &settings); err != nil {
 		return Settings{}, nil, err
 	}
 	if string(settings.Controls) == "null" {

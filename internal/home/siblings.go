@@ -45,7 +45,7 @@ func (h *Home) Siblings() []peer.AddrInfo {
 			continue
 		}
 		var stored address
-		if text, err := readText(filepath.Join(dir, addressFile)); err == nil && decode(text, &stored) == nil && stored.Node.ID != "" {
+		if text, err := ReadText(filepath.Join(dir, addressFile), MaxFileSize); err == nil && Decode(text, fileVersion, &stored) == nil && stored.Node.ID != "" {
 			siblings = append(siblings, stored.Node)
 		}
 	}
