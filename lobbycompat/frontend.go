@@ -13,6 +13,8 @@ import (
 
 	"github.com/coder/websocket"
 	"golang.org/x/time/rate"
+
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
 const (
@@ -73,16 +75,12 @@ func (s *Server) serveFrontend(conn *websocket.Conn, host netip.Addr) {
 
 // handle answers a message, and fails only if it is not JSON.
 func (f *frontend) handle(message []byte) error {
-	select {
-	case f.spoke <- struct{}{}:
-	default:
-	}
+	wake.Poke(f.spoke)
 	var q request
 	err := json.Unmarshal(message, &q)
 	kind, _ := strings.CutPrefix(q.Type, "request_")
-	var wrongType *json.UnmarshalTypeError
-	switch {
-	case errors.As(err, &wrongType) && q.Type != "":
+	switch wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); {
+	case ok && q.Type != "":
 		err = refuse(otherFailure, "The field %s cannot be a %s.", wrongType.Field, wrongType.Value)
 	case err != nil:
 		_ = f.conn.Close(websocket.StatusInvalidFramePayloadData, "a message must be a JSON object with a type")
@@ -106,9 +104,8 @@ func (f *frontend) send(r reply) {
 	if r.Type == "reply_chat_message" && len(f.unsent) > maxUnsent/2 {
 		return
 	}
-	select {
-	case f.unsent <- r:
-	default:
+	queued := wake.Offer(f.unsent, r)
+	if !queued {
 		f.hangUp()
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/lobbycompat/internal/gameplay"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -76,12 +77,7 @@ func newRoom(joined *node.Room, sockets *gameplay.Port, port int, players []*pla
 	return r
 }
 
-func (r *room) wake() {
-	select {
-	case r.woken <- struct{}{}:
-	default:
-	}
-}
+func (r *room) wake() { wake.Poke(r.woken) }
 
 func (r *room) hasEnded() bool {
 	select {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -77,7 +78,7 @@ type Match struct {
 	files         files
 	wanted        map[string]time.Time // when a core first waited for each file
 	sealed        bool                 // no more files will come
-	news          chan struct{}        // closed when a fetch may have its answer
+	news          wake.Signal          // fired when a fetch may have its answer
 	syncs         map[int]uint64
 	report        Report
 	buffer        []byte
@@ -98,7 +99,7 @@ type Report struct {
 func Begin(port *Port, config Config) *Match {
 	m := &Match{
 		config: config, port: port, began: time.Now(),
-		files: files{}, wanted: map[string]time.Time{}, news: make(chan struct{}), syncs: map[int]uint64{},
+		files: files{}, wanted: map[string]time.Time{}, syncs: map[int]uint64{},
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	for seat, addr := range config.Frontends {
@@ -134,7 +135,7 @@ func (m *Match) Hear(message node.Message) {
 	case pieceMessage:
 		if message.From == m.config.Start.Seats[0] && !m.sealed {
 			m.files.hear(r)
-			m.wakeFetches()
+			m.news.Fire()
 		}
 	case wantMessage:
 		name := string(r.Bytes(2 * maxSaveName))
@@ -155,7 +156,7 @@ func (m *Match) Seal() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.sealed = true
-	m.wakeFetches()
+	m.news.Fire()
 }
 
 // Abandon gives up one of this node's seats, whose core will never come.
@@ -165,11 +166,6 @@ func (m *Match) Abandon(seat int) {
 
 // Delay returns the polls by which inputs are read ahead, in a game that polls once a frame.
 func (m *Match) Delay() int { return max(m.config.Room.Status().Delay, m.config.BufferTarget) }
-
-func (m *Match) wakeFetches() {
-	close(m.news)
-	m.news = make(chan struct{})
-}
 
 func (m *Match) compare(vi int, digest uint64) {
 	first, seen := m.syncs[vi]
@@ -242,7 +238,7 @@ func (m *Match) review(s *lockstep.Streams, now time.Time) {
 		copy(m.registrations[m.registered][:], data)
 		m.registered++
 		if m.registered == Seats {
-			m.wakeFetches()
+			m.news.Fire()
 		}
 	}
 	for seat, c := range m.cores {

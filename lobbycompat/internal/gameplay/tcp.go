@@ -119,7 +119,7 @@ func (m *Match) write(ctx context.Context, conn net.Conn, answer func() ([]byte,
 	for {
 		m.mu.Lock()
 		data, err := answer()
-		news := m.news
+		news := m.news.Wait()
 		m.mu.Unlock()
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
@@ -205,10 +206,5 @@ func (m *Match) fileOverdue(now time.Time) bool {
 
 // isBehind reports whether another seat has given more inputs than a core's.
 func (m *Match) isBehind(c *core) bool {
-	for _, seat := range m.seats {
-		if seat.Next > stepOf(c.pad.next) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(m.seats, func(seat lockstep.Seat) bool { return seat.Next > stepOf(c.pad.next) })
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/link"
 )
 
@@ -37,7 +38,7 @@ type bridge struct {
 	report func(Event)
 
 	mu                   sync.Mutex
-	changed              chan struct{} // closed and replaced whenever a field below changes
+	changed              wake.Signal // fired whenever a field below changes
 	toFriend, toEmulator queue
 	// credit is how many waiting raw bytes the last rise of the friend's RTS lets out.
 	// Games raise it for moments, so its fall often arrives at the same time.
@@ -53,14 +54,12 @@ func (b *bridge) when(ctx context.Context, try func() bool) bool {
 		b.mu.Lock()
 		done := try()
 		if done {
-			close(b.changed)
-			b.changed = make(chan struct{})
-		}
-		changed := b.changed
-		b.mu.Unlock()
-		if done {
+			b.changed.Fire()
+			b.mu.Unlock()
 			return true
 		}
+		changed := b.changed.Wait()
+		b.mu.Unlock()
 		select {
 		case <-changed:
 		case <-ctx.Done():

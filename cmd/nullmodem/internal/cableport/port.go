@@ -12,6 +12,7 @@
 package cableport
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -76,10 +77,7 @@ func Listen(config Config) (*Port, error) {
 	if err != nil || u.Scheme != "tcp" && u.Scheme != "ws" || u.Port() == "" {
 		return nil, fmt.Errorf("%q is no cable port; try tcp://127.0.0.1:7788 for raw bytes or ws://127.0.0.1:7788 for tagged messages", config.Addr)
 	}
-	host := u.Hostname()
-	if host == "" {
-		host = "127.0.0.1"
-	}
+	host := cmp.Or(u.Hostname(), "127.0.0.1")
 	guard, err := newGuard(host, config.Origins)
 	if err != nil {
 		return nil, err
@@ -99,7 +97,7 @@ func Listen(config Config) (*Port, error) {
 }
 
 func newPort(raw bool, report func(Event)) *Port {
-	p := &Port{bridge: bridge{raw: raw, changed: make(chan struct{})}}
+	p := &Port{bridge: bridge{raw: raw}}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	var reporting sync.Mutex
 	p.report = func(e Event) {

@@ -1,6 +1,7 @@
 package cableport
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -11,10 +12,7 @@ import (
 )
 
 func (p *Port) serveRaw(listener net.Listener) {
-	p.tasks.Go(func() {
-		<-p.ctx.Done()
-		listener.Close()
-	})
+	context.AfterFunc(p.ctx, func() { listener.Close() })
 	p.tasks.Go(func() {
 		for {
 			conn, err := listener.Accept()

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 )
 
 const (
@@ -11,11 +13,8 @@ const (
 	ownRelay    = "run nullmodem relay on a machine that can be reached, and give everybody its address in --relay."
 )
 
-// carrierRange is what providers use behind a NAT of their own (RFC 6598).
-var carrierRange = netip.MustParsePrefix("100.64.0.0/10")
-
 func public(ip netip.Addr) bool {
-	return ip.IsGlobalUnicast() && !ip.IsPrivate() && !carrierRange.Contains(ip)
+	return ip.IsGlobalUnicast() && !ip.IsPrivate() && !p2p.SharedRange.Contains(ip)
 }
 
 func (f Facts) owns(matches func(netip.Addr) bool) bool {
@@ -72,7 +71,7 @@ func (f Facts) natByAddresses() []Finding {
 		return found(Note, "This machine has no IPv4 route to the internet."+six, "Friends without IPv6 need a relay: "+ownRelay)
 	case public(f.Outward):
 		return found(OK, fmt.Sprintf("This machine has the public address %s, so it needs no NAT.", f.Outward), tryInternet)
-	case carrierRange.Contains(f.Outward):
+	case p2p.SharedRange.Contains(f.Outward):
 		return found(Note, fmt.Sprintf("%s is behind a provider's NAT or a VPN, where no port can be forwarded.%s", f.Outward, six), tryInternet)
 	}
 	return found(Note, fmt.Sprintf("%s is a private address, so friends beyond the LAN need --internet.%s", f.Outward, six), tryInternet)
