@@ -168,16 +168,17 @@ func TestMatchBehindNATsThatCannotBePunched(t *testing.T) {
 
 func TestRouterBehindNATsIsLookedForAgain(t *testing.T) {
 	t.Parallel()
-	in := withOwnRelay(t)
+	in := withPublicServer(t)
 	machine, router := in.Behind(testnet.MappingNAT)
 	router.Run("table inet off { chain in { type filter hook input priority -5; udp dport { 1900, 5351 } drop; }; }", "nft", "-f", "-")
-	doctor := in.start(machine, "doctor", "--wait", "65s")
+	ann := in.puppet(machine)
+	ann.do("on")
 	time.Sleep(15 * time.Second) // longer than a search
-	router.Run("delete table inet off", "nft", "-f", "-")
-	time.Sleep(45 * time.Second)
-	if found := doctor.WaitFor("check", func(e testnet.Event) bool { return e.Text("check") == "mapping" }); found.Text("status") != "ok" {
-		t.Error(found.Text("text"))
+	if slices.ContainsFunc(ann.Events("state"), func(e testnet.Event) bool { return e.Int("mapped") > 0 }) {
+		t.Fatal("a router that drops the search has mapped a port")
 	}
+	router.Run("delete table inet off", "nft", "-f", "-")
+	ann.until(has("mapped", 2))
 }
 
 func TestInvitesBehindNATs(t *testing.T) {
