@@ -176,6 +176,8 @@ func TestMovesFromRelayToTCPToQUIC(t *testing.T) {
 	a.Learn(b.info())
 	a.reach(t, b, p2p.TCP, 10)
 	must(t, b.swarm.AddListenAddr(ma.StringCast(onQUIC)))
+	// Identify may lose an address that is added just after a connection is made.
+	a.Learn(peer.AddrInfo{ID: b.host.ID(), Addrs: b.swarm.ListenAddresses()})
 	a.reach(t, b, p2p.QUIC, 10)
 	b.reach(t, a, p2p.QUIC, 10)
 }
