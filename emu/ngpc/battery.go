@@ -73,7 +73,7 @@ type record struct{ start, end int }
 
 // records covers the changed pages with runs of whole units.
 func (f *flash) records(unit int) (records []record) {
-	for page := range f.changedPages() {
+	for page := range f.changedPages {
 		start, last := page*flashPage/unit*unit, len(records)-1
 		switch {
 		case last >= 0 && start < records[last].end:

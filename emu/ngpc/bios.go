@@ -163,7 +163,8 @@ func (c *Console) stop(cause stopCause, address uint32) {
 	c.cpu.Halted, c.cpu.Mask = true, 7
 }
 
-func (c *Console) stopError() error {
+// Stopped returns the error that wraps [ErrStopped], or nil while the game runs.
+func (c *Console) Stopped() error {
 	offset, inCartridge := flashOffset(c.stoppedAt)
 	switch {
 	case c.stopped == running:

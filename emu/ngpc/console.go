@@ -121,7 +121,7 @@ func (c *Console) Step(pads []emu.Pad, want emu.Output) (emu.Frame, error) {
 	for range k2ge.Lines {
 		c.runLine()
 	}
-	return c.endFrame(), c.stopError()
+	return c.endFrame(), c.Stopped()
 }
 
 // padBits lists the buttons in the order of their bits in regPad.
@@ -222,7 +222,7 @@ func (c *Console) Battery() ([]byte, error) { return c.flash.battery(), nil }
 
 // BatterySum is as in [emu.BatterySummer].
 func (c *Console) BatterySum() (sum uint64) {
-	for page := range c.flash.changedPages() {
+	for page := range c.flash.changedPages {
 		sum = xxh3.HashSeed(c.flash.page(page)[:], sum+uint64(page))
 	}
 	return sum
@@ -233,9 +233,6 @@ func (c *Console) BatterySum() (sum uint64) {
 // time to store Battery is when this is false. A game that has switched its console
 // off has finished.
 func (c *Console) Saving() bool { return c.flash.busy > 0 && c.stopped != stoppedOff }
-
-// Stopped returns the error that wraps [ErrStopped], or nil while the game runs.
-func (c *Console) Stopped() error { return c.stopError() }
 
 // Close unplugs the cable.
 func (c *Console) Close() error {

@@ -2,7 +2,6 @@ package ngpc
 
 import (
 	"bytes"
-	"iter"
 	"math/bits"
 )
 
@@ -164,13 +163,11 @@ func (f *flash) store(offset int, data []byte) {
 }
 
 // changedPages yields the numbers of the pages that differ from the file, in order.
-func (f *flash) changedPages() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for i := range f.changed {
-			for word := f.changed[i]; word != 0; word &= word - 1 {
-				if !yield(i*64 + bits.TrailingZeros64(word)) {
-					return
-				}
+func (f *flash) changedPages(yield func(int) bool) {
+	for i := range f.changed {
+		for word := f.changed[i]; word != 0; word &= word - 1 {
+			if !yield(i*64 + bits.TrailingZeros64(word)) {
+				return
 			}
 		}
 	}
@@ -178,7 +175,7 @@ func (f *flash) changedPages() iter.Seq[int] {
 
 // revert forgets every save.
 func (f *flash) revert() {
-	for page := range f.changedPages() {
+	for page := range f.changedPages {
 		*f.page(page) = f.original(page)
 	}
 	clear(f.changed[:])

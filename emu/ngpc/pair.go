@@ -87,7 +87,7 @@ func (p *Pair) Step(pads []emu.Pad, want emu.Output) (emu.Frame, error) {
 	var err error
 	for port, c := range p.consoles {
 		frames[port] = c.endFrame()
-		err = errors.Join(err, inConsole(port, c.stopError()))
+		err = errors.Join(err, inConsole(port, c.Stopped()))
 	}
 	if p.view < Both {
 		return frames[p.view], err

@@ -28,7 +28,7 @@ func (c *Console) save(buf []byte) []byte {
 	v.w.Fixed(c.cartridgeID)
 	c.visit(&v)
 	w := wire.Writer(section(section(section(v.w, c.video.Save), c.sound.Save), c.port.Save))
-	for page := range c.flash.changedPages() {
+	for page := range c.flash.changedPages {
 		w.Count(page)
 		w = append(w, c.flash.page(page)[:]...)
 	}
