@@ -21,6 +21,9 @@ const patience = 2 * time.Minute
 // else on its standard output fails the test. Only the test's own goroutine
 // may wait on it.
 type Process struct {
+	// Patience is how long each wait on it may last.
+	Patience time.Duration
+
 	t      testing.TB
 	cmd    *exec.Cmd
 	news   chan struct{} // signals a new event
@@ -44,7 +47,7 @@ func (f writerFunc) Write(b []byte) (int, error) {
 // is killed, and if the test failed, its output is logged.
 func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
-	p := &Process{t: t, cmd: cmd, news: make(chan struct{}, 1), exited: make(chan struct{})}
+	p := &Process{Patience: patience, t: t, cmd: cmd, news: make(chan struct{}, 1), exited: make(chan struct{})}
 	cmd.Stdout, cmd.Stderr = writerFunc(p.takeStdout), writerFunc(p.takeStderr)
 	// An orphaned child may hold the pipes open.
 	cmd.WaitDelay = 5 * time.Second
@@ -126,7 +129,7 @@ func (p *Process) Wait(name string) Event {
 // WaitFor is like Wait, for the first event of that name which also matches.
 func (p *Process) WaitFor(name string, matches func(Event) bool) Event {
 	p.t.Helper()
-	timeout := time.After(patience)
+	timeout := time.After(p.Patience)
 	for ended := false; ; {
 		events := p.Events(name)
 		if i := slices.IndexFunc(events, matches); i >= 0 {
@@ -140,7 +143,7 @@ func (p *Process) WaitFor(name string, matches func(Event) bool) Event {
 		case <-p.exited:
 			ended = true
 		case <-timeout:
-			p.t.Fatalf("%v did not give the awaited %q event in %v", p.cmd, name, patience)
+			p.t.Fatalf("%v did not give the awaited %q event in %v", p.cmd, name, p.Patience)
 		}
 	}
 }
@@ -150,8 +153,8 @@ func (p *Process) ExitStatus() int {
 	p.t.Helper()
 	select {
 	case <-p.exited:
-	case <-time.After(patience):
-		p.t.Fatalf("%v did not end in %v", p.cmd, patience)
+	case <-time.After(p.Patience):
+		p.t.Fatalf("%v did not end in %v", p.cmd, p.Patience)
 	}
 	return p.cmd.ProcessState.ExitCode()
 }
