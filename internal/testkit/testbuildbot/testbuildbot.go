@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"testing"
@@ -17,8 +18,8 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 )
 
-// Latest is the folder of this machine's cores. The tests use Debian's, and so run on Linux.
-var Latest = "/nightly/linux/" + map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH] + "/latest/"
+// Latest is the folder of this machine's cores. The tests use Debian's, and so run on Linux or under Wine.
+var Latest = "/nightly/" + runtime.GOOS + "/" + map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH] + "/latest/"
 
 // The paths of the files that are not cores.
 var (
@@ -40,7 +41,12 @@ type Server struct {
 // Start serves until the test ends. It skips the test if Nestopia is not installed.
 func Start(t testing.TB, ids ...string) *Server {
 	t.Helper()
-	library, err := os.ReadFile(testgames.Core(t, "nestopia"))
+	core := "nestopia"
+	if runtime.GOOS == "windows" {
+		core = "gambatte" // the one real DLL that the tests have
+	}
+	path := testgames.Core(t, core)
+	library, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +54,7 @@ func Start(t testing.TB, ids ...string) *Server {
 	var index []byte
 	infos := map[string][]byte{}
 	for _, id := range ids {
-		name := id + "_libretro.so"
+		name := id + "_libretro" + filepath.Ext(path)
 		s.Put(Latest+name+".zip", Zip(t, map[string][]byte{name: library}))
 		index = fmt.Appendf(index, "2026-01-31 %08x %s.zip\n", crc32.ChecksumIEEE(library), name)
 		infos[id+"_libretro.info"] = []byte("corename = \"Nestopia\"\nlicense = \"GPLv2\"\nsupported_extensions = \"nes|fds|unf|unif\"\n")

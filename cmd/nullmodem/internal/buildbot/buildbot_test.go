@@ -17,7 +17,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testbuildbot"
 )
 
-const library = "nestopia_libretro.so"
+var library = "nestopia" + librarySuffix
 
 var zipPath = testbuildbot.Latest + library + ".zip"
 
@@ -44,7 +44,7 @@ func TestACoreIsInstalledWithItsInfoFile(t *testing.T) {
 	must(t, err)
 	got, err := os.ReadFile(path)
 	must(t, err)
-	if !bytes.Equal(got, server.Library) || names(t, dir) != "nestopia_libretro.info "+library {
+	if !bytes.Equal(got, server.Library) || strings.TrimSpace(strings.Replace(names(t, dir), library, "", 1)) != "nestopia_libretro.info" {
 		t.Errorf("the folder has %s, and the core %d bytes", names(t, dir), len(got))
 	}
 	if done != total || total < int64(len(got)) {
@@ -119,7 +119,7 @@ func TestACancelledDownloadLeavesNothing(t *testing.T) {
 func TestANameOnlySelectsFromTheServersList(t *testing.T) {
 	server := Server(testbuildbot.Start(t, "a_fork", "nestopia").URL)
 	for name, id := range map[string]string{"Nestopia": "nestopia", "A Fork": "a_fork"} {
-		if got, err := server.Find(t.Context(), name); got != (Core{id, "Nestopia", "GPLv2", string(server) + testbuildbot.Latest + id + "_libretro.so.zip"}) {
+		if got, err := server.Find(t.Context(), name); got != (Core{id, "Nestopia", "GPLv2", string(server) + testbuildbot.Latest + id + librarySuffix + ".zip"}) {
 			t.Errorf("%s is %+v: %v", name, got, err)
 		}
 	}

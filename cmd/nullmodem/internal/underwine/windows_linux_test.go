@@ -19,6 +19,7 @@ var differing = []struct{ dir, mustPass string }{
 	{"internal/gamefile", "TestScanAndFind"},
 	{"internal/home", "TestAPageCountsOnlyWhileItIsServed"},
 	{"internal/retroarch", "TestEachInstallationsFoldersAreFound"},
+	{"cmd/nullmodem/internal/buildbot", "TestACoreIsInstalledWithItsInfoFile"},
 	{"cmd/nullmodem/internal/play/internal/saves", "TestWhichSaveIsRead"},
 	{"cmd/nullmodem/internal/recording", "TestPruneRemovesTheOldestRecordingsOnly"},
 }
