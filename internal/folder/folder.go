@@ -13,7 +13,7 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// NameFile, in a folder of a core's own files, holds the name of the game that they are
+// NameFile is in a folder of a core's own files. It holds the name of the game that they are
 // named after, without its extension.
 const NameFile = ".game"
 
