@@ -158,25 +158,29 @@ func (x *index) each(ctx context.Context, paths []string, visit func(*entry) boo
 		mu    sync.Mutex
 	)
 	group.SetLimit(readers)
+	finish := func(path string, e *entry) {
+		mu.Lock()
+		defer mu.Unlock()
+		if e != nil && e != x.Files[path] {
+			x.Files[path], x.changed = e, true
+		}
+		if !visit(cmp.Or(e, &entry{})) {
+			stop()
+		}
+	}
 	for _, path := range paths {
 		if ctx.Err() != nil {
 			break
 		}
+		mu.Lock()
+		known := x.Files[path]
+		mu.Unlock()
+		if x.isFresh(path, known) {
+			finish(path, known) // a goroutine would cost more than the check
+			continue
+		}
 		group.Go(func() error {
-			mu.Lock()
-			e := x.Files[path]
-			mu.Unlock()
-			if !x.isFresh(path, e) {
-				e = x.examine(ctx, path)
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			if e != nil && e != x.Files[path] {
-				x.Files[path], x.changed = e, true
-			}
-			if !visit(cmp.Or(e, &entry{})) {
-				stop()
-			}
+			finish(path, x.examine(ctx, path))
 			return nil
 		})
 	}
