@@ -156,10 +156,10 @@ func (c *Content) placeSubchannels(disc part, placed string) error {
 }
 
 // placePart links to a loose track, or else copies it. Windows allows few users symbolic
-// links, and hard links only on one drive.
+// links, and hard links only on one drive. Wine reports a symbolic link that it has not made.
 func (c *Content) placePart(p part, to string) error {
 	if from, err := filepath.Abs(filepath.FromSlash(p.name)); err == nil && c.archive == nil {
-		if os.Symlink(from, to) == nil || os.Link(from, to) == nil {
+		if os.Symlink(from, to) == nil && isFile(to) || os.Link(from, to) == nil {
 			return nil
 		}
 	}
