@@ -130,6 +130,7 @@ func TestBadSheets(t *testing.T) {
 		"1 of its 2 tracks":              {"a.gdi", "2\n1 0 4 2352 a.bin 0", "a.bin", "1"},
 		"may mean":                       {"a.zip", pack("a.cue", cueOf("a.bin"), "A.bin", "1", "a.BIN", "2")},
 		"more than 1000 files":           {"a.m3u", strings.Repeat("a.iso\n", maxTracks+1), "a.iso", "1"},
+		"more than 32 folders":           {"a.cue", cueOf(strings.Repeat(`a\`, 33) + "a.bin"), "a.bin", "1"},
 	} {
 		_, err := Load(folder(t, files...))
 		wantError(t, err, files[0], want)

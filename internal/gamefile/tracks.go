@@ -20,8 +20,13 @@ import (
 	ondisk "github.com/nullmodem-net/nullmodem/internal/folder"
 )
 
-// maxTracks is the most files that a game's sheets may name in all.
-const maxTracks = 1000
+const (
+	// maxTracks is the most files that a game's sheets may name in all.
+	maxTracks = 1000
+	// maxFolders is the most folders in one of those names. The time to search for a
+	// missing track grows with the cube of their number.
+	maxFolders = 32
+)
 
 // follow reads the sheet that is part i, and adds the files that it names to the parts.
 func (c *Content) follow(i int) error {
@@ -42,6 +47,9 @@ func (c *Content) follow(i int) error {
 	for _, name := range s.names {
 		if len(c.parts) > maxTracks {
 			return fmt.Errorf("it names more than %d files", maxTracks)
+		}
+		if strings.Count(name, "/") > maxFolders {
+			return fmt.Errorf("%q names a file inside more than %d folders; put that beside it, and name it alone", base, maxFolders)
 		}
 		p, err := c.findTrack(path.Dir(list.name), name)
 		if errors.Is(err, fs.ErrNotExist) {
