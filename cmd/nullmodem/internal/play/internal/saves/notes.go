@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/home"
@@ -25,6 +27,9 @@ type note struct {
 	// Path is the game's file. A new version of a hack has another hash, and is known by
 	// being at the same path.
 	Path string `json:"path"`
+	// OldHash has the digits that name the save, if they are version 1's. Only one dump
+	// of the game has that hash, and the others learn it here.
+	OldHash string `json:"old_hash,omitempty"`
 	// Offer is still to be answered, and Answered is when the last one was.
 	Offer    *Offer    `json:"offer,omitempty"`
 	Answered time.Time `json:"answered,omitzero"`
@@ -65,3 +70,21 @@ func (s Store) note(g Game, change func(*note)) {
 }
 
 func (s Store) noteSource(g Game) { s.note(g, func(*note) {}) }
+
+// noteOldHash remembers which of a game's old hashes names a save, if any does.
+func (s Store) noteOldHash(g Game, save Save) {
+	for _, hash := range g.OldHashes {
+		if strings.HasSuffix(strings.TrimSuffix(save.Path, g.Ext), "-"+short(hash)) {
+			s.note(g, func(n *note) { n.OldHash = short(hash) })
+			return
+		}
+	}
+}
+
+// withNotedHash returns a game with the old hash that has been noted for any of its dumps.
+func (s Store) withNotedHash(g Game) Game {
+	if hash := s.readNotes().Games[g.shortHash()].OldHash; hash != "" {
+		g.OldHashes = append(slices.Clip(g.OldHashes), hash)
+	}
+	return g
+}

@@ -45,6 +45,7 @@ func (s Store) Offer(g Game) *Offer {
 	if g.Ext == "" {
 		return nil
 	}
+	g = s.withNotedHash(g)
 	own := g.on(s.shelf())
 	var shelves []string
 	matches, _ := os.ReadDir(s.shelf(matchesFolder)) // there may have been none
@@ -162,6 +163,7 @@ func (s Store) Adopt(g Game, path string) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the save: %w", err)
 	}
+	g = s.withNotedHash(g)
 	from, own := g.at(path), g.on(s.shelf())
 	if info.IsDir() && from.files != path {
 		return fmt.Errorf("%s is a folder: name a %s file, or a folder in saves/%s", path, g.Ext, coresFolder)
@@ -205,6 +207,7 @@ func (s Store) AdoptCoreFile(g Game, path string) error {
 	if err != nil {
 		return err
 	}
+	g = s.withNotedHash(g)
 	own := g.on(s.shelf()).files
 	g.nameFiles(own)
 	name, _ := os.ReadFile(filepath.Join(own, folder.NameFile)) // there is none before the first save

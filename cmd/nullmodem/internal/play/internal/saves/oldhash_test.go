@@ -40,3 +40,18 @@ func TestSavesNamedByAnOldHash(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherDumpFindsASaveNamedByAnOldHash(t *testing.T) {
+	first := Game{Title: "then", Hash: "ffffffffffffffff", OldHashes: []string{"0123456789abcdef"}, SaveFormat: emu.SaveFormat{Ext: ".srm"}}
+	other := Game{Title: "now", Hash: first.Hash, SaveFormat: first.SaveFormat}
+	for _, file := range []string{"then-0123456789ab.srm", "cores/then-0123456789ab/card"} {
+		store := Store{Dir: t.TempDir(), Warn: func(text string) { t.Error(text) }}
+		if err := home.WriteFile(store.shelf(filepath.FromSlash(file)), []byte("progress")); err != nil {
+			t.Fatal(err)
+		}
+		want, _ := store.Own(first).Load()
+		if got, err := store.Own(other).Load(); err != nil || got.Path == "" || got.Path != want.Path {
+			t.Errorf("with %s, the other dump starts from %q, %v", file, got.Path, err)
+		}
+	}
+}

@@ -62,6 +62,7 @@ func (s Store) slot(g Game, shelf string) *Slot {
 	if g.Ext == "" {
 		return nil
 	}
+	g = s.withNotedHash(g)
 	at := g.on(shelf)
 	return &Slot{store: s, game: g, shelf: shelf, at: at, reserve: reserve{path: s.shelf("." + filepath.Base(at.battery) + ".reserve")}}
 }
@@ -88,6 +89,7 @@ func (s *Slot) Load() (Save, error) {
 	if err != nil {
 		return save, err
 	}
+	s.store.noteOldHash(s.game, save)
 	s.battery = save.Battery
 	if s.files, err = folder.List(os.DirFS(s.at.files)); err != nil && save.Files != nil {
 		return save, fmt.Errorf("cannot read the save: %w", err)
