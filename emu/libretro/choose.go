@@ -88,9 +88,17 @@ func choose(config Config, game emu.Game) (Core, error) {
 		return Core{}, fmt.Errorf("%w is named %q, and no file; %s", ErrNoCore, config.Core, advice(trustedAs(stem(config.Core))))
 
 	case config.CoreName != "":
+		// A hidden build may be the one: old builds of Beetle's cores, such as Debian's, call themselves Mednafen.
+		_, hidden := libraries(config.CoreDirs)
+		for _, path := range hidden {
+			core, _ := describe(path, retroarch.Find().Info)
+			cores = append(cores, core)
+		}
 		// Only a core itself knows its name: its .info file may give another.
 		namesake := func(c Core) bool { return alike(config.CoreName, stem(c.Path), c.Name) }
-		possible := func(c Core) bool { return !namesake(c) && slices.Contains(c.Extensions, game.Ext) }
+		possible := func(c Core) bool {
+			return !namesake(c) && (c.Extensions == nil || slices.Contains(c.Extensions, game.Ext))
+		}
 		for _, try := range []func(Core) bool{namesake, possible} {
 			for _, core := range cores {
 				if !try(core) {
@@ -99,6 +107,12 @@ func choose(config Config, game emu.Game) (Core, error) {
 				if id, err := probe(core.Path); err == nil && id.Name == config.CoreName {
 					return core, nil
 				}
+			}
+		}
+		if console, isOld := strings.CutPrefix(config.CoreName, "Mednafen "); isOld {
+			if newer := trustedAs("Beetle " + console); newer.ID != "" {
+				return Core{}, fmt.Errorf("the game is played on %q, an old build of %s that cannot be downloaded: its host should get today's, with: nullmodem cores get %s",
+					config.CoreName, newer.Name, newer.ID)
 			}
 		}
 		here := ""

@@ -94,8 +94,7 @@ type Config struct {
 	Alone bool
 
 	// Clock is the time at which the console is switched on; zero means now.
-	// On Linux the core's clock then follows the frames and is part of the
-	// state. Elsewhere cores read the machine's clock.
+	// The core's clock then follows the frames, and is part of the state.
 	Clock time.Time
 	// Timeout is how long a call may take before the core counts as hung.
 	// Zero means ten seconds.

@@ -231,6 +231,20 @@ func TestProbe(t *testing.T) {
 		}
 	})
 
+	t.Run("builds that share a file's name", func(t *testing.T) {
+		old := compile(t, `-DNAME="Mednafen Probe"`)
+		config := libretro.Config{CoreDirs: []string{filepath.Dir(core), filepath.Dir(old)}, Game: probe("plain").Game, CoreName: "Mednafen Probe"}
+		if name := open(t, config).Info().Name; name != config.CoreName {
+			t.Errorf("it chose %s", name)
+		}
+		t.Setenv("NULLMODEM_RETROARCH", "off")
+		config.CoreName = "Mednafen WonderSwan"
+		_, err := libretro.Open(config)
+		if says(t, err, "old build", "cores get mednafen_wswan"); errors.Is(err, libretro.ErrNoCore) {
+			t.Error("a download is offered, which would not help")
+		}
+	})
+
 	t.Run("a frame allocates nothing", func(t *testing.T) {
 		c := open(t, probe("rotate1"))
 		var state []byte

@@ -39,7 +39,8 @@ func (c Core) ID() string { return stem(c.Path) }
 func Cores(dirs ...string) []Core {
 	var cores []Core
 	infoDirs := retroarch.Find().Info
-	for _, path := range libraries(dirs) {
+	paths, _ := libraries(dirs)
+	for _, path := range paths {
 		core, described := describe(path, infoDirs)
 		if !described {
 			id, err := probe(path)
@@ -64,17 +65,20 @@ func stem(path string) string {
 }
 
 // libraries lists core files. Of two with one name, the first hides the second.
-func libraries(dirs []string) (paths []string) {
+func libraries(dirs []string) (paths, hidden []string) {
 	for _, dir := range slices.Concat(dirs, retroarch.Find().Cores) {
 		entries, _ := os.ReadDir(dir) // most of the folders do not exist
 		for _, e := range entries {
-			hides := func(path string) bool { return stem(path) == stem(e.Name()) }
-			if strings.HasSuffix(strings.ToLower(e.Name()), "_libretro"+libraryExt()) && !slices.ContainsFunc(paths, hides) {
-				paths = append(paths, filepath.Join(dir, e.Name()))
+			switch path := filepath.Join(dir, e.Name()); {
+			case !strings.HasSuffix(strings.ToLower(e.Name()), "_libretro"+libraryExt()):
+			case slices.ContainsFunc(paths, func(other string) bool { return stem(other) == stem(path) }):
+				hidden = append(hidden, path)
+			default:
+				paths = append(paths, path)
 			}
 		}
 	}
-	return paths
+	return paths, hidden
 }
 
 // describe reads the .info file of the core at path, if there is one.
