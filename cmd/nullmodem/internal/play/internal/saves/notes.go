@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	notesFile    = "notes.json"
+	notesFile    = "saves.json" // in the home folder
 	notesVersion = 1
 )
 
@@ -47,7 +47,7 @@ func (g Game) source() string {
 // readNotes takes a damaged file for an empty one, and reads only the version of a later one.
 func (s Store) readNotes() notes {
 	var file notes
-	data, _ := os.ReadFile(s.shelf(notesFile))
+	data, _ := os.ReadFile(filepath.Join(s.Dir, notesFile))
 	if err := json.Unmarshal(data, &file); err != nil || file.Version != notesVersion || file.Games == nil {
 		return notes{max(file.Version, notesVersion), map[string]note{}}
 	}
@@ -65,7 +65,7 @@ func (s Store) note(g Game, change func(*note)) {
 	}
 	file.Games[g.shortHash()] = n
 	if data, err := json.MarshalIndent(file, "", "  "); err == nil {
-		_ = home.WriteFile(s.shelf(notesFile), data) // without it, titles and times decide
+		_ = home.WriteFile(filepath.Join(s.Dir, notesFile), data) // without it, titles and times decide
 	}
 }
 

@@ -83,9 +83,9 @@ func TestAdoptingASaveKeepsTheOneBefore(t *testing.T) {
 func TestNotesOfALaterVersionAreLeftAlone(t *testing.T) {
 	p := newPlayer(t)
 	for text, replaced := range map[string]bool{`{"version": 2, "games": 7}`: false, "damaged": true} {
-		p.write("saves/notes.json", text)
+		p.write("saves.json", text)
 		p.noteSource(p.game)
-		if now, _ := os.ReadFile(p.path("saves/notes.json")); (string(now) != text) != replaced {
+		if now, _ := os.ReadFile(p.path("saves.json")); (string(now) != text) != replaced {
 			t.Errorf("%s became %s", text, now)
 		}
 	}
