@@ -14,7 +14,7 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
-    # Imports point one way, as docs/architecture.md says. The compiler refuses the rest:
+    # Imports point one way, as docs/contributing/architecture.md says. The compiler refuses the rest:
     # cycles, and another owner's internal packages.
     depguard:
       rules:

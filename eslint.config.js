@@ -5,7 +5,7 @@ import globals from "globals";
 const web = "cmd/nullmodem/internal/page/web";
 
 function refuseImports(files, regex) {
-  const message = "Move what both need further down: see docs/page.md.";
+  const message = "Move what both need further down: see docs/contributing/page.md.";
   return { files: [`${web}/${files}`], rules: { "no-restricted-imports": ["error", { patterns: [{ regex, message }] }] } };
 }
 

@@ -21,14 +21,14 @@ func TestTheManualsSnippetsAreThoseThatCompileHere(t *testing.T) {
 		return regexp.MustCompile(`[ \t\r]`).ReplaceAllString(string(data), "")
 	}
 	compiled := read("manual_test.go")
-	snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read("../docs/library.md"), -1)
+	snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read("../docs/library/guide.md"), -1)
 	if len(snippets) == 0 {
 		t.Fatal("the manual has no snippets")
 	}
 	for _, snippet := range snippets {
 		for line := range strings.Lines(snippet[1]) {
 			if !strings.Contains(compiled, "\n"+line) {
-				t.Errorf("this line of docs/library.md is not compiled: %s", line)
+				t.Errorf("this line of docs/library/guide.md is not compiled: %s", line)
 			}
 		}
 	}

@@ -54,7 +54,7 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 }
 
 func TestEveryFlagIsInTheManual(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/playing.md")
+	manual, err := os.ReadFile("../../docs/reference/command-line.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +62,7 @@ func TestEveryFlagIsInTheManual(t *testing.T) {
 	for _, command := range append([]*cobra.Command{root}, root.Commands()...) {
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
 			if name := "`--" + flag.Name; !strings.Contains(string(manual), name+"`") && !strings.Contains(string(manual), name+" ") {
-				t.Errorf("docs/playing.md lacks %s's --%s", command.Name(), flag.Name)
+				t.Errorf("docs/reference/command-line.md lacks %s's --%s", command.Name(), flag.Name)
 			}
 		})
 		for name := range strings.FieldsSeq(idleFlags[command.Name()]) {

@@ -1,4 +1,4 @@
-// Package measure holds the benchmarks behind docs/performance.md, which also gives
+// Package measure holds the benchmarks behind docs/reference/performance.md, which also gives
 // their method and their command.
 //
 // Nullmodem and RetroArch play testdata/stopwatch.c, a core that notes every frame

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var update = flag.Bool("update", false, "put the figures of this run into docs/performance.md and its chart")
+var update = flag.Bool("update", false, "put the figures of this run into docs/reference/performance.md and its chart")
 
 // measured holds the figures of this run. Benchmarks run one at a time.
 var measured = map[string]figures{}

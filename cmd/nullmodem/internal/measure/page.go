@@ -5,8 +5,8 @@ import "os"
 // The files, from the package's folder.
 const (
 	resultsPath = "testdata/results.txt"
-	pagePath    = "../../../../docs/performance.md"
-	chartPath   = "../../../../docs/latency.svg"
+	pagePath    = "../../../../docs/reference/performance.md"
+	chartPath   = "../../../../docs/reference/latency.svg"
 )
 
 func loadResults() (results, error) {

@@ -1,4 +1,4 @@
-// The one WebSocket to the node. docs/page.md describes its messages.
+// The one WebSocket to the node. docs/contributing/page.md describes its messages.
 
 import { notify, page, redraw, state } from "./store.js";
 
