@@ -10,6 +10,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -22,8 +23,7 @@ type crashSystem struct {
 }
 
 type crashConsole struct {
-	emu.Console
-	emu.BatterySummer
+	*libretro.Console
 	g *guest
 }
 
@@ -32,7 +32,7 @@ func (s crashSystem) Open(c emu.Config) (emu.Console, error) {
 	if err != nil {
 		return nil, err
 	}
-	return crashConsole{k, k.(emu.BatterySummer), s.g}, nil
+	return crashConsole{k.(*libretro.Console), s.g}, nil
 }
 
 func (c crashConsole) Step(p []emu.Pad, w emu.Output) (emu.Frame, error) {
