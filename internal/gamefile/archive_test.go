@@ -35,7 +35,7 @@ func TestWhichFilesOfAnArchiveAreGames(t *testing.T) {
 		"pack.zip of chance names": {"u1.col", "1", "u2.bin", pad("", 64), "u3.c", pad("", 64), "u4.h", pad("", 64)},
 	} {
 		var got []string
-		for _, f := range must(Scan(t.Context(), []string{filepath.Dir(folder(t, "pack.zip", pack(files...)))}, nil)) {
+		for _, f := range must(Cache("").Scan(t.Context(), []string{filepath.Dir(folder(t, "pack.zip", pack(files...)))}, nil)) {
 			got = append(got, f.Name+"."+f.Ext)
 		}
 		if strings.Join(got, " ") != strings.TrimSuffix(want, " of chance names") {
@@ -51,11 +51,11 @@ func TestSeveralGamesInAnArchive(t *testing.T) {
 	} {
 		path := folder(t, name, content)
 		dirs := []string{filepath.Dir(path)}
-		games := must(Scan(t.Context(), dirs, nil))
+		games := must(Cache("").Scan(t.Context(), dirs, nil))
 		if len(games) != 2 || games[0].Name != "Pong (E)" || games[1].Hash != abc {
 			t.Fatalf("%s lists %+v", name, games)
 		}
-		for _, f := range []*File{must(Find(t.Context(), dirs, abc)), must(Load(games[1].Path)), must(Load(path + "#pong (u).NES"))} {
+		for _, f := range []*File{must(Cache("").Find(t.Context(), dirs, abc)), must(Load(games[1].Path)), must(Load(path + "#pong (u).NES"))} {
 			if string(f.Data) != "abc" || f.Name != "Pong (U)" || LoosePath(f.Path) != filepath.Join(dirs[0], "Pong (U).nes") {
 				t.Errorf("%s gives %+v", name, f)
 			}

@@ -47,7 +47,7 @@ func TestADiscFindsItsConsole(t *testing.T) {
 		path := folder(t, c.files...)
 		content := must(Open(path))
 		content.Close()
-		if listed := must(Scan(t.Context(), []string{filepath.Dir(path)}, nil)); content.Console() != c.console || listed[0].Console != c.console {
+		if listed := must(Cache("").Scan(t.Context(), []string{filepath.Dir(path)}, nil)); content.Console() != c.console || listed[0].Console != c.console {
 			t.Errorf("%s is for %q and listed for %q, want %q", c.files[0], content.Console(), listed[0].Console, c.console)
 		}
 	}

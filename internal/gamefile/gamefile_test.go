@@ -156,7 +156,7 @@ func TestScanAndFind(t *testing.T) {
 		t.Fatalf("%d of %d: %+v", done, total, games)
 	}
 	odd := must(Load(filepath.Join(dirs[0], "odd.xyz")))
-	if f := must(Find(t.Context(), dirs, odd.Hash)); string(f.Data) != "odd" {
+	if f := must(Cache("").Find(t.Context(), dirs, odd.Hash)); string(f.Data) != "odd" {
 		t.Errorf("found %+v", f)
 	}
 
@@ -180,7 +180,7 @@ func TestScanAndFind(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Scan(ctx, dirs, nil); !errors.Is(err, context.Canceled) {
+	if _, err := Cache("").Scan(ctx, dirs, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled scan gave %v", err)
 	}
 }

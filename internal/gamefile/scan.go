@@ -23,16 +23,6 @@ const readers = 3
 // ErrNotFound is the error of a search for a game that no folder holds.
 var ErrNotFound = errors.New("game not found")
 
-// Scan is Cache.Scan with nothing remembered.
-func Scan(ctx context.Context, dirs []string, progress func(done, total int)) ([]File, error) {
-	return Cache("").Scan(ctx, dirs, progress)
-}
-
-// Find is Cache.Find with nothing remembered.
-func Find(ctx context.Context, dirs []string, hash string) (*File, error) {
-	return Cache("").Find(ctx, dirs, hash)
-}
-
 // Scan lists the games in dirs and their subfolders by name, without Data. It
 // passes over files that are no games or cannot be read, and a disc's tracks.
 // If one of dirs cannot be read, or an archive or patch is damaged, the error says so
