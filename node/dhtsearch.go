@@ -7,6 +7,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 )
 
@@ -33,10 +34,7 @@ func (s *dhtSearch) add(id peer.ID) {
 	defer s.mu.Unlock()
 	if !slices.ContainsFunc(s.peers, func(p peer.AddrInfo) bool { return p.ID == id }) {
 		s.peers = append(s.peers, peer.AddrInfo{ID: id})
-		select {
-		case s.news <- struct{}{}:
-		default:
-		}
+		wake.Poke(s.news)
 	}
 }
 

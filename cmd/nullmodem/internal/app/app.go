@@ -15,6 +15,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/buildbot"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -125,10 +126,7 @@ func (a *App) update(change func()) {
 	a.mu.Lock()
 	change()
 	a.mu.Unlock()
-	select {
-	case a.updated <- struct{}{}:
-	default:
-	}
+	wake.Poke(a.updated)
 	if a.Display != nil {
 		a.Display.Refresh()
 	}

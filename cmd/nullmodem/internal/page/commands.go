@@ -8,6 +8,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -127,7 +128,7 @@ func choose(change func(*app.Choice, command)) handler {
 // dispatch carries out a tab's command, now or later, and replies to it.
 func (s *Server) dispatch(t *tab, c command) {
 	answer := func(result any, err error) {
-		signal(s.stale)
+		wake.Poke(s.stale)
 		s.tabs.reply(t, newReply(c.ID, result, err))
 	}
 	quick, slow, queued := quickCommands[c.Do], slowCommands[c.Do], queuedCommands[c.Do]

@@ -9,6 +9,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
@@ -19,7 +20,7 @@ func (d display) Pad(local int) emu.Pad                    { return d.tabs.pads.
 func (d display) Show(frame emu.Frame, sampleRate float64) { d.tabs.show(frame, sampleRate) }
 func (d display) Blank()                                   { d.tabs.blank() }
 func (d display) Warn(err error)                           { d.tabs.notify(err.Error(), true) }
-func (d display) Refresh()                                 { signal(d.stale) }
+func (d display) Refresh()                                 { wake.Poke(d.stale) }
 
 func (d display) Report(e play.Event) {
 	if text := d.notice(d.app.Status(), e); text != "" {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/coder/websocket"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
 // maxMessage is the size of the largest message from a page, in bytes.
@@ -40,15 +41,7 @@ func newTab(conn *websocket.Conn, cancel func()) *tab {
 	return &tab{conn: conn, news: make(chan struct{}, 1), close: cancel, sections: map[string]json.RawMessage{}}
 }
 
-func (t *tab) wake() { signal(t.news) }
-
-// signal fills a channel that has room for one, and never waits.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
+func (t *tab) wake() { wake.Poke(t.news) }
 
 func (t *tab) queue(message []byte) {
 	if len(t.texts) == maxTexts {
