@@ -48,10 +48,11 @@ type activity struct {
 	cancel      func()
 	begun, done chan struct{}
 	err         error // why it did not begin; set before done closes
+	// requests are carried out between an offline game's frames. A game of a fixed length takes none.
+	requests chan func(*play.Controls)
 
 	// Guarded by App.mu.
 	Status
-	reset    bool // the reset button has been pressed
 	tookSave bool // an offered one, from which the game must start again
 }
 
@@ -203,6 +204,7 @@ func (a *App) connectDisplay(act *activity, config *play.Config) {
 	config.Opened = func(info emu.Info) { sampleRate = info.SampleRate }
 	config.Screen = func(frame emu.Frame) { a.Display.Show(frame, sampleRate) }
 	if config.Frames == 0 {
-		config.Between = func(ctx context.Context, reset func() error) error { return a.awaitNextFrame(ctx, act, reset) }
+		act.requests = make(chan func(*play.Controls))
+		config.Between = func(ctx context.Context, c *play.Controls) error { return a.awaitNextFrame(ctx, act, c) }
 	}
 }

@@ -10,6 +10,8 @@ import (
 // errOtherSave ends an offline game before its first frame, so that it starts again.
 var errOtherSave = errors.New("the player has taken another save")
 
+var errNoControls = errors.New("no game is running that could do that")
+
 // Alone plays a game with no room.
 func Alone(game *play.Game, solo play.Solo) Activity {
 	return Activity{
@@ -38,27 +40,50 @@ func (a *App) playOffline(ctx context.Context, what Activity, act *activity, con
 	return what.Offline(ctx, config)
 }
 
-// awaitNextFrame holds an offline game while it is paused or out of sight.
-func (a *App) awaitNextFrame(ctx context.Context, act *activity, pressReset func() error) error {
+// awaitNextFrame holds an offline game while it is paused or out of sight, and meanwhile
+// does what the player asks of it.
+func (a *App) awaitNextFrame(ctx context.Context, act *activity, controls *play.Controls) error {
 	for ctx.Err() == nil {
+		select {
+		case do := <-act.requests:
+			do(controls)
+		default:
+		}
 		a.mu.Lock()
-		free, reset, otherSave := a.watched && !act.Paused && act.Offer == nil, act.reset, act.tookSave
-		act.reset = false
+		free, otherSave := a.watched && !act.Paused && act.Offer == nil, act.tookSave
 		a.mu.Unlock()
 		switch {
 		case otherSave:
 			return errOtherSave
-		case reset:
-			return pressReset()
 		case free:
 			return nil
 		}
 		select {
+		case do := <-act.requests:
+			do(controls)
 		case <-a.updated:
 		case <-ctx.Done():
 		}
 	}
 	return nil
+}
+
+// control uses the offline game's controls between two frames, and returns when that is done.
+func (a *App) control(use func(*play.Controls) error) error {
+	a.mu.Lock()
+	act := a.current
+	usable := act != nil && act.Offline && act.requests != nil
+	a.mu.Unlock()
+	if !usable {
+		return errNoControls
+	}
+	result := make(chan error, 1)
+	select {
+	case act.requests <- func(c *play.Controls) { result <- use(c) }:
+		return <-result
+	case <-act.done:
+		return errNoControls
+	}
 }
 
 // SetWatched says whether the display has the game on show. An offline game runs only then.
@@ -87,13 +112,13 @@ func (a *App) Reset() error {
 	switch status := a.Status(); {
 	case status.Session != nil:
 		return status.Session.Reset()
-	case status.Number == 0:
+	case status.Number == 0, status.Replay:
 		return errors.New("there is no game to reset")
 	case status.Record != "":
 		return errors.New("a reset would spoil the recording")
 	}
-	a.updateOffline(func(act *activity) { act.reset, act.Paused = !act.Replay, false })
-	return nil
+	a.updateOffline(func(act *activity) { act.Paused = false })
+	return a.control((*play.Controls).Reset)
 }
 
 // UseSave takes or declines the save that is on offer.

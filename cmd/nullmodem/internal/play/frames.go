@@ -54,14 +54,10 @@ func (m *match) ownClock() clock {
 		c.frame = frameTime(m.console.Info())
 	}
 	if m.config.Between != nil {
-		c.between = func(ctx context.Context) error { return m.config.Between(ctx, m.reset) }
+		controls := &Controls{match: m}
+		c.between = func(ctx context.Context) error { return m.config.Between(ctx, controls) }
 	}
 	return c
-}
-
-func (m *match) reset() error {
-	m.wasReset = true
-	return m.console.Reset()
 }
 
 func (c *clock) Wait(ctx context.Context) error {

@@ -52,8 +52,8 @@ type Config struct {
 	// Opened, if set, is told of each game's console before its first frame.
 	Opened func(emu.Info)
 	// Between, if set, is called before each frame that is played alone or replayed.
-	// It may wait, which is a pause, and may press the console's reset button.
-	Between func(ctx context.Context, reset func() error) error
+	// It may wait, which is a pause, and may use the controls.
+	Between func(context.Context, *Controls) error
 	// Report, if set, is told what happens, from more than one goroutine.
 	Report func(Event)
 
