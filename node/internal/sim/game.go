@@ -19,18 +19,19 @@ const holdFor = 7
 // State is a simulated game before a step.
 type State struct {
 	Step uint64
-	// Chain is a hash of the start and of every input since.
+	// Chain is a hash of the start, of every input since, and of the disc that each step read.
 	Chain uint64
 	// Flaw tells the desyncs that were injected apart, and is zero without any.
 	Flaw uint64
+	Drive
 }
 
-const stateSize = 24
+const stateSize = 40
 
 // ReadState reads a state that a game saved.
 func ReadState(saved []byte) State {
 	le := binary.LittleEndian
-	return State{le.Uint64(saved), le.Uint64(saved[8:]), le.Uint64(saved[16:])}
+	return State{le.Uint64(saved), le.Uint64(saved[8:]), le.Uint64(saved[16:]), Drive{le.Uint64(saved[24:]), le.Uint64(saved[32:])}}
 }
 
 // Game is one node's game in one run, and what the loop has done with it.
@@ -53,6 +54,7 @@ type Game struct {
 	rules   *runRules
 	loop    *lockstep.Loop
 	padding []byte
+	changes []byte // discs that its player is about to put in
 
 	ran         map[int]outcome // by step, until confirmed
 	steppedAt   time.Duration
@@ -78,13 +80,16 @@ func (p *process) newGame(start *lobby.Start) *Game {
 	if start.Settings.Options.FromHost {
 		g.State.Chain += uint64(p.node.index) // as if each had a save of its own
 	}
+	if l := p.w.loads[start.Seed]; l.by == p {
+		g.State = l.state
+	}
 	g.padding = make([]byte, p.w.setup.StateSize)
 	if len(g.padding) > 0 {
 		_, _ = rand.NewChaCha8([32]byte{}).Read(g.padding) // never fails
 	}
 	g.loop = lockstep.NewLoop(lockstep.Game{
 		Sample: g.sample, Step: g.step, Save: g.save, Restore: g.restore, Fingerprint: g.fingerprint,
-		Confirm: g.confirm, Notify: g.notify, Steps: g.steps,
+		Predict: predict, Confirm: g.confirm, Notify: g.notify, Steps: g.steps,
 	})
 	return g
 }
@@ -143,16 +148,21 @@ func (g *Game) takeTime() {
 	w.nested = false
 }
 
+const padSize = 3
+
 // pressed is what one of a node's players presses at a step. It names the player,
 // so that anybody can tell whether an input is at the step for which it was read.
-func pressed(node, local byte, step int) [3]byte {
-	return [3]byte{node, local, byte((step + int(node)) / holdFor)}
+func pressed(node, local byte, step int) [padSize]byte {
+	return [padSize]byte{node, local, byte((step + int(node)) / holdFor)}
 }
 
 func (g *Game) sample(step, local int) []byte {
 	g.takeTime()
 	g.sampled = step + 1
 	input := pressed(byte(g.p.node.index), byte(local), step)
+	if local == 0 {
+		return g.addChange(input[:], step)
+	}
 	return input[:]
 }
 
@@ -171,7 +181,11 @@ func (g *Game) step(step lockstep.Step) error {
 	g.takeTime()
 	inputs := digest(step.Inputs)
 	g.State.Step++
+	g.State.step(step.Inputs)
 	g.State.Chain = (g.State.Chain^g.State.Chain>>29)*0x9e3779b97f4a7c15 + inputs
+	if g.State.Open == 0 {
+		g.State.Chain += g.State.Disc
+	}
 	if step.Number == g.flawAt || g.alwaysWrong && step.Number > g.flawAt {
 		g.State.Flaw += g.flaw
 	}
@@ -188,7 +202,7 @@ func (g *Game) step(step lockstep.Step) error {
 
 func (g *Game) save(buf []byte) ([]byte, error) {
 	g.takeTime()
-	for _, n := range [...]uint64{g.State.Step, g.State.Chain, g.State.Flaw} {
+	for _, n := range [...]uint64{g.State.Step, g.State.Chain, g.State.Flaw, g.State.Disc, g.State.Open} {
 		buf = binary.LittleEndian.AppendUint64(buf, n)
 	}
 	return append(buf, g.padding...), nil

@@ -21,6 +21,8 @@ type runRules struct {
 	steps  map[int][]confirmation
 	flawed bool // a desync has been injected
 	done   []*Game
+	// changes has the disc that a player put in with each input, or noChange.
+	changes map[reading][]int
 }
 
 // confirmation is how a step was confirmed, and in which log.
@@ -31,7 +33,7 @@ type confirmation struct {
 
 func (w *World) rulesOf(start *lobby.Start) *runRules {
 	if w.runs[start.Seed] == nil {
-		w.runs[start.Seed] = &runRules{steps: map[int][]confirmation{}}
+		w.runs[start.Seed] = &runRules{steps: map[int][]confirmation{}, changes: map[reading][]int{}}
 	}
 	return w.runs[start.Seed]
 }
@@ -87,6 +89,8 @@ func (m *incarnation) watchStreams() {
 func (g *Game) checkStep(step lockstep.Step) {
 	w, n := g.p.w, g.p.node
 	g.member.watchStreams()
+	g.checkLoaded()
+	g.checkChanges(step, false)
 	switch options := g.start.Settings.Options; {
 	case uint64(step.Number) != g.State.Step:
 		w.failf("%s ran step %d on the state before step %d", n, step.Number, g.State.Step)
@@ -113,16 +117,19 @@ func (g *Game) checkConfirmed(step lockstep.Step) {
 		g.repairs = 0
 	}
 	for seat, input := range step.Inputs {
-		if input != nil && (len(input) != 3 || [3]byte(input) != pressed(input[0], input[1], step.Number)) {
+		if input != nil && (len(input) < padSize || [padSize]byte(input) != pressed(input[0], input[1], step.Number)) {
 			w.failf("%s confirmed %v for seat %d at step %d, which nobody pressed then", n, input, seat, step.Number)
 		}
 	}
+	g.checkChanges(step, true)
 	others, seen := g.rules.steps[step.Number], false
 	for _, other := range others {
 		switch {
 		case !other.at.onePath(g.member.at):
 		case other.inputs != ran.inputs:
 			w.failf("run rule 1: %s confirmed other inputs for step %d than another member of its branch", n, step.Number)
+		case other.after.Drive != ran.after.Drive:
+			w.failf("%s's drive after step %d is %+v, and another's of its branch %+v", n, step.Number, ran.after.Drive, other.after.Drive)
 		case other.after.Chain != ran.after.Chain:
 			w.failf("run rule 4: %s's game after step %d does not follow from its branch's inputs", n, step.Number)
 		default:

@@ -55,7 +55,7 @@ func drawSetup(r *rand.Rand) Setup {
 	}
 	s.Run.NoStates = r.IntN(6) == 0
 	if !s.Run.NoStates {
-		s.Run.FromHost = r.IntN(3) == 0
+		s.Run.FromHost = r.IntN(2) == 0
 	}
 	if s.Run.Rollback == 0 && r.IntN(8) == 0 {
 		s.StateSize = 40 << 10 // several chunks
@@ -164,6 +164,9 @@ func (w *World) failOnce() {
 	for range 20 {
 		w.After(w.upTo(1500*ms), func() { w.say(w.anyNode((*Node).inRoom)) })
 	}
+	for range 5 {
+		w.After(w.upTo(1500*ms), func() { w.changeDisc(w.anyNode((*Node).inRoom)) })
+	}
 	w.Run(w.upTo(1500 * ms))
 	n := oneOf(w.rand, w.Nodes[0], w.anyNode((*Node).inRoom))
 	w.log.culprit = n
@@ -185,11 +188,14 @@ func (w *World) storm() {
 		(*World).kill, (*World).restart, (*World).leave, (*World).arrive, (*World).stop, (*World).hang,
 		(*World).isolate, (*World).split, (*World).cutPair, (*World).cutOneWay, (*World).squall, (*World).ambush,
 		(*World).swapRole, (*World).arrange, (*World).remove, (*World).pause, (*World).rematch, (*World).passHost,
-		(*World).say, (*World).corrupt, (*World).corruptForGood, (*World).impatience,
+		(*World).say, (*World).corrupt, (*World).corruptForGood, (*World).impatience, (*World).loadState,
 	}
 	w.rand.Shuffle(len(happenings), func(i, j int) { happenings[i], happenings[j] = happenings[j], happenings[i] })
 	force := oneOf(w.rand, 1, 1, 2, 4)
-	happenings = append(happenings[:1+force+w.rand.IntN(6+force)], (*World).say)
+	happenings = append(happenings[:1+force+w.rand.IntN(6+force)], (*World).say, (*World).changeDisc)
+	if w.setup.Run.FromHost && w.chance(0.3) {
+		happenings = append(happenings, (*World).loadState)
+	}
 	takeTime := oneOf(w.rand, 0, 0, 0.01, 0.05)
 	for _, n := range w.Nodes {
 		n.SlowCalls = takeTime

@@ -59,13 +59,15 @@ type World struct {
 	spare []*packet
 	log   logRules
 	runs  map[uint64]*runRules // by the start's seed
+	loads map[uint64]load      // likewise
+	saved []State
 }
 
 // New returns a world with no nodes.
 func New(seed uint64, setup Setup) *World {
 	setup.Seats = cmp.Or(setup.Seats, lockstep.MaxSeats)
 	setup.Timeout = cmp.Or(setup.Timeout, ordering.DefaultTimeout)
-	return &World{setup: setup, rand: rand.New(rand.NewPCG(seed, 0)), runs: map[uint64]*runRules{}}
+	return &World{setup: setup, rand: rand.New(rand.NewPCG(seed, 0)), runs: map[uint64]*runRules{}, loads: map[uint64]load{}}
 }
 
 // Now returns the true time, which no node knows.
