@@ -14,7 +14,7 @@ import (
 )
 
 // MaxFolder is how many bytes of recordings a folder keeps.
-const MaxFolder = 256 << 20
+const MaxFolder = 1 << 30
 
 // File is one recording in a folder.
 type File struct {

@@ -5,13 +5,15 @@
 // little-endian bytes. Records are only ever appended, so after a crash a file is
 // whole up to its last complete one.
 //
-//	header  JSON: the game, what ran it and who played
-//	state   a step, and the state before it, compressed as a Snappy block
-//	steps   the first's number, a fingerprint after the last, and runs of equal inputs
-//	end     nothing: the recording was closed in good order
+//	header    JSON: the game, what ran it and who played
+//	state     a step, and the state before it, compressed as a Snappy block
+//	steps     the first's number, a fingerprint after the last, and runs of equal inputs
+//	end       nothing: the recording was closed in good order
+//	keyframe  as a state, since format 2
 //
 // A state follows the header, unless the console cannot save. Another follows
 // wherever the recording node had to load one, after a desync or an outage.
+// A keyframe is what the steps before it lead to, and serves only for seeking.
 package recording
 
 import "time"
@@ -19,7 +21,7 @@ import "time"
 const (
 	magic = "nullmodem recording "
 	// Version is that of the format which is written.
-	Version = 1
+	Version = 2
 	// Ext ends the name of a recording.
 	Ext = ".nmrec"
 
@@ -41,7 +43,18 @@ const (
 	stateRecord
 	stepsRecord
 	endRecord
+	keyframeRecord
 )
+
+const (
+	// minKeyframeGap is in steps. A seek runs up to so many, which takes a NES core 0.3 s.
+	minKeyframeGap = 300
+	// keyframeBytesPerStep bounds what keyframes add to a recording: 14 MB an hour.
+	keyframeBytesPerStep = 64
+)
+
+// keyframeGap is the steps from a state, of that size when compressed, to the next keyframe.
+func keyframeGap(size int) int { return max(minKeyframeGap, size/keyframeBytesPerStep) }
 
 // Header says what was played.
 type Header struct {

@@ -86,19 +86,28 @@ func (r *Reader) fault() error {
 	}
 }
 
-// Next returns the next part, or io.EOF after the last of a whole recording.
+// Next returns the next part, or io.EOF after the last of a whole recording. It passes
+// over keyframes.
 func (r *Reader) Next() (Part, error) {
-	kind, body, err := r.record(maxRecord)
-	if err != nil {
-		return Part{}, err
+	for {
+		kind, body, err := r.record(maxRecord)
+		if err != nil {
+			return Part{}, err
+		}
+		if kind != keyframeRecord {
+			return r.parse(kind, body)
+		}
 	}
+}
+
+func (r *Reader) parse(kind byte, body []byte) (Part, error) {
 	if kind == endRecord {
 		return Part{}, io.EOF
 	}
 	fields := wire.NewReader(body)
 	part := Part{Step: fields.Count(maxStep)}
 	switch kind {
-	case stateRecord:
+	case stateRecord, keyframeRecord:
 		packed := fields.Rest()
 		if size, err := s2.DecodedLen(packed); err != nil || size > MaxState {
 			fields.Fail()

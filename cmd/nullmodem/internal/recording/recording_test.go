@@ -35,6 +35,7 @@ func sample() []byte {
 			w.Step(part.Step+i, inputs)
 		}
 		w.Fingerprint(part.Fingerprint)
+		w.Keyframe(part.Step+len(part.Inputs), []byte("keyframe"))
 		w.Step(1000, [][]byte{{9}, {9}}) // never reaches a fingerprint
 	}
 	w.Close()
@@ -66,7 +67,7 @@ func TestALaterFormatIsNeitherReplacedNorPruned(t *testing.T) {
 		{string(sample()), nil, true}, // the newest
 		{string(sample()), nil, false},
 		{string(sample()[:30]), nil, false},
-		{magic + "2\n", ErrNewer, true},
+		{magic + "3\n", ErrNewer, true},
 	} {
 		path, changed := filepath.Join(dir, string(rune('a'+age))+Ext), time.Now().Add(-time.Duration(age)*time.Hour)
 		if err := errors.Join(os.WriteFile(path, []byte(c.content), 0o600), os.Chtimes(path, changed, changed)); err != nil {
@@ -102,7 +103,7 @@ func TestEveryTruncationGivesAPrefixAndSaysSo(t *testing.T) {
 }
 
 func TestATailOfZerosIsACut(t *testing.T) {
-	for lost := 1; lost < 25; lost++ {
+	for lost := 1; lost < 40; lost++ {
 		data := slices.Concat(sample()[:len(sample())-lost], make([]byte, 4096))
 		if _, parts, err := readAll(data); !errors.Is(err, ErrCutShort) || len(parts) < 3 {
 			t.Fatalf("with %d bytes lost there were %d parts and %v", lost, len(parts), err)

@@ -21,6 +21,7 @@ type Writer struct {
 	err  error
 	size int
 
+	keyframeAt   int // the step from which one is due
 	first, steps int
 	runs         wire.Writer // finished
 	run, next    wire.Writer // one step's inputs
@@ -52,9 +53,21 @@ func (w *Writer) record(kind byte, body []byte) {
 // State records the state before a step. Steps since the last fingerprint are dropped.
 func (w *Writer) State(step int, state []byte) {
 	w.restart()
+	w.state(stateRecord, step, state)
+}
+
+// WantsKeyframe reports whether a keyframe is due before a step.
+func (w *Writer) WantsKeyframe(step int) bool { return w.keyframeAt > 0 && step >= w.keyframeAt }
+
+// Keyframe records the state that the steps up to the last fingerprint have led to.
+func (w *Writer) Keyframe(step int, state []byte) { w.state(keyframeRecord, step, state) }
+
+func (w *Writer) state(kind byte, step int, state []byte) {
 	var body wire.Writer
 	body.Count(step)
-	w.record(stateRecord, append(body, s2.EncodeSnappy(nil, state)...))
+	body = append(body, s2.EncodeSnappy(nil, state)...)
+	w.record(kind, body)
+	w.keyframeAt = step + keyframeGap(len(body))
 }
 
 // Step notes the inputs of the next step. They are written with the next fingerprint.
