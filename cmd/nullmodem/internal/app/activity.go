@@ -36,6 +36,12 @@ type Status struct {
 	Offline, Replay, Paused bool
 	Title                   string
 	Locals                  int
+	// Speed is how many times as fast as its console it runs.
+	Speed     float64
+	Rewinding bool
+	// Position is a recording's, and SeekTo the frame to which it is on its way, if not zero.
+	Position play.Position
+	SeekTo   int
 	// Offer is a save that the game could start from. The game waits for [App.UseSave].
 	Offer *play.Offer
 	// Ended says why the game is over. Its last picture stays until [App.Leave].
@@ -81,7 +87,7 @@ func (a *App) begin(what Activity, first bool) error {
 	ctx, cancel := context.WithCancel(a.ctx)
 	act := &activity{
 		first: first, cancel: cancel, begun: make(chan struct{}), done: make(chan struct{}),
-		Status: Status{Busy: what.busy, Locals: what.locals, Record: config.Record, StartAt: config.StartAt},
+		Status: Status{Busy: what.busy, Locals: what.locals, Record: config.Record, StartAt: config.StartAt, Speed: 1},
 	}
 	a.update(func() {
 		if a.current == nil {

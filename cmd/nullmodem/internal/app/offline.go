@@ -49,12 +49,18 @@ func (a *App) awaitNextFrame(ctx context.Context, act *activity, controls *play.
 			do(controls)
 		default:
 		}
+		moved, err := a.moveInTime(ctx, act, controls)
+		if err != nil {
+			return err
+		}
 		a.mu.Lock()
-		free, otherSave := a.watched && !act.Paused && act.Offer == nil, act.tookSave
+		free, otherSave := a.watched && !act.Paused && act.Offer == nil && !act.Position.Ended, act.tookSave
 		a.mu.Unlock()
 		switch {
 		case otherSave:
 			return errOtherSave
+		case moved:
+			continue
 		case free:
 			return nil
 		}

@@ -23,6 +23,8 @@ type command struct {
 	Watching, Focused, Watch, Ready, Paused, On, Public, Always bool
 	Name, Game, Password, Text, Person, Key, Value, Path        string
 	Room                                                        uint64 `json:",string"`
+	Speed                                                       float64
+	Frames                                                      int
 	Seats, Locals, Port                                         int
 	Players                                                     []string
 	Rules                                                       app.Rules
@@ -46,6 +48,11 @@ var quickCommands = map[string]handler{
 	"scan":     plain(func(a *app.App, _ command) error { return a.SetFolder("", false) }),
 	"pause":    plain(func(a *app.App, c command) error { return a.Pause(c.Paused) }),
 	"quit":     plain(func(a *app.App, _ command) error { a.Stop(nil); return nil }),
+
+	"seek":   plain(func(a *app.App, c command) error { a.Seek(c.Frames); return nil }),
+	"step":   plain(func(a *app.App, c command) error { a.StepBy(c.Frames); return nil }),
+	"speed":  plain(func(a *app.App, c command) error { return a.SetSpeed(c.Speed) }),
+	"rewind": plain(func(a *app.App, c command) error { a.Rewind(c.On); return nil }),
 
 	"cancelDownload": plain(func(a *app.App, _ command) error { a.CancelDownload(); return nil }),
 

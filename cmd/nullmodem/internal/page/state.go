@@ -91,8 +91,9 @@ func (s *Server) refresh() {
 	}
 	if now.Offline {
 		game := gameView{Mode: "offline", Run: strconv.Itoa(now.Number), Title: now.Title, Locals: now.Locals, Paused: now.Paused, Ended: now.Ended}
+		game.Speed, game.Rewinding = now.Speed, now.Rewinding
 		if now.Replay {
-			game.Mode, game.Locals = "replay", 0
+			game.Mode, game.Locals, game.Position, game.SeekTo = "replay", 0, &now.Position, now.SeekTo
 		}
 		sections["game"] = game
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/buildbot"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 )
 
 // These are the sections of the state, which web/store.js also describes.
@@ -111,6 +112,11 @@ type (
 		StateHave int    `json:"stateHave"`
 		StateSize int    `json:"stateSize"`
 		Ended     string `json:"ended"`
+
+		Speed     float64        `json:"speed,omitempty"`
+		Rewinding bool           `json:"rewinding,omitempty"`
+		Position  *play.Position `json:"position,omitempty"`
+		SeekTo    int            `json:"seekTo,omitempty"`
 	}
 	meterView struct {
 		Frame    int `json:"frame"`

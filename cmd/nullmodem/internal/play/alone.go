@@ -47,7 +47,10 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 	}
 	if err == nil {
 		config.report(Event{Kind: Started, Text: title})
-		err = m.playLocal(ctx, m.ownClock(), held)
+		if config.Between != nil && m.console.Info().CanSave {
+			m.past = new(past)
+		}
+		err = m.playLocal(ctx, m.ownClock(nil), held)
 	}
 	return m.conclude(err)
 }

@@ -47,14 +47,14 @@ type clock struct {
 	between func(context.Context) error
 }
 
-// ownClock keeps the console's pace if somebody watches, and lets them pause or reset it.
-func (m *match) ownClock() clock {
-	var c clock
+// ownClock keeps the console's pace if somebody watches, and gives them its controls.
+func (m *match) ownClock(r *replay) *clock {
+	c := new(clock)
 	if m.config.Screen != nil {
 		c.frame = frameTime(m.console.Info())
 	}
 	if m.config.Between != nil {
-		controls := &Controls{match: m}
+		controls := &Controls{match: m, clock: c, replay: r}
 		c.between = func(ctx context.Context) error { return m.config.Between(ctx, controls) }
 	}
 	return c
@@ -79,14 +79,14 @@ func (c *clock) Wait(ctx context.Context) error {
 
 // local drives a match by this machine's players alone.
 type local struct {
-	clock
+	*clock
 	lockstep.Offline
 	match *match
 }
 
 // playLocal runs frames until Config.Frames, or until ctx or the room's game ends. held
 // says which seats are played here.
-func (m *match) playLocal(ctx context.Context, c clock, held []bool) error {
+func (m *match) playLocal(ctx context.Context, c *clock, held []bool) error {
 	l := &local{c, lockstep.Offline{Game: m.game(), Held: held, Rollback: DefaultRollback, Next: m.next}, m}
 	last, drawAll := m.config.Frames-1, m.config.Screen != nil || m.config.Frames == 0
 	l.Game.Step = func(step lockstep.Step) error {
@@ -113,6 +113,9 @@ func (l *local) Advance() (lockstep.Progress, error) {
 	if m.wasReset {
 		l.StateChanged()
 		m.wasReset = false
+	}
+	if err := m.past.note(m.console); err != nil {
+		return lockstep.Progress{}, err
 	}
 	progress, err := l.Offline.Advance()
 	if m.check {

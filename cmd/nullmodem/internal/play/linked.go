@@ -137,7 +137,7 @@ func (l *linkedRun) playOwn(ctx context.Context) error {
 	}
 	persons := l.state.Start.Seats
 	held := []bool{persons[0] == persons[l.seat], persons[1] == persons[l.seat]}
-	err := m.playLocal(ctx, clock{frame: frame, between: awaitUnpause}, held)
+	err := m.playLocal(ctx, &clock{frame: frame, between: awaitUnpause}, held)
 	if m.isDone() {
 		l.meeting.Linger(ctx)
 	}

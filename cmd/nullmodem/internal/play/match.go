@@ -23,7 +23,7 @@ const (
 type checkpoint struct {
 	frames int
 	sum    uint64
-	state  []byte // if the match has a history
+	state  []byte // if the match has a history, or its recording wants a keyframe
 }
 
 // match is one game on one console, however its frames are decided. It turns
@@ -45,6 +45,7 @@ type match struct {
 	input     []byte
 	sampled   bool        // somebody plays on this machine
 	wasReset  bool        // since the last frame
+	silent    bool        // it does not run at its console's speed
 	picture   *image.RGBA // of the last frame, if that was drawn
 	began     time.Time
 	ended     time.Time // when the last of Config.Frames first ran; the log confirms it later
@@ -54,6 +55,7 @@ type match struct {
 	savers     []*saver
 	recorder   *recording.Writer
 	recordPath string
+	past       *past    // of a game that can rewind
 	history    *history // of a match that may end together
 
 	err        error // from a callback that cannot return one
@@ -137,10 +139,14 @@ func (m *match) begin(frame int, state []byte) (err error) {
 func (m *match) checkpoint(frames int) (c checkpoint, err error) {
 	c.frames = frames
 	c.sum, err = m.console.Fingerprint()
-	if m.history != nil && err == nil {
+	if err == nil && (m.history != nil || m.wantsKeyframe(frames)) {
 		c.state, err = m.console.Save(nil)
 	}
 	return c, err
+}
+
+func (m *match) wantsKeyframe(frame int) bool {
+	return m.recorder != nil && m.recorder.WantsKeyframe(frame)
 }
 
 // pendingAfter returns the place of the checkpoint after a frame, if it has one.
@@ -175,7 +181,7 @@ func (m *match) step(step lockstep.Step) error {
 	if step.Shown && (screen != nil || m.config.Last != nil) {
 		want |= emu.Picture
 	}
-	if !step.Again && screen != nil {
+	if !step.Again && !m.silent && screen != nil {
 		want |= emu.Sound
 	}
 	frame, err := m.console.Step(m.pads, want)
@@ -234,5 +240,8 @@ func (m *match) commit(c checkpoint) {
 	m.history.restart()
 	if m.recorder != nil {
 		m.recorder.Fingerprint(c.sum)
+	}
+	if c.state != nil && m.wantsKeyframe(c.frames) {
+		m.recorder.Keyframe(c.frames, c.state)
 	}
 }

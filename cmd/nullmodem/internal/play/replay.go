@@ -23,7 +23,7 @@ func Replay(ctx context.Context, config Config, path string, game *Game, more ..
 		return fmt.Errorf("cannot read the recording: %w", err)
 	}
 	defer file.Close()
-	r, err := recording.NewReader(file)
+	r, err := recording.NewSeeker(file)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
@@ -35,12 +35,16 @@ func Replay(ctx context.Context, config Config, path string, game *Game, more ..
 	}
 	config.warnAbout(console, setup)
 	p := &replay{match: newMatch(&config, console), reader: r, wrongAt: -1}
-	p.clock = p.ownClock()
-	if err := p.play(ctx); err != nil {
-		return p.conclude(fmt.Errorf("%s: %w", path, err))
+	p.clock = p.ownClock(p)
+	err = p.play(ctx)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
 	}
-	p.confirmed, err = p.checkpoint(p.next)
-	return p.conclude(err)
+	if p.concluded {
+		_ = console.Close() // it has nothing to store
+		return err
+	}
+	return p.finish(err)
 }
 
 // openRecorded switches on what a recording was made with.
@@ -78,12 +82,16 @@ func (c *Config) openRecorded(ctx context.Context, h recording.Header, setup Set
 
 // replay drives a match by a recording.
 type replay struct {
-	clock
+	*clock
 	*match
-	reader  *recording.Reader
+	reader  *recording.Seeker
 	part    recording.Part // with the inputs that are still to run
-	wrongAt int            // the frame after which the fingerprints first differed, or -1
+	frame   int            // how many of the recording's steps are behind
+	wrongAt int            // the step after which the fingerprints first differed, or -1
 	seated  [lockstep.MaxSeats]bool
+	// ended says that no step is left, and concluded that the outcome has been reported. A
+	// viewer may still go back.
+	ended, concluded bool
 }
 
 func (p *replay) play(ctx context.Context) error {
@@ -92,10 +100,7 @@ func (p *replay) play(ctx context.Context) error {
 	if err == nil {
 		err = p.run(ctx, p)
 	}
-	switch {
-	case errors.Is(err, recording.ErrCutShort) && p.started:
-		p.config.warn(fmt.Sprintf("%v: it ends at frame %d", err, p.next))
-	case err != nil && !errors.Is(err, io.EOF) && !isOrderlyEnd(err):
+	if err != nil && !isOrderlyEnd(err) {
 		return fmt.Errorf("at frame %d: %w", p.next, err)
 	}
 	if p.wrongAt >= 0 {
@@ -104,16 +109,31 @@ func (p *replay) play(ctx context.Context) error {
 	return nil
 }
 
+func (p *replay) finish(cause error) error {
+	if cause == nil {
+		p.confirmed, cause = p.checkpoint(p.next)
+	}
+	p.concluded = true
+	return p.conclude(cause)
+}
+
 // readSteps reads on to the next inputs, and loads any state before them.
 func (p *replay) readSteps() (err error) {
 	for len(p.part.Inputs) == 0 {
-		if p.part, err = p.reader.Next(); err != nil {
-			return err
+		p.part, err = p.reader.Next()
+		if errors.Is(err, recording.ErrCutShort) && p.started {
+			p.config.warn(fmt.Sprintf("%v: it ends at frame %d", err, p.next))
+			err = io.EOF
 		}
-		if p.part.Inputs == nil {
-			if err := p.load(p.part); err != nil {
-				return err
-			}
+		if errors.Is(err, io.EOF) {
+			p.ended = true
+			return nil
+		}
+		if err == nil && p.part.Inputs == nil {
+			err = p.load(p.part)
+		}
+		if err != nil {
+			return err
 		}
 		if !p.started {
 			p.started = true
@@ -138,30 +158,44 @@ func (p *replay) load(part recording.Part) error {
 	return nil
 }
 
+func (p *replay) isAtLimit() bool { return p.config.Frames > 0 && p.next >= p.config.Frames }
+
 func (p *replay) Advance() (progress lockstep.Progress, err error) {
-	frame, limit := p.next, p.config.Frames
-	if limit > 0 && frame >= limit {
-		return lockstep.Progress{Done: true}, nil
-	}
-	inputs := p.part.Inputs[0]
-	p.part.Inputs = p.part.Inputs[1:]
-	for seat, input := range inputs {
-		if playing := input != nil; playing != p.seated[seat] {
-			p.seated[seat] = playing
-			p.config.report(Event{Kind: Seat, Seat: seat, Playing: playing, Frame: frame})
+	if !p.ended && !p.isAtLimit() {
+		for seat, input := range p.part.Inputs[0] {
+			if playing := input != nil; playing != p.seated[seat] {
+				p.seated[seat] = playing
+				p.config.report(Event{Kind: Seat, Seat: seat, Playing: playing, Frame: p.next})
+			}
 		}
+		err = p.runStep(p.config.Screen != nil || len(p.part.Inputs) == 1 || p.next+1 == p.config.Frames)
 	}
-	last := len(p.part.Inputs) == 0
-	if err := p.step(lockstep.Step{Number: frame, Inputs: inputs, Shown: p.config.Screen != nil || last || frame+1 == limit}); err != nil || !last {
-		return progress, err
+	staysOpen := p.config.Between != nil && p.started && p.wrongAt < 0
+	if err == nil && p.ended && staysOpen && !p.concluded {
+		p.goesOn = true
+		err = p.finish(nil)
+	}
+	return lockstep.Progress{Done: p.isAtLimit() || p.ended && !staysOpen}, err
+}
+
+// runStep runs the next step, and checks the fingerprint if one follows it.
+func (p *replay) runStep(shown bool) error {
+	step := lockstep.Step{Number: p.next, Inputs: p.part.Inputs[0], Shown: shown}
+	p.part.Inputs = p.part.Inputs[1:]
+	p.frame++
+	if err := p.step(step); err != nil || len(p.part.Inputs) > 0 {
+		return err
 	}
 	sum, err := p.console.Fingerprint()
 	if err == nil && sum != p.part.Fingerprint && p.wrongAt < 0 {
-		p.wrongAt = frame
-		p.config.report(Event{Kind: Desync, Frame: frame})
+		p.wrongAt = step.Number
+		p.config.report(Event{Kind: Desync, Frame: step.Number})
 	}
-	if err != nil || frame+1 == limit {
-		return lockstep.Progress{Done: true}, err
+	if err == nil && p.config.Between != nil && p.wrongAt < 0 {
+		err = p.reader.Remember(p.frame, p.next, p.console.Save)
 	}
-	return progress, p.readSteps()
+	if err != nil || p.isAtLimit() {
+		return err
+	}
+	return p.readSteps()
 }

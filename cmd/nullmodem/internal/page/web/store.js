@@ -91,6 +91,10 @@
  * @property {number} stateHave
  * @property {number} stateSize
  * @property {string} ended
+ * @property {number} [speed] with no room, how many times as fast as its console it runs
+ * @property {boolean} [rewinding]
+ * @property {{frame: number, frames: number, rate: number, ended: boolean}} [position] a recording's
+ * @property {number} [seekTo] the frame to which the recording is on its way
  *
  * @typedef {{frame: number, ping: number, delay: number, rollback: number}} Meter
  *

@@ -7,6 +7,7 @@ import { confirmFirst } from "../parts/dialogs.js";
 import { graph } from "../parts/graph.js";
 import { amHost, endGame, leaveRoom, memberRow, waitingFor } from "../parts/members.js";
 import { offerButtons, offerText } from "../parts/offer.js";
+import { rewindButtons, timeline, togglePause } from "../parts/timeline.js";
 import { icon, iconButton, isolated } from "../parts/widgets.js";
 import { showOn } from "../picture.js";
 import { sentence, tell } from "../socket.js";
@@ -23,10 +24,6 @@ let lastRead = Infinity;
 const focus = (/** @type {string} */ selector) => /** @type {HTMLElement | null} */ (document.querySelector(selector))?.focus();
 const focusStage = () => focus(".stage");
 const sideShown = () => side && !!state.room;
-
-function togglePause() {
-  tell("pause", { paused: !state.game?.paused });
-}
 
 function toggleFullScreen() {
   if (document.fullscreenElement) return document.exitFullscreen();
@@ -117,6 +114,7 @@ export function gameScreen(game) {
 }
 
 function hint() {
+  if (state.game?.position?.ended) return h("div.hint", {}, "The recording has played to its end");
   if (sound.blocked && !sound.muted) return h("div.hint", {}, icon("mute"), "Click or press a key for sound");
   return state.room?.obstacle ? h("div.hint", {}, "Only a public relay joins two players: see Room") : null;
 }
@@ -133,7 +131,7 @@ function whyStopped(game) {
   const { room } = state;
   if (game.ended) {
     return card(
-      game.mode === "replay" ? "The end" : "The game has stopped",
+      game.mode === "replay" ? "The recording has stopped" : "The game has stopped",
       h("p", {}, sentence(game.ended)),
       button(state.me.offline ? "Quit" : "Back", leaveRoom),
     );
@@ -155,7 +153,7 @@ function whyStopped(game) {
     );
   }
   if (game.joining) return card("Getting in step…");
-  if (game.paused)
+  if (game.paused && game.mode !== "replay" && !game.rewinding)
     return card(
       "Paused",
       game.pausedBy && h("p", {}, isolated(game.pausedBy), " paused the game."),
@@ -187,6 +185,7 @@ function legend(game) {
 function bar(game) {
   const { room } = state;
   const host = amHost();
+  const still = game.paused || game.position?.ended;
   const reset = () =>
     confirmFirst("Reset the console?", "It is like pressing the console’s own button. Saved games stay.", "Reset", () =>
       tell("reset"),
@@ -196,13 +195,15 @@ function bar(game) {
   return h(
     "div.bar",
     { role: "toolbar", "aria-label": "Game", onclick },
+    !game.ended && timeline(game),
     h("h1", {}, isolated(game.title)),
     legend(game),
     h(
       "div.tools",
       {},
       (!room || game.locals > 0) &&
-        iconButton(game.paused ? "play" : "pause", game.paused ? "Resume (P)" : "Pause (P)", { onclick: togglePause }),
+        iconButton(still ? "play" : "pause", still ? "Resume (P)" : "Pause (P)", { onclick: togglePause }),
+      game.mode === "offline" && rewindButtons(game),
       (host || game.mode === "offline") && iconButton("reset", "Reset the console", { onclick: reset }),
       iconButton(sound.muted ? "mute" : "sound", "Mute (M)", { "aria-pressed": sound.muted, onclick: toggleMute }),
       h("input.wide", {
