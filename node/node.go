@@ -136,7 +136,7 @@ func (n *Node) start(config Config) (err error) {
 		return err
 	}
 	n.internet, err = internet.New(internet.Config{
-		App: config.App, Bootstrap: config.Bootstrap, Relays: config.Relays, Keep: n.mayKeep, MayCall: n.mayCall,
+		App: config.App, Dir: n.home.Dir(), Bootstrap: config.Bootstrap, Relays: config.Relays, Keep: n.mayKeep, MayCall: n.mayCall,
 	})
 	if err != nil {
 		return err

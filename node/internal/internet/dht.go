@@ -13,6 +13,7 @@ import (
 	"github.com/ipfs/go-cid"
 	dhtpb "github.com/libp2p/go-libp2p-kad-dht/pb"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/routing"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 	"github.com/multiformats/go-multihash"
@@ -23,14 +24,19 @@ import (
 
 const (
 	lookupTimeout = time.Minute
-	// The DHT keeps a record for two days, but its nodes come and go.
-	announceEvery = time.Hour
+	// A server keeps a record for two days, but its addresses only for 15 minutes after
+	// the node has hung up: libp2p's RecentlyConnectedAddrTTL.
+	announceEvery = 10 * time.Minute
 	// maxFound bounds the nodes that one lookup dials, and maxFoundAddrs the addresses of each.
 	maxFound      = 20
 	maxFoundAddrs = 32
 	foundAddrTTL  = 10 * time.Minute
 	// A search that finds nothing is repeated at doubling intervals, up to this one.
 	searchEvery = 8 * time.Second
+	// A lookup ends only when it has waited out every dead server on its way, and an
+	// announcement may arrive meanwhile. So a search cuts its first lookup short after
+	// firstSearchFor, and gives each later one twice as long.
+	firstSearchFor = 4 * time.Second
 
 	maxLookups = 3 // of each kind at once: announcements, and searches for a lost peer
 	maxSought  = 1024
@@ -56,6 +62,11 @@ func OfCode(number uint64) Topic { return Topic(fmt.Sprint("code/", number)) }
 // meet and gossip. Records cannot be withdrawn, so a lasting topic would mostly
 // name nodes that have gone.
 func OfHour(t time.Time) Topic { return Topic(fmt.Sprint("hour/", t.Unix()/3600)) }
+
+// OfGame is announced by those who want an opponent for a game, in that quarter of an hour.
+func OfGame(game []byte, t time.Time) Topic {
+	return Topic(fmt.Sprintf("game/%x/%d", game, t.Unix()/900))
+}
 
 func (n *Net) key(t Topic) cid.Cid {
 	sum, _ := multihash.Sum(fmt.Appendf(nil, "/nullmodem/dht/1/%q/%s", n.app, t), multihash.SHA2_256, -1) // fails only for an unknown hash
@@ -107,10 +118,12 @@ func (o *online) publish() {
 			pending++
 		}
 	}
-	for _, t := range o.topics {
+	for i, t := range o.topics {
 		a := o.announced[t]
+		// A new room's code has been shown already, so it does not wait for other lookups.
+		turn := pending < maxLookups || i == 0 && a.at.IsZero()
 		gained := slices.ContainsFunc(addrs, func(addr ma.Multiaddr) bool { return !ma.Contains(a.addrs, addr) })
-		if pending == maxLookups || a.pending || !a.Ready() || !gained && time.Since(a.at) < announceEvery {
+		if !turn || a.pending || !a.Ready() || !gained && time.Since(a.at) < announceEvery {
 			continue
 		}
 		pending, a.pending = pending+1, true
@@ -139,10 +152,10 @@ func (o *online) renew() {
 	}
 }
 
-// provide fails unless a server was told.
+// provide tells each server as soon as it has answered the lookup, and fails unless one was told.
 //
-// Workaround: the DHT's own Provide succeeds when none was, so an announcement made in
-// an outage would be missing for an hour.
+// Workaround: the DHT's own Provide tells nobody until its lookup has waited out every dead
+// server, which takes half a minute or more. And it succeeds when no server was told.
 func (o *online) provide(t Topic) error {
 	ctx, cancel := context.WithTimeout(o.ctx, lookupTimeout)
 	defer cancel()
@@ -156,24 +169,28 @@ func (o *online) provide(t Topic) error {
 		return err
 	}
 	finding, stop := context.WithTimeout(ctx, lookupTimeout-dialTimeout)
-	defer stop()
+	finding, events := routing.RegisterForQueryEvents(finding)
 	key := o.key(t).Hash()
-	servers, err := o.dht.GetClosestPeers(finding, string(key)) // cut short, it gives the closest so far
-	self := peer.AddrInfo{ID: o.host.ID(), Addrs: o.dht.FilteredAddrs()}
-	var telling sync.WaitGroup
+	var group sync.WaitGroup
+	group.Go(func() {
+		defer stop()                                       // which closes events
+		_, _ = o.dht.GetClosestPeers(finding, string(key)) // the events tell all that matters
+	})
 	var told atomic.Bool
-	for _, id := range servers {
-		telling.Go(func() {
-			if messenger.PutProviderAddrs(ctx, id, key, self) == nil {
-				told.Store(true)
-			}
-		})
+	for e := range events {
+		if e.Type == routing.PeerResponse {
+			group.Go(func() {
+				if messenger.PutProviderAddrs(ctx, e.ID, key, peer.AddrInfo{ID: o.host.ID(), Addrs: o.dht.FilteredAddrs()}) == nil {
+					told.Store(true)
+				}
+			})
+		}
 	}
-	telling.Wait()
-	if err == nil && !told.Load() {
+	group.Wait()
+	if !told.Load() {
 		return ErrUnreachable
 	}
-	return err
+	return nil
 }
 
 // Mingle looks once for nodes that run now, and dials some that it is not connected to.
@@ -226,8 +243,10 @@ func (o *online) search(ctx context.Context, t Topic, met func(peer.ID)) {
 	var dials sync.WaitGroup
 	defer dials.Wait()
 	var dialling sync.Map
+	patience := retry.Backoff{First: firstSearchFor}
 	for pauses := (retry.Backoff{First: tick}); ctx.Err() == nil; retry.Sleep(ctx, pauses.Next(searchEvery)) {
-		o.find(ctx, t, func(id peer.ID) {
+		finding, stop := context.WithTimeout(ctx, patience.Next(lookupTimeout))
+		o.find(finding, t, func(id peer.ID) {
 			_, busy := dialling.LoadOrStore(id, true)
 			if !busy {
 				dials.Go(func() {
@@ -238,5 +257,6 @@ func (o *online) search(ctx context.Context, t Topic, met func(peer.ID)) {
 				})
 			}
 		})
+		stop()
 	}
 }

@@ -35,6 +35,8 @@ type Config struct {
 	// Bootstrap and Relays are multiaddrs that end in /p2p/ID. A relay is also a
 	// bootstrap node. With no Relays, they are looked for among the DHT's nodes.
 	Bootstrap, Relays []string
+	// Dir, if set, is the folder in which the node remembers good servers.
+	Dir string
 	// Keep, if set, names the connections that stay when the internet is switched off.
 	Keep func(network.Conn) bool
 	// MayCall, if set, names the calls that the host may make while it is off.
@@ -45,6 +47,7 @@ type Config struct {
 // is off, it sends nothing. It is safe for concurrent use.
 type Net struct {
 	app       string
+	dir       string
 	bootstrap []peer.AddrInfo
 	relays    []peer.AddrInfo
 	public    bool // the DHT is IPFS's
@@ -74,7 +77,7 @@ func ParsePeers(texts []string) ([]peer.AddrInfo, error) {
 
 // New checks a config. Make the host with Options, and then call Attach.
 func New(config Config) (*Net, error) {
-	n := &Net{app: config.App, keep: config.Keep, outside: new(outside)}
+	n := &Net{app: config.App, dir: config.Dir, keep: config.Keep, outside: new(outside)}
 	n.gate = newGate(n.On, config.MayCall)
 	var err error
 	if n.bootstrap, err = ParsePeers(slices.Concat(config.Bootstrap, config.Relays)); err != nil {

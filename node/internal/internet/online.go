@@ -83,6 +83,7 @@ func (n *Net) begin() (err error) {
 		n.host.Peerstore().AddAddrs(p.ID, p.Addrs, peerstore.PermanentAddrTTL)
 		o.workers.Go(func() { o.bootstrapFrom(p.ID) })
 	}
+	o.workers.Go(o.useRememberedServers)
 	o.workers.Go(o.keepRelays)
 	o.workers.Go(o.mapPorts)
 	o.workers.Go(func() { o.testAddrs(tester) })
