@@ -47,7 +47,7 @@ const (
 )
 
 // newHost makes a host that does not listen yet. circuits and knownAt are as in [shares].
-func newHost(config Config, circuits func(relay peer.ID) int, knownAt func(source string) bool) (host.Host, error) {
+func newHost(config Config, udp *sockets, circuits func(relay peer.ID) int, knownAt func(source string) bool) (host.Host, error) {
 	resources, err := newResourceManager(config.Known != nil)
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func newHost(config Config, circuits func(relay peer.ID) int, knownAt func(sourc
 	if config.Key != nil {
 		options = append(options, libp2p.Identity(config.Key))
 	}
-	h, err := libp2p.New(append(options, config.Options...)...)
+	h, err := libp2p.New(append(append(options, config.Options...), udp.option)...)
 	if err != nil {
 		return nil, errors.Join(err, trimmer.Close(), resources.Close())
 	}

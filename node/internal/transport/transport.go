@@ -72,6 +72,7 @@ type Transport struct {
 	host      host.Host
 	swarm     *swarm.Swarm
 	inlet     *inlet
+	sockets   sockets
 	receive   func(peer.ID, []byte)
 	noDial    bool
 	trusts    func(peer.ID) bool
@@ -134,7 +135,7 @@ func newTransport(config Config) (*Transport, error) {
 	t.learned, _ = lru.NewWithEvict(maxLearnedPeers, t.forget) // fails only for a size under 1
 	t.allowance = p2p.Allowances[string](maxConns, func() *rate.Limiter { return rate.NewLimiter(addressRate, addressRate) })
 	var err error
-	if t.host, err = newHost(config, t.circuitsAllowed, t.knownSources(config.Known)); err != nil {
+	if t.host, err = newHost(config, &t.sockets, t.circuitsAllowed, t.knownSources(config.Known)); err != nil {
 		return nil, err
 	}
 	close(t.made)

@@ -184,7 +184,7 @@ func TestMovesFromRelayToTCPToQUIC(t *testing.T) {
 
 func TestSpeaksNamesBothVersions(t *testing.T) {
 	a, same, newer := startNode(t, nil, onQUIC), startNode(t, nil, onQUIC), startNode(t, nil, onQUIC)
-	other, err := newHost(Config{}, nil, nil)
+	other, err := newHost(Config{}, new(sockets), nil, nil)
 	must(t, err)
 	defer other.Close()
 	other.SetStreamHandler("/nullmodem/room/1", func(s network.Stream) { s.Close() })
