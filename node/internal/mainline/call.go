@@ -1,0 +1,150 @@
+package mainline
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/anacrolix/dht/v2/krpc"
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/nullmodem-net/nullmodem/internal/wake"
+)
+
+// A record may be forged, so these bound what a node can be made to send to a stranger.
+const (
+	// Calls to one IP address, and as many from one.
+	sourceCallEvery, sourceCallBurst = 15 * time.Second, 4
+	// Calls to all addresses together.
+	callEvery, callBurst = 3 * time.Second, 24
+)
+
+// A ring's port has its top bit set, then the caller's kind of router, then random bits.
+const (
+	ringBit     = 1 << 15
+	routerShift = 13
+	routerMask  = 3
+)
+
+func routerOf(ring uint16) byte { return byte(ring >> routerShift & routerMask) }
+
+// A Call is one attempt of two nodes to connect. Both sides are given it, the caller
+// up to a poll's pause earlier.
+type Call struct {
+	// At is the other side's address. If it is Symmetric, the port means nothing.
+	At        netip.AddrPort
+	Symmetric bool
+	// Router is the other side's, as in [Card].
+	Router byte
+	// Nonce is the same on both sides, and new for each call.
+	Nonce  uint64
+	Caller bool
+	// Card fetches the other side's card, which is zero if there is none.
+	Card func(context.Context) Card
+}
+
+func (c *Client) newCall(other, callee netip.AddrPort, ring uint16) Call {
+	sum := c.hash("nonce", fmt.Sprint(callee, "/", ring))
+	return Call{At: other, Symmetric: other.Port() < firstRealPort, Nonce: binary.BigEndian.Uint64(sum[:])}
+}
+
+// callerKey is where the caller of one ring leaves its address. It differs from the
+// inbox's key only in its last bits, so it has the same holders.
+func callerKey(inbox krpc.ID, ring uint16) krpc.ID {
+	inbox[18] ^= byte(ring >> 8)
+	inbox[19] ^= byte(ring)
+	return inbox
+}
+
+// An outgoingCall is shared by all searches that find its address. Client.mu guards it.
+type outgoingCall struct {
+	priority priority
+	met      []peer.ID
+	done     bool
+	err      error
+	watchers []chan struct{} // poked when any of that changes
+}
+
+// startCall returns the call to an address, which it starts unless it is under way or
+// needless. It returns nil if the limits allow none now. The call outlasts whoever
+// wanted it, since the other side may have begun its half.
+func (s *session) startCall(p priority, to netip.AddrPort, watcher chan struct{}) *outgoingCall {
+	if id, ok := s.met.Get(to); ok && s.config.Connected(id) {
+		wake.Poke(watcher)
+		return &outgoingCall{met: []peer.ID{id}, done: true}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	call := s.calls[to]
+	if call == nil {
+		source := s.callsTo(sourceOf(to))
+		if source.Tokens() < 1 || s.outgoing.Tokens() < 1 || p == background && s.outgoing.Tokens() < callBurst/2 {
+			return nil
+		}
+		source.Allow()
+		s.outgoing.Allow()
+		call = &outgoingCall{priority: p}
+		s.calls[to] = call
+		s.workers.Go(func() { s.runCall(call, to) })
+	}
+	call.watchers = append(call.watchers, watcher)
+	return call
+}
+
+func (s *session) runCall(call *outgoingCall, to netip.AddrPort) {
+	update := func(change func()) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		change()
+		for _, watcher := range call.watchers {
+			wake.Poke(watcher)
+		}
+	}
+	met := func(id peer.ID) { update(func() { call.met = append(call.met, id) }) }
+	half, err := s.ring(s.ctx, call.priority, to)
+	var id peer.ID
+	if err == nil {
+		id, err = s.config.Connect(s.ctx, half, met)
+	}
+	if err == nil {
+		s.met.Add(to, id)
+		met(id)
+	}
+	update(func() {
+		call.done, call.err = true, err
+		delete(s.calls, to)
+	})
+}
+
+var errNoAddress = errors.New("the Mainline DHT has not told this node its address")
+
+// ring leaves a call in another node's inbox. If no holder takes it, the call is
+// still worth making, since the other node may need no hole.
+func (s *session) ring(ctx context.Context, p priority, to netip.AddrPort) (Call, error) {
+	key := s.inboxKey(to)
+	holders := s.lookUp(ctx, p, key, nil)
+	own := s.address()
+	if !own.IsValid() {
+		return Call{}, errNoAddress
+	}
+	var ring uint16
+	listed := func(h holder) bool { return slices.Contains(h.values, netip.AddrPortFrom(own.Addr(), ring)) }
+	for ring == 0 || slices.ContainsFunc(holders, listed) {
+		ring = ringBit | uint16(s.config.Self().Router&routerMask)<<routerShift | rand.N[uint16](1<<routerShift)
+	}
+	s.workers.Go(func() {
+		atEach(holders, func(h holder) bool {
+			forAddress, _, err := s.getPeers(ctx, foreground, h.addr, callerKey(key, ring)) // each key has its own token
+			return err == nil && s.store(ctx, foreground, forAddress, callerKey(key, ring), own.Port()) && s.store(ctx, foreground, h, key, ring)
+		})
+	})
+	card := s.fetchCard(ctx, to, holders)
+	call := s.newCall(to, to, ring)
+	call.Caller, call.Router, call.Card = true, card.Router, func(context.Context) Card { return card }
+	return call, nil
+}
