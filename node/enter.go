@@ -134,7 +134,7 @@ func (n *Node) enter(id uint64, label Label, entrance Entrance, doors []peer.Add
 	r.unattended = entrance.PlayOn
 	r.core = open(room.Config{
 		Person: n.id, ID: incarnation(), Profile: profile, App: n.config.App, PlayOn: entrance.PlayOn,
-		Send: r.send, Learn: n.learn, Hear: r.hear, Path: r.path, Seek: r.seek,
+		Send: r.send, Learn: n.learn, Hear: r.hear, Datagram: r.hearDatagram, Path: r.path, Seek: r.seek,
 	})
 	n.mu.Lock()
 	defer n.mu.Unlock()

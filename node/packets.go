@@ -128,7 +128,7 @@ func (r *Room) advertise() {
 
 func (r *Room) receive(from peer.ID, packet []byte) {
 	r.mu.Lock()
-	defer r.unlock()
+	defer r.unlockAndHandle()
 	if r.err == nil {
 		_ = r.core.Receive(r.node.now(), r.person(from), packet) // a malformed packet changes nothing
 	}

@@ -55,6 +55,8 @@ type Room struct {
 	obstructed bool // the user has been warned of the present obstacle
 	knocks     knocks
 	crowd      crowd
+	onDatagram func(from string, data []byte)
+	datagram   datagram
 }
 
 func newRoom(n *Node, id uint64, label Label) *Room {

@@ -24,6 +24,7 @@ const (
 	requestSection
 	replySection
 	summarySection
+	datagramSection
 )
 
 // newPayload starts a payload in the room's buffer. Naming the receiver keeps what was
@@ -125,6 +126,8 @@ func (r *Room) read(from ordering.Peer, to uint16, kind byte, section []byte) er
 		return m.log.Receive(r.now, from, section)
 	case kind == laneSection:
 		return m.takeLane(from, section)
+	case kind == datagramSection:
+		m.takeDatagram(from, section)
 	}
 	return nil
 }

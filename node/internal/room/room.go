@@ -14,7 +14,8 @@
 //	payload: the sender's incarnation, the low bytes of the receiver's, sections
 //
 // Each section is a kind and its bytes: a message of the log, a lane packet with
-// its view, a request for part of a transfer or the reply, or a branch's summary.
+// its view, a request for part of a transfer or the reply, a branch's summary, or a
+// datagram of the game's.
 package room
 
 import (
@@ -56,6 +57,8 @@ type Config struct {
 	Seek func(person string)
 	// Hear, if set, is called for each of the game's own messages.
 	Hear func(ordering.Entry)
+	// Datagram, if set, is called for each of the game's own datagrams, with memory of the packet's.
+	Datagram func(from string, data []byte)
 	// Trace, if set, is called for every entry of the log.
 	Trace func(self ordering.ID, entry ordering.Entry)
 }
