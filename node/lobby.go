@@ -30,9 +30,16 @@ func (r *Room) SetReady(ready bool) error {
 	return r.say(func(l *lobbylog.Lobby) error { return l.Ready(ready) })
 }
 
-// SetLocals says how many want to play on this machine; none, to watch.
+// SetLocals says how many want to play on this machine, beside its guests; none, to watch.
 func (r *Room) SetLocals(locals int) error {
-	return r.say(func(l *lobbylog.Lobby) error { return l.Play(locals) })
+	return r.say(func(l *lobbylog.Lobby) error {
+		me, _ := l.State().Member(r.Self())
+		err := l.Play(locals)
+		if err == nil && me.Locals > me.OwnLocals() {
+			r.releaseOwnSeats(me, locals)
+		}
+		return err
+	})
 }
 
 // SetIdle says whether nobody is at this machine. An idle host counts as away.

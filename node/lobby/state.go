@@ -47,8 +47,10 @@ var ErrNotHost = errors.New("only the host can do that")
 type Member struct {
 	// Person is the member's lasting identity, and Name what it calls itself.
 	Person, Name string
-	// Locals is how many want to play on its machine. With none it only watches.
+	// Locals is how many want to play on its machine, guests included. With none it only watches.
 	Locals int
+	// Guests are in the order in which they came. They must not be changed.
+	Guests []Guest
 	// Player says that the room has seats for all of them. Otherwise it gets the next that are free.
 	Player bool
 	// Pick is the game's own: a character, say. It must not be changed.
@@ -103,6 +105,8 @@ type Start struct {
 type Line struct {
 	Seq                uint64
 	Person, Name, Text string
+	// Guest is the ID of the person's guest who said it under that name, or zero.
+	Guest int
 }
 
 // State is a lobby after one entry of the log.

@@ -55,10 +55,14 @@ func (l *Lobby) sayPick() error {
 	return l.send(w)
 }
 
-// Play says how many want to play on this machine; none, to watch.
+// Play says how many want to play on this machine, beside its guests; none, to watch.
 func (l *Lobby) Play(locals int) error {
 	if err := (Profile{Locals: locals}).Check(); err != nil {
 		return err
+	}
+	next := l.predicted()
+	if me := next.find(l.config.Person); me != nil && !next.setOwnLocals(me, locals) {
+		return errors.New("there are not enough free seats beside your guests")
 	}
 	w := wire.Writer{localsMessage}
 	w.Count(locals)
@@ -74,11 +78,12 @@ func (l *Lobby) Idle(idle bool) error {
 }
 
 // Say adds a line to the chat.
-func (l *Lobby) Say(text string) error {
+func (l *Lobby) Say(text string) error { return l.sendChat(wire.Writer{chatMessage}, text) }
+
+func (l *Lobby) sendChat(w wire.Writer, text string) error {
 	if len(text) > lobby.MaxChat || !utf8.ValidString(text) {
 		return fmt.Errorf("a chat line must be text of at most %d bytes", lobby.MaxChat)
 	}
-	w := wire.Writer{chatMessage}
 	w.Text(text)
 	return l.send(w)
 }

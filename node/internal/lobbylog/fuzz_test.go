@@ -13,6 +13,7 @@ import (
 
 // sayEverything offers one message of each kind, all by ann.
 func sayEverything(p *party, ann *lobbylog.Lobby) {
+	p.Must(ann.SetGuest(lobby.Guest{ID: 1, Name: "Gil", Plays: true}), ann.SayAs(1, "hi"), ann.RemoveGuest(1))
 	settings := lobby.Settings{Seats: 3, Options: lockstep.Options{Rollback: 8, Lane: true}, Details: []byte("game")}
 	p.Must(ann.Pick([]byte("monk")), ann.Ready(true), ann.Say("hi"), ann.Configure(settings), ann.Arrange([]string{"cat", "ann"}),
 		ann.Play(2), ann.Start(7, []byte("config")), ann.Abandon(), ann.End(), ann.Remove("cat"), ann.Idle(true), ann.PassHost("bob"))
@@ -25,6 +26,9 @@ func checkPlayers(t *testing.T, s *lobby.State) {
 	for _, m := range s.Members {
 		if m.Player != slices.Contains(s.Players, m.Person) {
 			t.Fatalf("%s's place is in doubt: %+v", m.Person, s)
+		}
+		if m.OwnLocals() < 0 || len(m.Guests) > lobby.MaxGuests {
+			t.Fatalf("%s has too many guests: %+v", m.Person, m)
 		}
 		if m.Player {
 			seats += m.Locals

@@ -101,6 +101,7 @@ func (l *Lobby) followMembers(joined string) {
 		if !old || logged.Person == joined {
 			profile, _ := ParseProfile(logged.Info) // a malformed one is a nameless watcher
 			m.Person, m.Name, m.Locals, m.Idle = logged.Person, profile.Name, profile.Locals, false
+			m.Guests = nil
 		}
 		m.Away, m.Seatable = logged.Away, logged.Plays()
 		members = append(members, m)
@@ -131,10 +132,7 @@ func (l *Lobby) hearMessage(seq uint64, person string, message []byte) {
 		}
 	case localsMessage:
 		if locals := r.Count(lockstep.MaxSeats); r.End() == nil {
-			author.Locals = locals
-			if author.Player && !s.HasRoom(author.Person, locals) {
-				s.Players = slices.DeleteFunc(s.Players, func(p string) bool { return p == author.Person })
-			}
+			s.setOwnLocals(author, locals)
 		}
 	case idleMessage:
 		if idle := r.Bool(); r.End() == nil {
@@ -142,7 +140,20 @@ func (l *Lobby) hearMessage(seq uint64, person string, message []byte) {
 		}
 	case chatMessage:
 		if text := r.Text(lobby.MaxChat); r.End() == nil {
-			s.Chat = append(s.Chat[max(len(s.Chat)-chatLines+1, 0):], lobby.Line{Seq: seq, Person: author.Person, Name: author.Name, Text: text})
+			s.addLine(lobby.Line{Seq: seq, Person: author.Person, Name: author.Name, Text: text})
+		}
+	case guestMessage:
+		if guest := readGuest(r); r.End() == nil {
+			s.setGuest(author, guest)
+		}
+	case guestLeftMessage:
+		if id := r.Count(maxGuestID); r.End() == nil {
+			removeGuest(author, id)
+		}
+	case guestChatMessage:
+		guest, known := author.Guest(r.Count(maxGuestID))
+		if text := r.Text(lobby.MaxChat); r.End() == nil && known {
+			s.addLine(lobby.Line{Seq: seq, Person: author.Person, Name: guest.Name, Text: text, Guest: guest.ID})
 		}
 	case takeOverMessage:
 		if r.End() == nil && s.hostAbsent() && s.mayTakeOver(author) {

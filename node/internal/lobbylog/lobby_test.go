@@ -228,7 +228,7 @@ func TestChatKeepsItsLatestLines(t *testing.T) {
 	}
 	chat := p.reconnect("cat", cat).State().Chat
 	p.expect("lines", len(chat), "200")
-	p.expect("last", chat[199], fmt.Sprintf("{%d bob BOB <b>249}", p.seq-1))
+	p.expect("last", chat[199], fmt.Sprintf("{%d bob BOB <b>249 0}", p.seq-1))
 }
 
 func TestCloneOutlastsLaterEntries(t *testing.T) {

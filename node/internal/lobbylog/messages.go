@@ -14,12 +14,15 @@ import (
 
 // The first byte of a lobby's message. From settingsMessage on they are the host's.
 const (
-	pickMessage     byte = iota // the run after which it was said, readiness, the pick
-	localsMessage               // how many play here
-	idleMessage                 // whether nobody is here
-	chatMessage                 // text
-	takeOverMessage             // the host is absent, and the author takes over
-	abandonMessage              // the run of which no member has a state
+	pickMessage      byte = iota // the run after which it was said, readiness, the pick
+	localsMessage                // how many play here, beside the guests
+	idleMessage                  // whether nobody is here
+	chatMessage                  // text
+	takeOverMessage              // the host is absent, and the author takes over
+	abandonMessage               // the run of which no member has a state
+	guestMessage                 // a Guest of the author's
+	guestLeftMessage             // its ID
+	guestChatMessage             // its ID, text
 
 	settingsMessage // Settings
 	startMessage    // seed, seats with their picks, config

@@ -22,6 +22,10 @@ func (l *Lobby) Snapshot() []byte {
 		w.Bytes(m.Pick)
 		w.Bool(m.Ready)
 		w.Bool(m.Idle)
+		w.Count(len(m.Guests))
+		for _, g := range m.Guests {
+			writeGuest(&w, g)
+		}
 	}
 	WritePersons(&w, s.Players)
 	WritePersons(&w, l.removed)
@@ -48,7 +52,11 @@ func Resume(now time.Duration, config Config, snapshot []byte, before *Lobby) (*
 		s.Members = append(s.Members, lobby.Member{
 			Person: m.Person, Away: m.Away, Seatable: m.Plays(),
 			Name: r.Text(lobby.MaxName), Locals: r.Count(lockstep.MaxSeats), Pick: r.Bytes(lobby.MaxPick), Ready: r.Bool(), Idle: r.Bool(),
+			Guests: readGuests(r),
 		})
+		if s.Members[len(s.Members)-1].OwnLocals() < 0 {
+			r.Fail()
+		}
 	}
 	s.Players, l.removed = ReadPersons(r, ordering.MaxPlayers), ReadPersons(r, maxRemoved)
 	s.Host, s.Settings = readPerson(r), readSettings(r)
@@ -93,6 +101,11 @@ func (l *Lobby) sayAgain(before *Lobby) error {
 			continue
 		}
 		if err := l.send(message); err != nil {
+			return err
+		}
+	}
+	for _, g := range before.predictedSelf().Guests {
+		if err := l.SetGuest(g); err != nil {
 			return err
 		}
 	}

@@ -25,6 +25,10 @@ func (s *state) run() int {
 	return s.Start.Run
 }
 
+func (s *state) addLine(line lobby.Line) {
+	s.Chat = append(s.Chat[max(len(s.Chat)-chatLines+1, 0):], line)
+}
+
 // clone returns a copy that later entries do not change.
 func (s *state) clone() state {
 	c := *s
@@ -61,13 +65,19 @@ func (s *state) choosePlayers() {
 }
 
 // dropExtraPlayers makes watchers of players until the rest fit: those away first, then the last.
+// Of a machine that is present, the guests go one by one.
 func (s *state) dropExtraPlayers() {
 	for !s.fits(s.Players) {
 		i := slices.IndexFunc(s.Players, func(person string) bool { return s.find(person).Away })
 		if i < 0 {
 			i = len(s.Players) - 1
 		}
-		s.find(s.Players[i]).Player = false
+		m := s.find(s.Players[i])
+		if !m.Away && m.Locals > 1 && playingGuests(m) > 0 {
+			unseatLastGuest(m)
+			continue
+		}
+		m.Player = false
 		s.Players = slices.Delete(s.Players, i, i+1)
 	}
 }
@@ -81,6 +91,9 @@ func (s *state) arrange(players []string) {
 		if m := &s.Members[i]; slices.Contains(players, m.Person) {
 			m.Locals = max(m.Locals, 1)
 		} else {
+			for playingGuests(m) > 0 {
+				unseatLastGuest(m)
+			}
 			m.Locals = 0
 		}
 	}

@@ -55,7 +55,7 @@ func (r *Room) startJoining(doors []string) {
 	r.trustDoors(doors)
 	if r.m != nil {
 		if me, ok := r.m.lobby.State().Member(r.config.Person); ok {
-			r.config.Profile.Locals = me.Locals
+			r.config.Profile.Locals = me.OwnLocals() // the lobby announces its guests again
 		}
 	}
 }
