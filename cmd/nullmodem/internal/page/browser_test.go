@@ -41,9 +41,7 @@ func eventually(t testing.TB, what string, holds func() bool) {
 func (s *Server) holds(t testing.TB, local int, want emu.Buttons) {
 	t.Helper()
 	eventually(t, fmt.Sprintf("buttons %b on pad %d", want, local), func() bool {
-		s.tabs.pads.mu.Lock()
-		defer s.tabs.pads.mu.Unlock()
-		return s.tabs.pads.held[local].Buttons == want
+		return s.tabs.pads[local].Held().Buttons == want
 	})
 }
 

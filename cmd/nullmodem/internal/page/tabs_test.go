@@ -127,7 +127,7 @@ func FuzzMessagesFromAPage(f *testing.F) {
 		err := ts.receive(openTab(&ts, true, true), kind, message, func(*tab, command) {})
 		for local := range maxLocals {
 			pad := ts.pads.read(local)
-			if err != nil && pad != (emu.Pad{}) || pad.Buttons&opposites(pad.Buttons) != 0 {
+			if err != nil && pad != (emu.Pad{}) || pad.Buttons&(pad.Buttons>>1)&(emu.Up|emu.Left) != 0 {
 				t.Errorf("pad %d is %+v after error %v", local, pad, err)
 			}
 		}

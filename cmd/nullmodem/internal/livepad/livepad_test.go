@@ -1,4 +1,4 @@
-package page
+package livepad
 
 import (
 	"testing"
@@ -22,15 +22,12 @@ func TestPadsBecomeFrames(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				var p pads
+				var p Pad
 				for _, buttons := range test.changes {
-					p.set([maxLocals]wirePad{1: {Buttons: buttons}})
+					p.Set(State{Buttons: buttons})
 				}
-				if got := [2]emu.Buttons{p.read(1).Buttons, p.read(1).Buttons}; got != test.frames {
+				if got := [2]emu.Buttons{p.Read().Buttons, p.Read().Buttons}; got != test.frames {
 					t.Errorf("frames have %b, want %b", got, test.frames)
-				}
-				if other := p.read(0); other != (emu.Pad{}) {
-					t.Errorf("the other player has %+v", other)
 				}
 			})
 		})
@@ -39,11 +36,11 @@ func TestPadsBecomeFrames(t *testing.T) {
 
 func TestTapInAPauseIsForgotten(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var p pads
-		p.set([maxLocals]wirePad{{Buttons: emu.A | emu.B}})
-		p.set([maxLocals]wirePad{{Buttons: emu.B}})
+		var p Pad
+		p.Set(State{Buttons: emu.A | emu.B})
+		p.Set(State{Buttons: emu.B})
 		time.Sleep(2 * tapLife)
-		if got := p.read(0).Buttons; got != emu.B {
+		if got := p.Read().Buttons; got != emu.B {
 			t.Errorf("got %b, want only the button that is still held", got)
 		}
 	})
