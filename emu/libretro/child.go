@@ -123,6 +123,12 @@ func (c *core) do(op op) (outcome byte) {
 		c.mem.fingerprint = c.fingerprint()
 	case opReset:
 		err = c.reset()
+	case opDisc:
+		result, err = withValues(argument, c.disc)
+	case opInsert:
+		result, err = withValues(argument, c.insert)
+	case opCheats:
+		result, err = withValues(argument, c.setCheats)
 	case opRAM:
 		for _, region := range c.workMemory() {
 			result = append(result, region...)

@@ -111,6 +111,7 @@ type Console struct {
 	loaded  loaded
 	screen  screen
 	sound   resampler
+	cheats  []emu.Cheat
 }
 
 var _ emu.Console = (*Console)(nil)

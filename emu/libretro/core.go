@@ -30,7 +30,7 @@ type core struct {
 		stateSize, serialize, unserialize, memoryData, memorySize uintptr
 		setEnvironment, setVideo, setSample, setSamples, setPoll, setInput uintptr
 	}
-	arguments [2]uintptr
+	arguments [3]uintptr
 
 	// What the core has said through the environment callback.
 	av          avInfo
@@ -58,6 +58,8 @@ type core struct {
 	switchedOn int64 // Unix seconds
 	frames     uint64
 	battery    battery
+	drive      drive
+	cheats     cheats
 	// own is the state that the core last gave or took, and incoming a spare buffer.
 	own, incoming []byte
 	ram           [][]byte
@@ -125,6 +127,7 @@ func (c *core) identify(path string) (identity, error) {
 			return c.id, fmt.Errorf("%s is not a libretro core: it has no retro_%s", path, f.name)
 		}
 	}
+	c.cheats.reset, c.cheats.set = symbol(library, "retro_cheat_reset"), symbol(library, "retro_cheat_set")
 	if v := uint32(c.call(version)); v != 1 {
 		return c.id, fmt.Errorf("the core %s is for version %d of libretro, and only version 1 is known; use another core", path, v)
 	}
@@ -151,9 +154,11 @@ func (c *core) step() error {
 			axes:    [4]int16{pad.Left.X, pad.Left.Y, pad.Right.X, pad.Right.Y},
 		}
 	}
+	c.tickDrive()
 	if err := c.run(c.mem.want); err != nil {
 		return err
 	}
+	c.poke()
 	c.stepped = true
 	c.setClock(c.switchedOn, c.frames+1)
 	return c.settle()

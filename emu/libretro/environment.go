@@ -17,6 +17,7 @@ const (
 	envGetSystemDirectory    = 9
 	envSetPixelFormat        = 10
 	envSetInputDescriptors   = 11
+	envSetDiskControl        = 13
 	envSetHWRender           = 14
 	envGetVariable           = 15
 	envSetVariables          = 16
@@ -37,6 +38,8 @@ const (
 	envGetCoreOptionsVersion = 52
 	envSetCoreOptions        = 53
 	envSetCoreOptionsIntl    = 54
+	envGetDiskControlVersion = 57
+	envSetDiskControlExt     = 58
 	envSetMessageExt         = 60
 	envSetCoreOptionsV2      = 67
 	envSetCoreOptionsV2Intl  = 68
@@ -122,6 +125,7 @@ func (c *core) environment(command uint32, data uintptr) bool {
 		*at[uint64](data) = c.stateQuirks&knownStateQuirks | stateMayGrow
 	case envSetMemoryMaps:
 		c.setRegions(at[memoryMap](data))
+		c.cheats.marked = markedMemory(at[memoryMap](data))
 	case envSetControllerInfo:
 		c.setControllers(at[controllerInfo](data))
 	case envSetInputDescriptors:
@@ -129,6 +133,13 @@ func (c *core) environment(command uint32, data uintptr) bool {
 		for ; at[inputDescriptor](data).description != nil; data += unsafe.Sizeof(inputDescriptor{}) {
 			c.described = max(c.described, int(at[inputDescriptor](data).port)+1)
 		}
+
+	case envGetDiskControlVersion:
+		*at[uint32](data) = 1
+	case envSetDiskControl:
+		c.drive.diskControlExt = diskControlExt{diskControl: *at[diskControl](data)}
+	case envSetDiskControlExt:
+		c.drive.diskControlExt = *at[diskControlExt](data)
 
 	case envGetCoreOptionsVersion:
 		*at[uint32](data) = 2

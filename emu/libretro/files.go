@@ -231,7 +231,13 @@ func (c *Console) restoreWithFiles(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := next.restoreCore(state); err != nil {
+	if len(c.cheats) > 0 {
+		err = next.SetCheats(c.cheats)
+	}
+	if err == nil {
+		err = next.restoreCore(state)
+	}
+	if err != nil {
 		return errors.Join(err, next.Close())
 	}
 	c.files.job.Wait()

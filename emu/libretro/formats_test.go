@@ -14,13 +14,15 @@ import (
 )
 
 func FuzzState(f *testing.F) {
-	f.Add(state{[]byte("core"), -1, 2, []byte{3}, []byte{4}, []byte{5}}.appendTo(nil))
+	f.Add(state{[]byte("core"), -1, 2, []byte{3}, []byte{4}, []byte{5}, driveState{}}.appendTo(nil))
+	f.Add(state{own: []byte("NST\x1a\x08\x00\x00\x00IMG\x00\x00\x00\x00\x00"), drive: driveState{disc: 1, open: true, closesIn: 2}}.appendTo(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if s, err := parseState(data); err == nil {
 			if again, err := parseState(s.appendTo(nil)); err != nil || !reflect.DeepEqual(again, s) {
 				t.Errorf("%v became %v, %v", s, again, err)
 			}
 		}
+		nestopiaChunk(data, "NST\x1a", "IMG\x00", "DSK\x00")
 		hideMGBASave(slices.Concat(make([]byte, 0x11800), data))
 	})
 }

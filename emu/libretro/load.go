@@ -27,6 +27,7 @@ func (c *core) load(order loadOrder) (loaded, error) {
 		return result, err
 	}
 	defer game.Close()
+	discs := game.DiscNames()
 	game = c.id.partOf(game)
 	// Some cores run any bytes at all. An extension that nobody claims is left to the core.
 	if c.takesOthers(game.Ext) && len(Trusted(emu.Game{Ext: game.Ext})) > 0 {
@@ -79,6 +80,7 @@ func (c *core) load(order loadOrder) (loaded, error) {
 	if err := c.prepareStates(); err != nil {
 		return result, err
 	}
+	c.findDiscs(game, discs, &result)
 	battery, _ := c.batteryMemory()
 	result.WritesOnClose = len(battery) == 0 && (c.quirks.writesOnClose || game.Ext == "fds")
 	c.info.Ports, c.info.HidesMemory = c.ports(), len(c.workMemory()) == 0

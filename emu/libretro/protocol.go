@@ -21,6 +21,9 @@ const (
 	opRestore
 	opFingerprint
 	opReset
+	opDisc
+	opInsert
+	opCheats
 	opRAM
 	opBattery
 	opUnload
@@ -90,6 +93,7 @@ type loaded struct {
 	Devices       map[int][]string
 	Warnings      []string
 	WritesOnClose bool
+	Discs         []string
 }
 
 // encode uses gob, which unlike JSON keeps a path that is not UTF-8.

@@ -96,7 +96,7 @@ func (q quirks) buttons(ext string, o *options) emu.Buttons {
 		unsafe ^= emu.A | emu.Y
 	}
 	if ext == "fds" {
-		// These turn the disk over, without which most games cannot be finished.
+		// These turn the disk over. The drive's state has what the core remembers of them.
 		unsafe &^= emu.L | emu.R
 	}
 	return ^unsafe

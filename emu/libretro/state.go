@@ -3,6 +3,7 @@ package libretro
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -11,7 +12,11 @@ import (
 	"github.com/nullmodem-net/nullmodem/wire"
 )
 
-const stateVersion = 1
+// A state has the later version only if it has a [driveState] that is not zero.
+const (
+	stateVersion = 1
+	withDrive    = 2
+)
 
 // What a core may say of its states.
 const (
@@ -31,30 +36,50 @@ type state struct {
 	frames         uint64
 	battery, clock []byte
 	own            []byte
+	drive          driveState
 }
 
 var errDamaged = errors.New("the state is damaged or cut short")
 
 func (s state) appendTo(buf []byte) []byte {
 	w := wire.Writer(buf)
-	w.Byte(stateVersion)
+	version := byte(stateVersion)
+	if s.drive != (driveState{}) {
+		version = withDrive
+	}
+	w.Byte(version)
 	w.Bytes(s.core)
 	w.Int(s.switchedOn)
 	w.Uint(s.frames)
 	w.Bytes(s.battery)
 	w.Bytes(s.clock)
 	w.Bytes(s.own)
+	if version == withDrive {
+		w.Count(s.drive.disc)
+		w.Bool(s.drive.open)
+		w.Count(s.drive.closesIn)
+		for _, held := range s.drive.held {
+			w.Count(int(held))
+		}
+	}
 	w.Fixed(xxh3.Hash(w[len(buf):]))
 	return w
 }
 
 func parseState(data []byte) (s state, err error) {
 	r := wire.NewReader(data)
-	if version := r.Byte(); r.Err() == nil && version != stateVersion {
-		return s, fmt.Errorf("the state is damaged or from a later release: its version is %d, not %d", version, stateVersion)
+	version := r.Byte()
+	if r.Err() == nil && version != stateVersion && version != withDrive {
+		return s, fmt.Errorf("the state is damaged or from a later release: its version is %d, not %d", version, withDrive)
 	}
 	s.core, s.switchedOn, s.frames = r.Bytes(emu.MaxState), r.Int(), r.Uint()
 	s.battery, s.clock, s.own = r.Bytes(emu.MaxState), r.Bytes(emu.MaxState), r.Bytes(emu.MaxState)
+	if version == withDrive {
+		s.drive = driveState{disc: r.Count(emu.MaxDiscs), open: r.Bool(), closesIn: r.Count(math.MaxUint16)}
+		for port := range s.drive.held {
+			s.drive.held[port] = emu.Buttons(r.Count(math.MaxUint16))
+		}
+	}
 	if sum := r.Fixed(); r.End() != nil || len(s.own) == 0 || sum != xxh3.Hash(data[:len(data)-8]) {
 		return state{}, errDamaged
 	}
@@ -118,7 +143,7 @@ func (c *core) save(buf []byte) ([]byte, error) {
 		}
 	}
 	battery, _ := c.batteryMemory()
-	return state{[]byte(c.id.Name), c.switchedOn, c.frames, battery, c.memory(memoryClock), c.own}.appendTo(buf), nil
+	return state{[]byte(c.id.Name), c.switchedOn, c.frames, battery, c.memory(memoryClock), c.own, c.driveState()}.appendTo(buf), nil
 }
 
 func (c *core) restore(data []byte) error {
@@ -137,10 +162,15 @@ func (c *core) restore(data []byte) error {
 	if c.quirks.amend != nil {
 		c.quirks.amend(c.incoming)
 	}
+	undo, err := c.prepareDrive(s.drive)
+	if err != nil {
+		return err
+	}
 	switchedOn, frames := c.switchedOn, c.frames
 	c.setClock(s.switchedOn, s.frames)
 	if !c.succeeds(c.api.unserialize, addressOf(&c.incoming[0]), uintptr(len(c.incoming))) {
 		c.setClock(switchedOn, frames)
+		undo()
 		return fmt.Errorf("the core %s %s refused the state; all players may need the same version of it", c.id.Name, c.id.Version)
 	}
 	c.own, c.incoming = c.incoming, c.own

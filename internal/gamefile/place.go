@@ -1,6 +1,7 @@
 package gamefile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,18 @@ func (c *Content) Zipped() bool {
 
 // MainName returns the name of the game's main file, without its folder.
 func (c *Content) MainName() string { return path.Base(c.parts[0].name) }
+
+// DiscNames returns the label, or else the file's name, of each disc of a playlist.
+func (c *Content) DiscNames() (names []string) {
+	if c.Ext != "m3u" {
+		return nil
+	}
+	list := c.parts[0]
+	for i, disc := range list.named {
+		names = append(names, cmp.Or(list.sheet.labels[i], stem(path.Base(c.parts[disc].name))))
+	}
+	return names
+}
 
 // FirstDisc returns the first disc of a playlist, or else c. Closing c closes it too.
 func (c *Content) FirstDisc() *Content {

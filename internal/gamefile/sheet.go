@@ -22,6 +22,8 @@ type sheet struct {
 	stored []byte
 	// names are the files that it names, with forward slashes.
 	names []string
+	// labels has what a playlist calls each of them, if anything.
+	labels []string
 	// layout is what it says of the disc apart from those, in one spelling. It is hashed.
 	layout []string
 	// clean is the sheet as every core reads it, with nameMark in place of each name.
@@ -84,9 +86,10 @@ func (s *sheet) addName(name, layout string) {
 func (s *sheet) parsePlaylist(lines []string) {
 	for _, line := range lines {
 		// RetroArch allows a label after a bar, and Windows copies a path with quotes.
-		name, _, _ := strings.Cut(line, "|")
+		name, label, _ := strings.Cut(line, "|")
 		if name = strings.Trim(strings.TrimSpace(name), `"`); name != "" && name[0] != '#' {
 			s.addName(name, "disc")
+			s.labels = append(s.labels, strings.TrimSpace(label))
 			s.clean += nameMark + "\n"
 		}
 	}

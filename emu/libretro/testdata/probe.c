@@ -57,6 +57,22 @@ static void declare(void) {
     env(35, ports);
 }
 
+/* A drive with three discs, all of it outside the state. */
+static bool tray_open;
+static unsigned disc;
+static bool set_tray(bool open) { return tray_open = open, true; }
+static bool get_tray(void) { return tray_open; }
+static unsigned get_disc(void) { return disc; }
+static bool set_disc(unsigned index) { return tray_open && (disc = index, true); }
+static unsigned count_discs(void) { return 3; }
+static bool label_disc(unsigned index, char *to, size_t size) { return index && snprintf(to, size, "Act\t%u", index); }
+
+static void offer_drive(void) {
+    void *drive[10] = {set_tray, get_tray, get_disc, set_disc, count_discs, [9] = label_disc};
+    unsigned version = 0;
+    env(has("labels") && env(57, &version) && version >= 1 ? 58 : 13, drive);
+}
+
 /* Shows the time in each way that the system has of telling it. */
 static void show_clock(void) {
     time_t now, also = time(&now);
@@ -87,6 +103,7 @@ bool retro_load_game(const struct { const char *path, *data; size_t size; } *inf
     }
     memcpy(game, info->data, info->size < sizeof game ? info->size : sizeof game - 1);
     declare();
+    if (has("drive")) offer_drive();
     puts("noise");
     fflush(stdout);
     if (has("gpu")) { char hw[128] = {1}; return env(14, hw); }
@@ -159,6 +176,7 @@ void retro_run(void) {
     if (has("clock")) memset(ram, 0, sizeof ram), show_clock();
     if (has("seed")) srand(strtoul(strstr(game, "seed") + 4, NULL, 16));
     if (has("static")) memset(ram, 0, sizeof ram), show_noise();
+    if (has("drive")) memset(ram, 0, sizeof ram), sprintf(ram, tray_open ? "open" : "disc %u", disc);
     if (has("timer")) sprintf(ram, "%u", unsaved++);
     if (input(0, 1, 0, 8)) battery[5]++;
     if (has("card")) memset(ram, 0, sizeof ram), strcpy(ram, card);
@@ -180,7 +198,7 @@ void retro_get_system_info(struct { const char *name, *version, *exts; bool path
 void retro_get_system_av_info(struct av *info) { *info = av; }
 size_t retro_serialize_size(void) { return has("badset") ? 0 : sizeof ram; }
 bool retro_serialize(void *to, size_t size) { return !has("stateless") && memcpy(to, ram, size); }
-bool retro_unserialize(const void *from, size_t size) { return unsaved = 0, size == sizeof ram && memcpy(ram, from, size); }
+bool retro_unserialize(const void *from, size_t size) { return unsaved = 0, size == sizeof ram && strcmp(from, "foreign") && memcpy(ram, from, size); }
 void *retro_get_memory_data(unsigned id) { return id == 2 ? ram : id == 0 ? battery : NULL; }
 size_t retro_get_memory_size(unsigned id) {
     size_t size = id == 2 ? sizeof ram : id == 0 && has("trim") ? sizeof battery : 0;
@@ -195,7 +213,7 @@ void retro_set_audio_sample_batch(void *f) { samples = f; }
 void retro_set_input_state(void *f) { input = f; }
 void retro_set_input_poll(void *f) {}
 unsigned retro_api_version(void) { return 1; }
-void retro_reset(void) { if (has("dice")) sprintf(ram, "%d", rand()); }
+void retro_reset(void) { if (has("foreign")) strcpy(ram, "foreign"); if (has("dice")) sprintf(ram, "%d", rand()); }
 void retro_unload_game(void) {}
 void retro_init(void) {}
 void retro_deinit(void) {}

@@ -1,0 +1,88 @@
+package libretro
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+)
+
+// Nestopia has no disk control, and its buttons reach only two disks. So a side is chosen
+// by changing the core's own state, where these four bytes describe the drive.
+const (
+	famicomSides = iota
+	famicomFlags
+	famicomSide
+	famicomMountsIn // frames
+	famicomDriveSize
+
+	famicomInserted = 1 // among the flags
+	// famicomMounting is the wait with which Nestopia itself puts a disk in.
+	famicomMounting = 180
+)
+
+// nestopiaChunk finds a chunk in one of Nestopia's states by its path, or returns nil. A
+// chunk is four bytes of name, four of length, and its content, which may be more chunks.
+func nestopiaChunk(data []byte, path ...string) []byte {
+	for len(path) > 0 {
+		if len(data) < 8 || uint64(binary.LittleEndian.Uint32(data[4:])) > uint64(len(data)-8) {
+			return nil
+		}
+		end := 8 + int(binary.LittleEndian.Uint32(data[4:]))
+		if string(data[:4]) == path[0] {
+			data, path = data[8:end], path[1:]
+		} else {
+			data = data[end:]
+		}
+	}
+	return data
+}
+
+// famicomDrive saves the core's state, and returns the drive's part of it.
+func (c *core) famicomDrive() ([]byte, error) {
+	if err := c.serialize(); err != nil {
+		return nil, err
+	}
+	drive := nestopiaChunk(c.own, "NST\x1a", "IMG\x00", "DSK\x00")
+	if len(drive) != famicomDriveSize {
+		return nil, fmt.Errorf("the state of the core %s does not show its disk drive", c.id.Name)
+	}
+	return drive, nil
+}
+
+// findSides names the sides of the game's disks, if the core is one that can be given any.
+func (c *core) findSides() (names []string) {
+	if c.id.Name != "Nestopia" || !c.info.CanSave {
+		return nil
+	}
+	drive, err := c.famicomDrive()
+	if err != nil || drive[famicomSides] < 2 {
+		return nil // L and R still work
+	}
+	c.drive.sides = min(int(drive[famicomSides]), emu.MaxDiscs)
+	for side := range c.drive.sides {
+		names = append(names, fmt.Sprintf("Disk %d, side %c", side/2+1, 'A'+side%2))
+	}
+	return names
+}
+
+func (c *core) side() (int, error) {
+	drive, err := c.famicomDrive()
+	if err != nil || drive[famicomFlags]&famicomInserted == 0 {
+		return -1, err
+	}
+	return int(drive[famicomSide]), nil
+}
+
+func (c *core) turnTo(side int) error {
+	drive, err := c.famicomDrive()
+	if err != nil {
+		return err
+	}
+	drive[famicomFlags] |= famicomInserted
+	drive[famicomSide], drive[famicomMountsIn] = byte(side), famicomMounting
+	if !c.succeeds(c.api.unserialize, addressOf(&c.own[0]), uintptr(len(c.own))) {
+		return fmt.Errorf("the core %s refused to turn the disk", c.id.Name)
+	}
+	return nil
+}
