@@ -59,6 +59,13 @@ func serve(handles string) error {
 		os.Exit(0) // the main thread is stuck in the core
 	}()
 	message := make([]byte, 1)
+	c.net.ask = func() error {
+		_, err := outcomes.Write([]byte{asks})
+		if err == nil {
+			_, err = calls.Read(make([]byte, 1))
+		}
+		return err
+	}
 	for {
 		if _, err := calls.Read(message); err != nil {
 			break
@@ -84,6 +91,7 @@ func (c *core) rescueFiles() error {
 	freeReserve(c.scratch)
 	before := stampFiles(c.filesDir)
 	c.mu.Lock()
+	c.stopLink()
 	c.call(c.api.unloadGame)
 	c.mu.Unlock()
 	written, err := folder.List(os.DirFS(c.filesDir))
@@ -114,7 +122,7 @@ func (c *core) do(op op) (outcome byte) {
 	case opLoad:
 		result, err = withValues(argument, c.load)
 	case opStep:
-		err = c.step()
+		err = c.stepLinked()
 	case opSave:
 		result, err = c.save(result)
 	case opRestore:
@@ -138,6 +146,7 @@ func (c *core) do(op op) (outcome byte) {
 	case opUnload:
 		if c.running {
 			c.running = false
+			c.stopLink()
 			c.call(c.api.unloadGame)
 			c.call(c.api.deinit)
 		}

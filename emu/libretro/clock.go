@@ -61,7 +61,7 @@ func (c *core) setClock(switchedOn int64, frames uint64) {
 // Genesis Plus GX draws from it the moment at which a reset strikes.
 func (c *core) seedRandom() {
 	const scatter = 0x9E3779B97F4A7C15 // recordings depend on it
-	bridge.random.seed(uint32((c.frames + 1) * scatter >> 32))
+	bridge.random.seed(uint32((c.frames + 1 + c.net.noise) * scatter >> 32))
 }
 
 // generator gives the numbers of the GNU C library's rand() on every system. Each is the

@@ -44,6 +44,7 @@ type core struct {
 	frameTime   frameTime
 	message     string
 	quit        bool
+	net         netpacket
 
 	systemDir, saveDir, corePath uintptr // C strings
 

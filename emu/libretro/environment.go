@@ -107,6 +107,8 @@ func (c *core) environment(command uint32, data uintptr) bool {
 		// A core may carry on in software, so this is not yet a failure.
 		c.mem.askedForGPU = true
 		return false
+	case envSetNetpacketInterface, commandSend, commandPoll:
+		return c.netEnvironment(command, data)
 	case envSetRotation:
 		c.rotation = *at[uint32](data) % 4
 	case envSetPixelFormat:

@@ -85,6 +85,7 @@ func (c *core) load(order loadOrder) (loaded, error) {
 	result.WritesOnClose = len(battery) == 0 && (c.quirks.writesOnClose || game.Ext == "fds")
 	c.info.Ports, c.info.HidesMemory = c.ports(), len(c.workMemory()) == 0
 	result.Info, result.Options, result.Devices = c.info, c.options.list, c.deviceNames()
+	result.Protocol = c.protocol()
 	return result, nil
 }
 

@@ -28,6 +28,7 @@ type process struct {
 	cmd     *exec.Cmd
 	mem     *shared
 	output  tail
+	network emu.Network
 
 	calls, outcomes *os.File
 	// lifeline is never written. Its closing, which the system sees to if the
@@ -135,7 +136,7 @@ func (p *process) call(op op, argument []byte) ([]byte, error) {
 	p.progress.Add(1)
 	_, err := p.calls.Write(p.signal[:])
 	if err == nil {
-		_, err = p.outcomes.Read(p.signal[:])
+		err = p.awaitOutcome()
 	}
 	p.progress.Add(1)
 	if err != nil {

@@ -3,6 +3,7 @@ package libretro
 import (
 	"bytes"
 	"encoding/gob"
+	"sync/atomic"
 
 	"github.com/nullmodem-net/nullmodem/emu"
 )
@@ -35,6 +36,9 @@ const (
 	failed
 	// refused is a failure that the core's own last words may explain.
 	refused
+	// asks is no outcome yet: the child lends the memory back, for the link's sake, until
+	// the next byte comes down. See netpacket.go.
+	asks
 )
 
 const (
@@ -59,6 +63,9 @@ type shared struct {
 	fingerprint uint64
 	batterySum  uint64
 	bulkSize    uint32
+	// The parent sets netNews at any time, and clears it when the child asks with wantsNews.
+	netNews   atomic.Uint32
+	wantsNews bool
 
 	samples [2 * maxSamples]int16
 	pixels  [maxPicture]byte
@@ -93,6 +100,7 @@ type loaded struct {
 	Devices       map[int][]string
 	Warnings      []string
 	WritesOnClose bool
+	Protocol      string
 	Discs         []string
 }
 

@@ -150,6 +150,9 @@ func (c *core) restore(data []byte) error {
 	if !c.info.CanSave {
 		return c.cannotSave()
 	}
+	if c.net.started {
+		return errors.New("no state can be loaded while the console is linked")
+	}
 	s, err := parseState(data)
 	if err != nil {
 		return err

@@ -46,6 +46,7 @@ func newMachine(t *testing.T) *machine {
 	}
 	check(t, os.WriteFile(filepath.Join(m.cores, "gambatte_libretro.dll"), gambatte, 0o600))
 	run(t, exec.Command(mingw, "-w", "-shared", "-o", filepath.Join(m.cores, "probe_libretro.dll"), root+"/emu/libretro/testdata/probe.c"))
+	run(t, exec.Command(mingw, "-w", "-shared", "-o", filepath.Join(m.cores, "netpacket_libretro.dll"), root+"/internal/testkit/testgames/testdata/netpacket.c"))
 
 	// The server makes every socket, so it starts in the namespace. Its programs end with it.
 	// It stays a minute after the last of them, in case this test is killed.
