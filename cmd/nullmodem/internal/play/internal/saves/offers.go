@@ -47,11 +47,7 @@ func (s Store) Offer(g Game) *Offer {
 	}
 	g = s.withNotedHash(g)
 	own := g.on(s.shelf())
-	var shelves []string
-	matches, _ := os.ReadDir(s.shelf(matchesFolder)) // there may have been none
-	for _, match := range matches {
-		shelves = append(shelves, s.shelf(matchesFolder, match.Name()))
-	}
+	shelves := s.shelvesIn(matchesFolder)
 	versions := []Game{g}
 	if own.modified().IsZero() {
 		shelves = append(shelves, s.shelf())
@@ -194,6 +190,7 @@ func (s Store) Adopt(g Game, path string) error {
 	if err != nil {
 		return fmt.Errorf("cannot make %s your save: %w", path, err)
 	}
+	writePlayers(own, readPlayers(from))
 	s.answered(g)
 	return nil
 }

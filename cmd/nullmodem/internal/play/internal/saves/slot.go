@@ -2,7 +2,6 @@ package saves
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -39,20 +38,28 @@ type Slot struct {
 	reserve    reserve
 	hasWarned  bool
 	filesError error
+	noted      []string // the players, as last written
 
 	mu        sync.Mutex
-	unwritten []byte // nil if there is nothing to write
+	unwritten []write // the oldest first
+	players   []string
 	timer     *time.Timer
 	notBefore time.Time
-	// Why the next write does not follow from what is there, if it does not.
+	// Why the next that is put does not follow from the last, if it does not.
 	batteryCause, filesCause string
+}
+
+// write is a battery on its way to the disk. With a cause, the one before it is kept.
+type write struct {
+	battery []byte
+	cause   string
 }
 
 // Own returns the slot of the player's own save. Any slot is nil for a game that keeps none.
 func (s Store) Own(g Game) *Slot { return s.slot(g, s.shelf()) }
 
 // Second returns the slot of a second console that has the same cartridge.
-func (s Store) Second(g Game) *Slot { return s.slot(g, s.shelf("second")) }
+func (s Store) Second(g Game) *Slot { return s.slot(g, s.shelf(secondFolder)) }
 
 // Match returns a new slot for a match that begins with somebody else's save. No
 // later match writes there, since it may hold the only copy of an evening.
@@ -66,6 +73,9 @@ func (s Store) slot(g Game, shelf string) *Slot {
 	at := g.on(shelf)
 	return &Slot{store: s, game: g, shelf: shelf, at: at, reserve: reserve{path: s.shelf("." + filepath.Base(at.battery) + ".reserve")}}
 }
+
+// IsOwn reports whether this is the player's own save.
+func (s *Slot) IsOwn() bool { return s.shelf == s.store.shelf() }
 
 // Path returns the battery file, which need not exist.
 func (s *Slot) Path() string { return s.at.battery }
@@ -126,25 +136,33 @@ func (s *Slot) Begin(size int) {
 func (s *Slot) Diverge(battery bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.filesCause = "the game has gone on from another player's state"
+	s.filesCause = "the game has gone on from another state"
 	if battery {
 		s.batteryCause = s.filesCause
 	}
+}
+
+// GoBack is like [Slot.Diverge], for a game that has gone back to before its last save.
+func (s *Slot) GoBack() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.batteryCause = "the game has gone back to before its last save, and saved again"
 }
 
 // Put has the battery file written soon. The slot keeps battery.
 func (s *Slot) Put(battery []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.unwritten = battery
-	if battery == nil {
-		s.unwritten = []byte{} // the game has deleted its save
+	if last := len(s.unwritten) - 1; last >= 0 && s.batteryCause == "" {
+		s.unwritten[last].battery = battery
+	} else {
+		s.unwritten, s.batteryCause = append(s.unwritten, write{battery, s.batteryCause}), ""
 	}
 	s.schedule()
 }
 
 func (s *Slot) schedule() {
-	if s.timer == nil && s.unwritten != nil {
+	if s.timer == nil && len(s.unwritten) > 0 {
 		s.timer = time.AfterFunc(time.Until(s.notBefore), s.writeWhenDue)
 	}
 }
@@ -181,24 +199,29 @@ func (s *Slot) warnOnce(err error) {
 
 func (s *Slot) writeUnwritten() error {
 	s.mu.Lock()
-	battery, cause := s.unwritten, s.batteryCause
-	if battery == nil {
-		s.mu.Unlock()
-		return nil
+	writes := s.unwritten
+	if len(writes) > 0 {
+		s.unwritten, s.notBefore = nil, time.Now().Add(writeGap)
 	}
-	s.unwritten, s.batteryCause, s.notBefore = nil, "", time.Now().Add(writeGap)
 	s.mu.Unlock()
 
-	err := s.reserve.ifNeeded(func() error { return s.writeBattery(battery, cause) })
-	if err != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.batteryCause, s.notBefore = cmp.Or(s.batteryCause, cause), time.Now().Add(retryAfter)
-		if s.unwritten == nil {
-			s.unwritten = battery
+	for i, w := range writes {
+		if err := s.reserve.ifNeeded(func() error { return s.writeBattery(w.battery, w.cause) }); err != nil {
+			s.retry(writes[i:])
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+// retry puts writes that have failed back before those that were put meanwhile.
+func (s *Slot) retry(failed []write) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.unwritten) > 0 && s.unwritten[0].cause == "" {
+		failed[len(failed)-1].battery, s.unwritten = s.unwritten[0].battery, s.unwritten[1:]
+	}
+	s.unwritten, s.notBefore = append(failed, s.unwritten...), time.Now().Add(retryAfter)
 }
 
 func (s *Slot) writeBattery(battery []byte, cause string) error {
@@ -225,6 +248,7 @@ func (s *Slot) writeBattery(battery []byte, cause string) error {
 	if s.wrote.battery == "" {
 		s.store.noteSource(s.game)
 	}
+	s.notePlayers()
 	s.battery, s.wrote.battery = battery, s.at.battery
 	return nil
 }
@@ -277,8 +301,20 @@ func (s *Slot) writeFiles(files fs.FS) error {
 	if s.wrote.files == "" {
 		s.store.noteSource(s.game)
 	}
+	s.notePlayers()
 	s.files, s.wrote.files = next, s.at.files
 	return nil
+}
+
+// Flush writes what has been put now. After an error the slot keeps trying.
+func (s *Slot) Flush() error {
+	s.disk.Lock()
+	defer s.disk.Unlock()
+	err := errors.Join(s.writeUnwritten(), s.filesError)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.schedule()
+	return err
 }
 
 // End writes what has been put, and returns the battery file or folder that the game has

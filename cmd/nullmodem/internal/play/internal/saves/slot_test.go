@@ -1,6 +1,7 @@
 package saves
 
 import (
+	"errors"
 	"os"
 	"testing"
 	"testing/fstest"
@@ -69,7 +70,7 @@ func TestNoSaveIsReplacedWithoutTheEarlierOneBeingKept(t *testing.T) {
 		{name: "shorter", battery: "ne", told: "had 4 bytes", kept: []string{"mine"}},
 		{name: "longer", battery: "longer", told: "now writes 6", kept: []string{"mine"}},
 		{"edited", "next", "changed on disk", func(p *player, _ *Slot) { p.write("saves/Pong-A.srm", "edit") }, []string{"edit"}},
-		{"another's state", "next", "another player's", func(_ *player, s *Slot) { s.Diverge(true) }, []string{"mine"}},
+		{"another's state", "next", "another state", func(_ *player, s *Slot) { s.Diverge(true) }, []string{"mine"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p := newPlayer(t)
@@ -132,4 +133,33 @@ func TestPaddingThatThisGameWroteIsCutInSilence(t *testing.T) {
 		p.end(slot)
 	}
 	p.told("")
+}
+
+func TestASaveThatIsNotWrittenYetIsKeptWhenTheGameLeavesIt(t *testing.T) {
+	for name, leave := range map[string]func(*Slot){"back": (*Slot).GoBack, "repair": func(s *Slot) { s.Diverge(true) }} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				p := newPlayer(t)
+				slot := p.start()
+				slot.Put([]byte("one"))
+				synctest.Wait()
+				p.check(os.Rename(p.path("saves"), p.path("away")))
+				p.write("saves", "in the way, as a full disk is")
+				slot.Put([]byte("new"))
+				leave(slot)
+				slot.Put([]byte("old"))
+				time.Sleep(2 * retryAfter)
+				slot.Put([]byte("two"))
+				leave(slot)
+				slot.Put([]byte("six"))
+				if slot.Flush() == nil {
+					t.Error("a save that cannot be written was flushed")
+				}
+				p.check(errors.Join(os.Remove(p.path("saves")), os.Rename(p.path("away"), p.path("saves"))))
+				p.end(slot)
+				p.want("saves/earlier/*/Pong-A.srm", "new", "two")
+				p.want("saves/Pong-A.srm", "six")
+			})
+		})
+	}
 }

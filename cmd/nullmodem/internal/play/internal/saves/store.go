@@ -5,7 +5,7 @@
 //
 //	saves/                the player's own
 //	saves/second/         the second console's, when two here have the same cartridge
-//	saves/matches/DATE/   those of a match that began with somebody else's
+//	saves/matches/DATE/   those of a game that began with another save than the player's own
 //	saves/earlier/DATE/   those that another save has replaced
 //
 // Every file is replaced atomically. One is overwritten only by the game that started
@@ -32,6 +32,7 @@ const (
 	root          = "saves"
 	matchesFolder = "matches"
 	earlierFolder = "earlier"
+	secondFolder  = "second"
 	// coresFolder, on each shelf, has a folder for each game, with what its core writes by itself.
 	coresFolder = "cores"
 	// hashDigits is how much of a game's hash ends the name of its save.
@@ -145,6 +146,11 @@ func modified(path string) (newest time.Time) {
 	return newest
 }
 
+// setModified dates a file, or all in a folder. A copy that keeps its own date is no less whole.
+func setModified(path string, at time.Time) {
+	_ = filepath.WalkDir(path, func(path string, _ fs.DirEntry, _ error) error { return os.Chtimes(path, at, at) })
+}
+
 // read returns the save at a location, which may have none.
 func (g Game) read(at location) (save Save, err error) {
 	if !modified(at.files).IsZero() {
@@ -177,6 +183,7 @@ func (s Store) keepEarlier(g Game, from location, cause string) error {
 		if err := folder.Update(to.files, os.DirFS(from.files)); err != nil {
 			return err
 		}
+		setModified(to.files, modified(from.files))
 	}
 	if exists(from.battery) {
 		kept = to.battery
@@ -187,8 +194,10 @@ func (s Store) keepEarlier(g Game, from location, cause string) error {
 		if err != nil {
 			return err
 		}
+		setModified(to.battery, modified(from.battery))
 	}
 	if kept != "" {
+		writePlayers(to, readPlayers(from))
 		s.Warn(fmt.Sprintf("%s: the earlier save is kept as %s", cause, kept))
 	}
 	return nil
