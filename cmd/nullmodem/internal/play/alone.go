@@ -7,6 +7,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/linked"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/saves"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/states"
 	"github.com/nullmodem-net/nullmodem/emu"
 )
 
@@ -19,6 +20,10 @@ type Solo struct {
 	// Second, if set, is the cartridge of a second handheld, which is linked to the
 	// first and shown beside it. The second player on this machine has it.
 	Second *Game
+	// From is a state to go on from, and Save the path of a listed save to start from in place of
+	// the player's own. Either may be set, for one console.
+	From *State
+	Save string
 }
 
 // Alone plays a game on this machine, until ctx ends or config.Frames have run.
@@ -26,39 +31,57 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 	if err := config.adoptNamedSave(game, ""); err != nil {
 		return err
 	}
-	config.offerSave(game, "")
+	if solo.From == nil && solo.Save == "" {
+		config.offerSave(game, "")
+	}
+	for {
+		next, err := config.matchAlone(ctx, game, solo)
+		if next == nil || err != nil || ctx.Err() != nil {
+			return err
+		}
+		solo.From, solo.Options, solo.Devices = next, nil, nil
+	}
+}
+
+// matchAlone plays one match. It returns the state that the player has loaded, if that ended it.
+func (c *Config) matchAlone(ctx context.Context, game *Game, solo Solo) (*State, error) {
 	title, held := game.Title, make([]bool, max(solo.Seats, solo.Locals, 2))
 	for seat := range max(solo.Locals, 1) {
 		held[seat] = true
 	}
 	var m *match
 	var err error
-	if solo.Second == nil {
-		m, err = config.openAlone(game, solo, len(held))
-	} else {
+	switch {
+	case solo.Second != nil && solo.From != nil:
+		return nil, errNoStates
+	case solo.Second != nil:
 		title, held = title+" and "+solo.Second.Title, []bool{true, true}
-		m, err = config.sideBySide(game, solo.Second, "", config.clock())
+		m, err = c.sideBySide(game, solo.Second, "", c.clock())
+	case solo.From != nil:
+		m, err = c.openAloneFrom(game, solo, len(held))
+	default:
+		m, err = c.openAlone(game, solo, len(held))
 	}
 	if m == nil {
-		return err
+		return nil, err
 	}
 	if err == nil {
 		err = m.begin(0, nil)
 	}
 	if err == nil {
-		config.report(Event{Kind: Started, Text: title})
-		if config.Between != nil && m.console.Info().CanSave {
+		c.report(Event{Kind: Started, Text: title})
+		if c.Between != nil && m.console.Info().CanSave {
 			m.past = new(past)
 		}
 		err = m.playLocal(ctx, m.ownClock(nil), held)
 	}
-	return m.conclude(err)
+	return m.loads, m.conclude(err)
 }
 
-// openAlone returns a match on the player's own save. If there is one, it must be concluded.
+// openAlone returns a match that starts from a save. If there is one, it must be concluded.
 func (c *Config) openAlone(game *Game, solo Solo, seats int) (_ *match, err error) {
-	on := power{seats: seats, alone: !c.Check, seed: c.seed(), clock: c.clock(), slot: c.ownSlot(game, "")}
-	if on.save, err = c.loadSave(on.slot); err != nil {
+	on := power{seats: seats, alone: !c.Check, seed: c.seed(), clock: c.clock()}
+	if on.save, on.slot, err = c.aloneSave(game, solo.Save); err != nil {
 		return nil, err
 	}
 	console, err := c.open(game, Setup{Options: solo.Options, Devices: solo.Devices}, on)
@@ -69,10 +92,22 @@ func (c *Config) openAlone(game *Game, solo Solo, seats int) (_ *match, err erro
 	c.warnOfSharedPorts(console.Info(), solo.Locals)
 	m := newMatch(c, console)
 	m.keepSave(console, on.slot)
-	if c.Record != "" {
-		err = m.record(header(describeConsole(game, console, solo.Devices), on))
+	return m, m.keepAlone(game, describeConsole(game, console, solo.Devices), on)
+}
+
+// keepAlone has a match with no room keep its states, and its recording if one was asked for.
+// Only a game that somebody plays at their own pace has automatic states.
+func (m *match) keepAlone(game *Game, setup Setup, on power) error {
+	kind := states.Made
+	if m.config.Between != nil {
+		kind = states.Alone
 	}
-	return m, err
+	m.alone = game
+	m.keepStates(State{Setup: setup, Alone: on.alone}, kind, nil)
+	if m.config.Record == "" {
+		return nil
+	}
+	return m.record(header(setup, on))
 }
 
 // sideBySide is like openAlone, for two handhelds that are both played on this machine.

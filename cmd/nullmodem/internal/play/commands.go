@@ -18,6 +18,7 @@ type starting struct {
 	resume  bool     // from the console as it stands
 	reset   bool     // after pressing its reset button
 	players []string // once the lobby has them in this order
+	from    *State   // at once, from this state
 }
 
 // do runs a command on the session's goroutine.
@@ -48,17 +49,26 @@ func (s *Session) Choose(game *Game, rules Rules) error {
 		if game == nil && s.loader.loaded == nil {
 			return fmt.Errorf("choose a game: %w", s.loader.problem)
 		}
+		if from := s.NextState(); from != nil && game == nil && len(rules.Options) > 0 {
+			rules.core = from.Setup.Core // whose options those are
+		}
 		settings, chosen, err := s.loader.choose(cmp.Or(game, s.loader.atHand), rules)
 		if err != nil {
 			return err
 		}
-		s.loader.chosen, s.said.settings = chosen.game, settings.Details
-		if s.phase != playing {
-			s.loader.take(settings, chosen)
-			s.settle()
-		}
-		return s.room.Configure(settings)
+		s.restage(settings, chosen)
+		return s.configure(settings, chosen)
 	})
+}
+
+// configure makes what the loader has chosen the room's settings.
+func (s *Session) configure(settings lobby.Settings, chosen *loaded) error {
+	s.loader.chosen, s.said.settings = chosen.game, settings.Details
+	if s.phase != playing {
+		s.loader.take(settings, chosen)
+		s.settle()
+	}
+	return s.room.Configure(settings)
 }
 
 // Start switches the consoles on afresh, for a first game or a rematch. It does not
@@ -102,6 +112,7 @@ func (s *Session) Arrange(players []string) error {
 			return fmt.Errorf("%s cannot play %s", strings.Join(lacking, " and "), s.loader.setup.Title)
 		}
 		err := s.room.Arrange(players)
+		s.keepsOrder = true
 		if err == nil && s.resumable(state) {
 			s.starting = &starting{resume: true, players: players}
 		}
@@ -169,6 +180,7 @@ func (s *Session) startIfDue(state *lobby.State) {
 	case state.Host != s.room.Self(), s.phase == unable, wish.resume && !s.resumable(state):
 		s.starting = nil
 		return
+	case wish.from != nil:
 	case !wish.resume && (state.Running || s.phase == playing || len(s.lacking(state, state.Players)) > 0):
 		return
 	case wish.players != nil && !slices.Equal(wish.players, state.Players):
@@ -178,9 +190,10 @@ func (s *Session) startIfDue(state *lobby.State) {
 	if wish.resume {
 		o.Clock = s.last.opening.Clock
 	}
+	seats := s.openFromState(&o, wish, state)
 	config, err := json.Marshal(o)
 	if err == nil {
-		err = s.room.Start(node.StartConfig{Seed: s.config.seed(), Config: config})
+		err = s.room.Start(node.StartConfig{Seed: s.config.seed(), Config: config, Seats: seats})
 	}
 	s.starting, s.said.startAt = nil, runOf(state)+1
 	if err != nil {

@@ -24,9 +24,14 @@ func (m *match) conclude(cause error) error {
 	}
 	if !m.goesOn {
 		m.finishSaving()
+	}
+	last := m.keeper.takeLast(cause)
+	if !m.goesOn {
 		_ = m.console.Close() // that hands a core's files to their slot, which reports any error
 	}
-	if err = errors.Join(err, m.store()); err != nil || !m.started {
+	err = errors.Join(err, m.store())
+	m.keeper.finish(last) // after the saves, which come first for the room on the disk
+	if err != nil || !m.started {
 		return err
 	}
 	m.config.report(Event{

@@ -29,6 +29,7 @@ func (m *match) run(ctx context.Context, d driver) error {
 		if err = cmp.Or(err, m.err); err != nil || progress.Done {
 			return err
 		}
+		m.keeper.review()
 		if m.advanced != nil {
 			m.advanced(progress)
 		}

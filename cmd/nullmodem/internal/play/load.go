@@ -113,7 +113,7 @@ func (l *loader) choose(game *Game, rules Rules) (settings lobby.Settings, _ *lo
 	if l.loaded != nil && l.loaded.game.Hash == game.Hash && on.seats != l.setup.Seats {
 		rules = rules.withoutAdapter(l.loaded.settings)
 	}
-	console, err := c.open(game, Setup{Options: rules.Options, Devices: rules.Devices}, on)
+	console, err := c.open(game, Setup{Core: rules.core, Options: rules.Options, Devices: rules.Devices}, on)
 	if err != nil {
 		return settings, nil, err
 	}

@@ -55,8 +55,13 @@ type match struct {
 	savers     []*saver
 	recorder   *recording.Writer
 	recordPath string
+	keeper     *keeper  // of a game that has states
 	past       *past    // of a game that can rewind
 	history    *history // of a match that may end together
+
+	// A game with no room has its Game, and may end so as to go on from a state.
+	alone *Game
+	loads *State
 
 	err        error // from a callback that cannot return one
 	failedSeat *int  // that of another player whose game could not be repaired
@@ -189,6 +194,7 @@ func (m *match) step(step lockstep.Step) error {
 		return err
 	}
 	m.next, m.picture = step.Number+1, frame.Picture
+	m.keeper.ran(step.Number, step.Again)
 	if m.next == m.config.Frames && !step.Again {
 		m.ended = time.Now()
 	}

@@ -159,7 +159,10 @@ func (s *Session) inherit(r *run) {
 		last.setup.Core == r.setup.Core &&
 		(last.state.Start.Run == start.Run-1 || last.lineage.console != nil)
 	r.hostsSave = r.opening.By == s.id && start.Settings.Options.FromHost
+	r.from = s.stateOf(r.opening)
 	switch {
+	case r.from != nil:
+		r.lineage.slot = s.config.slotFor(r.game, r.from)
 	case last != nil && last.lineage.slot != nil && sameStart(last.state.Start, start):
 		r.lineage.slot = last.lineage.slot
 	case follows && r.opening.Continue && (r.hostsSave || last.lineage.console == nil):

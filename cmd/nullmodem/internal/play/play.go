@@ -93,6 +93,9 @@ const (
 	Recorded EventKind = "recorded" // Path, likewise
 	Done     EventKind = "done"     // Frames, Fingerprint, Took, Rollbacks
 	Warning  EventKind = "warning"  // Text; Problem, if it is the session's [Status.Problem]
+
+	StateSaved  EventKind = "state_saved"  // Path, of one that the player has asked for
+	StateLoaded EventKind = "state_loaded" // Source; it takes the place of Save
 )
 
 // SaveSource says whose save a game starts from.
@@ -103,6 +106,8 @@ const (
 	OwnSave  SaveSource = "own"
 	HostSave SaveSource = "host"
 	NoSave   SaveSource = "none"
+	// OtherSave is a state's, or one that the player has picked. The game saves apart from their own.
+	OtherSave SaveSource = "other"
 )
 
 // Event is something that happened to a game.

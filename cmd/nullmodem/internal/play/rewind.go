@@ -88,7 +88,7 @@ func (c *Controls) Rewind(held func() bool) error {
 		}
 		time.Sleep(time.Until(due))
 	}
-	if err := m.console.Restore(state); err != nil {
+	if err := m.goBack(state); err != nil {
 		return err
 	}
 	m.past.wait, m.wasReset = 0, true

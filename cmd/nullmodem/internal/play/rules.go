@@ -38,6 +38,11 @@ type Rules struct {
 	Devices  map[int]string
 	// Link is for a handheld's game with two seats, where it is a mirror if empty.
 	Link Link
+	// From, for [Host], is a state from which the first game goes on. Its options and devices
+	// apply where the rules have none.
+	From *State
+
+	core string // if set, the console's name
 }
 
 func (r Rules) seats() int { return cmp.Or(r.Seats, 2) }
@@ -104,6 +109,8 @@ type opening struct {
 	Reset bool `json:"reset,omitempty"`
 	// Rematch switches on afresh in place of a running game, and so from that one's save.
 	Rematch bool `json:"rematch,omitempty"`
+	// State, if not zero, counts the states that the host has loaded. The game goes on from the last.
+	State int `json:"state,omitempty"`
 }
 
 func parseOpening(start *lobby.Start) (opening, error) {

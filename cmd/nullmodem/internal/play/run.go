@@ -29,6 +29,8 @@ type run struct {
 	lineage lineage
 	// hostsSave says that this machine's save, or its console, is the one to start from.
 	hostsSave bool
+	from      *State   // if this machine has loaded one for the room
+	seats     []Person // the last holder of each
 
 	match *match
 	// watches says that an error concerns only this game, which the machine does not play in.
@@ -41,6 +43,8 @@ type shared struct {
 	config Config
 	room   *node.Room
 	status guardedStatus
+	// stateRequests are for the keeper of the run that plays.
+	stateRequests chan chan<- error
 
 	// These belong to the run that plays.
 	inbox                []node.Message    // about a start that has not been played yet
@@ -73,6 +77,7 @@ func (r *run) play(ctx context.Context) error {
 		r.lineage.saver = newSaver(console, on.slot)
 	}
 	r.match.keep(console, r.lineage.saver)
+	r.keepStates()
 	r.warnOfHiddenMemory(console)
 	if err := r.record(header(r.setup, on)); err != nil {
 		return err
@@ -96,6 +101,11 @@ func (r *run) switchOn(on power) (console emu.Console, err error) {
 		return console, nil
 	case console != nil:
 		return console, nil
+	case r.from != nil:
+		console, r.lineage.saver, err = r.config.openFrom(r.game, r.from, r.setup, on)
+		return console, err
+	case r.opening.State != 0:
+		r.config.report(Event{Kind: StateLoaded, Source: HostSave})
 	case r.hostsSave:
 		if on.save, err = r.config.loadSave(on.slot); err != nil {
 			return nil, err
@@ -158,9 +168,11 @@ func (r *run) notify(e lockstep.Event) {
 			r.config.report(Event{Kind: Started, Seat: e.Seat, Frame: e.Step})
 		}
 		m.err = cmp.Or(m.err, m.begin(e.Step, e.State))
+		m.keeper.restart()
 		r.noteTraits()
 	case lockstep.SeatTaken, lockstep.SeatDropped:
 		r.readTraits(r.loaded)
+		r.noteSeats()
 		r.config.report(Event{Kind: Seat, Seat: e.Seat, Playing: e.Kind == lockstep.SeatTaken, Frame: e.Step})
 	case lockstep.DelayChanged:
 		r.config.report(Event{Kind: Delay, Frames: e.Delay})

@@ -41,6 +41,11 @@ type saver struct {
 
 	// The latest frame that changed the battery, and the first since it last rested.
 	changedAt, restedUntil int
+
+	// lastChange is like changedAt, and outlasts a state that is loaded. guarded says that the
+	// slot has kept a save which a rewind undid, and that the battery has not rested since.
+	lastChange int
+	guarded    bool
 }
 
 // batteryChange is a battery after a frame that changed it.
@@ -110,7 +115,8 @@ func (s *saver) note(frame int) error {
 	if frame-s.changedAt >= restFor {
 		s.restedUntil = frame
 	}
-	s.changedAt = max(s.changedAt, frame)
+	s.guarded = s.guarded && frame-s.lastChange < restFor
+	s.changedAt, s.lastChange = max(s.changedAt, frame), frame
 	return nil
 }
 
@@ -136,6 +142,33 @@ func (s *saver) put() {
 		s.slot.Put(s.held.battery)
 		s.held, s.first = nil, nil
 	}
+}
+
+// goBack puts the console of a game that is played alone back to one of its earlier states.
+// A save that this undoes stays on the disk until the game saves again, and is then kept.
+func (m *match) goBack(state []byte) error {
+	if err := m.console.Restore(state); err != nil {
+		return err
+	}
+	for _, s := range m.savers {
+		s.confirmAll()
+		s.put()
+		s.followBack()
+	}
+	return nil
+}
+
+// followBack takes the battery of a console that has gone back.
+func (s *saver) followBack() {
+	sum := s.console.BatterySum()
+	if sum == s.sum {
+		return
+	}
+	// A game that uses its battery as work memory would leave a copy at every rewind.
+	if !s.guarded || s.isFlash() {
+		s.slot.GoBack()
+	}
+	s.sum, s.guarded = sum, true
 }
 
 // putFirst makes sure that the slot has the save, for a game that is to start from it.

@@ -1,7 +1,10 @@
 package play
 
 import (
+	"fmt"
+
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/saves"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/states"
 	"github.com/nullmodem-net/nullmodem/internal/gamefile"
 )
 
@@ -48,6 +51,13 @@ func (c *Config) adoptNamedSave(game *Game, emulator string) error {
 	if c.Save == "" {
 		return nil
 	}
+	return c.adoptFile(game, emulator, c.Save)
+}
+
+func (c *Config) adoptFile(game *Game, emulator, path string) error {
+	if states.IsFile(path) {
+		return fmt.Errorf("%s is a state, not a save: name it with --state", path)
+	}
 	console, err := c.open(game, Setup{Core: emulator}, power{seats: 2})
 	if err != nil {
 		return err
@@ -55,9 +65,9 @@ func (c *Config) adoptNamedSave(game *Game, emulator string) error {
 	defer console.Close()
 	g := c.saved(game, emulator)
 	if battery, err := console.Battery(); err == nil && len(battery) == 0 && !g.Grows {
-		return c.store().AdoptCoreFile(g, c.Save)
+		return c.store().AdoptCoreFile(g, path)
 	}
-	return c.store().Adopt(g, c.Save)
+	return c.store().Adopt(g, path)
 }
 
 // offerSave tells the player of a better save than their own, and returns it or nil. The

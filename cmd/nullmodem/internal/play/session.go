@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
@@ -33,6 +34,12 @@ type Session struct {
 	failure  error      // why this machine sits out
 	said     said
 	starting *starting
+	// sentStates are those of this host's starts, by their opening's number, until they are played.
+	sentStates map[int]*State
+	statesSent int
+	keepsOrder bool // the host has seated the players by hand, for the staged state
+
+	staged atomic.Pointer[State] // see [Session.NextState]
 }
 
 // Status is how this machine's console stands.
@@ -79,6 +86,7 @@ func (s *Session) Room() *node.Room { return s.room }
 
 func newSession(config Config, game *Game) *Session {
 	s := &Session{shared: shared{config: config, toldOfBIOS: map[string]string{}}, id: rand.Uint64(), commands: make(chan func()), over: make(chan struct{}), ended: make(chan error, 1)}
+	s.sentStates, s.stateRequests = map[int]*State{}, make(chan chan<- error)
 	s.loader = loader{config: &s.config, atHand: game}
 	return s
 }
@@ -89,7 +97,7 @@ func Host(n *node.Node, config Config, game *Game, rules Rules, room node.RoomCo
 		return nil, err
 	}
 	s := newSession(config, game)
-	settings, chosen, err := s.loader.choose(game, rules)
+	settings, chosen, err := s.chooseFirst(game, rules)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package play
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -30,6 +31,8 @@ type power struct {
 	clock time.Time
 	save  saves.Save
 	slot  *saves.Slot // where its save goes, if that is kept
+	// keepFiles, with no slot, is as in emu.Config.
+	keepFiles func(fs.FS) error
 }
 
 // open switches on a console for a game. If setup names a core, the setup is
@@ -42,6 +45,7 @@ func (c *Config) open(game *Game, setup Setup, on power) (emu.Console, error) {
 	config := emu.Config{
 		Game: game.file, Emulator: setup.Core, Options: setup.Options, Devices: setup.Devices, Language: c.Language,
 		Seats: on.seats, Alone: on.alone, Seed: on.seed, Clock: on.clock, Battery: on.save.Battery, Files: on.save.Files,
+		KeepFiles: on.keepFiles,
 	}
 	if on.slot != nil {
 		config.KeepFiles, config.RescueDir = on.slot.PutFiles, on.slot.FilesDir()
