@@ -67,9 +67,7 @@ func newHost(config Config, udp *sockets, circuits func(relay peer.ID) int, know
 		// as a friend's relay, to call this node.
 		libp2p.ForceReachabilityPrivate(),
 		libp2p.Transport(quictransport.NewTransport, quictransport.WithTLSIdentityOption(timeless)),
-		// Workaround: a caller never learns that its MTU has shrunk, as under a VPN, so it keeps
-		// to the smallest packets. The other end starts afresh when the caller's address changes.
-		libp2p.WithFxOption(fx.Invoke(func(c *quicreuse.ConnManager) { c.ClientConfig().DisablePathMTUDiscovery = true })),
+		libp2p.WithFxOption(fx.Invoke(keepPacketsSmall)),
 		// Noise is first since it has no dates, and TCP's certificate takes no template.
 		libp2p.Security(noise.ID, noise.New),
 		libp2p.Security(p2ptls.ID, p2ptls.New),
@@ -93,6 +91,12 @@ func newHost(config Config, udp *sockets, circuits func(relay peer.ID) int, know
 	}
 	return h, nil
 }
+
+// keepPacketsSmall holds a caller to the smallest packets.
+//
+// Workaround: a caller never learns that its MTU has shrunk, as under a VPN. The other
+// end starts afresh when the caller's address changes.
+func keepPacketsSmall(c *quicreuse.ConnManager) { c.ClientConfig().DisablePathMTUDiscovery = true }
 
 // timeless asks for a certificate that is valid by any clock. The peer's ID is what is trusted.
 // A template serves once, since libp2p writes to it, and AutoNAT has a second identity.

@@ -11,11 +11,14 @@ import (
 	"sync/atomic"
 
 	"github.com/libp2p/go-libp2p"
+	"github.com/libp2p/go-libp2p/core/connmgr"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
 	"github.com/quic-go/quic-go"
 	"go.uber.org/fx"
 	"golang.org/x/net/ipv4"
+
+	"github.com/nullmodem-net/nullmodem/node/internal/punch"
 )
 
 var errNoSocket = errors.New("the node does not listen with QUIC on that kind of address")
@@ -23,7 +26,9 @@ var errNoSocket = errors.New("the node does not listen with QUIC on that kind of
 // sockets are the UDP sockets that QUIC listens on. The DHT and hole punching share them,
 // because a router gives each socket its own outside port.
 type sockets struct {
-	dht atomic.Pointer[dhtConn] // nil while nobody reads the DHT's packets
+	dht     atomic.Pointer[dhtConn] // nil while nobody reads the DHT's packets
+	puncher *punch.Puncher
+	gater   connmgr.ConnectionGater // the host's
 
 	mu   sync.Mutex
 	open []*socket
@@ -31,6 +36,7 @@ type sockets struct {
 
 // option has the host open its UDP sockets here, unless an earlier option gave it a simulated network.
 func (s *sockets) option(config *libp2p.Config) error {
+	s.gater = config.ConnectionGater
 	if config.QUICReuse != nil {
 		return nil
 	}
@@ -91,12 +97,15 @@ func (s *sockets) send(packet []byte, to netip.AddrPort) error {
 	if from == nil {
 		return errNoSocket
 	}
-	_, err := from.WriteToUDPAddrPort(packet, to)
-	return err
+	return from.SendTTL(packet, to, punch.FullTTL)
 }
 
 // divert takes a packet that is not QUIC's, and reports whether it did. It never blocks.
 func (s *sockets) divert(packet []byte, from net.Addr) bool {
+	if punch.IsPacket(packet) {
+		s.puncher.Deliver(packet, addrPort(from))
+		return true
+	}
 	if !isDHT(packet) {
 		return false
 	}
@@ -120,6 +129,32 @@ type socket struct {
 	batches *ipv4.PacketConn // which reads IPv6 too
 	owner   *sockets
 	local   netip.AddrPort
+	ttl     sync.RWMutex // held for writing while the socket's TTL is short
+}
+
+// SendTTL implements [punch.Shared].
+func (s *socket) SendTTL(packet []byte, to netip.AddrPort, ttl int) error {
+	lock := s.ttl.RLocker()
+	if ttl != punch.FullTTL {
+		lock = &s.ttl
+	}
+	lock.Lock()
+	defer lock.Unlock()
+	return punch.SendTTL(s.UDPConn, packet, to, ttl)
+}
+
+// WriteTo is how quic-go writes on Windows.
+func (s *socket) WriteTo(packet []byte, to net.Addr) (int, error) {
+	s.ttl.RLock()
+	defer s.ttl.RUnlock()
+	return s.UDPConn.WriteTo(packet, to)
+}
+
+// WriteMsgUDP is how quic-go writes elsewhere.
+func (s *socket) WriteMsgUDP(packet, oob []byte, to *net.UDPAddr) (n, oobn int, err error) {
+	s.ttl.RLock()
+	defer s.ttl.RUnlock()
+	return s.UDPConn.WriteMsgUDP(packet, oob, to)
 }
 
 // ReadFrom is how quic-go reads on Windows.

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"sync"
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/node/internal/punch"
 )
 
 const dhtPing = "d1:ad2:id20:abcdefghij0123456789e1:q4:ping1:t2:aa1:y1:qe"
@@ -56,5 +58,24 @@ func TestReadFromSkipsTheDHTsPackets(t *testing.T) {
 	must(t, err)
 	if string(buffer[:n]) != likeIt {
 		t.Errorf("QUIC got %q", buffer[:n])
+	}
+}
+
+func TestPunchNeedsNoPeerID(t *testing.T) {
+	t.Parallel()
+	a, b := startNode(t, nil, onQUIC), startNode(t, nil, onQUIC)
+	end := func(n *node) punch.End { return punch.End{At: p2p.Best(n.Addrs(), 1)[0].At, Router: punch.Steady} }
+	var both sync.WaitGroup
+	for own, other := range map[*node]*node{a: b, b: a} {
+		both.Go(func() {
+			id, err := own.Punch(t.Context(), punch.Meeting{Own: end(own), Theirs: end(other), Caller: own == a})
+			if err != nil || id != other.host.ID() || own.Path(id) != p2p.QUIC {
+				t.Errorf("met %v by %v: %v", id, own.Path(id), err)
+			}
+		})
+	}
+	both.Wait()
+	if !t.Failed() {
+		b.reach(t, a, p2p.QUIC, 100)
 	}
 }

@@ -29,6 +29,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/node/internal/punch"
 )
 
 const (
@@ -73,9 +74,11 @@ type Transport struct {
 	swarm     *swarm.Swarm
 	inlet     *inlet
 	sockets   sockets
+	holes     holes
 	receive   func(peer.ID, []byte)
 	noDial    bool
 	trusts    func(peer.ID) bool
+	knows     func(peer.ID) bool
 	strangers *rate.Limiter
 	allowance func(source string) *rate.Limiter // of all the strangers at an address
 
@@ -85,6 +88,9 @@ type Transport struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
+
+	hostOpen   context.Context // ends after ctx, once the host has closed
+	hostClosed context.CancelFunc
 
 	learnMu sync.Mutex
 	learned *lru.Cache[peer.ID, []ma.Multiaddr]
@@ -120,6 +126,8 @@ func newTransport(config Config) (*Transport, error) {
 	t := &Transport{
 		receive:   config.Receive,
 		trusts:    config.Member,
+		knows:     config.Known,
+		sockets:   sockets{puncher: punch.New()},
 		made:      make(chan struct{}),
 		arrivals:  make(chan struct{}, 1),
 		noDial:    config.NoDial,
@@ -132,6 +140,9 @@ func newTransport(config Config) (*Transport, error) {
 	if t.trusts == nil {
 		t.trusts = func(peer.ID) bool { return false }
 	}
+	if t.knows == nil {
+		t.knows = t.trusts
+	}
 	t.learned, _ = lru.NewWithEvict(maxLearnedPeers, t.forget) // fails only for a size under 1
 	t.allowance = p2p.Allowances[string](maxConns, func() *rate.Limiter { return rate.NewLimiter(addressRate, addressRate) })
 	var err error
@@ -141,6 +152,7 @@ func newTransport(config Config) (*Transport, error) {
 	close(t.made)
 	t.swarm = t.host.Network().(*swarm.Swarm)
 	t.ctx, t.stop = context.WithCancel(context.Background())
+	t.hostOpen, t.hostClosed = context.WithCancel(context.Background())
 	t.swarm.Notify(&network.NotifyBundle{ConnectedF: t.connected, DisconnectedF: t.disconnected})
 	t.host.SetStreamHandler(ProtocolID, t.serveStream)
 	if config.Known != nil {
@@ -163,6 +175,7 @@ func (t *Transport) Close() error {
 	t.mu.Unlock()
 	t.stop()
 	err := t.host.Close()
+	t.hostClosed()
 	t.workers.Wait()
 	return err
 }
