@@ -26,10 +26,10 @@ func (p *program) cableCommand() *cobra.Command {
 			}
 			defer port.Close()
 			p.out.event("port", fields{"addr": port.Addr()}, "Connect your emulator's link cable to "+port.Addr())
-			return p.withNode(func(n *node.Node) error {
+			return p.withNodeForCode(ctx, func(n *node.Node) error {
 				p.ready(n, "", "")
 				return advise(port.Run(ctx, n, cableport.RoomConfig{
-					Text: args[0], Wait: p.wait, Password: p.entrance().Password, Public: p.public, Timeout: p.timeout,
+					Text: args[0], Wait: p.waitFor(n, args[0]), Password: p.entrance().Password, Public: p.public, Timeout: p.timeout,
 				}))
 			})
 		}),

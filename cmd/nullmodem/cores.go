@@ -1,12 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -58,7 +56,7 @@ func (p *program) coresCommand() *cobra.Command {
 		}
 		p.out.event("download", fields{"core": core.ID, "name": core.Name, "licence": core.Licence, "url": core.URL},
 			"Core:    "+core.Name, "Licence: "+core.Licence, "From:    "+core.URL, "Into:    "+dir)
-		if !agreed && !p.agrees(ctx, command.InOrStdin()) {
+		if !agreed && !p.agrees(ctx, command.InOrStdin(), "a core is a program, and runs with your rights. Download it?") {
 			return cmp.Or(ctx.Err(), errors.New("nothing was installed: answer y, or add --yes"))
 		}
 		return p.getCore(ctx, core, dir)
@@ -109,22 +107,6 @@ func findCore(ctx context.Context, name string) (buildbot.Core, error) {
 		return coreServer().Describe(trusted), nil
 	}
 	return coreServer().Find(ctx, name)
-}
-
-// agrees asks the player. It stops waiting at Ctrl-C.
-func (p *program) agrees(ctx context.Context, input io.Reader) bool {
-	p.out.note("a core is a program, and runs with your rights. Download it? [y/N]")
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(input).ReadString('\n') // no answer is no
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case word := <-answer:
-		return word == "y" || word == "yes"
-	case <-ctx.Done():
-		return false
-	}
 }
 
 func (p *program) getCore(ctx context.Context, core buildbot.Core, dir string) error {

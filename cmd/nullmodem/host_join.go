@@ -42,7 +42,7 @@ func (p *program) joinCommand() *cobra.Command {
 		RunE:    p.action(p.join),
 	}
 	p.addGameFlags(command.Flags())
-	command.Flags().DurationVar(&p.wait, "wait", 30*time.Second, "how long to wait for the room to appear")
+	command.Flags().DurationVar(&p.wait, "wait", 30*time.Second, "how long to wait for the room to appear; a code or invite on the internet gets 1m")
 	return command
 }
 
@@ -139,12 +139,20 @@ func (p *program) join(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return p.withNode(func(n *node.Node) error {
-		activity := app.Join(n, app.Target{Text: args[0], Wait: max(p.wait, time.Second)}, games[0], p.entrance())
+	return p.withNodeForCode(ctx, func(n *node.Node) error {
+		activity := app.Join(n, app.Target{Text: args[0], Wait: max(p.waitFor(n, args[0]), time.Second)}, games[0], p.entrance())
 		return advise(p.carryOut(ctx, job{home: n.Home(), node: n, activity: &activity, greeting: func(r *node.Room) []string {
 			return []string{fmt.Sprintf("You are in the room %q.", r.Name())}
 		}}))
 	})
+}
+
+// waitFor gives a code or an invite a minute on the internet, since this node and its maker may both have just joined the DHT.
+func (p *program) waitFor(n *node.Node, text string) time.Duration {
+	if form := discovery.ParseText(text).Form; !p.given("wait") && n.Internet() && (form.IsCode() || form == discovery.FormInvite) {
+		return time.Minute
+	}
+	return p.wait
 }
 
 // advise adds what to try to a room's refusal.
