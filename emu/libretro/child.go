@@ -142,7 +142,9 @@ func (c *core) do(op op) (outcome byte) {
 			result = append(result, region...)
 		}
 	case opBattery:
-		result = c.appendSave(result)
+		result = c.appendSave(result, &c.battery)
+	case opSide:
+		result, err = c.askSide(result, argument[0], argument[1])
 	case opUnload:
 		if c.running {
 			c.running = false

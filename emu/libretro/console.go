@@ -99,6 +99,11 @@ type Config struct {
 	// Timeout is how long a call may take before the core counts as hung.
 	// Zero means ten seconds.
 	Timeout time.Duration
+
+	// These are for a pair, as in loadOrder.
+	sides   []sideOrder
+	heard   int
+	measure bool
 }
 
 // Console is a game running on a core.
@@ -152,6 +157,7 @@ func Open(config Config) (*Console, error) {
 func open(config Config, game *gamefile.Content, bios *bios) (_ *Console, err error) {
 	order := loadOrder{
 		Game: config.Game, Overrides: config.Overrides, SaveDir: config.SaveDir, RescueDir: config.RescueDir, Battery: config.Battery,
+		Sides: config.sides, Heard: config.heard, Measure: config.measure,
 		Options: config.Options, Devices: config.Devices, FromHost: config.FromHost,
 		Clock: cmp.Or(config.Clock, time.Now()).Unix(), Alone: config.Alone, BIOSAdvice: bios.advice(config.Options),
 	}

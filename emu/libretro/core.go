@@ -28,6 +28,7 @@ type core struct {
 	api     struct {
 		init, deinit, avInfo, loadGame, unloadGame, setDevice, reset, run,
 		stateSize, serialize, unserialize, memoryData, memorySize uintptr
+		loadSpecial                                                        uintptr // 0 if the core has none
 		setEnvironment, setVideo, setSample, setSamples, setPoll, setInput uintptr
 	}
 	arguments [3]uintptr
@@ -39,6 +40,7 @@ type core struct {
 	options     options
 	controllers [][]controller
 	described   int // ports with described buttons
+	subsystems  []subsystem
 	regions     []region
 	stateQuirks uint64
 	frameTime   frameTime
@@ -61,10 +63,13 @@ type core struct {
 	battery    battery
 	drive      drive
 	cheats     cheats
-	// own is the state that the core last gave or took, and incoming a spare buffer.
-	own, incoming []byte
-	ram           [][]byte
-	digest        xxh3.Hasher
+	// sides are the consoles of a pair, and separable says that its state can be taken apart.
+	sides     []side
+	separable bool
+	// own is the state that the core last gave or took, and the others are buffers.
+	own, incoming, spare []byte
+	ram                  [][]byte
+	digest               xxh3.Hasher
 }
 
 type systemInfo struct {
@@ -129,6 +134,7 @@ func (c *core) identify(path string) (identity, error) {
 		}
 	}
 	c.cheats.reset, c.cheats.set = symbol(library, "retro_cheat_reset"), symbol(library, "retro_cheat_set")
+	a.loadSpecial = symbol(library, "retro_load_game_special")
 	if v := uint32(c.call(version)); v != 1 {
 		return c.id, fmt.Errorf("the core %s is for version %d of libretro, and only version 1 is known; use another core", path, v)
 	}

@@ -37,6 +37,9 @@ func (c *core) setControllers(first *controllerInfo) {
 }
 
 func (c *core) ports() int {
+	if c.sides != nil {
+		return len(c.sides)
+	}
 	if n := max(len(c.controllers), c.described); n > 0 {
 		return min(n, maxPorts)
 	}

@@ -28,6 +28,7 @@ const (
 	envGetLogInterface       = 27
 	envGetSaveDirectory      = 31
 	envSetSystemAVInfo       = 32
+	envSetSubsystemInfo      = 34
 	envSetControllerInfo     = 35
 	envSetMemoryMaps         = 36 | envExperimental
 	envSetGeometry           = 37
@@ -128,6 +129,8 @@ func (c *core) environment(command uint32, data uintptr) bool {
 	case envSetMemoryMaps:
 		c.setRegions(at[memoryMap](data))
 		c.cheats.marked = markedMemory(at[memoryMap](data))
+	case envSetSubsystemInfo:
+		c.setSubsystems(at[subsystemInfo](data))
 	case envSetControllerInfo:
 		c.setControllers(at[controllerInfo](data))
 	case envSetInputDescriptors:

@@ -54,7 +54,11 @@ func (c *core) load(order loadOrder) (loaded, error) {
 	c.call(c.api.setSamples, stubs.samples)
 	c.call(c.api.setPoll, stubs.poll)
 	c.call(c.api.setInput, stubs.input)
-	if !c.succeeds(c.api.loadGame, addressOf(content)) || c.quirks.drawsErrors && c.call(c.api.stateSize) == 0 {
+	taken, err := c.loadGame(game, content, order)
+	if err != nil {
+		return result, err
+	}
+	if !taken || c.quirks.drawsErrors && c.call(c.api.stateSize) == 0 {
 		return result, refusal{c.whyNot(game, order)}
 	}
 	c.running, c.filesDir, c.rescueDir = true, order.SaveDir, order.RescueDir
@@ -76,11 +80,14 @@ func (c *core) load(order loadOrder) (loaded, error) {
 		result.Warnings = append(result.Warnings, "a setting of the host's is ignored: "+m)
 	}
 	c.buttons = c.quirks.buttons(game.Ext, &c.options)
-	c.loadBattery(order.Battery)
+	c.loadBatteries(order)
 	if err := c.prepareStates(); err != nil {
 		return result, err
 	}
 	c.findDiscs(game, discs, &result)
+	if err := c.finishLoad(game.Ext, order, &result); err != nil {
+		return result, err
+	}
 	battery, _ := c.batteryMemory()
 	result.WritesOnClose = len(battery) == 0 && (c.quirks.writesOnClose || game.Ext == "fds")
 	c.info.Ports, c.info.HidesMemory = c.ports(), len(c.workMemory()) == 0

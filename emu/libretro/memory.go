@@ -65,6 +65,9 @@ func (c *core) setRegions(m *memoryMap) {
 }
 
 func (c *core) workMemory() [][]byte {
+	if c.sides != nil {
+		return c.sidesMemory()
+	}
 	c.ram = c.ram[:0]
 	if ram := c.memory(memoryWork); ram != nil && (c.quirks.workMemory == nil || c.regions == nil) {
 		c.ram = append(c.ram, ram)
@@ -83,7 +86,9 @@ func (c *core) fingerprint() uint64 {
 	for _, ram := range c.workMemory() {
 		_, _ = c.digest.Write(ram) // a hash never fails
 	}
-	battery, reported := c.batteryMemory()
-	_, _ = c.digest.Write(battery[:reported])
+	for _, b := range c.batteries() {
+		battery, reported := c.memoryOf(b)
+		_, _ = c.digest.Write(battery[:reported])
+	}
 	return c.digest.Sum64()
 }

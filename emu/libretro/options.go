@@ -46,7 +46,9 @@ type options struct {
 	given map[string]string
 	// preferred replace the defaults, where the core has such values.
 	preferred map[string]string
-	list      []Option
+	// imposed are answered in place of any other value.
+	imposed map[string]string
+	list    []Option
 	// texts are the C strings handed out, which a core may keep.
 	texts map[string]uintptr
 }
@@ -114,18 +116,22 @@ func (o *options) find(key string) *Option {
 }
 
 func (o *options) answer(v *variable) {
-	option := o.find(goString(v.key))
-	if option == nil {
+	key := goString(v.key)
+	value, known := o.imposed[key]
+	if option := o.find(key); option != nil && !known {
+		value, known = option.Value, true
+	}
+	if !known {
 		v.value = nil
 		return
 	}
 	if o.texts == nil {
 		o.texts = map[string]uintptr{}
 	}
-	if o.texts[option.Value] == 0 {
-		o.texts[option.Value] = cString(option.Value)
+	if o.texts[value] == 0 {
+		o.texts[value] = cString(value)
 	}
-	v.value = at[byte](o.texts[option.Value])
+	v.value = at[byte](o.texts[value])
 }
 
 // check describes each given option that the core does not have.

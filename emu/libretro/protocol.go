@@ -27,6 +27,7 @@ const (
 	opCheats
 	opRAM
 	opBattery
+	opSide
 	opUnload
 )
 
@@ -62,6 +63,7 @@ type shared struct {
 	stretch     float64
 	fingerprint uint64
 	batterySum  uint64
+	sideSums    [2]uint64 // of a pair's batteries
 	bulkSize    uint32
 	// The parent sets netNews at any time, and clears it when the child asks with wantsNews.
 	netNews   atomic.Uint32
@@ -91,6 +93,11 @@ type loadOrder struct {
 	Alone                               bool
 	Adapter                             adapter
 	BIOSAdvice                          string // for a game that does not load
+
+	// Sides are the consoles of a pair, of which one is Heard. Measure asks for a Layout.
+	Sides   []sideOrder
+	Heard   int
+	Measure bool
 }
 
 // loaded is the result of opLoad.
@@ -100,6 +107,9 @@ type loaded struct {
 	Devices       map[int][]string
 	Warnings      []string
 	WritesOnClose bool
+	Links         bool
+	Layout        layout
+	Separable     bool // a pair's state can be taken apart
 	Protocol      string
 	Discs         []string
 }

@@ -41,6 +41,12 @@ type quirks struct {
 	profiles bool
 	// amend changes a state before the core is given it.
 	amend func(state []byte)
+	// moreRoom is added to the size that the core gives for its state. complete puts there what
+	// the core has left out, and prime gives that back to the core before it restores the state.
+	moreRoom func(c *core) uintptr
+	complete func(state []byte)
+	prime    func(c *core, state []byte)
+	link     linkQuirks
 	// workMemory lists the addresses of the work RAM in a memory map that does
 	// not mark it.
 	workMemory []uintptr
@@ -58,6 +64,10 @@ func quirksOf(name string) quirks {
 		return quirks{writesOnClose: true}
 	case name == "Gambatte" || name == "gambatte":
 		return quirks{unsafeButtons: turbo | emu.L | emu.R | emu.L2 | emu.R2, idles: true}
+	case name == "SameBoy":
+		return quirks{startsLate: true, moreRoom: sameBoyRoom, complete: noteSameBoyButtons, prime: primeSameBoy, link: sameBoyLink}
+	case name == "TGB Dual":
+		return quirks{link: tgbDualLink}
 	case name == "mGBA":
 		return quirks{
 			unsafeButtons: turbo | emu.L2 | emu.R2 | emu.L3 | emu.R3, // the last two work the light sensor

@@ -103,12 +103,18 @@ func (c *core) prepareStates() error {
 // serialize leaves the core's own state in c.own.
 func (c *core) serialize() error {
 	size := c.call(c.api.stateSize)
+	if c.quirks.moreRoom != nil {
+		size += c.quirks.moreRoom(c)
+	}
 	if size > emu.MaxState {
 		return fmt.Errorf("the state of the core %s is over %d MiB", c.id.Name, emu.MaxState>>20)
 	}
 	c.own = slices.Grow(c.own[:0], int(size))[:size]
 	if size == 0 || !c.succeeds(c.api.serialize, addressOf(&c.own[0]), size) {
 		return fmt.Errorf("the core %s failed to save its state", c.id.Name)
+	}
+	if c.quirks.complete != nil {
+		c.quirks.complete(c.own)
 	}
 	return nil
 }
@@ -143,6 +149,10 @@ func (c *core) save(buf []byte) ([]byte, error) {
 		}
 	}
 	battery, _ := c.batteryMemory()
+	if c.sides != nil {
+		c.spare = c.appendSides(c.spare[:0])
+		battery = c.spare
+	}
 	return state{[]byte(c.id.Name), c.switchedOn, c.frames, battery, c.memory(memoryClock), c.own, c.driveState()}.appendTo(buf), nil
 }
 
@@ -169,6 +179,9 @@ func (c *core) restore(data []byte) error {
 	if err != nil {
 		return err
 	}
+	if c.quirks.prime != nil {
+		c.quirks.prime(c, c.incoming)
+	}
 	switchedOn, frames := c.switchedOn, c.frames
 	c.setClock(s.switchedOn, s.frames)
 	if !c.succeeds(c.api.unserialize, addressOf(&c.incoming[0]), uintptr(len(c.incoming))) {
@@ -180,5 +193,6 @@ func (c *core) restore(data []byte) error {
 	battery, _ := c.batteryMemory()
 	copy(battery, s.battery)
 	copy(c.memory(memoryClock), s.clock)
+	c.restoreSides(s.battery)
 	return nil
 }

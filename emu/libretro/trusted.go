@@ -21,6 +21,7 @@ type TrustedCore struct {
 	bios       []biosFiles
 	// pads is how many it reads with no adapter, or 0 where every port that it declares works.
 	pads     int
+	links    bool      // it runs two linked consoles
 	adapters []adapter // the smallest first
 }
 
@@ -71,6 +72,7 @@ var trusted = []TrustedCore{
 		ID: "mgba", Name: "mGBA", debian: "libretro-mgba", consoles: []string{gamefile.GameBoyAdvance, gamefile.GameBoy}, extensions: "gba sgb gb gbc",
 		bios: bootROMs(optionIs("mgba_use_bios", "ON", ""), "gba", "gb", "gbc", "sgb"),
 	},
+	{ID: "sameboy", Name: "SameBoy", consoles: []string{gamefile.GameBoy}, extensions: "gb gbc", links: true},
 	{
 		ID: "snes9x", Name: "Snes9x", consoles: []string{gamefile.SNES}, extensions: "sfc smc swc fig bs", pads: 2,
 		adapters: []adapter{{Pads: 5, Devices: map[int]string{2: "Multitap"}}, {Pads: 8, Devices: map[int]string{1: "Multitap", 2: "Multitap"}}},

@@ -1,0 +1,148 @@
+package testgames
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+// LinkCoresVariable lists the files of real cores that link Game Boys, as PATH lists folders.
+const LinkCoresVariable = "NULLMODEM_LINK_CORES"
+
+// Where the cartridge that [Trader] returns keeps things in work RAM. Its save is a 'T', and
+// then the first two of these.
+const (
+	TraderItem    = 0
+	TraderTrades  = 1
+	TraderChatter = 2 // a checksum of the bytes that were no trade
+	TraderHours   = 3 // of its clock, when it was switched on or last traded
+	TraderPresses = 4 // of Up, which are never saved
+)
+
+//go:embed testdata/linked.c
+var linkedCore []byte
+
+// LinkedCore builds a small core that links two consoles, and returns its path. Whatever
+// cartridge it is given, it behaves as that of [Trader] does.
+func LinkedCore(t testing.TB, flags ...string) string {
+	t.Helper()
+	if os.Getenv(CoresVariable) != "" {
+		t.Skip("on request: Wine runs no compiler")
+	}
+	compiler, err := exec.LookPath(cmp.Or(os.Getenv("CC"), "gcc"))
+	if err != nil {
+		t.Skip("needs gcc")
+	}
+	source := write(t, "linked.c", linkedCore)
+	core := filepath.Join(filepath.Dir(source), "linked_libretro.so")
+	if out, err := exec.Command(compiler, append(flags, "-shared", "-fPIC", "-o", core, source)...).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return core
+}
+
+// RealLinkCores returns the cores that [LinkCoresVariable] lists, or skips the test.
+func RealLinkCores(t testing.TB) []string {
+	t.Helper()
+	cores := filepath.SplitList(os.Getenv(LinkCoresVariable))
+	if len(cores) == 0 {
+		t.Skipf("on request: set %s to the file of a core such as SameBoy", LinkCoresVariable)
+	}
+	return cores
+}
+
+// Trader returns the path of a Game Boy cartridge of edition 1 or 2, which begins with the
+// item of that number. A press of A swaps items with the console at the other end of the
+// cable, and both then save. While B is held it sends other bytes without a pause, so that
+// most frames end in the middle of one. The screen shows the item, and a block for each trade.
+func Trader(t testing.TB, edition byte, hasClock bool) string {
+	rom := make([]byte, 0x8000)
+	copy(rom[0x100:], []byte{0, 0xC3, 0x50, 1}) // jp $0150
+	copy(rom[0x104:], []byte{0xCE, 0xED, 0x66, 0x66})
+	copy(rom[0x134:], "TRADER")
+	rom[0x147], rom[0x149], rom[0x14C] = 0x13, 0x02, edition // MBC3 with a battery; 8 kB
+	if hasClock {
+		rom[0x147] = 0x10
+	}
+	for _, b := range rom[0x134:0x14D] {
+		rom[0x14D] -= b + 1
+	}
+	copy(rom[0x1008:], []byte{0x18, 0x38, 0x78, 0x18, 0x18, 0x18, 0x18, 0x7E}) // "1"
+	copy(rom[0x1010:], []byte{0x3C, 0x66, 0x06, 0x0C, 0x18, 0x30, 0x60, 0x7E}) // "2"
+	copy(rom[0x150:], link(0x150,
+		0xF3, 0x31, 0xFE, 0xFF, // di; ld sp,$FFFE
+		0x21, 0x00, 0xC0, // ld hl,$C000
+		"wipe:", 0xAF, 0x22, 0x7C, 0xFE, 0xE0, 0xC2, "wipe", // clear work RAM
+		0x3E, 0x0A, 0xEA, 0x00, 0x00, // enable the cartridge's RAM
+		0xFA, 0x4C, 0x01, 0xEA, 0x00, 0xC0, // item = edition
+		0xFA, 0x00, 0xA0, 0xFE, 'T', 0xC2, "show", // is there a save?
+		0xFA, 0x01, 0xA0, 0xEA, 0x00, 0xC0, 0xFA, 0x02, 0xA0, 0xEA, 0x01, 0xC0, // load it
+
+		"show:", 0xF0, 0x44, 0xFE, 0x90, 0xC2, "show", // wait for the vertical blank
+		0xAF, 0xE0, 0x40, 0xE0, 0x42, 0xE0, 0x43, // screen off, and not scrolled
+		0x21, 0x00, 0x80, // ld hl,$8000
+		"blank:", 0xAF, 0x22, 0x7C, 0xFE, 0x9C, 0xC2, "blank", // clear the tiles and the map
+		0x21, 0x10, 0x80, 0x3E, 0xFF, 0x06, 0x10, // tile 1 is black
+		"black:", 0x22, 0x05, 0xC2, "black",
+		0xFA, 0x00, 0xC0, 0x87, 0x87, 0x87, 0x5F, 0x16, 0x10, // de = the item's digit
+		0x21, 0x66, 0x98, // ld hl,$9866
+		"row:", 0x1A, 0x4F, 0x06, 0x08, // c = (de); b = 8
+		"dot:", 0xAF, 0xCB, 0x21, 0x17, 0x22, 0x05, 0xC2, "dot", // (hl+) = the next bit of c
+		0x01, 0x18, 0x00, 0x09, 0x1C, 0x7B, 0xE6, 0x07, 0xC2, "row", // the next row
+		0x21, 0xC1, 0x99, 0xFA, 0x01, 0xC0, 0xE6, 0x07, 0x3C, // hl = $99C1; a = trades + 1
+		"block:", 0x3D, 0xCA, "drawn", 0x36, 0x01, 0x23, 0x23, 0xC3, "block",
+		"drawn:", 0x3E, 0xE4, 0xE0, 0x47, 0x3E, 0x91, 0xE0, 0x40, // palette; screen on
+		0xFA, 0x47, 0x01, 0xFE, 0x10, 0xC2, "listen", // is there a clock?
+		0xAF, 0xEA, 0x00, 0x60, 0x3C, 0xEA, 0x00, 0x60, // latch it
+		0x3E, 0x0A, 0xEA, 0x00, 0x40, 0xFA, 0x00, 0xA0, 0xEA, 0x03, 0xC0, // note its hours
+		0xAF, 0xEA, 0x00, 0x40, // back to RAM
+
+		"listen:", 0xAF, 0xE0, 0x0F, 0xFA, 0x00, 0xC0, 0xE0, 0x01, 0x3E, 0x80, 0xE0, 0x02, // offer the item, on the other's clock
+		"poll:", 0xF0, 0x0F, 0xCB, 0x5F, 0xC2, "heard", // has a byte come?
+		0x21, 0x05, 0xC0, 0x3E, 0x20, 0xE0, 0x00, 0xF0, 0x00, 0xF0, 0x00, 0x2F, 0xE6, 0x04, // a = Up
+		0x46, 0x22, 0xA8, 0x2B, 0xA6, 0x23, 0xCA, "buttons", 0xFA, 0x04, 0xC0, 0x3C, 0xEA, 0x04, 0xC0, // count a new press
+		"buttons:", 0x3E, 0x10, 0xE0, 0x00, 0xF0, 0x00, 0xF0, 0x00, 0x2F, // a = the buttons
+		0x46, 0x77, 0xCB, 0x4F, 0xC2, "chat", // B
+		0xA8, 0xA6, 0x1F, 0xD2, "poll", // a new press of A
+		0xFA, 0x00, 0xC0, 0xCD, "send", 0xFE, 0xFF, 0xCA, "listen", 0xC3, "trade", // $FF is no answer
+		"chat:", 0xFA, 0x02, 0xC0, 0xF6, 0x80, 0xCD, "send", 0xC3, "fold",
+		"heard:", 0xF0, 0x01, 0xCB, 0x7F, 0xCA, "trade",
+		"fold:", 0x21, 0x02, 0xC0, 0xCB, 0x06, 0x86, 0x3C, 0x77, 0xC3, "listen", // chatter = chatter rotated + a + 1
+		"trade:", 0x21, 0x00, 0xC0, 0x22, 0x34, // item = a; trades++
+		0xEA, 0x01, 0xA0, 0x7E, 0xEA, 0x02, 0xA0, 0x3E, 'T', 0xEA, 0x00, 0xA0, 0xC3, "show", // save
+
+		"send:", 0xE0, 0x01, 0x06, 0x50, // the other console needs a moment to listen again
+		"pause:", 0x05, 0xC2, "pause", 0x3E, 0x81, 0xE0, 0x02, // send, on this one's clock
+		"busy:", 0xF0, 0x02, 0x17, 0xDA, "busy", 0xF0, 0x01, 0xC9, // return the answer
+	))
+	return write(t, fmt.Sprintf("trader%d.gb", edition), rom)
+}
+
+// link lays out machine code at an address. A string with a colon is a label, and one
+// without is that label's address, low byte first.
+func link(origin int, parts ...any) (code []byte) {
+	labels := map[string]int{}
+	for range 2 {
+		code = code[:0]
+		for _, part := range parts {
+			switch part := part.(type) {
+			case int:
+				code = append(code, byte(part))
+			case rune:
+				code = append(code, byte(part))
+			case string:
+				if slices.Contains(parts, any(part+":")) {
+					code = append(code, byte(labels[part+":"]), byte(labels[part+":"]>>8))
+				} else {
+					labels[part] = origin + len(code)
+				}
+			}
+		}
+	}
+	return code
+}
