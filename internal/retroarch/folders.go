@@ -1,5 +1,5 @@
 // Package retroarch finds and reads what a player keeps in RetroArch: cores, their info
-// files, saves and BIOS files. It writes nothing.
+// files, saves, cheats and BIOS files. It writes nothing.
 package retroarch
 
 import (
@@ -22,7 +22,7 @@ type Folders struct {
 	// Cores and Info end with the folders of the system's packages.
 	Cores, Info []string
 	// System has the BIOS files.
-	Saves, System []string
+	Saves, System, Cheats []string
 }
 
 // Find returns this user's folders.
@@ -120,10 +120,12 @@ func (m machine) addInstallation(f *Folders, root string) {
 	add(&f.Info, m.expand(settings["libretro_info_path"], root), filepath.Join(root, "info"), filepath.Join(root, "cores"))
 	add(&f.Saves, m.expand(settings["savefile_directory"], root), filepath.Join(root, "saves"))
 	add(&f.System, m.expand(settings["system_directory"], root), filepath.Join(root, "system"))
+	add(&f.Cheats, m.expand(settings["cheat_database_path"], root), filepath.Join(root, "cheats"))
 	// macOS asks the user before a program looks in Documents, so do that only for one who has RetroArch.
 	if m.system == "darwin" && len(settings) > 0 {
 		add(&f.Saves, under(m.home, "Documents/RetroArch/saves")...)
 		add(&f.System, under(m.home, "Documents/RetroArch/system")...)
+		add(&f.Cheats, filepath.Join(root, "cht"))
 	}
 }
 
