@@ -85,7 +85,7 @@ func (p *program) playConfig(h node.Home) (play.Config, error) {
 	}
 	if len(p.inputs) > 0 {
 		var err error
-		if config.Pads, err = play.Scripts(p.inputs); err != nil {
+		if config.Pads, config.Actions, err = play.Scripts(p.inputs); err != nil {
 			return config, err
 		}
 	}

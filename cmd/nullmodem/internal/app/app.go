@@ -29,7 +29,10 @@ type Config struct {
 	// Buildbot is the server from which cores are downloaded into CoreDir.
 	Buildbot buildbot.Server
 	CoreDir  string
-	// Play is how the first activity is played; its Dir, GameDirs and Open are filled in. Later
+	// NamedGame is the command line's game, if any, and NamedCheats the file of cheats that it names.
+	NamedGame   *play.Game
+	NamedCheats string
+	// Play is how the first activity is played; its Dir, GameDirs, Open and Panel are filled in. Later
 	// activities leave out what was meant for one game: Frames, Record, Save, StartAt and Last.
 	Play play.Config
 	// Entered, if set, is told of each room before any event of its games.
@@ -65,6 +68,7 @@ type App struct {
 	scanning sync.Mutex    // held by the one scan that runs
 	progress atomic.Pointer[Progress]
 	download atomic.Pointer[Download]
+	cheats   cheatChoices
 
 	mu           sync.Mutex
 	err          error // what Run returns
@@ -81,7 +85,7 @@ func New(ctx context.Context, config Config) *App {
 	config.Play.Dir = config.Home.Dir()
 	config.Play.GameDirs = func() []string { return slices.Concat(config.GameDirs, config.Home.Settings().GameDirs) }
 	a := &App{Config: config, updated: make(chan struct{}, 1), library: &Library{Games: []Title{}}, cancelScan: func() {}, cancelFriend: func() {}}
-	a.Play.Open = a.openConsole
+	a.Play.Open, a.Play.Panel = a.openConsole, new(play.Panel)
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	return a
 }

@@ -113,20 +113,6 @@ func (a *App) Pause(paused bool) error {
 	return nil
 }
 
-// Reset presses the console's reset button.
-func (a *App) Reset() error {
-	switch status := a.Status(); {
-	case status.Session != nil:
-		return status.Session.Reset()
-	case status.Number == 0, status.Replay:
-		return errors.New("there is no game to reset")
-	case status.Record != "":
-		return errors.New("a reset would spoil the recording")
-	}
-	a.updateOffline(func(act *activity) { act.Paused = false })
-	return a.control((*play.Controls).Reset)
-}
-
 // UseSave takes or declines the save that is on offer.
 func (a *App) UseSave(take bool) error {
 	if session := a.Status().Session; session != nil {

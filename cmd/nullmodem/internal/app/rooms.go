@@ -10,6 +10,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
@@ -110,6 +111,7 @@ type Choice struct {
 	Game    string
 	Options map[string]string
 	Devices map[int]string
+	Cheats  []emu.Cheat
 
 	cannotRollBack bool // the present game
 }
@@ -132,12 +134,15 @@ func (a *App) Choose(change func(*Choice)) error {
 	}
 	settings := session.Room().Lobby().Settings
 	setup, _ := play.ParseSetup(settings.Details) // the host can replace one that cannot be read
-	c := Choice{RulesOf(settings, setup), setup.Hash, map[string]string{}, map[int]string{}, !settings.Options.Lane}
+	c := Choice{RulesOf(settings, setup), setup.Hash, map[string]string{}, map[int]string{}, setup.Cheats, !settings.Options.Lane}
 	maps.Copy(c.Options, setup.Options)
 	maps.Copy(c.Devices, setup.Devices)
 	change(&c)
+	if c.Game != setup.Hash {
+		c.Cheats = a.CheatsOn(c.Game)
+	}
 	maps.DeleteFunc(c.Devices, func(_ int, name string) bool { return name == "" }) // the usual pad
-	rules := play.Rules{Seats: c.Seats, Rollback: &c.Rollback, Delay: Delay(c.DelayMin, c.DelayMax), Options: c.Options, Devices: c.Devices}
+	rules := play.Rules{Seats: c.Seats, Rollback: &c.Rollback, Delay: Delay(c.DelayMin, c.DelayMax), Options: c.Options, Devices: c.Devices, Cheats: c.Cheats}
 	if c.Seats == 2 {
 		rules.Link = c.Link // with any other number, the players share one handheld
 	}

@@ -17,6 +17,8 @@ type Solo struct {
 	Locals, Seats int
 	Options       map[string]string
 	Devices       map[int]string
+	// Cheats, if there are none, are those of From. They stay when a state is loaded.
+	Cheats []emu.Cheat
 	// Second, if set, is the cartridge of a second handheld, which is linked to the
 	// first and shown beside it. The second player on this machine has it.
 	Second *Game
@@ -33,6 +35,9 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 	}
 	if solo.From == nil && solo.Save == "" {
 		config.offerSave(game, "")
+	}
+	if solo.From != nil && len(solo.Cheats) == 0 {
+		solo.Cheats = solo.From.Setup.Cheats
 	}
 	for {
 		next, err := config.matchAlone(ctx, game, solo)
@@ -54,6 +59,8 @@ func (c *Config) matchAlone(ctx context.Context, game *Game, solo Solo) (*State,
 	switch {
 	case solo.Second != nil && solo.From != nil:
 		return nil, errNoStates
+	case solo.Second != nil && len(solo.Cheats) > 0:
+		return nil, errLinkedCheats
 	case solo.Second != nil:
 		title, held = title+" and "+solo.Second.Title, []bool{true, true}
 		m, err = c.sideBySide(game, solo.Second, "", c.clock())
@@ -84,15 +91,17 @@ func (c *Config) openAlone(game *Game, solo Solo, seats int) (_ *match, err erro
 	if on.save, on.slot, err = c.aloneSave(game, solo.Save); err != nil {
 		return nil, err
 	}
-	console, err := c.open(game, Setup{Options: solo.Options, Devices: solo.Devices}, on)
+	console, err := c.open(game, Setup{Options: solo.Options, Devices: solo.Devices, Cheats: solo.Cheats}, on)
 	if err != nil {
 		return nil, err
 	}
-	c.warnAbout(console, Setup{})
+	c.warnAbout(console, Setup{Cheats: solo.Cheats})
 	c.warnOfSharedPorts(console.Info(), solo.Locals)
 	m := newMatch(c, console)
 	m.keepSave(console, on.slot)
-	return m, m.keepAlone(game, describeConsole(game, console, solo.Devices), on)
+	setup := describeConsole(game, console, solo.Devices)
+	setup.Cheats = solo.Cheats
+	return m, m.keepAlone(game, setup, on)
 }
 
 // keepAlone has a match with no room keep its states, and its recording if one was asked for.

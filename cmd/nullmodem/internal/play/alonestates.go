@@ -12,6 +12,7 @@ import (
 func (c *Config) openAloneFrom(game *Game, solo Solo, seats int) (*match, error) {
 	setup := solo.From.Setup
 	setup.Options, setup.Devices = overlay(setup.Options, solo.Options), overlay(setup.Devices, solo.Devices)
+	setup.Cheats = solo.Cheats
 	game, err := solo.From.fit(game)
 	if err != nil {
 		return nil, err
@@ -30,7 +31,10 @@ func (c *Config) openAloneFrom(game *Game, solo Solo, seats int) (*match, error)
 	}
 	m := newMatch(c, console)
 	m.keep(console, saver)
-	return m, m.keepAlone(game, describeConsole(game, console, setup.Devices), on)
+	setup = describeConsole(game, console, setup.Devices)
+	setup.Cheats = solo.Cheats
+	c.warnAbout(console, setup)
+	return m, m.keepAlone(game, setup, on)
 }
 
 // SaveState saves a state of the game. The channel gets the outcome once that is on the disk.

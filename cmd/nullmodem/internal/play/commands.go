@@ -16,7 +16,6 @@ import (
 type starting struct {
 	rematch bool     // in place of a running game, and so from that one's save
 	resume  bool     // from the console as it stands
-	reset   bool     // after pressing its reset button
 	players []string // once the lobby has them in this order
 	from    *State   // at once, from this state
 }
@@ -95,11 +94,7 @@ func (s *Session) Reset() error {
 			s.starting = &starting{} // each is switched off and on, and keeps its save
 			return s.room.End()
 		}
-		if !s.resumable(state) {
-			return errors.New("there is no game of these settings to reset: start one")
-		}
-		s.starting = &starting{resume: true, reset: true}
-		return nil
+		return s.config.Panel.Press(Reset)
 	})
 }
 
@@ -186,7 +181,7 @@ func (s *Session) startIfDue(state *lobby.State) {
 	case wish.players != nil && !slices.Equal(wish.players, state.Players):
 		return
 	}
-	o := opening{By: s.id, Clock: s.config.clock(), Continue: wish.resume, Reset: wish.reset, Rematch: wish.rematch}
+	o := opening{By: s.id, Clock: s.config.clock(), Continue: wish.resume, Rematch: wish.rematch}
 	if wish.resume {
 		o.Clock = s.last.opening.Clock
 	}

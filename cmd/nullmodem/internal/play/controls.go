@@ -17,9 +17,3 @@ func (c *Controls) SetSpeed(speed float64) {
 	c.clock.frame = time.Duration(float64(frameTime(c.match.console.Info())) / speed)
 	c.match.silent = speed != 1
 }
-
-// Reset presses the console's reset button.
-func (c *Controls) Reset() error {
-	c.match.wasReset = true
-	return c.match.console.Reset()
-}

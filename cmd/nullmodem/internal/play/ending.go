@@ -15,6 +15,7 @@ import (
 // conclude ends a match for a cause, which is nil if nothing went wrong. Whatever that
 // is, it stores the saves and the recording. It closes the console, unless m.goesOn.
 func (m *match) conclude(cause error) error {
+	m.disconnectPanel()
 	err := cause
 	if err == nil && m.started && m.config.Last != nil {
 		var ram []byte

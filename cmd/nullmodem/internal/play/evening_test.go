@@ -194,7 +194,7 @@ func TestAnEveningInOneRoom(t *testing.T) {
 	check(ann.Start())
 	expect(5, 1, -1, 0)
 	check(ann.Reset())
-	expect(6, 1, -1, 0)
+	bob.until("the reset", func() bool { return len(bob.said(play.WasReset)) == 1 })
 
 	ann.leave()
 	cat.until("the host's role pass", func() bool { return cat.Room().Lobby().Host != ann.Room().Self() })
@@ -203,8 +203,8 @@ func TestAnEveningInOneRoom(t *testing.T) {
 			t.Errorf("machine %d ended on %q with the desyncs %v", i, setup.Title, g.said(play.Desync))
 		}
 	}
-	if recordings, _ := os.ReadDir(play.RecordingsDir(ann.dir)); len(recordings) != 6 {
-		t.Errorf("six games left %d recordings", len(recordings))
+	if recordings, _ := os.ReadDir(play.RecordingsDir(ann.dir)); len(recordings) != 5 {
+		t.Errorf("five games left %d recordings", len(recordings))
 	}
 }
 
@@ -250,17 +250,17 @@ func TestAResetLosesNoSave(t *testing.T) {
 	if err := host.Reset(); err != nil {
 		t.Fatal(err)
 	}
-	host.plays(2, 0, 90)
+	host.plays(1, 0, host.Status().Frame+90)
 	if host.leave(); host.save("") == nil {
 		t.Error("what was saved just before the reset is not on disk")
 	}
 }
 
-func TestALatecomerJoinsAfterAReset(t *testing.T) {
+func TestALatecomerJoinsAfterARematch(t *testing.T) {
 	game, all := evening(t, 2, play.Paddles, play.Rules{Seats: 4})
 	all[0].starts()
 	all[0].plays(1, 0, 10)
-	if err := all[0].Reset(); err != nil {
+	if err := all[0].Start(); err != nil {
 		t.Fatal(err)
 	}
 	all[0].plays(2, 0, 30)
@@ -427,9 +427,10 @@ func TestResetsInQuickSuccessionKeepTheSave(t *testing.T) {
 	for gap := range 6 {
 		host.until("a game to reset", func() bool { return host.Reset() == nil })
 		time.Sleep(time.Duration(gap) * 4 * time.Millisecond)
-		_ = host.Reset() // it is refused if the first has already ended the run
+		_ = host.Reset() // it is refused if too many wait for a frame
 	}
-	host.until("a save", func() bool { return host.Status().Frame > 3*testgames.SaveEvery })
+	lastReset := host.Status().Frame
+	host.until("a save", func() bool { return host.Status().Frame > lastReset+3*testgames.SaveEvery })
 	for i, g := range all {
 		g.leave()
 		if save := g.save([]string{"", "matches/*"}[i]); i == 0 && save[0] <= 100 || save != nil && save[0] < 100 {

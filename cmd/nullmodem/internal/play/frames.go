@@ -111,9 +111,9 @@ func (m *match) playLocal(ctx context.Context, c *clock, held []bool) error {
 
 func (l *local) Advance() (lockstep.Progress, error) {
 	m := l.match
-	if m.wasReset {
+	if m.wentBack {
 		l.StateChanged()
-		m.wasReset = false
+		m.wentBack = false
 	}
 	if err := m.past.note(m.console); err != nil {
 		return lockstep.Progress{}, err

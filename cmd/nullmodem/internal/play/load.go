@@ -113,13 +113,13 @@ func (l *loader) choose(game *Game, rules Rules) (settings lobby.Settings, _ *lo
 	if l.loaded != nil && l.loaded.game.Hash == game.Hash && on.seats != l.setup.Seats {
 		rules = rules.withoutAdapter(l.loaded.settings)
 	}
-	console, err := c.open(game, Setup{Core: rules.core, Options: rules.Options, Devices: rules.Devices}, on)
+	console, err := c.open(game, Setup{Core: rules.core, Options: rules.Options, Devices: rules.Devices, Cheats: rules.Cheats}, on)
 	if err != nil {
 		return settings, nil, err
 	}
 	defer console.Close()
 	setup, info := describeConsole(game, console, rules.Devices), console.Info()
-	setup.Seats, setup.StartAt = on.seats, c.StartAt
+	setup.Seats, setup.StartAt, setup.Cheats = on.seats, c.StartAt, rules.Cheats
 	if links {
 		setup.Link = cmp.Or(rules.Link, Mirror)
 	}

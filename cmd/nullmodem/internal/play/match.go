@@ -32,7 +32,10 @@ type match struct {
 	config  *Config
 	console emu.Console
 	ports   int
-	check   bool // as Config.Check
+	discs   []string
+	// roomPermits, if set, may refuse an action.
+	roomPermits func(Action) error
+	check       bool // as Config.Check
 	// advanced, if set, is told how far the frame loop has got.
 	advanced func(lockstep.Progress)
 	budget   *budget // of a match that rolls back
@@ -44,7 +47,7 @@ type match struct {
 	pads      []emu.Pad
 	input     []byte
 	sampled   bool        // somebody plays on this machine
-	wasReset  bool        // since the last frame
+	wentBack  bool        // since the last frame
 	silent    bool        // it does not run at its console's speed
 	picture   *image.RGBA // of the last frame, if that was drawn
 	began     time.Time
@@ -78,7 +81,7 @@ func newMatch(config *Config, console emu.Console) *match {
 	if config.Opened != nil {
 		config.Opened(console.Info())
 	}
-	return &match{config: config, console: console, ports: max(console.Info().Ports, 1), check: config.Check, began: time.Now()}
+	return &match{config: config, console: console, ports: max(console.Info().Ports, 1), discs: discsOf(console), check: config.Check, began: time.Now()}
 }
 
 // keepSave has the match keep the battery of its console, or of one of a pair, in a slot.
@@ -98,7 +101,7 @@ func (m *match) keep(console emu.Console, s *saver) {
 // game describes the match to the netcode.
 func (m *match) game() lockstep.Game {
 	game := lockstep.Game{
-		Sample: m.sample, Step: m.step, Fingerprint: m.console.Fingerprint, Steps: m.config.Frames, Check: m.check,
+		Sample: m.sample, Predict: predict, Step: m.step, Fingerprint: m.console.Fingerprint, Steps: m.config.Frames, Check: m.check,
 		Confirm: func(step lockstep.Step) { m.err = cmp.Or(m.err, m.confirm(step)) },
 	}
 	if m.console.Info().CanSave {
@@ -123,6 +126,9 @@ func (m *match) begin(frame int, state []byte) (err error) {
 		if err := s.begin(frame, m.started && state != nil); err != nil {
 			return err
 		}
+	}
+	if err := m.connectPanel(); err != nil {
+		return err
 	}
 	if !m.started {
 		m.started, m.began = true, time.Now()
@@ -167,12 +173,16 @@ func (m *match) sample(frame, local int) []byte {
 	if m.config.Pads != nil {
 		m.input = appendPad(m.input, m.config.Pads(frame, local))
 	}
+	m.input = withAction(m.input, m.sampleAction(frame, local))
 	return m.input
 }
 
 // step runs a frame. Seats beyond the console's ports share them, so that friends
 // can take turns at a game for one.
 func (m *match) step(step lockstep.Step) error {
+	if err := m.act(step.Inputs); err != nil {
+		return err
+	}
 	m.pads = m.pads[:0]
 	for seat, input := range step.Inputs {
 		if pad := readPad(input); seat < m.ports {
@@ -238,7 +248,7 @@ func (m *match) confirm(step lockstep.Step) error {
 	if c := m.pendingAfter(step.Number); c != nil && c.frames == step.Number+1 {
 		m.commit(*c)
 	}
-	return nil
+	return m.tellOfActions(step)
 }
 
 func (m *match) commit(c checkpoint) {

@@ -56,7 +56,8 @@ func Bot(seed uint64) Pads {
 }
 
 // padSize is that of a pad as an input: its buttons and its sticks' four axes, each
-// in two little-endian bytes. Zeros at the end are left off. Recordings hold this form.
+// in two little-endian bytes. A byte for an [Action] follows it. Zeros at the end are left
+// off. Recordings hold this form.
 const padSize = 10
 
 func appendPad(buf []byte, pad emu.Pad) []byte {
@@ -65,6 +66,26 @@ func appendPad(buf []byte, pad emu.Pad) []byte {
 		binary.LittleEndian.PutUint16(data[2*i:], v)
 	}
 	return append(buf, bytes.TrimRight(data[:], "\x00")...)
+}
+
+// withAction adds an action to an input that is only a pad.
+func withAction(pad []byte, action Action) []byte {
+	if action == NoAction {
+		return pad
+	}
+	return append(append(pad, make([]byte, padSize-len(pad))...), byte(action))
+}
+
+func readAction(input []byte) Action {
+	if len(input) <= padSize {
+		return NoAction
+	}
+	return Action(input[padSize])
+}
+
+// predict guesses that a pad is still held, but not that an action is done again.
+func predict(last []byte, _ int) []byte {
+	return bytes.TrimRight(last[:min(len(last), padSize)], "\x00")
 }
 
 func readPad(input []byte) emu.Pad {

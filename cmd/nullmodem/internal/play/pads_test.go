@@ -39,8 +39,17 @@ func TestScriptMistakesNameTheirLine(t *testing.T) {
 	}
 }
 
+func TestAGuessRepeatsThePadAndNotTheAction(t *testing.T) {
+	for _, pad := range []emu.Pad{{}, {Buttons: emu.A}, {Right: emu.Stick{Y: -1}}} {
+		input := withAction(appendPad([]byte{}, pad), InsertDisc(3))
+		if guess := predict(input, 0); readPad(input) != pad || readAction(input).disc() != 3 || !bytes.Equal(guess, appendPad(nil, pad)) {
+			t.Errorf("%+v is sent as %x, and then guessed as %x", pad, input, guess)
+		}
+	}
+}
+
 func FuzzScript(f *testing.F) {
-	f.Add([]byte("0 2 a\n2 3 a left\n"))
+	f.Add([]byte("0 2 a\n2 3 a left\n4 reset\n5 disc 2\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if s, err := parseScript(bytes.NewReader(text)); err == nil && s.at(1<<30+1) != 0 {
 			t.Error("a button is held for ever")

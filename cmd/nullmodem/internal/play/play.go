@@ -3,8 +3,8 @@
 //
 // For a room it uses only what package node gives any game. The lobby's settings
 // hold a [Setup], a member's pick is the hash of the game that it has loaded, and
-// every start is from the host's state. So a rematch, a reset and a change of
-// seats are all just another start.
+// every start is from the host's state. So a rematch, a loaded state and a change of
+// seats are all just another start. A reset or a change of disc is an [Action], in an input.
 //
 // Two handhelds are the exception: each starts from its owner's cartridge and save, and
 // package linked joins them.
@@ -45,6 +45,9 @@ type Config struct {
 
 	// Pads is read for the players on this machine. Nil presses nothing.
 	Pads Pads
+	// Actions, if set, is read with Pads. Panel, if set, takes a person's actions.
+	Actions Actions
+	Panel   *Panel
 	// Screen, if set, is given each picture that is shown and each new frame's
 	// sound; either may be missing. It must not block or keep the frame. With a
 	// Screen, playing alone and replaying keep the console's pace.
@@ -81,18 +84,21 @@ type EventKind string
 
 // The kinds of event, and the fields that each has.
 const (
-	Knocking EventKind = "knocking" // none: a join waits for somebody to let it in
-	Started  EventKind = "start"    // Seat, Frame; Text is the title of a game with no room
-	Seat     EventKind = "seat"     // Seat, Playing, Frame
-	Delay    EventKind = "delay"    // Frames
-	Desync   EventKind = "desync"   // Frame
-	Repaired EventKind = "repaired" // Frame; Text names the folder with both states, if this node has them
-	Save     EventKind = "save"     // Source, and the Path of the player's own
-	Offered  EventKind = "offer"    // Offer
-	Saved    EventKind = "saved"    // Path, once a game has ended
-	Recorded EventKind = "recorded" // Path, likewise
-	Done     EventKind = "done"     // Frames, Fingerprint, Took, Rollbacks
-	Warning  EventKind = "warning"  // Text; Problem, if it is the session's [Status.Problem]
+	Knocking    EventKind = "knocking" // none: a join waits for somebody to let it in
+	Started     EventKind = "start"    // Seat, Frame; Text is the title of a game with no room
+	Seat        EventKind = "seat"     // Seat, Playing, Frame
+	Delay       EventKind = "delay"    // Frames
+	Desync      EventKind = "desync"   // Frame
+	Repaired    EventKind = "repaired" // Frame; Text names the folder with both states, if this node has them
+	Save        EventKind = "save"     // Source, and the Path of the player's own
+	Offered     EventKind = "offer"    // Offer
+	Saved       EventKind = "saved"    // Path, once a game has ended
+	Recorded    EventKind = "recorded" // Path, likewise
+	WasReset    EventKind = "reset"    // Seat, Frame
+	DiscChanged EventKind = "disc"     // Seat, Frame, Disc; Text is its name
+	Cheats      EventKind = "cheats"   // Cheats, which may be none, each time that a game is loaded
+	Done        EventKind = "done"     // Frames, Fingerprint, Took, Rollbacks
+	Warning     EventKind = "warning"  // Text; Problem, if it is the session's [Status.Problem]
 
 	StateSaved  EventKind = "state_saved"  // Path, of one that the player has asked for
 	StateLoaded EventKind = "state_loaded" // Source; it takes the place of Save
@@ -119,6 +125,8 @@ type Event struct {
 	Fingerprint   uint64
 	Took          time.Duration
 	Rollbacks     int
+	Disc          int
+	Cheats        []string
 	Text, Path    string
 	Source        SaveSource
 	Offer         *Offer

@@ -19,7 +19,7 @@ func RecordingsDir(dir string) string { return filepath.Join(dir, "recordings") 
 func header(setup Setup, on power) recording.Header {
 	return recording.Header{
 		Title: setup.Title, Hash: setup.Hash, GameHeader: setup.Header, Core: setup.Core, Options: setup.Options, Devices: setup.Devices,
-		Alone: on.alone, Seed: on.seed, Clock: on.clock, Players: make([]string, on.seats),
+		Cheats: setup.Cheats, Alone: on.alone, Seed: on.seed, Clock: on.clock, Players: make([]string, on.seats),
 	}
 }
 

@@ -28,7 +28,7 @@ func Replay(ctx context.Context, config Config, path string, game *Game, more ..
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	h := r.Header
-	setup := Setup{Core: h.Core, Version: h.Version, Options: h.Options, Devices: h.Devices}
+	setup := Setup{Core: h.Core, Version: h.Version, Options: h.Options, Devices: h.Devices, Cheats: h.Cheats}
 	console, err := config.openRecorded(ctx, h, setup, append([]*Game{game}, more...))
 	if err != nil {
 		return err

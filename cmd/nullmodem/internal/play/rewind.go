@@ -91,7 +91,7 @@ func (c *Controls) Rewind(held func() bool) error {
 	if err := m.goBack(state); err != nil {
 		return err
 	}
-	m.past.wait, m.wasReset = 0, true
+	m.past.wait, m.wentBack = 0, true
 	return m.begin(m.next, state)
 }
 

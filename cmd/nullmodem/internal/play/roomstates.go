@@ -47,8 +47,8 @@ func (s *Session) HasStates() bool {
 	return state.Settings.Options.FromHost
 }
 
-// LoadState has the room play from a state, with that state's options. If it fails, a
-// running game goes on. Only the host may.
+// LoadState has the room play from a state, with that state's options and the room's cheats.
+// If it fails, a running game goes on. Only the host may.
 func (s *Session) LoadState(from *State) error {
 	return s.asHost(func(state *lobby.State) error {
 		l := s.loader.loaded
@@ -71,7 +71,8 @@ func (s *Session) LoadState(from *State) error {
 		settings, chosen := state.Settings, l
 		if game != l.game || !bytes.Equal(settings.Details, s.loader.details) ||
 			!maps.Equal(from.Setup.Options, l.setup.Options) || !maps.Equal(from.Setup.Devices, l.setup.Devices) {
-			rules := Rules{Seats: settings.Seats, Delay: settings.Options.Delay, Rollback: &settings.Options.Rollback}
+			next, _ := ParseSetup(settings.Details) // cheats that cannot be used are refused next
+			rules := Rules{Seats: settings.Seats, Delay: settings.Options.Delay, Rollback: &settings.Options.Rollback, Cheats: next.Cheats}
 			if settings, chosen, err = s.loader.choose(game, from.over(rules)); err != nil {
 				return fmt.Errorf("cannot load %s: %w", from.Name, err)
 			}
@@ -120,6 +121,9 @@ func (s *Session) chooseFirst(game *Game, rules Rules) (settings lobby.Settings,
 	}
 	if game, err = from.fit(game); err != nil {
 		return settings, nil, err
+	}
+	if len(rules.Cheats) == 0 {
+		rules.Cheats = from.Setup.Cheats
 	}
 	if settings, chosen, err = s.loader.choose(game, from.over(rules)); err != nil {
 		return settings, nil, s.config.whyNotOpen(game, from, err)

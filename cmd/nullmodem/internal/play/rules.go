@@ -36,10 +36,11 @@ type Rules struct {
 	Rollback *int
 	Options  map[string]string
 	Devices  map[int]string
+	Cheats   []emu.Cheat
 	// Link is for a handheld's game with two seats, where it is a mirror if empty.
 	Link Link
-	// From, for [Host], is a state from which the first game goes on. Its options and devices
-	// apply where the rules have none.
+	// From, for [Host], is a state from which the first game goes on. Its options, devices and
+	// cheats apply where the rules have none.
 	From *State
 
 	core string // if set, the console's name
@@ -52,6 +53,9 @@ func (r Rules) settings(setup Setup, info emu.Info) (lobby.Settings, error) {
 	run := lockstep.Options{
 		Delay: r.Delay, StepTime: frameTime(info), FingerprintEvery: checkEvery,
 		Lane: info.CanSave, FromHost: info.CanSave, NoStates: !info.CanSave,
+	}
+	if setup.Link != "" && len(setup.Cheats) > 0 {
+		return lobby.Settings{}, errLinkedCheats
 	}
 	if setup.Link != "" {
 		run.FromHost, run.NoStates = false, true
@@ -78,6 +82,8 @@ type Setup struct {
 	// Options and Devices are the core's, and hold for all.
 	Options map[string]string `json:"options,omitempty"`
 	Devices map[int]string    `json:"devices,omitempty"`
+	// Cheats are those that are on.
+	Cheats []emu.Cheat `json:"cheats,omitempty"`
 	// Seats is the room's, so that a member can tell whether the console has a pad for each.
 	Seats int `json:"seats,omitempty"`
 	// StartAt is the first host's [Config.StartAt], for whoever is host after it.
@@ -93,7 +99,7 @@ func ParseSetup(game []byte) (Setup, error) {
 	if json.Unmarshal(game, &setup) != nil || setup.Hash == "" || setup.Core == "" {
 		return Setup{}, errors.New("the room's game is none that nullmodem runs itself: an N64 room is joined from its frontend, and an outside emulator's with nullmodem cable")
 	}
-	return setup, nil
+	return setup, emu.CheckCheats(setup.Cheats)
 }
 
 func (s Setup) label() node.Label { return node.Label{Title: s.Title, Hash: s.Hash, Kind: s.Core} }
@@ -105,8 +111,6 @@ type opening struct {
 	Clock time.Time `json:"clock"`
 	// Continue goes on from the host's console as it stands, rather than switching on afresh.
 	Continue bool `json:"continue,omitempty"`
-	// Reset presses its reset button first.
-	Reset bool `json:"reset,omitempty"`
 	// Rematch switches on afresh in place of a running game, and so from that one's save.
 	Rematch bool `json:"rematch,omitempty"`
 	// State, if not zero, counts the states that the host has loaded. The game goes on from the last.

@@ -94,11 +94,6 @@ func (r *run) play(ctx context.Context) error {
 func (r *run) switchOn(on power) (console emu.Console, err error) {
 	console, r.lineage.console = r.lineage.console, nil
 	switch {
-	case console != nil && r.opening.Reset:
-		if err := console.Reset(); err != nil {
-			return nil, errors.Join(err, console.Close())
-		}
-		return console, nil
 	case console != nil:
 		return console, nil
 	case r.from != nil:
@@ -121,7 +116,7 @@ func (r *run) switchOn(on power) (console emu.Console, err error) {
 
 func (r *run) newMatch(console emu.Console) {
 	r.match = newMatch(&r.config, console)
-	r.match.advanced = r.showProgress
+	r.match.advanced, r.match.roomPermits = r.showProgress, r.permit
 }
 
 func (r *run) showProgress(progress lockstep.Progress) {

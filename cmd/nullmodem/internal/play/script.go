@@ -27,8 +27,11 @@ var buttons = map[string]emu.Buttons{
 	"x": emu.X, "y": emu.Y, "l": emu.L, "r": emu.R, "start": emu.Start, "select": emu.Select,
 }
 
-// script is the frames at which the held buttons change, in order.
-type script []change
+// script is one player's file of inputs.
+type script struct {
+	changes []change       // of the held buttons, in order
+	actions map[int]Action // by frame
+}
 
 type change struct {
 	frame int
@@ -36,30 +39,38 @@ type change struct {
 }
 
 // Scripts reads one file of inputs for each of this machine's players. A line is
-// FIRST LAST BUTTON…, and holds those buttons over those frames, inclusive.
-func Scripts(paths []string) (Pads, error) {
+// FIRST LAST BUTTON…, and holds those buttons over those frames, inclusive; or it is
+// FRAME reset, or FRAME disc NUMBER.
+func Scripts(paths []string) (Pads, Actions, error) {
 	scripts := make([]script, len(paths))
 	for i, path := range paths {
 		file, err := os.Open(path)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the inputs: %w", err)
+			return nil, nil, fmt.Errorf("cannot read the inputs: %w", err)
 		}
 		scripts[i], err = parseScript(file)
 		if file.Close(); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return nil, nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	return func(frame, local int) emu.Pad {
+	pads := func(frame, local int) emu.Pad {
 		if local >= len(scripts) {
 			return emu.Pad{}
 		}
 		return emu.Pad{Buttons: scripts[local].at(frame)}
-	}, nil
+	}
+	actions := func(frame, local int) Action {
+		if local >= len(scripts) {
+			return NoAction
+		}
+		return scripts[local].actions[frame]
+	}
+	return pads, actions, nil
 }
 
 func (s script) at(frame int) emu.Buttons {
-	if i, _ := slices.BinarySearchFunc(s, frame+1, func(c change, frame int) int { return cmp.Compare(c.frame, frame) }); i > 0 {
-		return s[i-1].held
+	if i, _ := slices.BinarySearchFunc(s.changes, frame+1, func(c change, frame int) int { return cmp.Compare(c.frame, frame) }); i > 0 {
+		return s.changes[i-1].held
 	}
 	return 0
 }
@@ -72,28 +83,33 @@ type edge struct {
 
 func parseScript(from io.Reader) (script, error) {
 	var edges []edge
+	s := script{actions: map[int]Action{}}
 	lines := bufio.NewScanner(transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
 	for n := 1; lines.Scan(); n++ {
 		if strings.Contains(strings.TrimSpace(lines.Text()), "\r") {
-			return nil, errors.New("its lines end in carriage returns alone: save it with ordinary line ends")
+			return s, errors.New("its lines end in carriage returns alone: save it with ordinary line ends")
 		}
 		if n > MaxScriptLines {
-			return nil, fmt.Errorf("there are more than %d lines", MaxScriptLines)
+			return s, fmt.Errorf("there are more than %d lines", MaxScriptLines)
 		}
 		text, _, _ := strings.Cut(lines.Text(), "#")
-		if words := strings.Fields(text); len(words) > 0 {
+		switch words := strings.Fields(text); {
+		case len(words) > 1 && slices.Contains([]string{"reset", "disc", "disk"}, strings.ToLower(words[1])):
+			if err := s.addAction(words); err != nil {
+				return s, fmt.Errorf("line %d: %w", n, err)
+			}
+		case len(words) > 0:
 			first, last, held, err := parseHold(words)
 			if err != nil {
-				return nil, fmt.Errorf("line %d: %w", n, err)
+				return s, fmt.Errorf("line %d: %w", n, err)
 			}
 			edges = append(edges, edge{change{first, held}, 1}, edge{change{last + 1, held}, -1})
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("not lines of FIRST LAST BUTTON…: %w", err)
+		return s, fmt.Errorf("not lines of FIRST LAST BUTTON…: %w", err)
 	}
 	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.frame, b.frame) })
-	var s script
 	var holds [16]int // lines may overlap
 	for _, e := range edges {
 		var held emu.Buttons
@@ -102,9 +118,38 @@ func parseScript(from io.Reader) (script, error) {
 				held |= 1 << bit
 			}
 		}
-		s = append(s, change{e.frame, held})
+		s.changes = append(s.changes, change{e.frame, held})
 	}
 	return s, nil
+}
+
+func parseFrame(word string) (int, error) {
+	n, err := strconv.ParseUint(word, 10, 30)
+	if err != nil {
+		return 0, fmt.Errorf("%.60q is not a frame's number", word)
+	}
+	return int(n), nil
+}
+
+func (s script) addAction(words []string) error {
+	frame, err := parseFrame(words[0])
+	switch resets := strings.EqualFold(words[1], "reset"); {
+	case err != nil:
+		return err
+	case s.actions[frame] != NoAction:
+		return fmt.Errorf("frame %d already has a reset or a change of disc", frame)
+	case resets && len(words) == 2:
+		s.actions[frame] = Reset
+	case resets || len(words) != 3:
+		return fmt.Errorf("%.60q is neither FRAME reset nor FRAME disc NUMBER", strings.Join(words, " "))
+	default:
+		disc, _ := strconv.Atoi(words[2]) // what is no number is zero
+		if disc < 1 || disc > emu.MaxDiscs {
+			return fmt.Errorf("%.60q is not a disc's number, from 1 to %d", words[2], emu.MaxDiscs)
+		}
+		s.actions[frame] = InsertDisc(disc - 1)
+	}
+	return nil
 }
 
 func parseHold(words []string) (first, last int, held emu.Buttons, err error) {
@@ -113,9 +158,8 @@ func parseHold(words []string) (first, last int, held emu.Buttons, err error) {
 	}
 	var frames [2]int
 	for i := range frames {
-		n, err := strconv.ParseUint(words[i], 10, 30)
-		if frames[i] = int(n); err != nil {
-			return 0, 0, 0, fmt.Errorf("%.60q is not a frame's number", words[i])
+		if frames[i], err = parseFrame(words[i]); err != nil {
+			return 0, 0, 0, err
 		}
 	}
 	if frames[0] > frames[1] {

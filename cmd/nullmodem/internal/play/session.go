@@ -85,6 +85,9 @@ func (s *Session) Status() Status { return s.status.update(func(*Status) {}) }
 func (s *Session) Room() *node.Room { return s.room }
 
 func newSession(config Config, game *Game) *Session {
+	if config.Panel == nil {
+		config.Panel = new(Panel)
+	}
 	s := &Session{shared: shared{config: config, toldOfBIOS: map[string]string{}}, id: rand.Uint64(), commands: make(chan func()), over: make(chan struct{}), ended: make(chan error, 1)}
 	s.sentStates, s.stateRequests = map[int]*State{}, make(chan chan<- error)
 	s.loader = loader{config: &s.config, atHand: game}

@@ -58,6 +58,10 @@ func (c *Config) open(game *Game, setup Setup, on power) (emu.Console, error) {
 		console.Close()
 		return nil, fmt.Errorf("the game is played on the core %q, and yours is %q: name that one with --core", setup.Core, name)
 	}
+	if err := setCheats(console, setup.Cheats); err != nil {
+		console.Close()
+		return nil, err
+	}
 	if on.slot != nil {
 		on.slot.CheckFits(on.save, console)
 	}
@@ -123,8 +127,9 @@ func (c *Config) warnOfSharedPorts(info emu.Info, seats int) {
 	}
 }
 
-// warnAbout says what may spoil a game on a console that has just been opened.
+// warnAbout says what may spoil a game on a console that has just been opened, and its cheats.
 func (c *Config) warnAbout(console emu.Console, setup Setup) {
+	c.report(Event{Kind: Cheats, Cheats: CheatNames(setup.Cheats)})
 	if info := console.Info(); setup.Core != "" && info.Version != setup.Version {
 		c.warn(fmt.Sprintf("the game is played on %s %q, and yours is %q: if it desyncs, use the same version",
 			info.Name, setup.Version, info.Version))

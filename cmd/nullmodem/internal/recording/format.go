@@ -16,7 +16,11 @@
 // A keyframe is what the steps before it lead to, and serves only for seeking.
 package recording
 
-import "time"
+import (
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+)
 
 const (
 	magic = "nullmodem recording "
@@ -70,6 +74,7 @@ type Header struct {
 	Version     string            `json:"version"`
 	Options     map[string]string `json:"options,omitempty"`
 	Devices     map[int]string    `json:"devices,omitempty"`
+	Cheats      []emu.Cheat       `json:"cheats,omitempty"`
 	Seed        uint64            `json:"seed,string"`
 	// FrameRate is in steps a second. The first release did not write it.
 	FrameRate float64 `json:"frame_rate,omitempty"`
