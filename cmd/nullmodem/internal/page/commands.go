@@ -81,6 +81,12 @@ var slowCommands = map[string]handler{
 	"recordings": func(s *Server, _ command) (any, error) { return s.app.Recordings() },
 	"browse":     func(_ *Server, c command) (any, error) { return browse(c.Path) },
 
+	"saves":     listSaves,
+	"saveState": plain(func(a *app.App, _ command) error { return a.SaveState() }),
+	"playState": online(plain(func(a *app.App, c command) error { return a.PlayState(c.Path, c.locals()) })),
+	"hostState": online(plain(func(a *app.App, c command) error { return a.HostState(c.Path) })),
+	"playSave":  online(plain(func(a *app.App, c command) error { return a.PlaySave(c.Game, c.Path, c.locals()) })),
+
 	"cores":    coreChoice,
 	"getCore":  getCore,
 	"findCore": func(s *Server, c command) (any, error) { return s.app.FindCore(c.Name) },
@@ -100,6 +106,10 @@ var queuedCommands = map[string]handler{
 	"cartridge": plain(func(a *app.App, c command) error { return a.InsertCartridge(c.Game) }),
 	"useSave":   plain(func(a *app.App, c command) error { return a.UseSave(c.On) }),
 	"start":     inRoom(func(s *play.Session, _ command) error { return s.Start() }),
+
+	"loadState":   plain(func(a *app.App, c command) error { return a.LoadState(c.Path) }),
+	"forgetState": inRoom(func(s *play.Session, _ command) error { return s.ForgetState() }),
+	"adoptSave":   plain(func(a *app.App, c command) error { return a.AdoptSave(c.Game, c.Path) }),
 
 	"pickCore":   plain(func(a *app.App, c command) error { return a.PickCore(c.Game, c.Name) }),
 	"pickOption": plain(func(a *app.App, c command) error { return a.PickOption(c.Game, c.Key, c.Value) }),
@@ -188,7 +198,7 @@ func playAlone(a *app.App, c command) error {
 	if err != nil {
 		return err
 	}
-	return a.Begin(app.Alone(game, play.Solo{Locals: min(max(c.Locals, 1), maxLocals)}))
+	return a.Begin(app.Alone(game, play.Solo{Locals: c.locals()}))
 }
 
 func host(a *app.App, c command) error {

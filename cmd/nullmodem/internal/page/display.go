@@ -45,6 +45,12 @@ func (s *Server) notice(now app.Status, e play.Event) string {
 		return "The recording is in " + e.Path
 	case e.Kind == play.Recorded:
 		return "The match is under Recordings."
+	case e.Kind == play.StateSaved:
+		return "The state is saved."
+	case e.Kind == play.StateLoaded:
+		return stateNotice(e.Source)
+	case e.Kind == play.Save && e.Source == play.OtherSave:
+		return "The game starts from that save, and saves apart. Yours stays as it is."
 	case e.Kind == play.Save && now.Offer != nil: // which save it will be is still open
 	case e.Kind == play.Save && e.Source == play.OwnSave:
 		return "The game starts from your save."

@@ -59,8 +59,9 @@ type Server struct {
 
 	rollbacks int // at the last meter; belongs to keepFresh
 
-	refreshing sync.Mutex   // keeps an older state from replacing a newer, and guards these two
+	refreshing sync.Mutex   // keeps an older state from replacing a newer, and guards these
 	library    *app.Library // as last published
+	stopsFor   string       // the occasion on which the stops were last published
 	noDHTSince time.Time    // when the node, with the internet on, was first seen to have no DHT
 
 	mu       sync.Mutex        // guards what noteMembers remembers of a room
@@ -117,6 +118,7 @@ func (s *Server) handler() http.Handler {
 	mux.HandleFunc("POST /token", s.guard.serveToken)
 	mux.HandleFunc("POST /ticket", s.guard.serveTicket)
 	mux.HandleFunc("GET /socket/1", s.serveSocket)
+	s.handleFiles(mux)
 	return ownPageOnly(mux)
 }
 

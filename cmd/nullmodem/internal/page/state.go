@@ -84,6 +84,7 @@ func (s *Server) refresh() {
 		s.library, sections["library"] = library, library
 		sections["downloads"] = downloadsFolder()
 	}
+	s.describeStops(sections, now)
 	if now.Session != nil {
 		s.describeRoom(sections, now)
 	} else {

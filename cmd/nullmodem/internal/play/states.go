@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/saves"
@@ -152,6 +153,23 @@ func (c *Config) try(game *Game, s *State, setup Setup, on power) (*State, error
 	return nil, fmt.Errorf("cannot load %s: %w", s.Name, err)
 }
 
+// TryAlone refuses a state from which [Alone] could not go on. It returns one for [Solo.From].
+func (c *Config) TryAlone(game *Game, s *State) (*State, error) {
+	game, err := s.fit(game)
+	if err != nil {
+		return nil, err
+	}
+	return c.try(game, s, s.Setup, power{seats: max(len(s.Seats), 2), alone: s.Alone, clock: c.clock()})
+}
+
+// Hash returns that of the game, if it has states.
+func (c *Controls) Hash() (string, error) {
+	if c.match.keeper == nil {
+		return "", errNoStates
+	}
+	return c.match.keeper.about.Setup.Hash, nil
+}
+
 // slotFor returns where a game that goes on from a tried state saves. That is the player's own
 // save only if the state holds the very same, so loading a state never costs anybody a save.
 func (c *Config) slotFor(game *Game, s *State) *saves.Slot {
@@ -253,8 +271,13 @@ func StatePicture(path string) ([]byte, error) {
 	return file.Picture, err
 }
 
-// IsState reports whether a file's content is meant to be a state.
-func IsState(data []byte) bool { return states.Is(data) }
+// IsState reports whether a file is meant to be a state. Other emulators' count, by their
+// names, so that none is taken for a save.
+func IsState(name string, data []byte) bool {
+	return states.Is(data) || stateExt.MatchString(name)
+}
+
+var stateExt = regexp.MustCompile(`(?i)\.(nmstate|state\d*|state\.auto|ss\d|st\d)$`)
 
 // ImportState adds a file to the states that the player has made of a game.
 func (c *Config) ImportState(game *Game, name string, data []byte) error {

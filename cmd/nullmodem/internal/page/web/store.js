@@ -25,6 +25,16 @@
  * @property {boolean} earlier it is an earlier version's, and not from a match of this one
  * @property {string} time
  *
+ * @typedef {object} SaveState
+ * @property {string} file
+ * @property {string} hash
+ * @property {string} game
+ * @property {string} time
+ * @property {string[]} players the others
+ * @property {boolean} automatic
+ * @property {boolean} picture it has one
+ * @property {string} problem why it cannot be read
+ *
  * @typedef {object} Listed
  * @property {string} id
  * @property {string} name
@@ -123,6 +133,8 @@
  * @property {string} busy what the node is doing that can be cancelled
  * @property {Room | null} room
  * @property {Offer | null} offer
+ * @property {SaveState[]} stops where each game's last room stopped, the newest first
+ * @property {SaveState | null} nextState the room's next game goes on from it
  * @property {Line[]} chat
  * @property {Option[]} options
  * @property {Game | null} game

@@ -10,7 +10,7 @@ export function offerText({ earlier, time }) {
   const when = new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   return earlier
     ? `You have a save of an earlier version of this game, from ${when}.`
-    : `You have a newer save of this game, from a match on ${when}. If you play from it, your own is kept.`;
+    : `You have a newer save of this game, from a match or a state, saved on ${when}. If you play from it, your own is kept.`;
 }
 
 /** @param {() => void} [answered] */

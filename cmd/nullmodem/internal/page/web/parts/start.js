@@ -86,12 +86,15 @@ export function openHostDialog(game) {
   });
 }
 
+/** Counts a player for each gamepad that has one of its own. */
+export const localPlayers = () => Math.max(1, ...gamepads().map(({ player }) => player + 1));
+
 /**
- * Plays with no room, and with a player for each gamepad that has one of its own.
+ * Plays with no room.
  * @param {string} game
  */
 export function playAlone(game) {
-  withCore(game, () => tell("play", { game, locals: Math.max(1, ...gamepads().map(({ player }) => player + 1)) }));
+  withCore(game, () => tell("play", { game, locals: localPlayers() }));
 }
 
 export async function secondPlayer() {

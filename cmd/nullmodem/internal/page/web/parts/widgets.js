@@ -19,6 +19,7 @@ const icons = {
   people: "M9 11a3 3 0 1 0 0-6 3 3 0 0 0 0 6zM3 20a6 6 0 0 1 12 0M16 5a3 3 0 0 1 0 6M18 15a6 6 0 0 1 3 5",
   power: "M12 3v8M7 6a8 8 0 1 0 10 0",
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
+  save: "M4 4h13l3 3v13H4zM8 4v5h7V4M8 20v-6h8v6",
   folder: "M3 6h6l2 2h10v11H3z",
   up: "M6 15l6-6 6 6",
   down: "M6 9l6 6 6-6",

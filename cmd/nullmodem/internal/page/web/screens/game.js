@@ -7,6 +7,7 @@ import { confirmFirst } from "../parts/dialogs.js";
 import { graph } from "../parts/graph.js";
 import { amHost, endGame, leaveRoom, memberRow, waitingFor } from "../parts/members.js";
 import { offerButtons, offerText } from "../parts/offer.js";
+import { openStatesDialog, saveState, stateButtons } from "../parts/saves.js";
 import { rewindButtons, timeline, togglePause } from "../parts/timeline.js";
 import { icon, iconButton, isolated } from "../parts/widgets.js";
 import { showOn } from "../picture.js";
@@ -60,7 +61,7 @@ function endChat() {
 }
 
 /** @type {Record<string, () => unknown>} */
-const shortcuts = { KeyP: togglePause, KeyF: toggleFullScreen, KeyG: toggleGraph, KeyM: toggleMute, KeyT: startChat };
+const shortcuts = { KeyP: togglePause, KeyF: toggleFullScreen, KeyG: toggleGraph, KeyM: toggleMute, KeyT: startChat, F2: saveState, F4: openStatesDialog };
 
 addEventListener("keydown", (event) => {
   if (page.screen !== "game" || page.dialog || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
@@ -205,6 +206,7 @@ function bar(game) {
         iconButton(still ? "play" : "pause", still ? "Resume (P)" : "Pause (P)", { onclick: togglePause }),
       game.mode === "offline" && rewindButtons(game),
       (host || game.mode === "offline") && iconButton("reset", "Reset the console", { onclick: reset }),
+      stateButtons(),
       iconButton(sound.muted ? "mute" : "sound", "Mute (M)", { "aria-pressed": sound.muted, onclick: toggleMute }),
       h("input.wide", {
         type: "range",

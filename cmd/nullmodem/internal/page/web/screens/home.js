@@ -4,6 +4,7 @@ import { openForm } from "../parts/dialogs.js";
 import { downloadsButton } from "../parts/downloads.js";
 import { internetOn, internetPanel, offerInternet } from "../parts/internet.js";
 import { openHostDialog, playAlone, secondPlayer } from "../parts/start.js";
+import { stopsPanel } from "../parts/states.js";
 import { codeInput, copyable, empty, field, icon, isolated, nameAndFacts, panel, ping, publicTag } from "../parts/widgets.js";
 import { ask, sentence, tell } from "../socket.js";
 import { go, notify, state } from "../store.js";
@@ -45,6 +46,7 @@ export function homeScreen() {
         h("span", {}, state.busy),
         h("button", { onclick: () => tell("leave") }, "Cancel"),
       ),
+    stopsPanel(),
     h(
       "div.columns",
       {},

@@ -4,6 +4,7 @@ import { openCoreDialog, withCore } from "../parts/cores.js";
 import { closeDialog, dialog, dialogButtons } from "../parts/dialogs.js";
 import { downloadsButton } from "../parts/downloads.js";
 import { amHost } from "../parts/members.js";
+import { openSavesDialog } from "../parts/saves.js";
 import { openHostDialog, paddles, playAlone } from "../parts/start.js";
 import { count, empty, icon, iconButton, panel, titledScreen } from "../parts/widgets.js";
 import { ask, sentence, tell } from "../socket.js";
@@ -109,6 +110,7 @@ function title(game) {
           : amHost() && button("Choose", () => withCore(game.hash, () => tell("game", { game: game.hash }))),
       ]
     : [button("Play", () => playAlone(game.hash)), button("Host", () => openHostDialog(game.hash))];
+  actions.unshift(h("button.quiet", { onclick: () => openSavesDialog(game), "aria-label": `Saves of ${game.name}` }, "Saves"));
   const needed = state.library.missing?.[game.needs ?? ""];
   const core = { onclick: () => openCoreDialog(game.hash), "aria-label": `Core and options of ${game.name}` };
   return h(

@@ -9,6 +9,7 @@ import { codeReach, internetSwitch } from "../parts/internet.js";
 import { endGame, leaveRoom, memberRow, saysReady, waitingFor } from "../parts/members.js";
 import { offerButtons, offerText } from "../parts/offer.js";
 import { gameChoices, maxSeats, secondPlayer } from "../parts/start.js";
+import { continueBanner } from "../parts/states.js";
 import {
   connector,
   count,
@@ -77,7 +78,8 @@ export function roomScreen(room) {
         h("span", {}, waitingFor(room)),
         h("button", { onclick: () => tell("playOn") }, "Play on"),
       ),
-    state.offer && h("div.banner", { role: "status" }, h("span", {}, offerText(state.offer)), offerButtons()),
+    continueBanner(room),
+    state.offer && !state.nextState && h("div.banner", { role: "status" }, h("span", {}, offerText(state.offer)), offerButtons()),
     room.lacksCore && hostsCoreBanner(room.lacksCore),
     room.problem &&
       !room.lacksCore &&
