@@ -45,8 +45,10 @@ var ErrNoInternet = errors.New("nobody on this LAN has that code; to look furthe
 // Beyond the LAN, both nodes need the internet.
 func (n *Node) Code() string { return n.code().String() }
 
-func (n *Node) code() discovery.Code {
-	return discovery.ContactCode(binary.BigEndian.AppendUint64([]byte(n.id), n.discovery.Contact().Secret))
+func (n *Node) code() discovery.Code { return codeOf(n.discovery.Contact()) }
+
+func codeOf(c discovery.Contact) discovery.Code {
+	return discovery.ContactCode(binary.BigEndian.AppendUint64([]byte(c.Peer.ID.String()), c.Secret))
 }
 
 // Code returns five words that do what [Room.Invite] does, and can be read aloud.
@@ -260,7 +262,7 @@ func (n *Node) notRedeemed(refusal error) error {
 
 // offline says why the internet has been no help, if it is on and out of reach.
 func (n *Node) offline() error {
-	if n.Internet() && n.internet.Status().Servers == 0 {
+	if n.Internet() && n.internet.Status().Servers+n.mainline.Status().Nodes == 0 {
 		return internet.ErrUnreachable
 	}
 	return nil

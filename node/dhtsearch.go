@@ -11,13 +11,14 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 )
 
-// A dhtSearch gathers the nodes that the DHT has under a topic, as they answer.
+// A dhtSearch gathers the nodes that either DHT has under a topic, as they answer.
 type dhtSearch struct {
 	stop func()
 	news chan struct{}
 
 	mu    sync.Mutex
 	peers []peer.AddrInfo
+	errs  []error
 }
 
 // searchDHT searches until stop is called. While the internet is off, it finds nobody.
@@ -26,6 +27,9 @@ func (n *Node) searchDHT(ctx context.Context, topic internet.Topic) *dhtSearch {
 	var group sync.WaitGroup
 	s := &dhtSearch{news: make(chan struct{}, 1), stop: func() { cancel(); group.Wait() }}
 	group.Go(func() { n.internet.Search(ctx, topic, s.add) })
+	if n.config.usesMainline() {
+		group.Go(func() { n.mainline.Search(ctx, string(topic), s.add, s.fail) })
+	}
 	return s
 }
 
@@ -36,6 +40,23 @@ func (s *dhtSearch) add(id peer.ID) {
 		s.peers = append(s.peers, peer.AddrInfo{ID: id})
 		wake.Poke(s.news)
 	}
+}
+
+func (s *dhtSearch) fail(errs []error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.errs = errs
+}
+
+// failures returns why each address in the Mainline DHT could not be reached, once all
+// have been called and nobody has been found.
+func (s *dhtSearch) failures() []error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.peers) > 0 {
+		return nil
+	}
+	return s.errs
 }
 
 // untilNews returns a context that also ends when another node is found.

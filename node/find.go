@@ -113,7 +113,7 @@ func (n *Node) findListed(ctx context.Context, text string, form discovery.Form)
 	outcome := make(chan reached, 1)
 	if form != discovery.FormName {
 		group.Go(func() {
-			peer, err := n.discovery.Reach(ctx, text)
+			peer, err := n.reach(ctx, text)
 			outcome <- reached{peer, err}
 		})
 	}

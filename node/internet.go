@@ -68,20 +68,21 @@ func (n *Node) allowInviters(peers []peer.AddrInfo) {
 	}
 }
 
-// announce keeps this node findable in the DHT, and looks there for players and friends
+// announce keeps this node findable in both DHTs, and looks in IPFS's for players and friends
 // that it cannot reach.
 func (n *Node) announce(ctx context.Context) {
 	net := n.internet
 	var relayed []peer.ID
 	for range retry.Every(ctx, reviewEvery) {
-		var topics []internet.Topic
+		topics, awaited := n.topics()
+		var names []string
+		for _, topic := range topics {
+			names = append(names, string(topic))
+		}
+		n.mainline.Announce(names, awaited)
 		wereRelayed := relayed
 		relayed = nil
-		for _, code := range n.heldCodes() {
-			topics = append(topics, internet.OfCode(code.ID()))
-		}
 		for _, r := range n.Joined() {
-			topics = append(topics, internet.OfRoom(r.id))
 			for _, id := range r.playersBy(p2p.None) {
 				net.Seek(id, seekMemberEvery)
 			}
@@ -114,18 +115,22 @@ func (r *Room) playersBy(paths ...p2p.Path) (ids []peer.ID) {
 	return ids
 }
 
+// neighbours counts the strangers of its game that the node is connected to.
+func (n *Node) neighbours() (count int) {
+	for _, p := range n.discovery.Peers() {
+		if p.Connected && !p.Shares {
+			count++
+		}
+	}
+	return count
+}
+
 // findNeighbours keeps the node connected to a few others of its game.
 func (n *Node) findNeighbours(ctx context.Context) {
 	var pauses retry.Backoff
 	for ctx.Err() == nil {
-		neighbours := 0
-		for _, p := range n.discovery.Peers() {
-			if p.Connected && !p.Shares {
-				neighbours++
-			}
-		}
 		longest := time.Minute
-		if neighbours < wantedNeighbours {
+		if n.neighbours() < wantedNeighbours {
 			longest = findNeighboursEvery
 			n.internet.Mingle(ctx, 2*wantedNeighbours)
 		}

@@ -8,6 +8,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 )
 
 // Network is what a node knows of its own connection at one moment.
@@ -21,14 +22,28 @@ type Network struct {
 	// because the internet is off. The fields below are then zero.
 	HiddenRooms int
 
-	// Servers counts the nodes of the DHT that answer.
-	Servers int
+	// Servers counts the nodes of both DHTs that answer.
+	Servers  int
+	Mainline Mainline
 	// Relays counts those through which it can be called, and LimitedRelays those of
 	// them that cut a connection too soon for a game.
 	Relays, LimitedRelays int
 	// SeenAt is where relays see it, Mapped is what the router forwards to it, and
 	// Reachable is where others have succeeded in calling it.
 	SeenAt, Mapped, Reachable []netip.AddrPort
+}
+
+// Mainline is how a node stands in BitTorrent's DHT.
+type Mainline struct {
+	// Used is false for a node that was given only relays or bootstrap nodes.
+	Used bool
+	// Nodes counts those that answer.
+	Nodes int
+	// SeenAt is where they see the node. Symmetric says that each sees another port.
+	SeenAt    netip.AddrPort
+	Symmetric bool
+	// Published says that they have stored the node's own code, and pass on calls to it.
+	Published bool
 }
 
 // Network returns how the node is connected now.
@@ -39,6 +54,14 @@ func (n *Node) Network() Network {
 	network := Network{
 		Addrs: endpoints(tcp), MDNSErr: n.discovery.MDNSErr(), Servers: status.Servers, Relays: status.Relays, LimitedRelays: status.LimitedRelays,
 		SeenAt: endpoints(status.SeenAt), Mapped: endpoints(status.Mapped), Reachable: endpoints(status.Reachable),
+	}
+	if n.Internet() && n.config.usesMainline() {
+		dht := n.mainline.Status()
+		network.Servers += dht.Nodes
+		network.Mainline = Mainline{
+			Used: true, Nodes: dht.Nodes, SeenAt: dht.Outside, Symmetric: dht.Symmetric,
+			Published: n.mainline.Announced(string(internet.OfCode(n.code().ID()))),
+		}
 	}
 	for _, at := range endpoints(host.Network().ListenAddresses()) {
 		if network.Port == 0 || at.Port() != p2p.DefaultPort {

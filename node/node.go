@@ -35,6 +35,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/node/internal/internet"
+	"github.com/nullmodem-net/nullmodem/node/internal/mainline"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 )
@@ -74,16 +75,19 @@ type Config struct {
 	// Bootstrap and Relays are multiaddrs of a DHT's nodes and of relays, to use in
 	// place of all public ones. Either turns the internet on, but for NoInternet.
 	Bootstrap, Relays []string
+	// Mainline holds HOST:PORT addresses by which to enter BitTorrent's DHT, in place
+	// of its public routers. It too turns the internet on, and leaves out all that is public.
+	Mainline []string
 	// Warn, if set, is told of trouble that the node lives with, such as a peer
 	// that can never be reached. It is called from the node's goroutines, several at
 	// once and perhaps before Start returns. Close waits for it, so it must not call that.
 	Warn func(error)
 }
 
-// Check returns the error that [Start] would give for Bootstrap and Relays.
+// Check returns the error that [Start] would give for Bootstrap, Relays and Mainline.
 func (c Config) Check() error {
 	_, err := internet.ParsePeers(slices.Concat(c.Bootstrap, c.Relays))
-	return err
+	return errors.Join(err, mainline.CheckRouters(c.Mainline))
 }
 
 // Node is one player's presence on the network.
@@ -100,6 +104,9 @@ type Node struct {
 	discovery *discovery.Service
 	internet  *internet.Net
 	opened    []io.Closer // those of the four that have started, to be closed in reverse
+
+	mainline   *mainline.Client
+	moreTopics sync.Map // the *internet.Topic of each announceTopic
 
 	verifiers verifiers
 	asking    *lru.Cache[peer.ID, chan struct{}] // holds a value for each question under way
@@ -137,8 +144,12 @@ func (n *Node) start(config Config) (err error) {
 	}
 	n.internet, err = internet.New(internet.Config{
 		App: config.App, Dir: n.home.Dir(), Bootstrap: config.Bootstrap, Relays: config.Relays, Keep: n.mayKeep, MayCall: n.mayCall,
+		NoPublic: len(config.Mainline) > 0,
 	})
 	if err != nil {
+		return err
+	}
+	if n.mainline, err = n.newMainline(); err != nil {
 		return err
 	}
 	n.transport, err = transport.Start(transport.Config{
@@ -165,12 +176,15 @@ func (n *Node) start(config Config) (err error) {
 	n.opened = append(n.opened, n.discovery)
 	close(n.started)
 	n.serveNewcomers()
-	wanted := config.Internet || len(config.Bootstrap)+len(config.Relays) > 0 || n.home.Settings().Internet
+	wanted := config.Internet || len(config.Bootstrap)+len(config.Relays)+len(config.Mainline) > 0 || n.home.Settings().Internet
 	if err := n.internet.Set(wanted && !config.NoInternet); err != nil {
 		return err
 	}
 	n.group.Go(func() { n.internet.WhileOn(n.ctx, n.announce) })
 	n.group.Go(func() { n.internet.WhileOn(n.ctx, n.findNeighbours) })
+	if config.usesMainline() {
+		n.group.Go(func() { n.internet.WhileOn(n.ctx, n.useMainline) })
+	}
 	n.group.Go(n.timeRooms)
 	for _, text := range config.Peers {
 		n.group.Go(func() {

@@ -7,6 +7,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/node/internal/internet"
 )
 
 // Peer is a friend, or a connected node of the same App.
@@ -46,8 +48,17 @@ func (n *Node) Reach(ctx context.Context, text string) (err error) {
 			return err
 		}
 	}
-	_, err = n.discovery.Reach(ctx, text)
+	_, err = n.reach(ctx, text)
 	return err
+}
+
+// reach is like discovery's Reach. A contact's addresses may be old or behind a router,
+// so its maker is also looked for under the code that the contact implies.
+func (n *Node) reach(ctx context.Context, text string) (discovery.Peer, error) {
+	if contact, err := discovery.ParseContact(text); err == nil && !p2p.Connected(n.transport.Host().Network(), contact.Peer.ID) {
+		defer n.searchDHT(ctx, internet.OfCode(codeOf(contact).ID())).stop()
+	}
+	return n.discovery.Reach(ctx, text)
 }
 
 // Unfriend ends a friendship.

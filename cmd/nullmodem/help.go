@@ -18,7 +18,7 @@ var sections = []struct{ title, flags string }{
 	{"The game", "core games system save option device language link"},
 	{"The room", "room password public players seats locals watch delay rollback timeout"},
 	{"The N64 lobby", "lobby motd auth"},
-	{"This node", "home name listen peer no-mdns internet bootstrap relay"},
+	{"This node", "home name listen peer no-mdns internet bootstrap relay mainline"},
 	{"The page", "page no-browser headless"},
 	{"Scripts and tests", "json frames bot inputs record screenshot dump-ram check-determinism"},
 }
@@ -26,7 +26,7 @@ var sections = []struct{ title, flags string }{
 const (
 	lobbyFlags   = " lobby motd auth "
 	pageFlags    = " page no-browser headless "
-	networkFlags = " name listen peer no-mdns internet bootstrap relay "
+	networkFlags = " name listen peer no-mdns internet bootstrap relay mainline "
 	hostFlags    = " room public delay rollback timeout "
 )
 
@@ -40,7 +40,7 @@ var idleFlags = map[string]string{
 	"rooms":  lobbyFlags + pageFlags,
 	"cores":  lobbyFlags + pageFlags + networkFlags,
 	"cable":  lobbyFlags + pageFlags,
-	"relay":  lobbyFlags + pageFlags + "name peer no-mdns",
+	"relay":  lobbyFlags + pageFlags + "name peer no-mdns mainline",
 	"doctor": pageFlags + "motd auth name peer",
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -16,18 +17,19 @@ const pathsEvery = 250 * time.Millisecond
 
 // internetFlags say how far a node reaches.
 type internetFlags struct {
-	internet          bool
-	bootstrap, relays []string
+	internet                    bool
+	bootstrap, relays, mainline []string
 }
 
 func (f *internetFlags) addInternetFlags(set *pflag.FlagSet) {
 	set.BoolVar(&f.internet, "internet", false, "reach beyond the LAN: use the DHT, port mapping, hole punching and relays")
 	set.StringArrayVar(&f.bootstrap, "bootstrap", nil, "use the DHT of the node at this `multiaddr`, and no public one; implies --internet")
 	set.StringArrayVar(&f.relays, "relay", nil, "use the relay at this `multiaddr`, and no public one; implies --internet")
+	set.StringArrayVar(&f.mainline, "mainline", nil, "enter BitTorrent's DHT by the node at this `host:port`, and use no public network; implies --internet")
 }
 
 func (f *internetFlags) checkInternet() error {
-	return node.Config{Bootstrap: f.bootstrap, Relays: f.relays}.Check()
+	return node.Config{Bootstrap: f.bootstrap, Relays: f.relays, Mainline: f.mainline}.Check()
 }
 
 // sameInternet returns the flags with which a friend finds this node's codes.
@@ -37,6 +39,8 @@ func (f *internetFlags) sameInternet() string {
 		return "--relay " + f.relays[0]
 	case len(f.bootstrap) > 0:
 		return "--bootstrap " + f.bootstrap[0]
+	case len(f.mainline) > 0:
+		return "--mainline " + strings.Join(f.mainline, " --mainline ") // any one may be dead
 	}
 	return "--internet"
 }

@@ -19,7 +19,7 @@ const appID = "nullmodem"
 func (p *program) withNode(use func(*node.Node) error) error {
 	n, err := node.Start(node.Config{
 		App: appID, Home: p.home, Name: p.name, Listen: p.listen, Peers: p.peers, NoMDNS: p.noMDNS,
-		Internet: p.internet, NoInternet: p.given("internet") && !p.internet, Bootstrap: p.bootstrap, Relays: p.relays,
+		Internet: p.internet, NoInternet: p.given("internet") && !p.internet, Bootstrap: p.bootstrap, Relays: p.relays, Mainline: p.mainline,
 		Warn: func(err error) { p.out.warn(advise(err).Error()) },
 	})
 	if err != nil {

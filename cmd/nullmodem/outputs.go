@@ -122,7 +122,7 @@ var (
 	// homeEntries are the program's own folders and files, directly in the home folder.
 	homeEntries = []string{
 		"saves", "recordings", "desyncs", "guests", "apps", "system", "cores",
-		"identity.json", "settings.json", "saves.json", "friends.json", "servers.json", "address.json", "page.json", "library.cache", "node.lock", "address.lock",
+		"identity.json", "settings.json", "saves.json", "friends.json", "servers.json", "mainline.json", "address.json", "page.json", "library.cache", "node.lock", "address.lock",
 	}
 	// datedName begins the name of a match's own recording.
 	datedName  = regexp.MustCompile(`^\d{4}-\d\d-\d\d_\d{6}\.\d{3}_`)

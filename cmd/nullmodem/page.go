@@ -16,7 +16,7 @@ import (
 
 // group returns the flag with which a friend joins this node's DHT, if that is not the public one.
 func (p *program) group() string {
-	if len(p.bootstrap)+len(p.relays) == 0 {
+	if len(p.bootstrap)+len(p.relays)+len(p.mainline) == 0 {
 		return ""
 	}
 	return p.sameInternet()

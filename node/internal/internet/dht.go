@@ -43,7 +43,7 @@ const (
 )
 
 // ErrUnreachable is the error of a node that is in touch with no DHT.
-var ErrUnreachable = errors.New("no bootstrap node answers; check the connection, and any --bootstrap or --relay address")
+var ErrUnreachable = errors.New("no bootstrap node answers; check the connection, and any --bootstrap, --relay or --mainline address")
 
 // A Topic is what nodes are found under. The DHT sees only its hash, beside the
 // IDs and public addresses of those that announce it.
@@ -78,6 +78,7 @@ type announcement struct {
 	addrs   []ma.Multiaddr // as last announced
 	at      time.Time
 	pending bool
+	told    bool // a server has taken it, though the lookup may still be under way
 }
 
 // Announce replaces the topics under which this node can be found, the most urgent
@@ -92,6 +93,12 @@ func (n *Net) Announce(topics []Topic) {
 			}
 		}
 	})
+}
+
+// Announced reports whether a server has been told of a topic.
+func (n *Net) Announced(t Topic) (told bool) {
+	n.locked(func(o *online) { told = o.announced[t] != nil && o.announced[t].told })
+	return told
 }
 
 // worthAnnouncing keeps the LAN's addresses from the DHT, unless its relay is there.
@@ -143,6 +150,14 @@ func (o *online) publish() {
 	}
 }
 
+func (o *online) noteTold(t Topic) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if a := o.announced[t]; a != nil {
+		a.told = true
+	}
+}
+
 // renew has everything announced again, to a DHT that may have forgotten it.
 func (o *online) renew() {
 	o.mu.Lock()
@@ -182,6 +197,7 @@ func (o *online) provide(t Topic) error {
 			group.Go(func() {
 				if messenger.PutProviderAddrs(ctx, e.ID, key, peer.AddrInfo{ID: o.host.ID(), Addrs: o.dht.FilteredAddrs()}) == nil {
 					told.Store(true)
+					o.noteTold(t)
 				}
 			})
 		}

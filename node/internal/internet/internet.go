@@ -35,6 +35,8 @@ type Config struct {
 	// Bootstrap and Relays are multiaddrs that end in /p2p/ID. A relay is also a
 	// bootstrap node. With no Relays, they are looked for among the DHT's nodes.
 	Bootstrap, Relays []string
+	// NoPublic keeps a node that has neither of those out of IPFS's DHT too.
+	NoPublic bool
 	// Dir, if set, is the folder in which the node remembers good servers.
 	Dir string
 	// Keep, if set, names the connections that stay when the internet is switched off.
@@ -86,7 +88,7 @@ func New(config Config) (*Net, error) {
 	if n.relays, err = ParsePeers(config.Relays); err != nil {
 		return nil, err
 	}
-	n.public = len(n.bootstrap) == 0
+	n.public = len(n.bootstrap) == 0 && !config.NoPublic
 	if n.public {
 		n.bootstrap = dht.GetDefaultBootstrapPeerAddrInfos()
 	}

@@ -24,33 +24,21 @@ const (
 	callEvery, callBurst = 3 * time.Second, 24
 )
 
-// A ring's port has its top bit set, then the caller's kind of router, then random bits.
-const (
-	ringBit     = 1 << 15
-	routerShift = 13
-	routerMask  = 3
-)
-
-func routerOf(ring uint16) byte { return byte(ring >> routerShift & routerMask) }
-
 // A Call is one attempt of two nodes to connect. Both sides are given it, the caller
 // up to a poll's pause earlier.
 type Call struct {
-	// At is the other side's address. If it is Symmetric, the port means nothing.
-	At        netip.AddrPort
-	Symmetric bool
-	// Router is the other side's, as in [Card].
-	Router byte
+	// Own and Theirs are the two addresses as the records have them. See [Symmetric].
+	Own, Theirs netip.AddrPort
 	// Nonce is the same on both sides, and new for each call.
 	Nonce  uint64
 	Caller bool
-	// Card fetches the other side's card, which is zero if there is none.
-	Card func(context.Context) Card
+	// Card fetches the other side's card, which is empty if there is none.
+	Card func(context.Context) peer.AddrInfo
 }
 
-func (c *Client) newCall(other, callee netip.AddrPort, ring uint16) Call {
+func (c *Client) nonce(callee netip.AddrPort, ring uint16) uint64 {
 	sum := c.hash("nonce", fmt.Sprint(callee, "/", ring))
-	return Call{At: other, Symmetric: other.Port() < firstRealPort, Nonce: binary.BigEndian.Uint64(sum[:])}
+	return binary.BigEndian.Uint64(sum[:])
 }
 
 // callerKey is where the caller of one ring leaves its address. It differs from the
@@ -135,7 +123,7 @@ func (s *session) ring(ctx context.Context, p priority, to netip.AddrPort) (Call
 	var ring uint16
 	listed := func(h holder) bool { return slices.Contains(h.values, netip.AddrPortFrom(own.Addr(), ring)) }
 	for ring == 0 || slices.ContainsFunc(holders, listed) {
-		ring = ringBit | uint16(s.config.Self().Router&routerMask)<<routerShift | rand.N[uint16](1<<routerShift)
+		ring = firstRealPort + rand.N[uint16](1<<16-firstRealPort)
 	}
 	s.workers.Go(func() {
 		atEach(holders, func(h holder) bool {
@@ -143,8 +131,7 @@ func (s *session) ring(ctx context.Context, p priority, to netip.AddrPort) (Call
 			return err == nil && s.store(ctx, foreground, forAddress, callerKey(key, ring), own.Port()) && s.store(ctx, foreground, h, key, ring)
 		})
 	})
-	card := s.fetchCard(ctx, to, holders)
-	call := s.newCall(to, to, ring)
-	call.Caller, call.Router, call.Card = true, card.Router, func(context.Context) Card { return card }
+	call := Call{Own: own, Theirs: to, Nonce: s.nonce(to, ring), Caller: true}
+	call.Card = func(ctx context.Context) peer.AddrInfo { return s.fetchCard(ctx, to, holders) }
 	return call, nil
 }

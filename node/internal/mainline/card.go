@@ -21,19 +21,14 @@ const (
 	maxAddrBytes, maxIDBytes = 128, 64
 )
 
-// A Card says how else a node can be reached. Anybody who knows the node's address can
+// A card says how else a node can be reached. Anybody who knows the node's address can
 // replace its card, so a call never depends on one.
-type Card struct {
-	// Router is the kind of the node's router, from 0 to 3. Zero means that it is not known.
-	Router byte
-	Peer   peer.AddrInfo
-}
 
-func (c Card) encode() []byte {
-	w := wire.Writer{c.Router}
-	w.Bytes([]byte(c.Peer.ID))
+func encodeCard(card peer.AddrInfo) []byte {
+	var w wire.Writer
+	w.Bytes([]byte(card.ID))
 	count := 0
-	for _, addr := range c.Peer.Addrs {
+	for _, addr := range card.Addrs {
 		if count < maxCardAddrs && len(addr.Bytes()) <= maxAddrBytes {
 			w.Bytes(addr.Bytes())
 			count++
@@ -42,19 +37,18 @@ func (c Card) encode() []byte {
 	return w
 }
 
-// decodeCard returns the zero Card for one that is malformed.
-func decodeCard(data []byte) Card {
+// decodeCard returns an empty card for one that is malformed.
+func decodeCard(data []byte) peer.AddrInfo {
 	r := wire.NewReader(data)
-	router := r.Byte()
 	id, err := peer.IDFromBytes(r.Bytes(maxIDBytes))
-	card := Card{Router: router, Peer: peer.AddrInfo{ID: id}}
-	for err == nil && r.More() && len(card.Peer.Addrs) < maxCardAddrs {
+	card := peer.AddrInfo{ID: id}
+	for err == nil && r.More() && len(card.Addrs) < maxCardAddrs {
 		var addr ma.Multiaddr
 		addr, err = ma.NewMultiaddrBytes(r.Bytes(maxAddrBytes))
-		card.Peer.Addrs = append(card.Peer.Addrs, addr)
+		card.Addrs = append(card.Addrs, addr)
 	}
-	if err != nil || r.End() != nil || router > routerMask {
-		return Card{}
+	if err != nil || r.End() != nil {
+		return peer.AddrInfo{}
 	}
 	return card
 }
@@ -89,8 +83,8 @@ func (s *session) storeCard(at netip.AddrPort, holders []holder, card string) {
 	})
 }
 
-// fetchCard returns the newest card that the closest holders have, or the zero Card.
-func (s *session) fetchCard(ctx context.Context, at netip.AddrPort, holders []holder) (card Card) {
+// fetchCard returns the newest card that the closest holders have, or an empty one.
+func (s *session) fetchCard(ctx context.Context, at netip.AddrPort, holders []holder) (card peer.AddrInfo) {
 	var mu sync.Mutex
 	var newest int64
 	target := s.inboxKey(at)
@@ -103,7 +97,7 @@ func (s *session) fetchCard(ctx context.Context, at netip.AddrPort, holders []ho
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if found := decodeCard(data); found.Peer.ID != "" && *answer.R.Seq > newest {
+		if found := decodeCard(data); found.ID != "" && *answer.R.Seq > newest {
 			card, newest = found, *answer.R.Seq
 		}
 		return true

@@ -104,7 +104,7 @@ func (in *inbox) open(at netip.AddrPort) {
 
 // keepCard stores this node's card if it has changed.
 func (in *inbox) keepCard() {
-	card := string(in.config.Self().encode())
+	card := string(encodeCard(in.config.Card()))
 	if card == in.card || !in.cardPause.Ready() {
 		return
 	}
@@ -129,7 +129,7 @@ func (in *inbox) poll() {
 	in.holders = append(in.holders, h)
 	in.takeRings(h)
 	// A symmetric router gives a holder another port whenever it has forgotten the last.
-	if h.seen.Addr() != next.seen.Addr() || h.seen != next.seen && !in.config.Self().Symmetric {
+	if h.seen.Addr() != next.seen.Addr() || h.seen != next.seen && !Symmetric(in.at) {
 		in.survey()
 	}
 }
@@ -186,9 +186,8 @@ func (s *session) answer(own, ring netip.AddrPort, holders []holder) {
 			continue
 		}
 		caller := h.values[i]
-		call := s.newCall(caller, own, ring.Port())
-		call.Router = routerOf(ring.Port())
-		call.Card = func(ctx context.Context) Card {
+		call := Call{Own: own, Theirs: caller, Nonce: s.nonce(own, ring.Port())}
+		call.Card = func(ctx context.Context) peer.AddrInfo {
 			return s.fetchCard(ctx, caller, s.lookUp(ctx, background, s.inboxKey(caller), nil))
 		}
 		if id, err := s.config.Connect(s.ctx, call, func(peer.ID) {}); err == nil {

@@ -46,24 +46,15 @@ type Config struct {
 	Routers []string
 	// File keeps good nodes from one start to the next.
 	File string
-	// Seen is told at which address each DHT node that answers sees this node.
-	Seen func(by netip.Addr, at netip.AddrPort)
-	// Self says what this node's records hold now.
-	Self func() Self
+	// Mapped returns the UDP ports that the router forwards to the socket.
+	Mapped func() []netip.AddrPort
+	// Card returns this node's ID, and the addresses that its card should have.
+	Card func() peer.AddrInfo
 	// Connect makes this side's half of a call, and returns the peer that is at the
 	// call's address. It passes to met any peer that it reaches by the card meanwhile.
 	Connect func(ctx context.Context, call Call, met func(peer.ID)) (peer.ID, error)
 	// Connected reports whether a peer needs no call.
 	Connected func(peer.ID) bool
-}
-
-// Self is what a node says of itself in the DHT.
-type Self struct {
-	// At is its outside address, or zero if that is not known yet.
-	At netip.AddrPort
-	// Symmetric says that its router gives each peer another port than At's.
-	Symmetric bool
-	Card
 }
 
 // A Client is a node's way into the DHT. It sends nothing except during [Client.Run].
@@ -95,9 +86,11 @@ type session struct {
 	*Client
 	ctx     context.Context
 	socket  *socket
+	port    uint16 // the socket's own
 	workers sync.WaitGroup
 
-	joined    bool           // a lookup has told this node its address
+	reports   reports
+	joined    bool           // a lookup has ended, so there will be no more reports soon
 	inbox     netip.AddrPort // the address whose inbox is being polled
 	announced map[string]*announcement
 	calls     map[netip.AddrPort]*outgoingCall
@@ -124,6 +117,9 @@ func New(config Config) (*Client, error) {
 // Run may be under way.
 func (c *Client) Run(ctx context.Context, conn net.PacketConn) {
 	s := &session{Client: c, ctx: ctx, socket: newSocket(conn), announced: map[string]*announcement{}, calls: map[netip.AddrPort]*outgoingCall{}}
+	if local, ok := conn.LocalAddr().(*net.UDPAddr); ok {
+		s.port = uint16(local.Port)
+	}
 	c.nodes.Purge()
 	c.locked(func() { c.session = s })
 	s.workers.Go(s.socket.read)
@@ -178,36 +174,23 @@ func waitUntil(ctx context.Context, holds func() bool) bool {
 type Status struct {
 	// Nodes counts the DHT's nodes that it knows to answer.
 	Nodes int
+	// Outside is where they see it. Symmetric says that each sees another port.
+	Outside   netip.AddrPort
+	Symmetric bool
 	// Inbox is the address under which it takes calls, or zero if it takes none yet.
 	Inbox netip.AddrPort
 }
 
 // Status returns how things stand now, which is all zero outside [Client.Run].
 func (c *Client) Status() (status Status) {
-	c.locked(func() {
-		if c.session != nil {
-			status = Status{Nodes: len(c.goodNodes()), Inbox: c.session.inbox}
-		}
-	})
-	return status
-}
-
-// firstRealPort is the lowest port that a record means as one. A lower one is the tag
-// of a node behind a symmetric router.
-const firstRealPort = 1024
-
-// address returns this node's address as its records have it, or zero if it is not known yet.
-func (s *session) address() netip.AddrPort {
-	var joined bool
-	s.locked(func() { joined = s.joined })
-	self := s.config.Self()
-	switch {
-	case !self.At.IsValid() || !joined && len(s.goodNodes()) < enoughNodes:
-		return netip.AddrPort{}
-	case self.Symmetric || self.At.Port() < firstRealPort:
-		return netip.AddrPortFrom(self.At.Addr(), s.tag)
+	var s *session
+	c.locked(func() { s = c.session })
+	if s != nil {
+		status.Nodes = len(c.goodNodes())
+		status.Outside, status.Symmetric = s.outside()
+		c.locked(func() { status.Inbox = s.inbox })
 	}
-	return self.At
+	return status
 }
 
 // hash makes the keys of one game.

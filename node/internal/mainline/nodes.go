@@ -91,7 +91,7 @@ func (s *session) send(ctx context.Context, p priority, to netip.AddrPort, metho
 	args.ID = s.id
 	answer, err := s.socket.exchange(ctx, to, method, args, timeout)
 	if seen := addrOf(answer.IP); s.usable(seen) {
-		s.config.Seen(to.Addr(), seen)
+		s.locked(func() { s.reports = s.reports.with(report{by: networkOf(to), seen: seen, at: time.Now()}) })
 	}
 	return answer, err
 }
