@@ -12,10 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/libp2p/go-netroute"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
+	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -43,7 +43,7 @@ type Config struct {
 func Examine(ctx context.Context, n *node.Node, config Config) Facts {
 	ctx, cancel := context.WithTimeout(ctx, config.Wait)
 	defer cancel()
-	f := Facts{System: runtime.GOOS, Config: config, Interfaces: interfaces(), Outward: outward()}
+	f := Facts{System: runtime.GOOS, Config: config, Interfaces: interfaces(), Outward: p2p.Outward()}
 	f.Program, _ = os.Executable() // only for advice
 	if i := slices.IndexFunc(firewalls, installed); i >= 0 {
 		f.Firewall = firewalls[i]
@@ -96,17 +96,6 @@ func interfaces() (described []Interface) {
 		}
 	}
 	return described
-}
-
-// outward reads the routing table, and sends nothing.
-func outward() netip.Addr {
-	router, err := netroute.New()
-	if err != nil {
-		return netip.Addr{}
-	}
-	_, _, source, _ := router.Route(net.IPv4(192, 0, 2, 1)) // any address that is on no LAN; no route gives no source
-	ip, _ := netip.AddrFromSlice(source)
-	return ip.Unmap()
 }
 
 func (f *Facts) tryLobby() {
