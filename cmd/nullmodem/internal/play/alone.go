@@ -112,6 +112,7 @@ func (m *match) keepAlone(game *Game, setup Setup, on power) error {
 		kind = states.Alone
 	}
 	m.alone = game
+	m.runAhead(game, setup, on)
 	m.keepStates(State{Setup: setup, Alone: on.alone}, kind, nil)
 	if m.config.Record == "" {
 		return nil

@@ -16,6 +16,9 @@ import (
 // is, it stores the saves and the recording. It closes the console, unless m.goesOn.
 func (m *match) conclude(cause error) error {
 	m.disconnectPanel()
+	if m.ahead != nil {
+		m.ahead.Close()
+	}
 	err := cause
 	if err == nil && m.started && m.config.Last != nil {
 		var ram []byte

@@ -26,8 +26,12 @@ func (m *match) run(ctx context.Context, d driver) error {
 		}
 		progress, err := d.Advance()
 		m.rollbacks = max(m.rollbacks, progress.Rollbacks)
-		if err = cmp.Or(err, m.err); err != nil || progress.Done {
+		if err = cmp.Or(err, m.err); err != nil {
 			return err
+		}
+		m.showAhead()
+		if progress.Done {
+			return nil
 		}
 		m.keeper.review()
 		if m.advanced != nil {

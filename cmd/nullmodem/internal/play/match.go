@@ -29,6 +29,7 @@ type checkpoint struct {
 // match is one game on one console, however its frames are decided. It turns
 // inputs into pads and frames into output, and stores only what is confirmed.
 type match struct {
+	output
 	config  *Config
 	console emu.Console
 	ports   int
@@ -48,7 +49,6 @@ type match struct {
 	input     []byte
 	sampled   bool        // somebody plays on this machine
 	wentBack  bool        // since the last frame
-	silent    bool        // it does not run at its console's speed
 	picture   *image.RGBA // of the last frame, if that was drawn
 	began     time.Time
 	ended     time.Time // when the last of Config.Frames first ran; the log confirms it later
@@ -134,6 +134,7 @@ func (m *match) begin(frame int, state []byte) (err error) {
 		m.started, m.began = true, time.Now()
 	}
 	m.next, m.final = frame, frame
+	m.jumped()
 	m.history.restart()
 	if m.recorder == nil || !m.console.Info().CanSave {
 		return nil
@@ -185,21 +186,16 @@ func (m *match) step(step lockstep.Step) error {
 	}
 	m.pads = m.pads[:0]
 	for seat, input := range step.Inputs {
+		if readAction(input) != NoAction {
+			m.jumped()
+		}
 		if pad := readPad(input); seat < m.ports {
 			m.pads = append(m.pads, pad)
 		} else {
 			m.pads[seat%m.ports] = merge(m.pads[seat%m.ports], pad)
 		}
 	}
-	var want emu.Output
-	screen := m.config.Screen
-	if step.Shown && (screen != nil || m.config.Last != nil) {
-		want |= emu.Picture
-	}
-	if !step.Again && !m.silent && screen != nil {
-		want |= emu.Sound
-	}
-	frame, err := m.console.Step(m.pads, want)
+	frame, err := m.console.Step(m.pads, m.wants(step))
 	if err = m.noteSaves(step.Number, err); err != nil {
 		return err
 	}
@@ -211,9 +207,7 @@ func (m *match) step(step lockstep.Step) error {
 	if console, ok := m.console.(emu.Stopper); ok && (m.stopped == nil || step.Number <= m.stoppedAt) {
 		m.stopped, m.stoppedAt = console.Stopped(), step.Number
 	}
-	if want != 0 && screen != nil {
-		screen(frame)
-	}
+	m.present(step, frame)
 	if c := m.pendingAfter(step.Number); c != nil {
 		*c, err = m.checkpoint(step.Number + 1)
 	}

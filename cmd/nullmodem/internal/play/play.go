@@ -88,6 +88,7 @@ const (
 	Started     EventKind = "start"    // Seat, Frame; Text is the title of a game with no room
 	Seat        EventKind = "seat"     // Seat, Playing, Frame
 	Delay       EventKind = "delay"    // Frames
+	RunAhead    EventKind = "runahead" // Lag is the game's, and Frames how much of it is removed
 	Desync      EventKind = "desync"   // Frame
 	Repaired    EventKind = "repaired" // Frame; Text names the folder with both states, if this node has them
 	Save        EventKind = "save"     // Source, and the Path of the player's own
@@ -124,6 +125,7 @@ type Event struct {
 	Frame, Frames int
 	Fingerprint   uint64
 	Took          time.Duration
+	Lag           int
 	Rollbacks     int
 	Disc          int
 	Cheats        []string

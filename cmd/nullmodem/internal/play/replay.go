@@ -29,7 +29,7 @@ func Replay(ctx context.Context, config Config, path string, game *Game, more ..
 	}
 	h := r.Header
 	setup := Setup{Core: h.Core, Version: h.Version, Options: h.Options, Devices: h.Devices, Cheats: h.Cheats}
-	console, err := config.openRecorded(ctx, h, setup, append([]*Game{game}, more...))
+	game, console, err := config.openRecorded(ctx, h, setup, append([]*Game{game}, more...))
 	if err != nil {
 		return err
 	}
@@ -42,16 +42,22 @@ func Replay(ctx context.Context, config Config, path string, game *Game, more ..
 	}
 	if p.concluded {
 		_ = console.Close() // it has nothing to store
+	} else {
+		err = p.finish(err)
+	}
+	if p.takenOver == nil || ctx.Err() != nil {
 		return err
 	}
-	return p.finish(err)
+	setup.Title, setup.Hash, setup.Header = game.Title, game.Hash, game.header
+	from := &State{Name: "the recording", Data: p.takenOver, Apart: true, Setup: setup, Alone: h.Alone}
+	return Alone(ctx, config, game, Solo{From: from, Seats: len(h.Players)})
 }
 
-// openRecorded switches on what a recording was made with.
-func (c *Config) openRecorded(ctx context.Context, h recording.Header, setup Setup, named []*Game) (emu.Console, error) {
+// openRecorded switches on what a recording was made with, and returns its first game.
+func (c *Config) openRecorded(ctx context.Context, h recording.Header, setup Setup, named []*Game) (*Game, emu.Console, error) {
 	for _, game := range named {
 		if game != nil && !game.answers(h.Hash) && !game.answers(h.Second) {
-			return nil, game.mismatch("the recording", h.Title, h.Hash)
+			return nil, nil, game.mismatch("the recording", h.Title, h.Hash)
 		}
 	}
 	find := func(title, hash string) (*Game, error) {
@@ -60,24 +66,26 @@ func (c *Config) openRecorded(ctx context.Context, h recording.Header, setup Set
 	}
 	game, err := find(h.Title, h.Hash)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if game.Hash == h.Hash { // or else version 1 recorded this very file, with its own header
 		game = game.withHeader(h.GameHeader)
 	}
 	if h.Second == "" {
-		return c.open(game, setup, power{seats: len(h.Players), alone: h.Alone, seed: h.Seed, clock: h.Clock})
+		console, err := c.open(game, setup, power{seats: len(h.Players), alone: h.Alone, seed: h.Seed, clock: h.Clock})
+		return game, console, err
 	}
 	second, err := find(h.SecondTitle, h.Second)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	system, ok := c.System(game.file, h.Core).(emu.Linker)
 	if !ok {
-		return nil, fmt.Errorf("the recording is of two linked consoles, and %s has no link port", h.Core)
+		return nil, nil, fmt.Errorf("the recording is of two linked consoles, and %s has no link port", h.Core)
 	}
 	both := [2]linked.Handheld{game.handheld(""), second.handheld("")} // the first state has the rest
-	return linked.OpenPair(system, both, h.Clock, c.warn)
+	console, err := linked.OpenPair(system, both, h.Clock, c.warn)
+	return game, console, err
 }
 
 // replay drives a match by a recording.
@@ -92,6 +100,8 @@ type replay struct {
 	// ended says that no step is left, and concluded that the outcome has been reported. A
 	// viewer may still go back.
 	ended, concluded bool
+	// takenOver is the state from which the viewer has chosen to play.
+	takenOver []byte
 }
 
 func (p *replay) play(ctx context.Context) error {
@@ -161,6 +171,9 @@ func (p *replay) load(part recording.Part) error {
 func (p *replay) isAtLimit() bool { return p.config.Frames > 0 && p.next >= p.config.Frames }
 
 func (p *replay) Advance() (progress lockstep.Progress, err error) {
+	if p.takenOver != nil {
+		return lockstep.Progress{Done: true}, nil
+	}
 	if !p.ended && !p.isAtLimit() {
 		for seat, input := range p.part.Inputs[0] {
 			if playing := input != nil; playing != p.seated[seat] {

@@ -30,7 +30,8 @@ const (
 type Rules struct {
 	// Seats is the most players. Zero means two.
 	Seats int
-	// Delay is in frames. The zero Delay is 1-20 with rollback, else 2-20.
+	// Delay is in frames. The zero Delay is 0-20 with rollback, or 1-20 if that runs two linked
+	// consoles, and else 2-20.
 	Delay lockstep.Delay
 	// Rollback is in frames. Nil means [DefaultRollback].
 	Rollback *int
@@ -64,6 +65,9 @@ func (r Rules) settings(setup Setup, info emu.Info) (lobby.Settings, error) {
 		if run.Rollback = DefaultRollback; r.Rollback != nil {
 			run.Rollback = *r.Rollback
 		}
+	}
+	if run.Delay == (lockstep.Delay{}) && run.Rollback > 0 && setup.Link == "" {
+		run.Delay.Max = run.WithDefaults().Delay.Max
 	}
 	game, err := json.Marshal(setup)
 	settings := lobby.Settings{Seats: r.seats(), Options: run, Details: game}

@@ -77,6 +77,7 @@ func (r *run) play(ctx context.Context) error {
 		r.lineage.saver = newSaver(console, on.slot)
 	}
 	r.match.keep(console, r.lineage.saver)
+	r.match.runAhead(r.game, r.setup, on)
 	r.keepStates()
 	r.warnOfHiddenMemory(console)
 	if err := r.record(header(r.setup, on)); err != nil {
@@ -212,6 +213,10 @@ func (d *roomDriver) Advance() (lockstep.Progress, error) {
 		r.config.warn(fmt.Sprintf("player %d's game differs from the others', and cannot be repaired, so the game has taken that seat: %s",
 			*m.failedSeat+1, differences(r.traits)))
 		m.failedSeat = nil
+	}
+	if m.ahead != nil && progress.Ran > 0 && progress.Step%checkEvery < progress.Ran {
+		status := r.room.Status()
+		m.noteTrip(status.RoundTrip, status.Delay)
 	}
 	if limit, changed := m.budget.limit(); changed {
 		d.LimitRollback(limit)

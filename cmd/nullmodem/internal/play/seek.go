@@ -1,6 +1,7 @@
 package play
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -20,7 +21,7 @@ type Position struct {
 // Position is zero unless the game is a recording.
 func (c *Controls) Position() Position {
 	p := c.replay
-	if p == nil {
+	if p == nil || p.takenOver != nil {
 		return Position{}
 	}
 	return Position{Frame: p.frame, Frames: p.reader.Frames, Rate: p.reader.Header.Rate(), Ended: p.ended}
@@ -48,6 +49,22 @@ func (c *Controls) Seek(frame int) (arrived bool, err error) {
 		err = p.runStep(last)
 	}
 	return !p.isBefore(frame), err
+}
+
+// PlayFromHere ends a recording, and gives the viewer the first seat of its game as that stands.
+func (c *Controls) PlayFromHere() error {
+	p := c.replay
+	switch {
+	case p == nil:
+		return errors.New("no recording is being played")
+	case p.reader.Header.Second != "":
+		return errors.New("a recording of two linked consoles can only be watched")
+	}
+	state, err := p.console.Save(nil)
+	if err == nil {
+		p.takenOver = state
+	}
+	return err
 }
 
 func (p *replay) isBefore(frame int) bool { return p.frame < frame && !p.ended }
