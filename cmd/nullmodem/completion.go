@@ -56,6 +56,8 @@ func completeFlag(name string) cobra.CompletionFunc {
 		return anyFile
 	case "core":
 		return filesEnding("so", "dylib", "dll")
+	case "cheats":
+		return filesEnding("cht")
 	case "screenshot":
 		return filesEnding("png")
 	case "record":

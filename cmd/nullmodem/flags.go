@@ -48,6 +48,8 @@ type flags struct {
 	record, save     string
 	checkDeterminism bool
 	link, language   string
+	cheatFile        string
+	cheats           []string
 }
 
 const passwordUsage = "the room's `password`, which an invite does without (or set NULLMODEM_PASSWORD)"
@@ -80,6 +82,8 @@ func (f *flags) addGameFlags(set *pflag.FlagSet) {
 	f.options, f.devices = map[string]string{}, map[int]string{}
 	set.Var(parsedFlag{"KEY=VALUE", f.addOption}, "option", "set one of the core's options; repeatable")
 	set.Var(parsedFlag{"PORT=NAME", f.addDevice}, "device", "the type of controller in a port, such as 2=multitap; repeatable")
+	set.StringVar(&f.cheatFile, "cheats", "", "use the cheats that are switched on in this RetroArch .cht `file`")
+	set.StringArrayVar(&f.cheats, "cheat", nil, "use only the cheat with this `description`, from --cheats or the game's own .cht file; repeatable")
 	set.StringVar(&f.save, "save", "", "make this `file` your save of the game, and play from it; the one before is kept")
 	set.StringVar(&f.room, "room", "", "the room's `name`, which friends type")
 	set.StringVar(&f.password, "password", "", passwordUsage)
@@ -95,7 +99,7 @@ func (f *flags) addGameFlags(set *pflag.FlagSet) {
 	set.StringVar(&f.language, "language", "", "your Neo Geo Pocket's `language`, english or japanese (default english)")
 	set.IntVar(&f.frames, "frames", 0, "end after `N` frames; consoles then start from a fixed clock and seed")
 	set.Int64Var(&f.bot, "bot", 0, "play at random, from this `seed`")
-	set.StringArrayVar(&f.inputs, "inputs", nil, "press buttons as a `file` says, in lines such as \"60 65 a left\"; one for each local player")
+	set.StringArrayVar(&f.inputs, "inputs", nil, "press buttons as a `file` says, in lines such as \"60 65 a left\", \"90 reset\" and \"120 disc 2\"; one for each local player")
 	set.StringVar(&f.screenshot, "screenshot", "", "write the last frame to this PNG `file`")
 	set.StringVar(&f.ram, "dump-ram", "", "write the work RAM after the last frame to this `file`")
 	set.StringVar(&f.record, "record", "", "write the recording to this `file`")

@@ -61,6 +61,9 @@ func (p *program) host(ctx context.Context, args []string) error {
 		Seats: cmp.Or(p.seats, max(p.players, p.locals, 2)), Delay: p.delay, Rollback: &p.rollback,
 		Options: p.options, Devices: p.devices, Link: play.Link(p.link),
 	}
+	if rules.Cheats, err = p.pickCheats(games[0]); err != nil {
+		return err
+	}
 	if !p.watch && p.locals > rules.Seats {
 		return usagef("--locals %d do not fit --seats %d", p.locals, rules.Seats)
 	}

@@ -69,7 +69,7 @@ func (p *program) newApp(ctx context.Context, j job) (*app.App, error) {
 	}
 	return app.New(ctx, app.Config{
 		Home: j.home, Node: j.node, GameDirs: p.games, Play: config, Entered: entered, Follow: p.watchRoom,
-		Buildbot: coreServer(), CoreDir: systems.CoreDir(mainHome(j.home)),
+		Buildbot: coreServer(), CoreDir: systems.CoreDir(mainHome(j.home)), NamedGame: p.cheatedGame, NamedCheats: p.cheatFile,
 	}), nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/inconshreveable/mousetrap"
 	"github.com/spf13/cobra"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/timers"
 	"github.com/nullmodem-net/nullmodem/internal/printable"
 )
@@ -42,7 +43,9 @@ type program struct {
 
 	// The files among the command's arguments.
 	namedGames []string
-	replayed   string
+	// cheatedGame is the one that --cheats is for.
+	cheatedGame *play.Game
+	replayed    string
 }
 
 func main() {

@@ -61,6 +61,7 @@ func (p *program) checkOutputs(h node.Home, gameDirs []string) (checkGame func(p
 		all.protect("the recording that is being replayed", p.replayed),
 		all.protect("a file of --inputs", p.inputs...),
 		all.protect("the file of --save", p.save),
+		all.protect("the file of --cheats", p.cheatFile),
 		all.protect("the core", p.core),
 	}
 	for _, game := range p.namedGames {

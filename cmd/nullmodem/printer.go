@@ -21,7 +21,8 @@ type printer struct {
 	mu             sync.Mutex
 	stdout, stderr io.Writer
 	json           bool
-	delay          *int // as a person was last told it
+	delay          *int     // as a person was last told it
+	cheats         []string // likewise
 }
 
 // event prints an event. text is for a person, who is spared events without one.
@@ -82,6 +83,13 @@ func (p *printer) report(e play.Event) {
 			text = fmt.Sprintf("Frame %d: player %d's seat is taken.", e.Frame, e.Seat+1)
 		}
 		p.event(name, fields{"seat": e.Seat, "playing": e.Playing, "frame": e.Frame}, text)
+	case play.WasReset:
+		p.event(name, fields{"seat": e.Seat, "frame": e.Frame}, fmt.Sprintf("Frame %d: player %d reset the console.", e.Frame, e.Seat+1))
+	case play.DiscChanged:
+		p.event(name, fields{"seat": e.Seat, "frame": e.Frame, "disc": e.Disc + 1, "name": e.Text},
+			fmt.Sprintf("Frame %d: player %d put in %q.", e.Frame, e.Seat+1, e.Text))
+	case play.Cheats:
+		p.tellOfCheats(e.Cheats)
 	case play.Delay:
 		p.event(name, fields{"frames": e.Frames}, p.delayNews(e.Frames)...)
 	case play.Desync:

@@ -30,6 +30,9 @@ func (p *program) runCommand() *cobra.Command {
 				return usagef("%d files of --inputs are too many for two consoles", len(p.inputs))
 			}
 			solo := play.Solo{Locals: p.locals, Seats: max(p.seats, p.players), Options: p.options, Devices: p.devices, Second: games[1]}
+			if solo.Cheats, err = p.pickCheats(games[0]); err != nil {
+				return err
+			}
 			return p.offline(ctx, app.Alone(games[0], solo))
 		}),
 	}

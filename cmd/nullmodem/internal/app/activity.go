@@ -36,6 +36,7 @@ type Status struct {
 	Offline, Replay, Paused bool
 	Title                   string
 	Locals                  int
+	Cheats                  []string
 	// Speed is how many times as fast as its console it runs.
 	Speed     float64
 	Rewinding bool
@@ -192,6 +193,8 @@ func (s *Status) note(e play.Event, canWait bool) {
 		s.Busy = "You have knocked. Waiting for somebody in the room to let you in…"
 	case e.Kind == play.Started:
 		s.Replay, s.Title = e.Seat < 0, e.Text
+	case e.Kind == play.Cheats:
+		s.Cheats = e.Cheats
 	case e.Kind == play.Offered && canWait:
 		s.Offer = e.Offer
 	}
