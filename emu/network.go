@@ -45,6 +45,7 @@ const (
 	NetStop                        // the link is over
 	NetConnected                   // Client asks to join; only the host is told
 	NetDisconnected                // Client has left; likewise
+	NetNotice                      // Data is a text from the emulator for its own player, who is linked
 )
 
 // IsPacket reports whether the kind is one of the three of a packet.

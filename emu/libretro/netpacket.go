@@ -27,6 +27,7 @@ const (
 
 	// maxUnsent is how many bytes of packets wait for a flush before they go without one.
 	maxUnsent = 256 << 10
+	maxNotice = 300
 )
 
 // netStubs holds the callbacks' addresses. The assembly files fill it in, in this order.
@@ -207,6 +208,7 @@ func (c *core) stepLinked() error {
 		return c.step()
 	}
 	n.stepping = true
+	said := c.message
 	c.exchange(true)
 	for len(n.arrived) > 0 {
 		c.tell(n.take(0))
@@ -217,6 +219,9 @@ func (c *core) stepLinked() error {
 	c.exchange(false)
 	n.noteBusy()
 	err := c.step()
+	if c.message != said && n.started { // only the core knows why a link fails
+		n.unsent = appendEvent(n.unsent, emu.NetEvent{Kind: emu.NetNotice, Data: []byte(c.message[:min(len(c.message), maxNotice)])})
+	}
 	c.exchange(false)
 	n.stepping, n.lent = false, nil
 	return err

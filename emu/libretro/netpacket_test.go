@@ -36,7 +36,7 @@ func (n *network) Receive() []emu.NetEvent {
 }
 
 func (n *network) Send(events []emu.NetEvent) {
-	names := [...]string{"reliable", "sequenced", "unsequenced", "start", "stop", "admit", "refuse"}
+	names := [...]string{"reliable", "sequenced", "unsequenced", "start", "stop", "admit", "refuse", "notice"}
 	var line []string
 	for _, e := range events {
 		line = append(line, fmt.Sprintf("%s %d (%d)", names[e.Kind], e.Client, len(e.Data)))
@@ -100,7 +100,7 @@ func TestNetpacket(t *testing.T) {
 		stepUntilShown(t, c, "refused2")
 		n.bring(ping, emu.NetEvent{Kind: emu.NetDisconnected, Client: 1}, emu.NetEvent{Kind: emu.NetStop}, ping)
 		stepUntilShown(t, c, "start0 connected1 refused2 disconnected1 stop0 errors=0")
-		sends(t, n, "start 0 (0), admit 1 (0), reliable 1 (5), refuse 2 (0), reliable 2 (5)", "reliable 1 (4)")
+		sends(t, n, "start 0 (0), admit 1 (0), reliable 1 (5), refuse 2 (0), reliable 2 (5)", "notice 0 (4)", "reliable 1 (4)")
 	})
 	t.Run("a poll gets packets in the middle of a frame, and nothing else", func(t *testing.T) {
 		c, n := plugged(t, "quiet block")

@@ -76,7 +76,7 @@ func appendEvent(buf []byte, e emu.NetEvent) []byte {
 // have made one by scribbling.
 func parseEvents(data []byte) (events []emu.NetEvent) {
 	for r := wire.NewReader(bytes.Clone(data)); r.More(); {
-		e := emu.NetEvent{Kind: emu.NetKind(r.Count(int(emu.NetDisconnected))), Client: uint16(r.Count(emu.Broadcast)), Data: r.Bytes(emu.MaxPacket)}
+		e := emu.NetEvent{Kind: emu.NetKind(r.Count(int(emu.NetNotice))), Client: uint16(r.Count(emu.Broadcast)), Data: r.Bytes(emu.MaxPacket)}
 		if r.Err() != nil {
 			break
 		}

@@ -68,6 +68,8 @@ func quirksOf(name string) quirks {
 		return quirks{startsLate: true, moreRoom: sameBoyRoom, complete: noteSameBoyButtons, prime: primeSameBoy, link: sameBoyLink}
 	case name == "TGB Dual":
 		return quirks{link: tgbDualLink}
+	case name == "gpSP":
+		return quirks{unsafeButtons: turbo}
 	case name == "mGBA":
 		return quirks{
 			unsafeButtons: turbo | emu.L2 | emu.R2 | emu.L3 | emu.R3, // the last two work the light sensor

@@ -21,7 +21,7 @@ type TrustedCore struct {
 	bios       []biosFiles
 	// pads is how many it reads with no adapter, or 0 where every port that it declares works.
 	pads     int
-	links    bool      // it runs two linked consoles
+	links    bool      // it runs two linked consoles, or has a link of its own
 	adapters []adapter // the smallest first
 }
 
@@ -71,6 +71,11 @@ var trusted = []TrustedCore{
 	{
 		ID: "mgba", Name: "mGBA", debian: "libretro-mgba", consoles: []string{gamefile.GameBoyAdvance, gamefile.GameBoy}, extensions: "gba sgb gb gbc",
 		bios: bootROMs(optionIs("mgba_use_bios", "ON", ""), "gba", "gb", "gbc", "sgb"),
+	},
+	{
+		// It links by netpacket, and its usual gpsp_serial=auto knows which games have a cable or a wireless adapter.
+		ID: "gpsp", Name: "gpSP", consoles: []string{gamefile.GameBoyAdvance}, extensions: "gba", links: true,
+		bios: bootROMs(func(options map[string]string) bool { return options["gpsp_bios"] != "builtin" }, "gba"),
 	},
 	{ID: "sameboy", Name: "SameBoy", consoles: []string{gamefile.GameBoy}, extensions: "gb gbc", links: true},
 	{

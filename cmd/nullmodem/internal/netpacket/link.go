@@ -70,9 +70,11 @@ type Config struct {
 	Game uint64
 	// Protocol must be the same for all.
 	Protocol string
-	// Send sends a datagram, and Changed is told of each change. They must not call the link.
+	// Send sends a datagram, Changed is told of each change, and Notice of what the console has
+	// to say to its player. They must not call the link.
 	Send    func(person string, datagram []byte)
 	Changed func(Change)
+	Notice  func(text string)
 }
 
 // Link is one console's end. It is an [emu.Network], and may be used from any goroutine.
@@ -268,6 +270,8 @@ func (l *Link) Send(events []emu.NetEvent) {
 	defer l.unlock()
 	for _, e := range events {
 		switch {
+		case e.Kind == emu.NetNotice:
+			l.config.Notice(string(e.Data))
 		case e.Kind == emu.NetStart:
 			l.starts = max(l.starts-1, 0)
 		case !l.started || l.starts > 0: // it is about a link that is over

@@ -3,11 +3,10 @@
  *
  * Each frame it broadcasts one numbered packet of each kind, and now and then a large one.
  *   quiet   It does not.
- *   pair    It admits one client.
+ *   pair    It admits one client, and tells its player of one that it refuses.
  *   greet   It sends "hello" to a client while it admits it.
  *   block   In each frame it sends "ping" to the host, and polls until "pong" or the stop.
  *   other   It speaks another version of the protocol.
- *   flood   It sends megabytes in each frame.
  *   none    It has no link. */
 #include <stdbool.h>
 #include <stdint.h>
@@ -55,6 +54,7 @@ static bool on_connected(uint16_t client) {
     bool admits = !has("pair") || clients == 0;
     if (has("greet")) send(RELIABLE | FLUSH, "hello", 5, client);
     note(admits ? "connected" : "refused", client);
+    if (!admits) env(6, &(struct { const char *text; unsigned frames; }){"full"});
     clients += admits;
     return admits;
 }
@@ -98,7 +98,6 @@ void retro_run(void) {
         broadcast(RELIABLE, number, number % 50 == 25 ? LARGEST : 40);
         broadcast(0, number, 20);
         broadcast(UNSEQUENCED, number, 20);
-        for (int i = 0; has("flood") && i < 32; i++) broadcast(RELIABLE, ++number, LARGEST);
     }
     if (self > 0 && has("block")) {
         uint32_t before = s.pongs;
