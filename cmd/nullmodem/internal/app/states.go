@@ -121,17 +121,13 @@ func (a *App) PlaySave(hash, path string, locals int) error {
 	return a.Begin(Alone(game, play.Solo{Save: path, Locals: locals}))
 }
 
-// saveKeeper returns the config with which to replace a save. A running game would write over the new one.
-func (a *App) saveKeeper() (*play.Config, error) {
+// checkIdle refuses to replace a save while a game runs, which would write over the new one.
+func (a *App) checkIdle() error {
 	status := a.Status()
 	if status.Offline && !status.Replay && status.Ended == "" || status.Session != nil && status.Session.Room().Lobby().Running {
-		return nil, errors.New("stop the game first: a save cannot be replaced while one is running")
+		return errors.New("stop the game first: a save cannot be replaced while one is running")
 	}
-	config := a.Play
-	if a.Display != nil {
-		config.Report = a.Display.Report
-	}
-	return &config, nil
+	return nil
 }
 
 // AdoptSave makes one of a game's saves the player's own, and keeps the one before.
@@ -140,11 +136,10 @@ func (a *App) AdoptSave(hash, path string) error {
 	if err != nil {
 		return err
 	}
-	config, err := a.saveKeeper()
-	if err != nil {
+	if err := a.checkIdle(); err != nil {
 		return err
 	}
-	return config.AdoptSave(game, path)
+	return a.Play.AdoptSave(game, path)
 }
 
 // ExportSave returns one of a game's saves as a file, with a name for it.
@@ -165,9 +160,8 @@ func (a *App) Import(hash, name string, data []byte) error {
 	if play.IsState(name, data) {
 		return a.Play.ImportState(game, name, data)
 	}
-	config, err := a.saveKeeper()
-	if err != nil {
+	if err := a.checkIdle(); err != nil {
 		return err
 	}
-	return config.ImportSave(game, name, data)
+	return a.Play.ImportSave(game, name, data)
 }

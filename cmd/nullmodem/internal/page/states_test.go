@@ -67,6 +67,7 @@ func continueAfter(t *testing.T, mayLose time.Duration, stop func(ada, bob frien
 		host.press("Let " + guestName + " in")
 		guest.press("Ready")
 		host.see("Everybody is ready")
+		guest.await(`document.querySelector(".seats li").textContent.startsWith("P1ada")`)
 		host.screenshot("room")
 		host.press("Start")
 	}
@@ -184,6 +185,10 @@ func TestSavesAndStatesAreHandledInThePage(t *testing.T) {
 	eventually(t, "a save that follows the earlier one", func() bool { return len(savesIn(dir, "matches/*")) > 0 })
 	w.key("F2", true)
 	w.see("The state is saved")
+	library, _ := s.app.Library()
+	if err := s.app.Import(library.Games[0].Hash, "late.sav", []byte{1}); err == nil {
+		t.Error("a save was replaced under a running game")
+	}
 	w.press("States (F4)")
 	w.seePictures()
 	w.screenshot("states")

@@ -55,14 +55,13 @@ func (c *Controls) LoadState(from *State) error {
 	if m.keeper == nil {
 		return errNoStates
 	}
-	game, err := from.fit(m.alone)
-	if err != nil {
+	if _, err := from.fit(m.alone); err != nil {
 		return err
 	}
 	if err := from.checkCore(m.console.Info().Name); err != nil {
 		return err
 	}
-	from, err = m.config.try(game, from, from.Setup, power{seats: max(len(from.Seats), 2), alone: from.Alone, clock: m.config.clock()})
+	from, err := m.config.TryAlone(m.alone, from)
 	for _, s := range m.savers {
 		err = errors.Join(err, flushSave(s.slot))
 	}

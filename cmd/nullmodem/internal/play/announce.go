@@ -78,6 +78,7 @@ func (s *Session) offerSave(state *lobby.State) {
 
 // getReady says that a machine with nobody at it is ready, and starts once enough are.
 func (s *Session) getReady(state *lobby.State) {
+	s.showSeats(state)
 	next := runOf(state) + 1
 	if s.phase == waiting && s.config.Unattended && s.said.readyAt != next && s.room.SetReady(true) == nil {
 		s.said.readyAt = next

@@ -136,7 +136,7 @@ func (s *Session) chooseFirst(game *Game, rules Rules) (settings lobby.Settings,
 // stage sets the state, or nil, from which the room's next game goes on.
 func (s *Session) stage(from *State) {
 	s.staged.Store(from)
-	s.keepsOrder = false
+	s.keepsOrder, s.showedSeats = false, false
 }
 
 // NextState returns the state from which the room's next game goes on, if there is one.
@@ -185,16 +185,39 @@ func (s *Session) openFromState(o *opening, wish *starting, state *lobby.State) 
 			before = append(before, seat.Person)
 		}
 	case !s.keepsOrder:
-		for _, person := range from.Seats {
-			before = append(before, person.ID)
-		}
+		before = from.persons()
 	}
 	seats = reseat(state, before)
+	s.orderAs(seats, state)
+	return seats
+}
+
+func (s *State) persons() (ids []string) {
+	for _, person := range s.Seats {
+		ids = append(ids, person.ID)
+	}
+	return ids
+}
+
+// showSeats puts the lobby in the order of the next game's state, once all of its players are
+// back. Any sooner, it could make a watcher of one who is just coming in.
+func (s *Session) showSeats(state *lobby.State) {
+	from := s.NextState()
+	if from == nil || s.keepsOrder || s.showedSeats || s.config.Unattended || state.Running || state.Host != s.room.Self() {
+		return
+	}
+	if !slices.ContainsFunc(from.Seats, func(p Person) bool { return p.ID != "" && !slices.Contains(state.Players, p.ID) }) {
+		s.showedSeats = true
+		s.orderAs(reseat(state, from.persons()), state)
+	}
+}
+
+// orderAs puts the lobby's players in the order of some seats.
+func (s *Session) orderAs(seats []string, state *lobby.State) {
 	order := slices.SortedStableFunc(slices.Values(state.Players), func(a, b string) int { return slices.Index(seats, a) - slices.Index(seats, b) })
 	if !slices.Equal(order, state.Players) {
-		_ = s.room.Arrange(order) // for later starts; this one has its seats in any case
+		_ = s.room.Arrange(order) // a start from a state names its seats in any case
 	}
-	return seats
 }
 
 // reseat gives the players the seats that they had before, and the others those that are left.

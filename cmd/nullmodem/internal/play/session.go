@@ -37,7 +37,8 @@ type Session struct {
 	// sentStates are those of this host's starts, by their opening's number, until they are played.
 	sentStates map[int]*State
 	statesSent int
-	keepsOrder bool // the host has seated the players by hand, for the staged state
+	// For the staged state: the host has seated the players by hand; the lobby shows their old seats.
+	keepsOrder, showedSeats bool
 
 	staged atomic.Pointer[State] // see [Session.NextState]
 }

@@ -46,7 +46,7 @@ export function homeScreen() {
         h("span", {}, state.busy),
         h("button", { onclick: () => tell("leave") }, "Cancel"),
       ),
-    stopsPanel(),
+    !state.rooms.length && stopsPanel(),
     h(
       "div.columns",
       {},
@@ -86,6 +86,7 @@ export function homeScreen() {
         ),
       ),
     ),
+    state.rooms.length > 0 && stopsPanel(),
   );
 }
 
