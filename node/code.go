@@ -122,7 +122,7 @@ func (n *Node) lookUpCode(id uint64) (joining.Room, bool) {
 // nodes that are connected, and those that the DHT names, all at once.
 func (n *Node) redeem(ctx context.Context, code discovery.Code) (string, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	holders := n.searchDHT(ctx, internet.OfCode(code.ID()))
+	holders := n.searchRoom(ctx, internet.OfCode(code.ID()))
 	r := redemption{node: n, code: code, asked: map[peer.ID]time.Time{}, answers: make(chan codeAnswer)}
 	defer r.group.Wait()
 	defer holders.stop()
@@ -142,6 +142,9 @@ func (n *Node) redeem(ctx context.Context, code discovery.Code) (string, error) 
 		}
 		for _, p := range holders.found() {
 			r.ask(ctx, p.ID)
+		}
+		if err := holders.blocked(n.warn); hopeless(err) && r.proving.Load() == 0 {
+			return "", err
 		}
 		select {
 		case a := <-r.answers:
@@ -165,6 +168,9 @@ func (n *Node) redeem(ctx context.Context, code discovery.Code) (string, error) 
 			}
 			giveUp = time.After(askCodeEvery)
 		case <-ctx.Done():
+			if err := holders.blocked(n.warn); err != nil && refusal == nil {
+				return "", err
+			}
 			return "", n.notRedeemed(refusal)
 		}
 	}

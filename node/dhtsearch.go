@@ -15,6 +15,7 @@ import (
 type dhtSearch struct {
 	stop func()
 	news chan struct{}
+	told sync.Once // that routers are in the way
 
 	mu    sync.Mutex
 	peers []peer.AddrInfo

@@ -187,7 +187,7 @@ func (n *Node) findInvited(ctx context.Context, text string) (Listing, error) {
 	}
 	n.allowInviters(invite.Peers)
 	// The invite's addresses may be old, or from before its maker knew its public ones.
-	members := n.searchDHT(ctx, internet.OfRoom(invite.Room))
+	members := n.searchRoom(ctx, internet.OfRoom(invite.Room))
 	defer members.stop()
 	for {
 		l := Listing{ID: invite.Room}
@@ -203,6 +203,9 @@ func (n *Node) findInvited(ctx context.Context, text string) (Listing, error) {
 			return open[0], nil
 		}
 		if errors.Is(err, ErrVersion) {
+			return Listing{}, err
+		}
+		if err := members.blocked(n.warn); hopeless(err) {
 			return Listing{}, err
 		}
 		select {

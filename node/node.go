@@ -31,6 +31,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/home"
@@ -108,6 +109,8 @@ type Node struct {
 	mainline   *mainline.Client
 	moreTopics sync.Map // the *internet.Topic of each announceTopic
 
+	blockedCalls rate.Sometimes // of which the player is told
+
 	verifiers verifiers
 	asking    *lru.Cache[peer.ID, chan struct{}] // holds a value for each question under way
 	listed    atomic.Bool                        // Rooms has been called since the rooms were last timed
@@ -126,6 +129,7 @@ type Node struct {
 func Start(config Config) (*Node, error) {
 	n := &Node{config: config, epoch: time.Now(), knockFor: KnockFor, rooms: map[uint64]*Room{}, started: make(chan struct{})}
 	n.asking, _ = lru.New[peer.ID, chan struct{}](maxKnown) // fails only for a size under 1
+	n.blockedCalls.Interval = warnBlockedEvery
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	if err := n.start(config); err != nil {
 		n.Close()
@@ -185,6 +189,7 @@ func (n *Node) start(config Config) (err error) {
 	if config.usesMainline() {
 		n.group.Go(func() { n.internet.WhileOn(n.ctx, n.useMainline) })
 	}
+	n.group.Go(func() { n.internet.WhileOn(n.ctx, n.passRouters) })
 	n.group.Go(n.timeRooms)
 	for _, text := range config.Peers {
 		n.group.Go(func() {

@@ -3,6 +3,7 @@ package node
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
@@ -19,13 +20,19 @@ type heldStart struct {
 }
 
 // obstacleErr is nil while a hole may yet be punched.
-func obstacleErr(o room.Obstacle) error {
+func (r *Room) obstacleErr(o room.Obstacle) error {
 	if !o.Lasting {
 		return nil
 	}
-	return fmt.Errorf("%s and %s are %w. Any of these would help: turn on UPnP in either router, or forward UDP port %d; "+
-		"bring in a third player who can be reached; or run `nullmodem relay` on a server and give both its --relay",
-		o.Names[0], o.Names[1], ErrLimitedRelay, p2p.DefaultPort)
+	why := fmt.Sprintf("their routers block a direct path. In either one, turn on UPnP, or forward UDP port %d", p2p.DefaultPort)
+	for _, m := range r.core.Lobby().State().Members {
+		id, _ := r.peerID(m.Person) // a malformed one has no path
+		blocked := r.node.transport.Blocked(id)
+		if blocked != nil && slices.Contains(o.Names[:], m.Name) && r.node.transport.Path(id) <= p2p.LimitedRelay {
+			why = blocked.Explain(m.Name)
+		}
+	}
+	return fmt.Errorf("%s and %s are %w: %s", o.Names[0], o.Names[1], ErrLimitedRelay, why)
 }
 
 // startWhenFit starts at once, unless there is an obstacle. Then it waits while a hole
@@ -39,7 +46,7 @@ func (r *Room) startWhenFit(start func() error) error {
 	if !obstacle.Lasting {
 		r.held = heldStart{start, state.Seated()}
 	}
-	return obstacleErr(obstacle)
+	return r.obstacleErr(obstacle)
 }
 
 // reviewObstacle warns once of an obstacle that has lasted, and makes a start that has waited.
@@ -47,7 +54,7 @@ func (r *Room) reviewObstacle() {
 	obstacle := r.core.Status().Obstacle
 	switch {
 	case obstacle.Lasting && !r.obstructed:
-		r.node.warn(obstacleErr(obstacle))
+		r.node.warn(r.obstacleErr(obstacle))
 		if !r.unattended { // a person who has been told can ask again
 			r.held = heldStart{}
 		}

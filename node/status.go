@@ -78,7 +78,7 @@ func (r *Room) Status() Status {
 			s.Routes = append(s.Routes, route)
 		}
 	}
-	s.Obstacle = obstacleErr(core.Obstacle)
+	s.Obstacle = r.obstacleErr(core.Obstacle)
 	if run := r.core.Streams(); run != nil && r.err == nil {
 		s.Start = r.core.Lobby().State().Start
 		s.Seats, s.Delay, s.RoundTrip, s.PausedBy = run.Seats(nil), run.Delay(), run.RoundTrip(), run.Paused()

@@ -23,7 +23,7 @@ type Internet struct {
 // NAT is a kind of router.
 type NAT int
 
-// The kinds of router. Each drops whatever it has not been asked for.
+// The kinds of router. Each but LaxNAT drops whatever it has not been asked for.
 const (
 	// HomeNAT keeps a socket's port whomever it sends to, so holes can be punched.
 	HomeNAT NAT = iota
@@ -33,6 +33,11 @@ const (
 	MappingNAT
 	// Firewall6 has only IPv6, which it does not translate.
 	Firewall6
+	// LaxNAT is a HomeNAT that takes in unasked packets itself. It remembers each, and then
+	// gives its host another port toward the sender.
+	LaxNAT
+	// ChangingNAT gives a socket another port, but the same one whomever it sends to.
+	ChangingNAT
 )
 
 // NewInternet makes an internet with nothing on it.
@@ -105,7 +110,24 @@ func (in *Internet) Server() *Host {
 func (in *Internet) Behind(kind NAT) (host, router *Host) {
 	in.t.Helper()
 	host, router = Offline(in.t), newRouter(in.t)
-	site := in.attach(router)
+	in.route(router, host, kind, in.attach(router))
+	return host, router
+}
+
+// BehindTwo is like Behind, with a HomeNAT between the router and the host.
+func (in *Internet) BehindTwo(kind NAT) (host *Host) {
+	in.t.Helper()
+	const innerSite = 250
+	outer, inner, host := newRouter(in.t), newRouter(in.t), Offline(in.t)
+	in.route(outer, inner, kind, in.attach(outer))
+	in.route(inner, host, HomeNAT, innerSite)
+	host.name = inner.name
+	return host
+}
+
+// route puts a host behind a router of that kind.
+func (in *Internet) route(router, host *Host, kind NAT, site int) {
+	in.t.Helper()
 	host.name = fmt.Sprint("p", site)
 	if kind == Firewall6 {
 		lan := fmt.Sprintf("3fff:%d:1::", site)
@@ -114,15 +136,29 @@ func (in *Internet) Behind(kind NAT) (host, router *Host) {
 	} else {
 		wire(router, "lan", host, fmt.Sprintf("192.168.%d.", site))
 	}
-	ports := ""
-	if kind == CarrierNAT || kind == MappingNAT {
+	unasked, ports := "drop", ""
+	switch kind {
+	case CarrierNAT, MappingNAT:
 		ports = "fully-random"
+	case ChangingNAT:
+		ports = "to :61000-65000" // above any that a socket has
+	case LaxNAT:
+		unasked = "accept"
 	}
-	router.Run(fmt.Sprintf(routerRules, ports), "nft", "-f", "-")
+	router.Run(fmt.Sprintf(routerRules, unasked, ports), "nft", "-f", "-")
 	if kind == MappingNAT {
 		in.mapPorts(router)
 	}
-	return host, router
+}
+
+// Move gives a router that Behind has returned another outside IPv4 address.
+func (in *Internet) Move(router *Host) {
+	in.t.Helper()
+	old := router.addr
+	router.addr = old.Next()
+	gateway := netip.PrefixFrom(old, 24).Masked().Addr().Next()
+	router.IP(fmt.Sprintf("address del %s/24 dev eth0", old), fmt.Sprintf("address add %s/24 dev eth0", router.addr),
+		"route replace default via "+gateway.String())
 }
 
 // Beside adds a second host to the IPv4 LAN of one that Behind has just returned.
@@ -143,8 +179,7 @@ func (in *Internet) Beside(first, router *Host) *Host {
 	return h
 }
 
-// A router that took in unasked packets would remember them, and then give its
-// host another port for the answer. The empty chains are miniupnpd's.
+// The empty chains are miniupnpd's.
 const routerRules = `
 table inet filter {
 	chain miniupnpd {
@@ -155,7 +190,7 @@ table inet filter {
 	}
 	chain input {
 		type filter hook input priority filter
-		iifname eth0 meta l4proto { tcp, udp } drop
+		iifname eth0 meta l4proto { tcp, udp } %s
 	}
 	chain forward {
 		type filter hook forward priority filter; policy drop
@@ -170,7 +205,7 @@ table inet filter {
 	chain postrouting {
 		type nat hook postrouting priority srcnat
 		jump postrouting_miniupnpd
-		oifname eth0 meta nfproto ipv4 masquerade %s
+		oifname eth0 meta nfproto ipv4 meta l4proto { tcp, udp } masquerade %s
 	}
 }`
 

@@ -2,10 +2,13 @@ package internet
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/event"
 	"github.com/libp2p/go-libp2p/core/host"
@@ -19,12 +22,17 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 	"github.com/multiformats/go-multistream"
+	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/node/internal/punch"
 )
 
 // seenAtKey is in the peerstore, with one of ipVersions after it.
 const seenAtKey = "nullmodem seen at "
+
+// askWhereTimeout is for a relay to say where it sees this node.
+const askWhereTimeout = 3 * time.Second
 
 var ipVersions = []string{"ip4", "ip6"}
 
@@ -41,6 +49,7 @@ type outside struct {
 	changes  event.Emitter
 	meetings event.Subscription
 	watcher  sync.WaitGroup
+	locating rate.Sometimes
 
 	mu    sync.Mutex
 	addrs [givers][]ma.Multiaddr
@@ -58,6 +67,7 @@ func (x *outside) attach(h host.Host) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("watch connections: %w", err), changes.Close())
 	}
+	x.locating.Interval = time.Second
 	x.host, x.changes, x.meetings = h, changes, meetings
 	x.watcher.Go(func() {
 		for e := range meetings.Out() {
@@ -86,7 +96,9 @@ func (x *outside) noteSeen(relay peer.ID, addr ma.Multiaddr) {
 // Locate asks the relays again where they see this node. When its router gets another
 // address, QUIC carries the connections to them over, and nobody says so. And a
 // connection shows only one kind of IP address, which may not be a friend's kind.
-func (n *Net) Locate(ctx context.Context) {
+func (n *Net) Locate(ctx context.Context) { n.locate(ctx, ipVersions) }
+
+func (n *Net) locate(ctx context.Context, versions []string) {
 	n.during(ctx, func(ctx context.Context, o *online) {
 		o.mu.Lock()
 		reservations := o.reservations
@@ -99,7 +111,7 @@ func (n *Net) Locate(ctx context.Context) {
 				continue
 			}
 			addrs := slices.Insert(ma.FilterAddrs(o.host.Peerstore().Addrs(p.relay), isQUIC, manet.IsPublicAddr), 0, inUse)
-			for _, version := range ipVersions {
+			for _, version := range versions {
 				if i := slices.IndexFunc(addrs, func(addr ma.Multiaddr) bool { return addr[0].Protocol().Name == version }); i >= 0 {
 					asking.Go(func() { n.outside.noteSeen(p.relay, o.askWhere(ctx, p.relay, addrs[i])) })
 				}
@@ -108,11 +120,57 @@ func (n *Net) Locate(ctx context.Context) {
 	})
 }
 
+// Outside returns the IPv4 address at which the relays see this node now, or zero.
+func (n *Net) Outside(ctx context.Context) (end punch.End) {
+	n.outside.locating.Do(func() { n.locate(ctx, ipVersions[:1]) })
+	var seen []ma.Multiaddr
+	n.locked(func(o *online) {
+		for _, p := range o.reservations {
+			seen = append(seen, n.outside.seenBy(p.relay)...)
+		}
+	})
+	return judgeRouter(quicOverIPv4(seen), quicOverIPv4(n.outside.get(byRouter)), quicOverIPv4(n.host.Network().ListenAddresses()))
+}
+
+// judgeRouter tells a node's router from where each relay sees the node.
+func judgeRouter(seen, mapped, listening []netip.AddrPort) punch.End {
+	if len(seen) == 0 {
+		return punch.End{}
+	}
+	for _, at := range mapped {
+		if at.Addr() == seen[0].Addr() { // or else there is a second router
+			return punch.End{At: at, Router: punch.Steady}
+		}
+	}
+	// A lax router shows another port to some, so one relay that sees the node's own is enough.
+	for _, at := range seen {
+		if slices.ContainsFunc(listening, func(own netip.AddrPort) bool { return own.Port() == at.Port() }) {
+			return punch.End{At: at, Router: punch.Steady}
+		}
+	}
+	switch {
+	case len(seen) == 1:
+		return punch.End{At: seen[0], Router: punch.Unknown}
+	case slices.Contains(seen[1:], seen[0]):
+		return punch.End{At: seen[0], Router: punch.Steady}
+	}
+	return punch.End{At: seen[0], Router: punch.Symmetric}
+}
+
+func quicOverIPv4(addrs []ma.Multiaddr) (all []netip.AddrPort) {
+	for _, addr := range addrs {
+		if ip := p2p.IP(addr); ip.Is4() && isQUIC(addr) {
+			all = append(all, netip.AddrPortFrom(ip, binary.BigEndian.Uint16(addr[1].RawValue())))
+		}
+	}
+	return all
+}
+
 // askWhere returns the address at which a relay sees this node, or nil.
 //
 // Workaround: identify reports the address at which a connection began, so this makes a new one.
 func (o *online) askWhere(ctx context.Context, relay peer.ID, at ma.Multiaddr) ma.Multiaddr {
-	ctx, cancel := context.WithTimeout(ctx, punchTimeout)
+	ctx, cancel := context.WithTimeout(ctx, askWhereTimeout)
 	defer cancel()
 	conn, err := o.host.Network().(*swarm.Swarm).TransportForDialing(at).Dial(ctx, at, relay)
 	if err != nil {

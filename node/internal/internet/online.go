@@ -17,7 +17,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/peerstore"
 	"github.com/libp2p/go-libp2p/core/protocol"
-	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
@@ -37,7 +36,6 @@ const (
 type online struct {
 	*Net
 	dht     *dht.IpfsDHT
-	puncher *puncher
 	ctx     context.Context
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
@@ -57,7 +55,6 @@ type online struct {
 
 // basicHost is what libp2p's host has beyond its interface.
 type basicHost interface {
-	IDService() identify.IDService
 	AllAddrs() []ma.Multiaddr
 }
 
@@ -69,13 +66,9 @@ func (n *Net) begin() (err error) {
 	if err != nil {
 		return fmt.Errorf("cannot start the DHT: %w", err)
 	}
-	o.puncher, err = startPuncher(n.host, n.host.(basicHost).IDService(), o.publicAddrs)
-	if err != nil {
-		return errors.Join(fmt.Errorf("cannot start hole punching: %w", err), o.dht.Close())
-	}
 	tester, err := startAutoNAT(n.host)
 	if err != nil {
-		return errors.Join(fmt.Errorf("cannot start AutoNAT: %w", err), o.puncher.Close(), o.dht.Close())
+		return errors.Join(fmt.Errorf("cannot start AutoNAT: %w", err), o.dht.Close())
 	}
 	o.ctx, o.cancel = context.WithCancel(context.Background())
 	n.online.Store(o) // which opens the gate
@@ -123,7 +116,7 @@ func (o *online) end(keep func(network.Conn) bool) error {
 		}
 	}
 	o.outside.set(byRelays, nil)
-	return errors.Join(err, o.puncher.Close())
+	return err
 }
 
 // belongs keeps a group's node out of the public DHT, which has the same protocol.

@@ -14,7 +14,6 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/protocol/autonatv2"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
-	"github.com/libp2p/go-libp2p/p2p/protocol/holepunch"
 	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
 	ma "github.com/multiformats/go-multiaddr"
 
@@ -45,19 +44,6 @@ func TestUpstreamClientOutwaitsItsContext(t *testing.T) {
 		if <-ended == nil {
 			t.Error("a relay that never answered gave a reservation")
 		}
-	}
-}
-
-func TestUpstreamClosedHolePuncherStaysRegistered(t *testing.T) {
-	t.Parallel()
-	h := startHost(t)
-	counted := &countingNetwork{Network: h.Network()}
-	service, err := holepunch.NewService(countingHost{h, counted}, h.(basicHost).IDService(), h.Addrs)
-	must(t, err)
-	eventually(t, "it watches for circuits", func() bool { return counted.watchers.Load() == 1 })
-	must(t, service.Close())
-	if counted.watchers.Load() == 0 {
-		t.Error("watchedNetwork is needless")
 	}
 }
 

@@ -16,7 +16,6 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/net/connmgr"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
-	"github.com/libp2p/go-libp2p/p2p/protocol/holepunch"
 	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
 	"github.com/libp2p/go-libp2p/p2p/security/noise"
 	p2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
@@ -157,8 +156,8 @@ func coverShares(limits *rcmgr.PartialLimitConfig) {
 	all := rcmgr.ResourceLimits{StreamsInbound: inbound, StreamsOutbound: inbound, Streams: 2 * inbound, Memory: inbound * (256 << 10)}
 	limits.System, limits.Transient = withConns(all, maxConns), withConns(all, maxConns)
 	limits.ProtocolDefault = all
-	limits.Service[identify.ServiceName], limits.Service[holepunch.ServiceName] = all, all
-	limits.Protocol = map[protocol.ID]rcmgr.ResourceLimits{identify.ID: all, identify.IDPush: all, holepunch.Protocol: all, proto.ProtoIDv2Stop: all}
+	limits.Service[identify.ServiceName] = all
+	limits.Protocol = map[protocol.ID]rcmgr.ResourceLimits{identify.ID: all, identify.IDPush: all, proto.ProtoIDv2Stop: all}
 }
 
 func withConns(limits rcmgr.ResourceLimits, n rcmgr.LimitVal) rcmgr.ResourceLimits {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/wake"
+	"github.com/nullmodem-net/nullmodem/node/internal/punch"
 )
 
 // Silence is counted in ticks and not by the clock, so that a node which was
@@ -41,7 +42,8 @@ type remote struct {
 	conns      []*connection // oldest first
 	current    *connection   // the newest of the best that are not silent, or nil
 	queues     [2]queue
-	lastQUIC   ma.Multiaddr // through a NAT, the only address known to work
+	lastQUIC   ma.Multiaddr        // through a NAT, the only address known to work
+	routers    *punch.BlockedError // as of the last punch through a relay
 	maintained bool
 	idle       int // ticks since the last Send
 }
