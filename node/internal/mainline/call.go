@@ -11,18 +11,46 @@ import (
 	"time"
 
 	"github.com/anacrolix/dht/v2/krpc"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
 // A record may be forged, so these bound what a node can be made to send to a stranger.
 const (
-	// Calls to one IP address, and as many from one.
-	sourceCallEvery, sourceCallBurst = 15 * time.Second, 4
+	// Calls to one IP address, and as many from one, until a node there answers.
+	sourceCallEvery, sourceCallBurst = 30 * time.Second, 6
 	// Calls to all addresses together.
 	callEvery, callBurst = 3 * time.Second, 24
 )
+
+// rations limit the calls of each source.
+type rations struct {
+	*lru.Cache[netip.AddrPort, *rate.Limiter]
+}
+
+func newRations() rations {
+	cache, _ := lru.New[netip.AddrPort, *rate.Limiter](maxAddresses) // fails only for a size under 1
+	return rations{cache}
+}
+
+func (r rations) of(at netip.AddrPort) *rate.Limiter {
+	ration, ok := r.Get(sourceOf(at))
+	if !ok {
+		ration = rate.NewLimiter(rate.Every(sourceCallEvery), sourceCallBurst)
+		r.Add(sourceOf(at), ration)
+	}
+	return ration
+}
+
+// noteMet records who is at an address, which is then no bystander's.
+func (c *Client) noteMet(at netip.AddrPort, id peer.ID) {
+	c.met.Add(at, id)
+	c.callsTo.Remove(sourceOf(at))
+	c.callsBy.Remove(sourceOf(at))
+}
 
 // A Call is one attempt of two nodes to connect. Both sides are given it, the caller
 // up to a poll's pause earlier.
@@ -70,8 +98,8 @@ func (s *session) startCall(p priority, to netip.AddrPort, watcher chan struct{}
 	defer s.mu.Unlock()
 	call := s.calls[to]
 	if call == nil {
-		source := s.callsTo(sourceOf(to))
-		if source.Tokens() < 1 || s.outgoing.Tokens() < 1 || p == background && s.outgoing.Tokens() < callBurst/2 {
+		source := s.callsTo.of(to)
+		if !spare(source, p) || !spare(s.outgoing, p) {
 			return nil
 		}
 		source.Allow()
@@ -100,7 +128,7 @@ func (s *session) runCall(call *outgoingCall, to netip.AddrPort) {
 		id, err = s.config.Connect(s.ctx, half, met)
 	}
 	if err == nil {
-		s.met.Add(to, id)
+		s.noteMet(to, id)
 		met(id)
 	}
 	update(func() {

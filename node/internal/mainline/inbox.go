@@ -12,7 +12,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/internal/retry"
-	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
 const (
@@ -26,8 +25,8 @@ const (
 	// surveyEvery is the shortest time between checks of a report that the address has changed.
 	surveyEvery = 5 * time.Second
 
-	// Calls that are answered at once, and that one poll may begin.
-	maxAnswers, answersPerPoll = 4, 2
+	// Calls that are answered at once, in all and from one IP address, and that one poll may begin.
+	maxAnswers, maxAnswersToOne, answersPerPoll = 6, 2, 2
 	// maxRings are remembered as dealt with.
 	maxRings = 4096
 )
@@ -45,12 +44,12 @@ type inbox struct {
 	cardPause retry.Backoff
 
 	rings     *lru.Cache[netip.AddrPort, bool]
-	answering chan struct{} // holds a value for each call that is being answered
+	answering map[netip.AddrPort]bool // rings. Client.mu guards it
 }
 
 // keepInbox polls the inbox of this node's present address, and answers its callers.
 func (s *session) keepInbox() {
-	in := &inbox{session: s, answering: make(chan struct{}, maxAnswers)}
+	in := &inbox{session: s, answering: map[netip.AddrPort]bool{}}
 	in.rings, _ = lru.New[netip.AddrPort, bool](maxRings) // fails only for a size under 1
 	var polled time.Time
 	var lookups retry.Backoff
@@ -158,23 +157,29 @@ func (in *inbox) takeRings(from holder) {
 	begun := 0
 	for _, ring := range from.values {
 		_, old := in.rings.Get(ring)
-		if old || begun == answersPerPoll || len(in.answering) == maxAnswers {
+		if old || begun == answersPerPoll || in.busy(ring) {
 			continue
 		}
 		in.rings.Add(ring, true)
-		allowed := in.callsBy(sourceOf(ring)).Allow()
+		allowed := in.callsBy.of(ring).Allow()
 		if !allowed {
 			continue
 		}
 		begun++
-		wake.Poke(in.answering)
+		in.locked(func() { in.answering[ring] = true })
 		// The holder that has the ring is the likeliest to have the caller's address.
 		at, holders := in.at, append([]holder{from}, in.holders[:min(len(in.holders), 2)]...)
 		in.workers.Go(func() {
-			defer func() { <-in.answering }()
+			defer in.locked(func() { delete(in.answering, ring) })
 			in.answer(at, ring, holders)
 		})
 	}
+}
+
+func (in *inbox) busy(ring netip.AddrPort) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return len(in.answering) >= maxAnswers || countAt(in.answering, ring) >= maxAnswersToOne
 }
 
 // answer finds the caller's port, and makes this side's half of the call.
@@ -191,7 +196,7 @@ func (s *session) answer(own, ring netip.AddrPort, holders []holder) {
 			return s.fetchCard(ctx, caller, s.lookUp(ctx, background, s.inboxKey(caller), nil))
 		}
 		if id, err := s.config.Connect(s.ctx, call, func(peer.ID) {}); err == nil {
-			s.met.Add(caller, id)
+			s.noteMet(caller, id)
 		}
 		return
 	}

@@ -45,13 +45,21 @@ func newLimits() limits {
 func (l limits) wait(ctx context.Context, to netip.AddrPort, p priority) error {
 	for _, limiter := range []*rate.Limiter{l.node(sourceOf(to)), l.all} {
 		if p == background {
-			waitUntil(ctx, func() bool { return limiter.Tokens() > float64(limiter.Burst()/2) })
+			waitUntil(ctx, func() bool { return spare(limiter, p) })
 		}
 		if err := limiter.Wait(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// spare reports whether a limiter has a token for work of some priority.
+func spare(limiter *rate.Limiter, p priority) bool {
+	if p == background {
+		return limiter.Tokens() >= float64(limiter.Burst()/2+1)
+	}
+	return limiter.Tokens() >= 1
 }
 
 func isPublic(ip netip.Addr) bool {

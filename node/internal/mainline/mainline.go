@@ -31,12 +31,11 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"golang.org/x/time/rate"
 
-	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 // tick is how often the client's loops look for work.
-const tick = 100 * time.Millisecond
+const tick = 250 * time.Millisecond
 
 // Config says which DHT a client enters, and how it connects to those it finds.
 type Config struct {
@@ -65,13 +64,12 @@ type Client struct {
 	// tag stands in for the port of a node behind a symmetric router.
 	tag uint16
 
-	limits   limits
-	nodes    *lru.Cache[netip.AddrPort, knownNode]
-	silent   *lru.Cache[netip.AddrPort, time.Time] // addresses that have never answered, and when each was asked
-	met      *lru.Cache[netip.AddrPort, peer.ID]   // who was last at each address
-	callsTo  func(netip.AddrPort) *rate.Limiter    // by source
-	callsBy  func(netip.AddrPort) *rate.Limiter
-	outgoing *rate.Limiter
+	limits           limits
+	nodes            *lru.Cache[netip.AddrPort, knownNode]
+	silent           *lru.Cache[netip.AddrPort, time.Time] // addresses that have never answered, and when each was asked
+	met              *lru.Cache[netip.AddrPort, peer.ID]   // who was last at each address
+	callsTo, callsBy rations
+	outgoing         *rate.Limiter
 
 	mu          sync.Mutex
 	session     *session         // nil outside Run
@@ -101,10 +99,9 @@ func New(config Config) (*Client, error) {
 	if err := CheckRouters(config.Routers); err != nil {
 		return nil, err
 	}
-	perSource := func() *rate.Limiter { return rate.NewLimiter(rate.Every(sourceCallEvery), sourceCallBurst) }
 	c := &Client{
 		config: config, id: krpc.RandomNodeID(), tag: 1 + rand.N[uint16](firstRealPort-1), limits: newLimits(),
-		callsTo: p2p.Allowances[netip.AddrPort](maxAddresses, perSource), callsBy: p2p.Allowances[netip.AddrPort](maxAddresses, perSource),
+		callsTo: newRations(), callsBy: newRations(),
 		outgoing: rate.NewLimiter(rate.Every(callEvery), callBurst),
 	}
 	c.nodes, _ = lru.New[netip.AddrPort, knownNode](maxNodes) // fails only for a size under 1
@@ -162,7 +159,7 @@ func (c *Client) during(ctx context.Context, do func(context.Context, *session))
 
 // waitUntil reports whether a condition came to hold before ctx ended.
 func waitUntil(ctx context.Context, holds func() bool) bool {
-	for range retry.Every(ctx, tick) {
+	for range retry.Every(ctx, tick/2) {
 		if holds() {
 			return true
 		}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/anacrolix/dht/v2/krpc"
@@ -30,7 +31,7 @@ const (
 	silentFor = time.Minute
 )
 
-// publicRouters are the entry points that anacrolix/dht lists. Each has its own operator.
+// publicRouters are the entry points of several operators, from anacrolix/dht's list.
 var publicRouters = []string{
 	"router.utorrent.com:6881", "router.bittorrent.com:6881", "dht.transmissionbt.com:6881",
 	"dht.libtorrent.org:25401", "dht.anacrolix.link:42069", "router.bittorrent.cloud:42069",
@@ -103,7 +104,7 @@ func (s *session) stayJoined() {
 	saves := retry.Backoff{First: 5 * time.Second}
 	defer s.remember()
 	s.recall()
-	for range retry.Every(s.ctx, 5*tick) {
+	for range retry.Every(s.ctx, 2*tick) {
 		good := len(s.goodNodes())
 		if good > 0 && saves.Ready() {
 			saves.Next(rememberEvery)
@@ -129,7 +130,7 @@ func (s *session) join() {
 	ctx, cancel := context.WithTimeout(s.ctx, lookupTimeout)
 	defer cancel()
 	var asking sync.WaitGroup
-	var first sync.Once
+	var walking atomic.Bool
 	target := krpc.RandomNodeID()
 	enter := func(at netip.AddrPort, stores bool) {
 		answer, err := s.send(ctx, foreground, at, "find_node", krpc.MsgArgs{Target: target}, maxTimeout)
@@ -142,10 +143,11 @@ func (s *session) join() {
 		for _, node := range s.referrals(answer) {
 			s.nodes.ContainsOrAdd(addrOf(node.Addr), knownNode{id: node.ID})
 		}
-		first.Do(func() {
+		already := walking.Swap(true)
+		if !already {
 			found := s.lookUp(ctx, foreground, target, nil)
 			s.locked(func() { s.joined = s.joined || len(found) > 0 })
-		})
+		}
 	}
 	routers, named := s.config.Routers, len(s.config.Routers) > 0
 	if !named {

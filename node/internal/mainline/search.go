@@ -20,6 +20,8 @@ const (
 	minSearchPause, maxSearchPause = time.Second, 30 * time.Second
 	// A search has maxCalls under way, and all meetings together maxBackgroundCalls.
 	maxCalls, maxBackgroundCalls = 4, 2
+	// maxCallsToOne IP address are made at once. It may have records from an older start.
+	maxCallsToOne = 2
 	// An address is called again at doubling intervals, up to this one.
 	recallEvery = 2 * time.Minute
 )
@@ -112,7 +114,7 @@ func send[T any](ctx context.Context, c chan<- T, value T) {
 }
 
 // callSome calls the best addresses that enough nodes list, until so many calls are under
-// way. One place is kept from doubtful addresses, and from a third at the same IP address.
+// way. An address that only one node lists never takes the last place.
 func (f *search) callSome(found tally, votes, most int) {
 	own := f.address()
 	if !own.IsValid() {
@@ -127,7 +129,7 @@ func (f *search) callSome(found tally, votes, most int) {
 		switch {
 		case len(f.calls) >= most || found[at] < votes || found[at] == 1 && len(f.calls) >= maxCalls-1:
 			return
-		case at == own || f.calls[at] != nil || a != nil && !a.pauses.Ready() || f.callsAt(sourceOf(at)) == 2:
+		case at == own || f.calls[at] != nil || a != nil && !a.pauses.Ready() || countAt(f.calls, at) == maxCallsToOne:
 			continue
 		}
 		call := f.startCall(foreground, at, f.news)
@@ -142,9 +144,10 @@ func (f *search) callSome(found tally, votes, most int) {
 	}
 }
 
-func (f *search) callsAt(source netip.AddrPort) (count int) {
-	for at := range f.calls {
-		if sourceOf(at) == source {
+// countAt counts the keys that have the same source as an address.
+func countAt[V any](all map[netip.AddrPort]V, at netip.AddrPort) (count int) {
+	for other := range all {
+		if sourceOf(other) == sourceOf(at) {
 			count++
 		}
 	}
@@ -205,7 +208,7 @@ func (c *Client) Meet(ctx context.Context, topic string, most int) (announced bo
 		sources := map[netip.AddrPort]int{}
 		for _, at := range found.ranked(func(netip.AddrPort) int { return 0 }) {
 			id, known := s.met.Peek(at)
-			if sources[sourceOf(at)] == 2 || known && s.config.Connected(id) {
+			if sources[sourceOf(at)] == maxCallsToOne || known && s.config.Connected(id) {
 				continue
 			}
 			if most == 0 || !announced || !waitUntil(ctx, s.mayCallInBackground) {

@@ -5,6 +5,7 @@ package testdht
 import (
 	"crypto/sha1"
 	"fmt"
+	"hash/crc32"
 	"net"
 	"net/netip"
 	"slices"
@@ -82,7 +83,7 @@ func Serve(t testing.TB, conns []net.PacketConn) *DHT {
 	for _, conn := range conns {
 		at := netip.MustParseAddrPort(conn.LocalAddr().String())
 		d.Nodes = append(d.Nodes, &Node{
-			Addr: at, ID: sha1.Sum([]byte(at.String())), dht: d, conn: conn,
+			Addr: at, ID: secureID(at), dht: d, conn: conn,
 			records: map[krpc.ID]map[netip.AddrPort]time.Time{}, items: map[krpc.ID]*bep44.Item{},
 		})
 	}
@@ -97,6 +98,16 @@ func Serve(t testing.TB, conns []net.PacketConn) *DHT {
 		serving.Wait()
 	})
 	return d
+}
+
+// secureID returns an ID that BEP 42 allows at an address.
+func secureID(at netip.AddrPort) krpc.ID {
+	id, ip := sha1.Sum([]byte(at.String())), at.Addr().As4()
+	if !at.Addr().IsLoopback() {
+		sum := crc32.Checksum([]byte{ip[0]&3 | id[19]<<5, ip[1] & 0xf, ip[2] & 0x3f, ip[3]}, crc32.MakeTable(crc32.Castagnoli))
+		id[0], id[1], id[2] = byte(sum>>24), byte(sum>>16), byte(sum>>8)
+	}
+	return id
 }
 
 // Routers returns the first node's address, as a node's config takes it.
