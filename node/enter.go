@@ -10,6 +10,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/node/internal/joining"
@@ -64,6 +65,8 @@ type Entrance struct {
 	// Knocking, if set, gets one value from each [Node.Join] that has to wait to be let in.
 	// Join does not wait to send it, so give the channel a buffer.
 	Knocking chan<- struct{}
+
+	quickMatch bool // the others are strangers
 }
 
 // RoomConfig describes a new room.
@@ -84,6 +87,14 @@ type RoomConfig struct {
 	Timeout time.Duration
 	// Patient drops nobody until a player calls [Room.PlayOn].
 	Patient bool
+
+	agreed *agreedRoom // for a quick match
+}
+
+// An agreedRoom is one whose ID and key the opponent knows before it is opened.
+type agreedRoom struct {
+	id  uint64
+	key []byte
 }
 
 // MinTimeout and MaxTimeout bound [RoomConfig.Timeout].
@@ -113,6 +124,10 @@ func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
 		Key: make([]byte, keySize),
 	}
 	rand.Read(charter.Key)
+	if a := config.agreed; a != nil {
+		charter.ID, charter.Key, charter.Public = a.id, a.key, false
+		entrance.Password, entrance.quickMatch = rand.Text(), true // which nobody knows, so only the key opens the room
+	}
 	charter.Verifier = joining.Verifier(charter.ID, entrance.Password)
 	charter.Locked = charter.Verifier != nil
 	charter.Knock = config.Knock && !charter.Locked && !charter.Public
@@ -123,7 +138,7 @@ func (n *Node) Host(config RoomConfig, entrance Entrance) (*Room, error) {
 
 // enter adds a room to the node, and starts to keep its time. doors may be members.
 func (n *Node) enter(id uint64, label Label, entrance Entrance, doors []peer.AddrInfo, open func(room.Config) *room.Room) (*Room, error) {
-	profile := lobbylog.Profile{Name: n.Name(), Locals: cmp.Or(entrance.Locals, 1), Reach: n.encodeAddrs()}
+	profile := lobbylog.Profile{Name: n.Name(), Locals: cmp.Or(entrance.Locals, 1), Reach: n.encodeAddrs(entrance.quickMatch)}
 	if entrance.Watch {
 		profile.Locals = 0
 	}
@@ -159,10 +174,13 @@ func incarnation() ordering.ID {
 	return ordering.ID(uint64(time.Now().UnixMilli())<<randomBits | mathrand.Uint64N(1<<randomBits))
 }
 
-// encodeAddrs returns this node's best addresses, for the other members.
-func (n *Node) encodeAddrs() []byte {
+// encodeAddrs returns this node's best addresses, for the other members. Strangers get none on its LAN.
+func (n *Node) encodeAddrs(forStrangers bool) []byte {
 	var w wire.Writer
 	for _, addr := range n.transport.Addrs() {
+		if forStrangers && !manet.IsPublicAddr(addr) && p2p.PathOf(addr) != p2p.Relayed {
+			continue
+		}
 		if raw := addr.Bytes(); len(w)+len(raw)+2 <= maxAddrBytes {
 			w.Bytes(raw)
 		}

@@ -41,6 +41,7 @@ func (n *Node) Join(ctx context.Context, l Listing, entrance Entrance) (*Room, e
 	if err := n.getKey(ctx, &l, entrance); err != nil {
 		return nil, err
 	}
+	entrance.quickMatch = l.quickMatch
 	r, err := n.enter(l.ID, l.Label, entrance, l.peers[1:], func(c room.Config) *room.Room {
 		return room.Join(n.now(), c, l.ID, l.key, []string{l.peers[0].ID.String()})
 	})

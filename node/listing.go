@@ -58,6 +58,8 @@ type Listing struct {
 	peers    []peer.AddrInfo
 	key      []byte
 	answered bool // the first of peers has just said that it is in the room
+
+	quickMatch bool // its host is a stranger
 }
 
 // Tag returns a text by which [Node.Find] tells this room from others of its name.

@@ -44,7 +44,8 @@ func (n *Node) serveNewcomers() {
 			}
 			return n.lookUpCode(number)
 		},
-		Friend: n.discovery.IsFriend,
+		Friend:  n.discovery.IsFriend,
+		Blocked: n.isBlocked,
 		HasSpace: func(number uint64, newcomer peer.ID, from joining.Origin) bool {
 			r := n.room(number)
 			return r == nil || r.hasSpace(newcomer, from)
@@ -83,7 +84,7 @@ func (r *Room) accepts(id peer.ID) bool {
 		return true
 	}
 	conns := r.node.transport.Host().Network().ConnsToPeer(id)
-	return len(conns) > 0 && r.hasSpace(id, joining.OriginOf(conns[0].RemoteMultiaddr()))
+	return len(conns) > 0 && !r.node.isBlocked(id) && r.hasSpace(id, joining.OriginOf(conns[0].RemoteMultiaddr()))
 }
 
 func (r *Room) hasSpace(newcomer peer.ID, from joining.Origin) bool {

@@ -118,6 +118,9 @@ type Node struct {
 	started   chan struct{}                      // closed once discovery is set
 	inviters  sync.Map                           // the IDs of those named by the invites that the user has given
 	switching sync.Mutex                         // keeps the internet's switch and its setting alike
+	matching  sync.Mutex                         // held by the one search for an opponent
+	blocking  sync.Mutex                         // keeps blocked and its setting alike
+	blocked   atomic.Pointer[map[peer.ID]bool]
 
 	mu     sync.RWMutex
 	name   string
@@ -143,6 +146,7 @@ func (n *Node) start(config Config) (err error) {
 		return err
 	}
 	n.opened = append(n.opened, n.home)
+	n.loadBlocked()
 	if err := n.chooseName(); err != nil {
 		return err
 	}
@@ -191,6 +195,7 @@ func (n *Node) start(config Config) (err error) {
 	}
 	n.group.Go(func() { n.internet.WhileOn(n.ctx, n.passRouters) })
 	n.group.Go(n.timeRooms)
+	n.group.Go(n.removeBlocked)
 	for _, text := range config.Peers {
 		n.group.Go(func() {
 			if err := n.Reach(n.ctx, text); err != nil && n.ctx.Err() == nil {

@@ -20,6 +20,8 @@ type Settings struct {
 	Controls json.RawMessage `json:"controls"` // the page's own; nil when unset
 	// AlwaysLetIn are the people who need not knock.
 	AlwaysLetIn []Person `json:"always_let_in"`
+	// Blocked are the people who are shut out.
+	Blocked []Person `json:"blocked"`
 	// Cores has what the player has picked for some games, by each game's hash.
 	Cores map[string]CorePick `json:"cores"`
 }
@@ -33,6 +35,7 @@ type CorePick struct {
 func (s Settings) clone() Settings {
 	s.GameDirs = slices.Clone(s.GameDirs)
 	s.AlwaysLetIn = slices.Clone(s.AlwaysLetIn)
+	s.Blocked = slices.Clone(s.Blocked)
 	s.Controls = slices.Clone(s.Controls)
 	s.Cores = maps.Clone(s.Cores)
 	for hash, pick := range s.Cores {

@@ -23,6 +23,8 @@ type Keeper struct {
 	Lookup func(room uint64) (Room, bool)
 	// Friend, if set, names the peers that share no allowance with others.
 	Friend func(peer.ID) bool
+	// Blocked, if set, names the peers to which the node is in no room.
+	Blocked func(peer.ID) bool
 	// HasSpace, if set, reports whether the room has space for a newcomer.
 	HasSpace func(room uint64, newcomer peer.ID, from Origin) bool
 	// Knock is needed for rooms with [Room.Knock]. It returns nil to let a visitor in,
@@ -80,7 +82,7 @@ func (s *server) answer(l line, v visitor, q request) ([]byte, error) {
 	}
 	e, numbers := ends{v.peer, s.self}, s.Rooms()
 	i := slices.IndexFunc(numbers, func(number uint64) bool { return hmac.Equal(q.room, e.mark(byVisitor, number, nil)) })
-	if i < 0 {
+	if i < 0 || s.Blocked != nil && s.Blocked(v.peer) {
 		return nil, ErrNoRoom
 	}
 	number := numbers[i]
