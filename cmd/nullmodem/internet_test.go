@@ -230,11 +230,8 @@ func TestInvitesBehindNATs(t *testing.T) {
 		guest := in.play(bob, seconds, "join", host.Wait("joined").Text("code"))
 		guest.Wait("start")
 		awaitPath(guest, "QUIC")
-		for _, router := range []*testnet.Host{annsRouter, bobsRouter} {
-			old := router.Addr()
-			router.IP(fmt.Sprintf("address del %s/24 dev eth0", old), fmt.Sprintf("address add %s/24 dev eth0", old.Next()),
-				"route replace default via "+old.Prev().String())
-		}
+		in.Move(annsRouter)
+		in.Move(bobsRouter)
 		moved := time.Now()
 		for _, path := range []string{"limited relay", "QUIC"} {
 			e := guest.WaitFor("path", func(e testnet.Event) bool {
@@ -278,7 +275,7 @@ func refusedUntilDirect(t *testing.T) {
 	host := in.play(ann, seconds, "host")
 	guest := in.play(bob, seconds, "join", host.Wait("joined").Text("code"))
 	for _, p := range []*testnet.Process{host, guest} {
-		if text := p.Wait("warning").Text("text"); !strings.Contains(text, "nullmodem relay") || !strings.Contains(text, "UPnP") {
+		if text := p.Wait("warning").Text("text"); !strings.Contains(text, "drops the packets") || !strings.Contains(text, "UPnP") {
 			t.Errorf("the refusal is %q", text)
 		}
 		if started := p.Events("start"); len(started) > 0 {

@@ -22,22 +22,22 @@ func withMainline(t *testing.T) *sealedInternet {
 	return in
 }
 
-// A home puts a player's machine on an internet.
-type home struct {
+// A site puts a player's machine on an internet.
+type site struct {
 	name  string
 	build func(*sealedInternet) *testnet.Host
 }
 
-func homeBehind(name string, kind testnet.NAT) home {
-	return home{name, func(in *sealedInternet) *testnet.Host { return in.behind(kind) }}
+func homeBehind(name string, kind testnet.NAT) site {
+	return site{name, func(in *sealedInternet) *testnet.Host { return in.behind(kind) }}
 }
 
 var (
-	openHome      = home{"none", func(in *sealedInternet) *testnet.Host { return in.Server() }}
+	openHome      = site{"none", func(in *sealedInternet) *testnet.Host { return in.Server() }}
 	mappedHome    = homeBehind("maps ports", testnet.MappingNAT)
 	strictHome    = homeBehind("strict", testnet.HomeNAT)
 	laxHome       = homeBehind("lax", testnet.LaxNAT)
-	twoRouterHome = home{"lax, and a second", func(in *sealedInternet) *testnet.Host { return in.BehindTwo(testnet.LaxNAT) }}
+	twoRouterHome = site{"lax, and a second", func(in *sealedInternet) *testnet.Host { return in.BehindTwo(testnet.LaxNAT) }}
 	changingHome  = homeBehind("changes the port", testnet.ChangingNAT)
 	symmetricHome = homeBehind("symmetric", testnet.CarrierNAT)
 )
@@ -54,7 +54,7 @@ func TestHolesArePunchedThroughRouters(t *testing.T) {
 	for _, c := range []struct {
 		by          string
 		internet    func(*testing.T) *sealedInternet
-		host, guest home
+		host, guest site
 	}{
 		{"Mainline", withMainline, laxHome, twoRouterHome},
 		{"Mainline", withMainline, symmetricHome, strictHome},
@@ -158,7 +158,7 @@ func TestRouterTable(t *testing.T) {
 	if !*routerTable {
 		t.Skip("it takes minutes: give -routers")
 	}
-	homes := []home{openHome, mappedHome, strictHome, laxHome, twoRouterHome, changingHome, symmetricHome}
+	homes := []site{openHome, mappedHome, strictHome, laxHome, twoRouterHome, changingHome, symmetricHome}
 	for _, way := range []struct {
 		name     string
 		internet func(*testing.T) *sealedInternet
@@ -184,7 +184,7 @@ func TestRouterTable(t *testing.T) {
 }
 
 // timePath returns the best path that a pair finds, and when, from the guest's start.
-func timePath(in *sealedInternet, hostHome, guestHome home) string {
+func timePath(in *sealedInternet, hostHome, guestHome site) string {
 	const readOut, patience = time.Second, 15 * time.Second
 	hostAt, guestAt := hostHome.build(in), guestHome.build(in)
 	code := in.start(hostAt, "host", "--players", "3").Wait("joined").Text("code")
