@@ -58,6 +58,8 @@ func completeFlag(name string) cobra.CompletionFunc {
 		return filesEnding("so", "dylib", "dll")
 	case "cheats":
 		return filesEnding("cht")
+	case "state":
+		return filesEnding("nmstate")
 	case "screenshot":
 		return filesEnding("png")
 	case "record":

@@ -46,6 +46,7 @@ type flags struct {
 	inputs           []string
 	screenshot, ram  string
 	record, save     string
+	state            string
 	checkDeterminism bool
 	link, language   string
 	cheatFile        string
@@ -85,6 +86,7 @@ func (f *flags) addGameFlags(set *pflag.FlagSet) {
 	set.StringVar(&f.cheatFile, "cheats", "", "use the cheats that are switched on in this RetroArch .cht `file`")
 	set.StringArrayVar(&f.cheats, "cheat", nil, "use only the cheat with this `description`, from --cheats or the game's own .cht file; repeatable")
 	set.StringVar(&f.save, "save", "", "make this `file` your save of the game, and play from it; the one before is kept")
+	set.StringVar(&f.state, "state", "", "go on from the state in this `file`, with its core and options")
 	set.StringVar(&f.room, "room", "", "the room's `name`, which friends type")
 	set.StringVar(&f.password, "password", "", passwordUsage)
 	set.BoolVar(&f.public, "public", false, "show the room to everybody, not only to the LAN and friends")

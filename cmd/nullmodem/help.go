@@ -15,7 +15,7 @@ const helpWidth = 100
 
 // sections order a command's flags in its help. Those of no section come first.
 var sections = []struct{ title, flags string }{
-	{"The game", "core games system save option device cheats cheat language link"},
+	{"The game", "core games system save state option device cheats cheat language link"},
 	{"The room", "room password public players seats locals watch delay rollback timeout"},
 	{"The N64 lobby", "lobby motd auth"},
 	{"This node", "home name listen peer no-mdns internet bootstrap relay mainline"},
@@ -34,9 +34,9 @@ const (
 // a script can give all its nodes the same. Help and completion leave them out.
 var idleFlags = map[string]string{
 	"host":   lobbyFlags,
-	"join":   lobbyFlags + hostFlags + "players seats option device cheats cheat",
+	"join":   lobbyFlags + hostFlags + "players seats state option device cheats cheat",
 	"run":    lobbyFlags + networkFlags + hostFlags + "password watch link players",
-	"replay": lobbyFlags + networkFlags + hostFlags + "password watch link players seats locals save option device cheats cheat language bot inputs record check-determinism",
+	"replay": lobbyFlags + networkFlags + hostFlags + "password watch link players seats locals save state option device cheats cheat language bot inputs record check-determinism",
 	"rooms":  lobbyFlags + pageFlags,
 	"cores":  lobbyFlags + pageFlags + networkFlags,
 	"cable":  lobbyFlags + pageFlags,

@@ -64,6 +64,12 @@ func (p *program) host(ctx context.Context, args []string) error {
 	if rules.Cheats, err = p.pickCheats(games[0]); err != nil {
 		return err
 	}
+	if rules.From, err = p.readState(); err != nil {
+		return err
+	}
+	if rules.From != nil {
+		rules = p.overState(rules)
+	}
 	if !p.watch && p.locals > rules.Seats {
 		return usagef("--locals %d do not fit --seats %d", p.locals, rules.Seats)
 	}
@@ -79,6 +85,21 @@ func (p *program) host(ctx context.Context, args []string) error {
 			return append(invitation(r, games[0], room.Knock && !room.Public), p.invitationFromAfar(n, r, games[0])...)
 		}})
 	})
+}
+
+// overState takes from rules.From whatever no flag has given.
+func (p *program) overState(rules play.Rules) play.Rules {
+	then := rules.From.Rules()
+	if !p.given("seats") {
+		rules.Seats = max(rules.Seats, then.Seats)
+	}
+	if !p.given("delay") {
+		rules.Delay = then.Delay
+	}
+	if !p.given("rollback") {
+		rules.Rollback = then.Rollback
+	}
+	return rules
 }
 
 // namesakeFor is how long a new host listens for an older room of its room's name.
@@ -137,6 +158,9 @@ func gatherCode(args []string) []string {
 }
 
 func (p *program) join(ctx context.Context, args []string) error {
+	if p.state != "" {
+		p.out.warn("--state is not used: only the host loads states")
+	}
 	args = gatherCode(args)
 	games, err := p.loadGames(args[1:])
 	if err != nil {

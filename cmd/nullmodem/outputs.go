@@ -62,6 +62,7 @@ func (p *program) checkOutputs(h node.Home, gameDirs []string) (checkGame func(p
 		all.protect("a file of --inputs", p.inputs...),
 		all.protect("the file of --save", p.save),
 		all.protect("the file of --cheats", p.cheatFile),
+		all.protect("the file of --state", p.state),
 		all.protect("the core", p.core),
 	}
 	for _, game := range p.namedGames {
@@ -122,7 +123,7 @@ var (
 	saveExts = []string{".srm", ".sav", ".rtc", ".flash"}
 	// homeEntries are the program's own folders and files, directly in the home folder.
 	homeEntries = []string{
-		"saves", "recordings", "desyncs", "guests", "apps", "system", "cores",
+		"saves", "states", "recordings", "desyncs", "guests", "apps", "system", "cores",
 		"identity.json", "settings.json", "saves.json", "friends.json", "servers.json", "mainline.json", "address.json", "page.json", "library.cache", "node.lock", "address.lock",
 	}
 	// datedName begins the name of a match's own recording.
@@ -152,6 +153,8 @@ func (o output) protectLibrary(system string, gameDirs []string) error {
 	case recording.CheckReplaceable(o.name) == nil || isPNG(o.name): // it is empty, or an earlier output
 	case slices.Contains(saveExts, strings.ToLower(filepath.Ext(realPath(o.name)))):
 		return o.refuse("a save")
+	case play.IsState(realPath(o.name), nil):
+		return o.refuse("a state")
 	case slices.ContainsFunc(append(retroarch.Find().System, system), func(dir string) bool { return dir != "" && contains(dir, o.name) }):
 		return o.refuse("a file in the folder of BIOS files")
 	case libretro.NamedAsBIOS(o.name) || libretro.NamedAsBIOS(realPath(o.name)):

@@ -103,11 +103,15 @@ func (p *printer) report(e play.Event) {
 	case play.Save:
 		text := map[play.SaveSource]string{
 			play.OwnSave: "The game starts from your save, " + e.Path, play.NoSave: "The game starts with no save.",
-			play.HostSave: "The game starts from the host's save. Yours stays as it is.",
+			play.HostSave: "The game starts from the host's save. Yours stays as it is.", play.OtherSave: "The game starts from " + e.Path,
 		}
 		p.event(name, fields{"source": e.Source, "path": e.Path}, text[e.Source])
+	case play.StateSaved:
+		p.event(name, fields{"path": e.Path}, "The state is in "+e.Path)
+	case play.StateLoaded:
+		p.event(name, fields{"source": e.Source}, e.Source.AfterState())
 	case play.Offered:
-		kind, what := "match", "a newer save of this game, from a match"
+		kind, what := "match", "a newer save of this game, from a match or a state"
 		if e.Offer.Earlier {
 			kind, what = "earlier", "a save of an earlier version of this game"
 		}

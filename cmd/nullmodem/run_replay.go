@@ -33,6 +33,9 @@ func (p *program) runCommand() *cobra.Command {
 			if solo.Cheats, err = p.pickCheats(games[0]); err != nil {
 				return err
 			}
+			if solo.From, err = p.readState(); err != nil {
+				return err
+			}
 			return p.offline(ctx, app.Alone(games[0], solo))
 		}),
 	}
@@ -90,6 +93,14 @@ func (p *program) loadGames(paths []string) (games [2]*play.Game, err error) {
 		}
 	}
 	return games, err
+}
+
+// readState reads the file of --state, if there is one.
+func (p *program) readState() (*play.State, error) {
+	if p.state == "" {
+		return nil, nil
+	}
+	return play.ReadState(p.state)
 }
 
 // orPaddles names the built-in game if the arguments name none.

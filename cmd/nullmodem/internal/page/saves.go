@@ -143,13 +143,4 @@ func (s *Server) importFile(r *http.Request) (string, []byte, error) {
 	return "", nil, s.app.Import(query.Get("game"), query.Get("name"), data)
 }
 
-// stateNotice tells of a state that has been loaded, and of where the game now saves.
-func stateNotice(source play.SaveSource) string {
-	switch source {
-	case play.HostSave:
-		return "The host has loaded a state. Your own save stays as it is."
-	case play.OtherSave:
-		return "The state is loaded. It holds another save than yours, so yours stays as it is and this game saves apart."
-	}
-	return "The state is loaded."
-}
+func stateNotice(source play.SaveSource) string { return source.AfterState() }

@@ -200,7 +200,7 @@ func TestSavesAndStatesAreHandledInThePage(t *testing.T) {
 	w.see(made[0] + ": it is damaged")
 	must(t, os.WriteFile(made[0], whole, 0o600))
 	w.pressFirst("Load: state of")
-	w.see("yours stays as it is and this game saves apart")
+	w.see("this game saves apart")
 	w.press("Stop")
 
 	w.see("Host a room")

@@ -204,6 +204,17 @@ func (c *Config) openFrom(game *Game, s *State, setup Setup, on power) (console 
 	return console, saver, nil
 }
 
+// AfterState tells a player that a state has been loaded, and where the game now saves.
+func (source SaveSource) AfterState() string {
+	switch source {
+	case HostSave:
+		return "The host has loaded a state. Your own save stays as it is."
+	case OtherSave:
+		return "The state is loaded. Your own save stays as it is, and this game saves apart."
+	}
+	return "The state is loaded."
+}
+
 // flushSave refuses to leave a game, for a state, while its save is not on the disk.
 func flushSave(slot *saves.Slot) error {
 	if slot == nil {
