@@ -8,6 +8,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/node"
 )
@@ -25,7 +26,8 @@ type command struct {
 	Room                                                        uint64 `json:",string"`
 	Speed                                                       float64
 	Frames                                                      int
-	Seats, Locals, Port                                         int
+	Cheat                                                       emu.Cheat
+	Seats, Locals, Port, Disc                                   int
 	Players                                                     []string
 	Rules                                                       app.Rules
 	Controls                                                    json.RawMessage
@@ -47,6 +49,7 @@ var quickCommands = map[string]handler{
 	"folder":   plain(func(a *app.App, c command) error { return a.SetFolder(c.Path, c.On) }),
 	"scan":     plain(func(a *app.App, _ command) error { return a.SetFolder("", false) }),
 	"pause":    plain(func(a *app.App, c command) error { return a.Pause(c.Paused) }),
+	"disc":     plain(func(a *app.App, c command) error { return a.InsertDisc(c.Disc) }),
 	"quit":     plain(func(a *app.App, _ command) error { a.Stop(nil); return nil }),
 
 	"seek":   plain(func(a *app.App, c command) error { a.Seek(c.Frames); return nil }),
@@ -88,6 +91,7 @@ var slowCommands = map[string]handler{
 	"playSave":  online(plain(func(a *app.App, c command) error { return a.PlaySave(c.Game, c.Path, c.locals()) })),
 
 	"cores":    coreChoice,
+	"cheats":   listCheats,
 	"getCore":  getCore,
 	"findCore": func(s *Server, c command) (any, error) { return s.app.FindCore(c.Name) },
 
@@ -103,6 +107,7 @@ var queuedCommands = map[string]handler{
 	"rules":     choose(func(to *app.Choice, c command) { to.Rules = c.Rules }),
 	"option":    choose(func(to *app.Choice, c command) { to.Options[c.Key] = c.Value }),
 	"device":    choose(func(to *app.Choice, c command) { to.Devices[c.Port] = c.Value }),
+	"cheat":     plain(func(a *app.App, c command) error { return a.SwitchCheat(c.Game, c.Cheat, c.On) }),
 	"cartridge": plain(func(a *app.App, c command) error { return a.InsertCartridge(c.Game) }),
 	"useSave":   plain(func(a *app.App, c command) error { return a.UseSave(c.On) }),
 	"start":     inRoom(func(s *play.Session, _ command) error { return s.Start() }),
@@ -198,7 +203,7 @@ func playAlone(a *app.App, c command) error {
 	if err != nil {
 		return err
 	}
-	return a.Begin(app.Alone(game, play.Solo{Locals: c.locals()}))
+	return a.Begin(app.Alone(game, play.Solo{Locals: c.locals(), Cheats: a.CheatsOn(c.Game)}))
 }
 
 func host(a *app.App, c command) error {
@@ -210,7 +215,7 @@ func host(a *app.App, c command) error {
 		return err
 	}
 	room := node.RoomConfig{Name: c.Name, Public: c.Public, Knock: true}
-	return a.Begin(app.Host(a.Node, game, play.Rules{Seats: c.Seats}, room, node.Entrance{Password: c.Password}))
+	return a.Begin(app.Host(a.Node, game, play.Rules{Seats: c.Seats, Cheats: a.CheatsOn(c.Game)}, room, node.Entrance{Password: c.Password}))
 }
 
 const befriended = "You are now friends, and see each other’s rooms."

@@ -59,7 +59,7 @@ func (s *Server) notice(now app.Status, e play.Event) string {
 	case e.Kind == play.Warning && !strings.HasPrefix(e.Text, play.ErrNoGame.Error()): // the room's screen says that one
 		return e.Text
 	}
-	return ""
+	return s.frontNotice(now, e)
 }
 
 func (s *Server) seatNotice(session *play.Session, e play.Event) string {

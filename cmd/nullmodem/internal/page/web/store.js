@@ -138,6 +138,7 @@
  * @property {Line[]} chat
  * @property {Option[]} options
  * @property {Game | null} game
+ * @property {{discs: string[], disc: number, cheats: string[], nextCheats: string[]}} front the running game's, and the cheats of the room's next
  * @property {Meter | null} meter
  * @property {Library} library
  * @property {Scan | null} scan

@@ -3,7 +3,9 @@
 import { keyName, keysOf, saveControls } from "../bindings.js";
 import { isBound, isTyping } from "../input.js";
 import { chat, chatLine } from "../parts/chat.js";
+import { cheatsTag } from "../parts/cheats.js";
 import { confirmFirst } from "../parts/dialogs.js";
+import { discButton } from "../parts/discs.js";
 import { graph } from "../parts/graph.js";
 import { amHost, endGame, leaveRoom, memberRow, waitingFor } from "../parts/members.js";
 import { offerButtons, offerText } from "../parts/offer.js";
@@ -202,10 +204,12 @@ function bar(game) {
     h(
       "div.tools",
       {},
+      cheatsTag(state.front.cheats),
       (!room || game.locals > 0) &&
         iconButton(still ? "play" : "pause", still ? "Resume (P)" : "Pause (P)", { onclick: togglePause }),
       game.mode === "offline" && rewindButtons(game),
       (host || game.mode === "offline") && iconButton("reset", "Reset the console", { onclick: reset }),
+      discButton(game),
       stateButtons(),
       iconButton(sound.muted ? "mute" : "sound", "Mute (M)", { "aria-pressed": sound.muted, onclick: toggleMute }),
       h("input.wide", {

@@ -1,5 +1,6 @@
 // The games on this machine, and the folders in which they are looked for.
 
+import { openCheatsDialog } from "../parts/cheats.js";
 import { openCoreDialog, withCore } from "../parts/cores.js";
 import { closeDialog, dialog, dialogButtons } from "../parts/dialogs.js";
 import { downloadsButton } from "../parts/downloads.js";
@@ -122,7 +123,14 @@ function title(game) {
       h("h3", {}, game.name, h("span.tag", {}, game.kind), needed && h("span.tag.poor", {}, `Needs ${needed.name}`)),
       game.problem ? h("p.problem", {}, sentence(game.problem)) : h("div.facts.path", {}, game.path),
     ),
-    !game.problem && h("div.actions", {}, (game.core || needed) && h("button.quiet", core, game.core ?? "Core"), actions),
+    !game.problem &&
+      h(
+        "div.actions",
+        {},
+        (game.core || needed) && h("button.quiet", core, game.core ?? "Core"),
+        game.core && h("button.quiet", { onclick: () => openCheatsDialog(game.hash), "aria-label": `Cheats of ${game.name}` }, "Cheats"),
+        actions,
+      ),
   );
 }
 

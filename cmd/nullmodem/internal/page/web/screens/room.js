@@ -2,6 +2,7 @@
 
 import { maxLocals } from "../bindings.js";
 import { chat } from "../parts/chat.js";
+import { cheatsBanner, openCheatsDialog } from "../parts/cheats.js";
 import { hostsCoreBanner, openCoreDialog, withCore } from "../parts/cores.js";
 import { closeDialog, confirmFirst, dialog } from "../parts/dialogs.js";
 import { downloadsButton } from "../parts/downloads.js";
@@ -80,6 +81,7 @@ export function roomScreen(room) {
       ),
     continueBanner(room),
     state.offer && !state.nextState && h("div.banner", { role: "status" }, h("span", {}, offerText(state.offer)), offerButtons()),
+    cheatsBanner(state.front.nextCheats),
     room.lacksCore && hostsCoreBanner(room.lacksCore),
     room.problem &&
       !room.lacksCore &&
@@ -319,8 +321,13 @@ function settings(room, me) {
   return panel(
     "Settings",
     me.host
-      ? state.library.games.some((game) => game.hash === room.hash && game.core) &&
-          h("button.quiet", { onclick: () => openCoreDialog(room.hash) }, "Change the core")
+      ? h(
+          "div.row",
+          {},
+          room.core && h("button.quiet", { onclick: () => openCheatsDialog(room.hash) }, "Cheats"),
+          state.library.games.some((game) => game.hash === room.hash && game.core) &&
+            h("button.quiet", { onclick: () => openCoreDialog(room.hash) }, "Change the core"),
+        )
       : h("small", {}, "The host chooses these"),
     h(
       "div.body.pair",
