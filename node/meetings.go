@@ -28,6 +28,8 @@ const (
 	friendRepeatEvery, friendRepeatBurst = 30 * time.Second, 24
 	// friendCalls are made at one look: a pair's topic also lists both friends' old addresses.
 	friendCalls = 3
+	// Most records of strangers are stale, and calls to them must not keep friends waiting.
+	neighbourCallsAtOnce, friendCallsAtOnce = 3, 6
 )
 
 // meetMembers searches a room's topic for as long as a player there has no direct path.
@@ -95,7 +97,7 @@ func (n *Node) meetFriends(ctx context.Context) {
 		}
 		topics, _ := mainline.PairTopics(n.home.Key(), id, time.Now()) // none, for a kind of ID that no node makes
 		for _, topic := range topics {
-			n.mainline.Meet(ctx, topic, friendCalls)
+			n.mainline.Meet(ctx, topic, friendCalls, friendCallsAtOnce)
 		}
 		again.First = meetFriendAfter
 		again.Next(meetFriendEvery)
@@ -109,10 +111,10 @@ func (n *Node) meetNeighbours(ctx context.Context) {
 	pauses := retry.Backoff{First: 2 * time.Second}
 	for ctx.Err() == nil {
 		now := time.Now()
-		n.mainline.Meet(ctx, string(internet.OfHour(now)), max(0, wantedNeighbours-n.neighbours()))
+		n.mainline.Meet(ctx, string(internet.OfHour(now)), max(0, wantedNeighbours-n.neighbours()), neighbourCallsAtOnce)
 		// Early in an hour, few have announced themselves under it yet.
 		if n.neighbours() == 0 && now.Sub(now.Truncate(time.Hour)) < 2*findNeighboursEvery {
-			n.mainline.Meet(ctx, string(internet.OfHour(now.Add(-time.Hour))), wantedNeighbours)
+			n.mainline.Meet(ctx, string(internet.OfHour(now.Add(-time.Hour))), wantedNeighbours, neighbourCallsAtOnce)
 		}
 		pause := pauses.Next(findNeighboursEvery)
 		if n.neighbours() >= wantedNeighbours {

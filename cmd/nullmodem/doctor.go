@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/doctor"
+	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -24,8 +26,8 @@ func (p *program) doctorCommand() *cobra.Command {
 	var wait time.Duration
 	command := &cobra.Command{
 		Use: "doctor", Short: "Say what works on this network and machine, and what to do about the rest", Args: cobra.NoArgs,
-		Long: "Checks the interfaces, the node's port, multicast, NAT, port mapping, relays, cores and the\n" +
-			"lobby's port, and gives advice. Without --internet it sends nothing beyond the LAN.",
+		Long: "Checks the interfaces, the node's port, multicast, both DHTs, NAT, port mapping, relays, cores\n" +
+			"and the lobby's port, and gives advice. Without --internet it sends nothing beyond the LAN.",
 		Example: "  nullmodem doctor\n  nullmodem doctor --internet",
 		RunE:    p.action(func(ctx context.Context, _ []string) error { return p.examine(ctx, wait) }),
 	}
@@ -42,15 +44,18 @@ func (p *program) examine(ctx context.Context, wait time.Duration) error {
 		return err
 	}
 	config := doctor.Config{NamedRelays: len(p.relays) > 0, NoMDNS: p.noMDNS, UsualPort: len(p.listen) == 0, Lobby: lobby.Addr}
+	config.NamedServers, config.NamedMainline = len(p.relays)+len(p.bootstrap) > 0, len(p.mainline) > 0
 	if strings.EqualFold(config.Lobby, "off") {
 		config.Lobby = ""
 	}
 	config.CoreDir, _ = p.coreDir() // with no home folder, it has no cores
+	own, _ := home.Root(p.home)     // nor any remembered nodes
 	// The user's own node would call its friends, and remember the internet switch.
 	if p.home, err = os.MkdirTemp("", "nullmodem-doctor"); err != nil {
 		return fmt.Errorf("cannot make a folder for the doctor's node: %w", err)
 	}
 	defer os.RemoveAll(p.home)
+	copyRememberedNodes(own, p.home)
 	p.name, p.peers = "doctor", nil
 	return p.withNode(func(n *node.Node) error {
 		config.Wait = cmp.Or(wait, examineLANFor)
@@ -66,6 +71,15 @@ func (p *program) examine(ctx context.Context, wait time.Duration) error {
 		}
 		return ctx.Err()
 	})
+}
+
+// copyRememberedNodes lets the doctor's node enter the DHTs as the user's own would.
+func copyRememberedNodes(from, to string) {
+	for _, name := range []string{"mainline.json", "servers.json"} {
+		if text, err := home.ReadText(filepath.Join(from, name), home.MaxFileSize); err == nil {
+			_ = home.WriteFile(filepath.Join(to, name), text) // the routers may still answer
+		}
+	}
 }
 
 func (p *program) printFindings(findings []doctor.Finding) {

@@ -145,7 +145,7 @@ func TestDoctorBehindANAT(t *testing.T) {
 			in := c.internet(t)
 			h := in.behind(testnet.HomeNAT)
 			p := untilDoctorSays(t, "relays", c.relays, func(wait string) *testnet.Process { return in.start(h, "doctor", "--wait", wait) })
-			doctorSays(t, p, "nat", "note", "behind a NAT, and is seen at 11.77.")
+			doctorSays(t, p, "nat", "ok", "behind a NAT, and is seen at 11.77.")
 			doctorSays(t, p, "mapping", "note", "forward UDP and TCP port 44900 to 192.168.")
 			doctorSays(t, p, "relays", "ok", c.relays)
 		})

@@ -18,8 +18,8 @@ import (
 const (
 	// A search looks again after a quarter of the time that it has run, within these bounds.
 	minSearchPause, maxSearchPause = time.Second, 30 * time.Second
-	// A search has maxCalls under way, and all meetings together maxBackgroundCalls.
-	maxCalls, maxBackgroundCalls = 4, 2
+	// A search has maxCalls under way.
+	maxCalls = 4
 	// maxCallsToOne IP address are made at once. It may have records from an older start.
 	maxCallsToOne = 2
 	// An address is called again at doubling intervals, up to this one.
@@ -197,13 +197,12 @@ func (f *search) failures() (errs []error) {
 }
 
 // Meet announces this node under a topic once, and calls at most so many of the others
-// that are there. It does not wait for the last calls to end. Nobody is waiting for
-// it, so it gives way to searches. It reports whether the DHT took the announcement.
-func (c *Client) Meet(ctx context.Context, topic string, most int) (announced bool) {
+// that are there. Nobody is waiting for it, so it gives way to searches, and starts a
+// call only while all meetings have fewer than atOnce. It does not wait for them to end.
+func (c *Client) Meet(ctx context.Context, topic string, most, atOnce int) {
 	c.during(ctx, func(ctx context.Context, s *session) {
 		key, found := s.topicKey(topic), tally{}
 		own := s.announce(ctx, background, key, s.lookUp(ctx, background, key, found.add))
-		announced = own.IsValid()
 		delete(found, own)
 		sources := map[netip.AddrPort]int{}
 		for _, at := range found.ranked(func(netip.AddrPort) int { return 0 }) {
@@ -211,7 +210,7 @@ func (c *Client) Meet(ctx context.Context, topic string, most int) (announced bo
 			if sources[sourceOf(at)] == maxCallsToOne || known && s.config.Connected(id) {
 				continue
 			}
-			if most == 0 || !announced || !waitUntil(ctx, s.mayCallInBackground) {
+			if most == 0 || !own.IsValid() || !waitUntil(ctx, func() bool { return s.backgroundCalls() < atOnce }) {
 				return
 			}
 			sources[sourceOf(at)]++
@@ -220,10 +219,9 @@ func (c *Client) Meet(ctx context.Context, topic string, most int) (announced bo
 			}
 		}
 	})
-	return announced
 }
 
-func (s *session) mayCallInBackground() bool {
+func (s *session) backgroundCalls() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	count := 0
@@ -232,5 +230,5 @@ func (s *session) mayCallInBackground() bool {
 			count++
 		}
 	}
-	return count < maxBackgroundCalls
+	return count
 }

@@ -79,7 +79,7 @@ func (f Facts) Findings() []Finding {
 		judge func() []Finding
 	}{
 		{"interfaces", f.interfaces}, {"port", f.port}, {"multicast", f.multicast},
-		{"nat", f.nat}, {"mapping", f.mapping}, {"relays", f.relays},
+		{"mainline", f.mainline}, {"dht", f.ipfs}, {"nat", f.nat}, {"mapping", f.mapping}, {"relays", f.relays},
 		{"cores", f.cores}, {"lobby", f.lobby},
 	} {
 		for _, finding := range check.judge() {

@@ -44,6 +44,8 @@ func TestFindings(t *testing.T) {
 	}
 	online := func(in node.Network) func(*Facts) { return func(f *Facts) { f.Internet = &in } }
 	outside := at("203.0.113.5:44900")
+	meeting := node.Mainline{Used: true, Nodes: 9, SeenAt: outside[0], Published: true}
+	symmetric := node.Mainline{Used: true, Nodes: 9, SeenAt: outside[0], Symmetric: true}
 	for _, c := range []struct {
 		check  string
 		change func(*Facts)
@@ -70,6 +72,21 @@ func TestFindings(t *testing.T) {
 		{"multicast", walled("linux", ""), Problem, "UDP 5353 and 44900 and TCP 44900"},
 		{"multicast", walled("darwin", ""), Problem, "Local Network"},
 		{"multicast", walled("windows", ""), Problem, `program="C:\Games\nullmodem.exe"`},
+		{"mainline", func(*Facts) {}, Note, "doctor --internet"},
+		{"mainline", online(node.Network{}), OK, "not used"},
+		{"mainline", online(node.Network{Mainline: node.Mainline{Used: true}}), Problem, "block UDP"},
+		{"mainline", online(node.Network{Servers: 3, Mainline: node.Mainline{Used: true}}), Note, "block UDP"},
+		{"mainline", online(node.Network{Servers: 1, Mainline: node.Mainline{Used: true, Nodes: 1}}), Problem, "where it sees"},
+		{"mainline", online(node.Network{Servers: 9, Mainline: symmetric}), Problem, "none has stored"},
+		{"mainline", online(node.Network{Servers: 9, Mainline: meeting}), OK, "9 nodes"},
+		{"dht", online(node.Network{Servers: 12, Mainline: meeting}), OK, "3 servers of IPFS's"},
+		{"dht", online(node.Network{Servers: 9, Mainline: meeting}), OK, "none is needed"},
+		{"dht", online(node.Network{}), Problem, "No server"},
+		{"dht", func(f *Facts) { f.Internet, f.NamedServers = &node.Network{}, true }, Problem, "--bootstrap"},
+		{"nat", online(node.Network{Servers: 9, Mainline: meeting}), OK, "seen at 203.0.113.5:44900"},
+		{"nat", online(node.Network{Servers: 9, Mainline: symmetric}), Note, "port 44900 to 192.168.1.7"},
+		{"nat", online(node.Network{Servers: 9, Mainline: symmetric, Mapped: outside}), OK, "can be punched"},
+		{"relays", online(node.Network{Servers: 9, Mainline: meeting}), OK, "needs none"},
 		{"nat", func(*Facts) {}, Note, "private address"},
 		{"nat", addressed("100.70.0.1/10"), Note, "provider's NAT"},
 		{"nat", addressed("203.0.113.5/24"), OK, "needs no NAT"},
@@ -77,7 +94,7 @@ func TestFindings(t *testing.T) {
 		{"nat", addressed("fd00::5/64"), Note, "no route"},
 		{"nat", online(node.Network{}), Problem, "No node on the internet"},
 		{"nat", online(node.Network{Servers: 3}), Note, "longer --wait"},
-		{"nat", online(node.Network{Servers: 3, SeenAt: outside}), Note, "port 44900 to 192.168.1.7"},
+		{"nat", online(node.Network{Servers: 3, SeenAt: outside}), OK, "A hole can be punched"},
 		{"nat", online(node.Network{Servers: 3, SeenAt: at("192.168.1.7:44900")}), Note, "no NAT"},
 		{"nat", online(node.Network{Servers: 3, SeenAt: outside, Reachable: outside}), OK, "203.0.113.5:44900"},
 		{"mapping", func(*Facts) {}, Note, "doctor --internet"},
@@ -90,7 +107,7 @@ func TestFindings(t *testing.T) {
 		{"relays", func(f *Facts) { f.Internet, f.NamedRelays = &node.Network{}, true }, Problem, "/p2p/"},
 		{"relays", online(node.Network{Relays: 2, LimitedRelays: 2}), OK, "not for a match"},
 		{"relays", online(node.Network{Relays: 2, LimitedRelays: 1}), OK, "1 relay, fit for a match"},
-		{"nat", online(node.Network{Servers: 3, SeenAt: append(at("203.0.113.5:1025"), outside...)}), Problem, "cannot be punched"},
+		{"nat", online(node.Network{Servers: 3, SeenAt: append(at("203.0.113.5:1025"), outside...)}), Note, "symmetric"},
 		{"relays", online(node.Network{Reachable: outside}), OK, "needs no relay"},
 		{"cores", func(*Facts) {}, Note, "For the NES, get Nestopia: nullmodem cores get nestopia"},
 		{"cores", func(f *Facts) { f.Cores = []libretro.Core{{Name: "Mesen", Extensions: []string{"nes"}}} }, OK, "1 core: NES on Mesen"},
@@ -114,7 +131,7 @@ func TestFindings(t *testing.T) {
 				t.Errorf("no advice comes with %q", f)
 			}
 		}
-		if len(checks) != 8 {
+		if len(checks) != 10 {
 			t.Errorf("some check found nothing: %q", findings)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
@@ -30,8 +29,9 @@ type Config struct {
 	NoMDNS bool
 	// UsualPort says that the node was given no address to listen on.
 	UsualPort bool
-	// NamedRelays says that it was given relays.
-	NamedRelays bool
+	// NamedRelays says that it was given relays, NamedServers relays or bootstrap nodes, and
+	// NamedMainline routers of a Mainline DHT.
+	NamedRelays, NamedServers, NamedMainline bool
 	// Lobby is the legacy lobby's address, or empty if it is off.
 	Lobby string
 	// CoreDir is the home folder's folder of cores.

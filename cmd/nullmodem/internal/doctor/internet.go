@@ -10,6 +10,7 @@ import (
 
 const (
 	tryInternet = "To try it: nullmodem doctor --internet"
+	waitLonger  = "Try again with a longer --wait."
 	ownRelay    = "run nullmodem relay on a machine that can be reached, and give everybody its address in --relay."
 )
 
@@ -35,33 +36,51 @@ func (f Facts) nat() []Finding {
 	if f.Internet == nil {
 		return f.natByAddresses()
 	}
-	seen := slices.DeleteFunc(slices.Clone(f.Internet.SeenAt), func(a netip.AddrPort) bool {
+	in := f.Internet
+	seenAt := slices.Clone(in.SeenAt)
+	if at := in.Mainline.SeenAt; at.IsValid() && !slices.Contains(seenAt, at) {
+		seenAt = append(seenAt, at)
+	}
+	seen := slices.DeleteFunc(slices.Clone(seenAt), func(a netip.AddrPort) bool {
 		return f.owns(func(own netip.Addr) bool { return own == a.Addr() })
 	})
-	switch in := f.Internet; {
+	symmetric := in.Mainline.Symmetric || !in.Mainline.SeenAt.IsValid() && slices.ContainsFunc(seen, func(a netip.AddrPort) bool {
+		return slices.ContainsFunc(seen, func(b netip.AddrPort) bool { return a.Addr() == b.Addr() && a != b })
+	})
+	six := ""
+	if f.hasPublicIPv6() {
+		six = " It also has IPv6, which needs no NAT between two who both have it."
+	}
+	switch {
 	case len(in.Reachable) > 0:
 		return found(OK, fmt.Sprintf("Others can call this machine at %s.", list(in.Reachable)))
-	case in.Servers == 0 && in.Relays == 0 && len(in.SeenAt) == 0:
+	case in.Servers == 0 && in.Relays == 0 && len(seenAt) == 0:
 		return found(Problem, "No node on the internet answered.",
-			"Check the connection, and any --bootstrap address. A school or company network may block all but the web.")
-	case len(in.SeenAt) == 0:
-		return found(Note, "No relay has said at which public address it sees this machine's UDP port.",
+			"Check the connection, and any --bootstrap or --mainline address. A school or company network may block all but the web.")
+	case len(seenAt) == 0:
+		return found(Note, "Nobody has said at which public address it sees this machine's UDP port.",
 			"Try again with a longer --wait. If that changes nothing, UDP may be blocked, and then no hole can be punched.")
 	case len(seen) == 0:
-		return found(Note, fmt.Sprintf("There is no NAT, but nobody was seen to reach this machine at %s.", list(in.SeenAt)), f.openFirewall())
-	case slices.ContainsFunc(seen, func(a netip.AddrPort) bool {
-		return slices.ContainsFunc(seen, func(b netip.AddrPort) bool { return a.Addr() == b.Addr() && a != b })
-	}):
-		return found(Problem, fmt.Sprintf("This machine's NAT uses another port for each peer (%s), so holes cannot be punched.", list(seen)),
-			"Play with somebody who can be called, have the router "+f.forward()+", or "+ownRelay)
+		return found(Note, fmt.Sprintf("There is no NAT, but nobody was seen to reach this machine at %s.", list(seenAt)), f.openFirewall())
+	case symmetric && !f.isMapped():
+		return found(Note, fmt.Sprintf("This machine's NAT is symmetric: it uses another port for each peer (%s). "+
+			"Connecting takes longer, and fails if the friend's is symmetric too.%s", list(seen), six),
+			"Turn on UPnP in the router, or have it "+f.forward()+". Otherwise have a friend who can be called carry the room.")
 	}
-	return found(Note, fmt.Sprintf("This machine is behind a NAT, and is seen at %s. Most such pairs connect by punching a hole.", list(seen)),
-		"If a friend cannot connect, have the router "+f.forward()+", or "+ownRelay)
+	return found(OK, fmt.Sprintf("This machine is behind a NAT, and is seen at %s. A hole can be punched through it.%s", list(seen), six))
+}
+
+func (f Facts) hasPublicIPv6() bool {
+	return f.owns(func(ip netip.Addr) bool { return ip.Is6() && public(ip) })
+}
+
+func (f Facts) isMapped() bool {
+	return slices.ContainsFunc(f.Internet.Mapped, func(a netip.AddrPort) bool { return public(a.Addr()) })
 }
 
 func (f Facts) natByAddresses() []Finding {
 	six := ""
-	if f.owns(func(ip netip.Addr) bool { return ip.Is6() && public(ip) }) {
+	if f.hasPublicIPv6() {
 		six = " It has a public IPv6 address, which needs no NAT."
 	}
 	switch {
@@ -81,7 +100,7 @@ func (f Facts) mapping() []Finding {
 	switch in := f.Internet; {
 	case in == nil:
 		return found(Note, "Port mapping was not tried.", tryInternet)
-	case slices.ContainsFunc(in.Mapped, func(a netip.AddrPort) bool { return public(a.Addr()) }):
+	case f.isMapped():
 		return found(OK, fmt.Sprintf("The router forwards %s to this machine.", list(in.Mapped)))
 	case len(in.Mapped) > 0:
 		return found(Note, fmt.Sprintf("The router forwards %s, but is itself behind another NAT.", list(in.Mapped)),
@@ -105,6 +124,8 @@ func (f Facts) relays() []Finding {
 	case f.NamedRelays:
 		return found(Problem, "No relay in --relay has taken this node.",
 			"Check that it is running, that its address ends in its own /p2p/ ID, and that its UDP and TCP port are open.")
+	case in.Mainline.Published:
+		return found(OK, "No relay was found. Friends call through the Mainline DHT, which needs none.")
 	}
 	return found(Problem, "No relay was found, so a friend who is also behind a NAT cannot call this machine.",
 		"Try again with a longer --wait, or "+ownRelay)
