@@ -94,7 +94,7 @@ func (f *flags) addGameFlags(set *pflag.FlagSet) {
 	set.IntVar(&f.seats, "seats", 0, "have room for `N` players (default: --players, at least 2)")
 	set.IntVar(&f.locals, "locals", 1, "have `N` players on this machine")
 	set.BoolVar(&f.watch, "watch", false, "watch, and take no seat")
-	set.Var(parsedFlag{"N|MIN-MAX", f.setDelay}, "delay", "input delay in frames, fixed or adaptive (default: 1-20 with rollback, else 2-20)")
+	set.Var(parsedFlag{"N|MIN-MAX", f.setDelay}, "delay", "input delay in frames, fixed or adaptive (default: 0-20 with rollback, else 2-20)")
 	set.IntVar(&f.rollback, "rollback", play.DefaultRollback, "guess the others' inputs for up to `N` frames; 0 for none")
 	set.DurationVar(&f.timeout, "timeout", 3*time.Second, "silence before a seat is handed to the game; 0 waits until a player says to play on")
 	set.StringVar(&f.link, "link", "", "how two Neo Geo Pockets are joined: the `mode` mirror or cable (default: mirror, if both players have both cartridges)")
@@ -168,7 +168,7 @@ func (f *flags) setDelay(text string) error {
 	least, err1 := strconv.Atoi(strings.TrimSpace(low))
 	most, err2 := strconv.Atoi(strings.TrimSpace(high))
 	if err1 != nil || err2 != nil {
-		return errors.New("give frames, such as 2 or 1-20")
+		return errors.New("give frames, such as 2 or 0-20")
 	}
 	f.delay = app.Delay(least, most)
 	return lockstep.Options{Delay: f.delay}.Check()

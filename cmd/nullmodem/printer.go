@@ -92,6 +92,8 @@ func (p *printer) report(e play.Event) {
 		p.tellOfCheats(e.Cheats)
 	case play.Delay:
 		p.event(name, fields{"frames": e.Frames}, p.delayNews(e.Frames)...)
+	case play.RunAhead:
+		p.event(name, fields{"lag": e.Lag, "frames": e.Frames})
 	case play.Desync:
 		p.event(name, fields{"frame": e.Frame}, fmt.Sprintf("The games differ after frame %d.", e.Frame))
 	case play.Repaired:

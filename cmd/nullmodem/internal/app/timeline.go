@@ -24,6 +24,17 @@ func (a *App) StepBy(frames int) {
 	})
 }
 
+// PlayFromHere has the viewer of a recording play on from the frame on show.
+func (a *App) PlayFromHere() error {
+	return a.control(func(c *play.Controls) error {
+		err := c.PlayFromHere()
+		if err == nil {
+			a.updateOffline(func(act *activity) { act.Paused, act.Speed, act.SeekTo = false, 1, 0 })
+		}
+		return err
+	})
+}
+
 // SetSpeed has a game with no room run so many times as fast as its console.
 func (a *App) SetSpeed(speed float64) error {
 	if speed < play.MinSpeed || speed > play.MaxSpeed {

@@ -11,7 +11,7 @@ func (w *window) tap(code string) {
 	w.key(code, false)
 }
 
-func TestARecordingOfTheFirstReleaseIsScrubbedAndAGameIsRewound(t *testing.T) {
+func TestARecordingOfTheFirstReleaseIsScrubbedTakenOverAndRewound(t *testing.T) {
 	s := run(t, listen(t, "ada"))
 	w := startChromium(t).open(s.OneTimeURL())
 	must(t, s.app.Begin(app.Replay("../../../../testdata/v1/home/recordings/2026-12-25_150734.484_paddles.nmrec", nil, nil)))
@@ -32,10 +32,14 @@ func TestARecordingOfTheFirstReleaseIsScrubbedAndAGameIsRewound(t *testing.T) {
 	w.await(`[document.querySelector("select[aria-label=Speed]")].some((s) => (s.value = 8, s.dispatchEvent(new Event("change"))))`)
 	w.press("Resume (P)")
 	w.see("played to its end")
-	w.press("Stop")
-
-	w.press("Play paddles now")
+	w.press("Back one frame (,)")
+	slideTo(300)
+	w.see("frame 300")
+	w.press("Play from here")
+	w.see("smash (A)")
 	w.seeGameMove()
+	w.key("ArrowUp", true)
+	w.seeLeftPaddleAt(true)
 	for _, c := range []struct {
 		key   string
 		holds func(app.Status) bool

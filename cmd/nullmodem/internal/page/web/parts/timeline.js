@@ -131,5 +131,6 @@ export function timeline(game) {
       { "aria-label": "Speed", value: game.speed, onchange: changed((value) => tell("speed", { speed: Number(value) })) },
       speeds.map((speed) => [speed, `${speed}×`]),
     ),
+    h("button", { onclick: () => tell("playFromHere") }, "Play from here"),
   );
 }

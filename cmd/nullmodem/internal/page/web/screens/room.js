@@ -307,7 +307,7 @@ function settings(room, me) {
     (value) =>
       configure(
         value === "adaptive"
-          ? { delayMin: rules.rollback ? 1 : 2, delayMax: maxDelay }
+          ? { delayMin: !rules.rollback ? 2 : rules.link ? 1 : 0, delayMax: maxDelay }
           : { delayMin: Number(value), delayMax: Number(value) },
       ),
   );
