@@ -57,6 +57,9 @@ type Config struct {
 	Seed  uint64
 	// Alone says that no frame will be run twice, as one is in a match.
 	Alone bool
+	// Linked says that the console is to be linked to another. A system of many emulators
+	// chooses one that can, or refuses.
+	Linked bool
 	// Clock is what the console's calendar is set to.
 	Clock time.Time
 	// Language is the console's own setting, as "japanese". Empty means English.
@@ -79,19 +82,4 @@ type SaveFormat struct {
 	Grows bool
 	// Check, if set, says what is wrong with such a file.
 	Check func(battery []byte) error
-}
-
-// Linker is a system whose consoles can be joined by a link cable.
-type Linker interface {
-	System
-	// Link joins two consoles that this system has opened. The pair shows the one on a
-	// port, or with -1 both.
-	Link(first, second Console, shown int) Pair
-}
-
-// Pair is two linked consoles as one, with a port for each.
-type Pair interface {
-	Console
-	// Unplug pulls the cable out. Both games go on.
-	Unplug()
 }

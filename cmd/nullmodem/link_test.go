@@ -302,11 +302,10 @@ func aTradeOutlastsARestart(t *testing.T) {
 }
 
 func aMirrorStoppedAfterATradeKeepsIt(t *testing.T) {
-	// The flash is still busy at the checkpoint of frame 60, and the next is at 120.
-	// The friend's leaving tells when the host is between the two.
+	// The friend leaves soon after the trade's save point, and the host plays on.
 	both := newTraders(t, nil)
 	both[0].start(1<<20, append(both.shelves(), "host", both[0].cart, "--timeout", "1m")...)
-	both[1].start(80, append(both.shelves(), "join", both[0].Wait("joined").Text("invite"), both[1].cart)...)
+	both[1].start(240, append(both.shelves(), "join", both[0].Wait("joined").Text("invite"), both[1].cart)...)
 	both[0].awaitWarning("the cable is unplugged")
 	both[0].Signal(os.Interrupt)
 	if status := both[0].ExitStatus(); status != 0 {
@@ -433,7 +432,7 @@ func TestLinkMistakesNameTheirCause(t *testing.T) {
 		"only those can be linked":       {"run", good, "paddles"},
 		"player 2's crash":               {"run", good, linkFile(t, "crash.ngc", testcarts.Assemble("CRASH", "db 0x1F"))},
 		"neither mirror nor cable":       {"host", good, "--link", "wire"},
-		"joins two Neo Geo Pockets":      {"host", "paddles", "--link", "cable"},
+		"has no link port":               {"host", "paddles", "--link", "cable"},
 		"is no cable port":               {"cable", "den", "--port", "7788"},
 	} {
 		if p := testnet.Loopback(t).Nullmodem(args...); p.ExitStatus() == 0 || !strings.Contains(p.Stderr(), want) {

@@ -34,14 +34,23 @@ func (System) Takes(game emu.Game) bool { return game.Path != "" }
 // SaveFormat is RetroArch's.
 func (System) SaveFormat(emu.Game) emu.SaveFormat { return emu.SaveFormat{Ext: ".srm"} }
 
-// Open starts a core.
-func (s System) Open(c emu.Config) (emu.Console, error) {
-	console, err := Open(Config{
+func (s System) config(c emu.Config) Config {
+	return Config{
 		Game: c.Game.Path, Overrides: c.Game.Overrides, Core: s.Core, CoreName: c.Emulator, SystemDir: s.SystemDir, Clock: c.Clock,
 		Options: c.Options, Devices: c.Devices, FromHost: c.Emulator != "", Seats: c.Seats, Alone: c.Alone,
 		CoreDirs: s.in("cores"), BIOSDirs: s.in("system"),
 		Battery: c.Battery, Files: c.Files, KeepFiles: c.KeepFiles, RescueDir: c.RescueDir,
-	})
+	}
+}
+
+// Open starts a core.
+func (s System) Open(c emu.Config) (_ emu.Console, err error) {
+	var console *Console
+	if c.Linked {
+		console, err = openLinkable(s.config(c), c.Game)
+	} else {
+		console, err = Open(s.config(c))
+	}
 	if err != nil {
 		return nil, err
 	}

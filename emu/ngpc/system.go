@@ -47,11 +47,38 @@ func (System) Open(config emu.Config) (emu.Console, error) {
 	return console, nil
 }
 
-// Link is as in [emu.Linker].
-func (System) Link(first, second emu.Console, shown int) emu.Pair {
-	pair := Link(first.(*Console), second.(*Console))
-	if shown >= 0 {
-		pair.Show(View(shown))
+// Links is as in [emu.Linker].
+func (s System) Links(game emu.Game) bool { return s.Takes(game) }
+
+// CanLink is as in [emu.Linkable].
+func (*Console) CanLink() bool { return true }
+
+// OpenPair is as in [emu.Linker].
+func (s System) OpenPair(both [2]emu.Handheld, shown int) (emu.Pair, error) {
+	var consoles [2]*Console
+	for port, h := range both {
+		console, err := s.Open(h.Config)
+		if err == nil && len(h.State) > 0 {
+			err = console.Restore(h.State)
+		}
+		if err != nil {
+			return nil, err
+		}
+		consoles[port] = console.(*Console)
 	}
-	return pair
+	pair := systemPair{Link(consoles[0], consoles[1])}
+	pair.Show(shown)
+	return pair, nil
+}
+
+// systemPair is a [Pair] as an [emu.Pair].
+type systemPair struct{ *Pair }
+
+func (p systemPair) Side(port int) emu.Console { return p.Console(port) }
+
+func (p systemPair) Show(port int) {
+	if port < 0 {
+		port = int(Both)
+	}
+	p.Pair.Show(View(port))
 }

@@ -80,6 +80,9 @@ func (a *App) begin(what Activity, first bool) error {
 	if a.Status().Session != nil {
 		return errors.New("leave the room first")
 	}
+	if a.Status().Number == 0 {
+		a.Play.Handover.Take() // only a game that is running now goes on
+	}
 	a.endCurrent()
 	config := a.Play
 	if !first {

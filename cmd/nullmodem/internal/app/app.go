@@ -32,7 +32,7 @@ type Config struct {
 	// NamedGame is the command line's game, if any, and NamedCheats the file of cheats that it names.
 	NamedGame   *play.Game
 	NamedCheats string
-	// Play is how the first activity is played; its Dir, GameDirs, Open and Panel are filled in. Later
+	// Play is how the first activity is played; its Dir, GameDirs, Open, Panel and Handover are filled in. Later
 	// activities leave out what was meant for one game: Frames, Record, Save, StartAt and Last.
 	Play play.Config
 	// Entered, if set, is told of each room before any event of its games.
@@ -85,7 +85,7 @@ func New(ctx context.Context, config Config) *App {
 	config.Play.Dir = config.Home.Dir()
 	config.Play.GameDirs = func() []string { return slices.Concat(config.GameDirs, config.Home.Settings().GameDirs) }
 	a := &App{Config: config, updated: make(chan struct{}, 1), library: &Library{Games: []Title{}}, cancelScan: func() {}, cancelFriend: func() {}}
-	a.Play.Open, a.Play.Panel = a.openConsole, new(play.Panel)
+	a.Play.Open, a.Play.Panel, a.Play.Handover = a.openConsole, new(play.Panel), new(play.Handover)
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	return a
 }

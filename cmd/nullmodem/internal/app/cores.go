@@ -77,7 +77,7 @@ type coreNotes struct {
 }
 
 func (n coreNotes) add(title *Title, game emu.Game) {
-	_, title.Links = n.app.Play.System(game, "").(emu.Linker)
+	n.addLink(title, game)
 	if !n.app.choosesCore(game) {
 		return
 	}

@@ -39,8 +39,10 @@ type Title struct {
 	// Needs is the ID of the one to download.
 	Core  string `json:"core,omitempty"`
 	Needs string `json:"needs,omitempty"`
-	// Links says that its console has a link cable.
-	Links bool `json:"links,omitempty"`
+	// Links names its console, if that has a link cable. LinkNeeds is the ID of the core to
+	// download for that, if none is installed.
+	Links     string `json:"links,omitempty"`
+	LinkNeeds string `json:"linkNeeds,omitempty"`
 }
 
 // Progress counts the files of a scan.

@@ -128,7 +128,11 @@ func (a *App) openConsole(system emu.System, hash string, config emu.Config) (em
 	if isCore && cores.Core == "" && config.Emulator == "" && pick.Core != "" {
 		if core, _ := coreFor(a.installedCores(), config.Game, pick); core.ID() == pick.Core {
 			cores.Core = core.Path
-			return a.openWithOptions(cores, config, pick.Options)
+			console, err := a.openWithOptions(cores, config, pick.Options)
+			if !errors.Is(err, libretro.ErrCannotLink) {
+				return console, err
+			}
+			cores.Core = ""
 		}
 	}
 	console, err := system.Open(config)
@@ -175,6 +179,9 @@ func coreToGet(config emu.Config, named string) string {
 		if name != "" {
 			return "NAME"
 		}
+	}
+	if able := libretro.TrustedToLink(config.Game); config.Linked && len(able) > 0 {
+		return able[0].ID
 	}
 	if trusted := libretro.Trusted(config.Game); len(trusted) > 0 {
 		return trusted[0].ID

@@ -91,17 +91,23 @@ func (a *App) InsertCartridge(hash string) error {
 
 // Rules are the host's settings that do not depend on the core.
 type Rules struct {
-	Seats    int       `json:"seats"`
-	DelayMin int       `json:"delayMin"`
-	DelayMax int       `json:"delayMax"`
-	Rollback int       `json:"rollback"`
-	Link     play.Link `json:"link"`
+	Seats    int `json:"seats"`
+	DelayMin int `json:"delayMin"`
+	DelayMax int `json:"delayMax"`
+	Rollback int `json:"rollback"`
+	// Link is empty where the game and the seats leave no choice.
+	Link   play.Link `json:"link"`
+	NoPeek bool      `json:"noPeek"`
 }
 
 // RulesOf reads a room's rules from its settings.
 func RulesOf(settings lobby.Settings, setup play.Setup) Rules {
 	o := settings.Options.WithDefaults()
-	return Rules{settings.Seats, o.Delay.Min, o.Delay.Max, o.Rollback, setup.Link}
+	link := setup.Link
+	if link == "" && len(setup.Ways) > 0 && settings.Seats == 2 {
+		link = play.Off
+	}
+	return Rules{settings.Seats, o.Delay.Min, o.Delay.Max, o.Rollback, link, setup.NoPeek}
 }
 
 // Choice is all that the host chooses.
@@ -138,11 +144,13 @@ func (a *App) Choose(change func(*Choice)) error {
 	maps.Copy(c.Options, setup.Options)
 	maps.Copy(c.Devices, setup.Devices)
 	change(&c)
+	a.keepLink(&c, setup)
 	if c.Game != setup.Hash {
 		c.Cheats = a.CheatsOn(c.Game)
 	}
 	maps.DeleteFunc(c.Devices, func(_ int, name string) bool { return name == "" }) // the usual pad
 	rules := play.Rules{Seats: c.Seats, Rollback: &c.Rollback, Delay: Delay(c.DelayMin, c.DelayMax), Options: c.Options, Devices: c.Devices, Cheats: c.Cheats}
+	rules.NoPeek = c.NoPeek
 	if c.Seats == 2 {
 		rules.Link = c.Link // with any other number, the players share one handheld
 	}

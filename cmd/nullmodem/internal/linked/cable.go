@@ -29,6 +29,12 @@ const (
 // serial is a console with a link port.
 type serial interface{ Port() *link.Port }
 
+// HasCable reports whether a console's serial bytes can cross the network.
+func HasCable(console emu.Console) bool {
+	_, ok := console.(serial)
+	return ok
+}
+
 // stallWatch warns, once, of a console that cannot send.
 type stallWatch struct {
 	warn   func(string)
@@ -142,9 +148,6 @@ func (c *cabled) Close() error {
 
 // plugIn opens the stream to the other player.
 func (m *Meeting) plugIn(ctx context.Context, console emu.Console) (emu.Console, error) {
-	if _, ok := console.(serial); !ok {
-		return nil, fmt.Errorf("%s can be linked only in a mirror", console.Info().Name)
-	}
 	connecting, cancel := context.WithTimeout(ctx, meetFor)
 	var conn io.ReadWriteCloser
 	var failure error

@@ -1,9 +1,11 @@
 // Package linked joins two players' handhelds over the network.
 //
-// Each starts from its owner's cartridge and save, and no state is ever loaded. At each
+// Each is its owner's, with the owner's cartridge and save, and is never replaced. At each
 // start of the room the two machines hold a [Meeting], in the room's log, and come to one
 // of two ways. In a mirror each runs both consoles as a [Pair], and only pads cross. By
 // cable each runs its own, and the serial bytes cross on a stream.
+//
+// While a mirror runs, a [Saver] on each machine keeps the two saves from the same frame.
 package linked
 
 import (
@@ -27,6 +29,8 @@ type Way string
 const (
 	Mirror Way = "mirror"
 	Cable  Way = "cable"
+	// Off has the players share one console.
+	Off Way = "off"
 )
 
 const (
@@ -42,32 +46,17 @@ var ErrPartnerGone = errors.New("the other player has left, or is out of reach")
 
 var errLatecomer = errors.New("linked handhelds cannot be joined or watched once they run: the host can start again")
 
-// Handheld is what one player brings.
-type Handheld struct {
-	Title, Hash string
-	Game        emu.Game
-	Save        []byte
-	Language    string
-}
-
-// Open switches a handheld on.
-func (h Handheld) Open(system emu.System, clock time.Time) (emu.Console, error) {
-	if !system.Takes(h.Game) {
-		return nil, fmt.Errorf("%q is no cartridge for the handheld, and only those can be linked", h.Title)
-	}
-	return system.Open(emu.Config{Game: h.Game, Battery: h.Save, Language: h.Language, Clock: clock})
-}
-
 // Meeting is this machine's part in linking two handhelds for one start. It belongs to
 // one goroutine.
 type Meeting struct {
 	Room  *node.Room
 	State *lobby.State // with the start
 	// Inbox holds the room's messages that a meeting has read and left for the next.
-	Inbox  *[]node.Message
-	System emu.Linker
-	Clock  time.Time
-	Mine   Handheld
+	Inbox    *[]node.Message
+	Emulator Emulator
+	// Mine is this player's handheld, and Home has its save. The meeting keeps Mine up to date.
+	Mine Handheld
+	Home Home
 	// WantsCable rules out a mirror.
 	WantsCable bool
 
@@ -82,6 +71,11 @@ type Meeting struct {
 	talk  handshake
 	games [2]emu.Game // by seat, once found
 	cable *cabled
+
+	// obstacle is why this machine cannot mirror.
+	obstacle error
+	ledger   *ledger
+	saver    *Saver
 }
 
 // Seat returns this machine's seat, or -1 if it watches. It must be called first.
@@ -162,114 +156,6 @@ func (m *Meeting) listen() (bool, error) {
 		}
 	}
 	return len(messages) > 0, nil
-}
-
-// Link talks with the other player, and returns the console to play: a *[Pair] for a
-// mirror, or else own with a cable in it. own is this player's handheld, switched on.
-func (m *Meeting) Link(ctx context.Context, own emu.Console) (emu.Console, error) {
-	if err := m.shakeHands(ctx, own.Info().Version); err != nil {
-		return nil, err
-	}
-	if m.talk.way() == Mirror {
-		return m.openMirror()
-	}
-	m.explainCable()
-	return m.plugIn(ctx, own)
-}
-
-func (m *Meeting) shakeHands(ctx context.Context, version string) error {
-	if err := m.Room.Keep(offerKey, m.talk.writeOffer(offer{m.Mine.Title, m.Mine.Hash, version, m.Mine.Language})); err != nil {
-		return err
-	}
-	m.games[m.seat] = m.Mine.Game
-	var outbox [][]byte
-	answered, heardAt := false, time.Now()
-	return m.await(ctx, func() (bool, error) {
-		heard, err := m.listen()
-		if theirs := m.talk.sides[1-m.seat].offer; theirs != nil && !answered {
-			answered, outbox = true, m.talk.writeAnswer(m.consider(ctx, theirs, version), m.Mine.Save)
-		}
-		if heard {
-			heardAt = time.Now()
-		}
-		for err == nil && len(outbox) > 0 {
-			if err = m.Room.Send(outbox[0]); err == nil {
-				outbox = outbox[1:]
-			}
-		}
-		if errors.Is(err, node.ErrBusy) {
-			err = nil
-		}
-		if time.Since(heardAt) > handshakeFor {
-			err = errors.New("the other player's console has not answered")
-		}
-		return m.talk.way() != "", err
-	})
-}
-
-// consider works out whether this machine can run the other's console too.
-func (m *Meeting) consider(ctx context.Context, theirs *offer, version string) refusal {
-	switch {
-	case m.WantsCable:
-		return wantsCable
-	case theirs.version != version:
-		return otherVersion
-	case len(m.Mine.Save) > maxSave:
-		return saveTooLarge
-	}
-	var err error
-	if m.games[1-m.seat], err = m.Find(ctx, theirs.title, theirs.hash); err != nil {
-		m.Warn(fmt.Sprintf("the link is by cable, which distance slows down: %s plays %q, and %v", m.partner(), theirs.title, err))
-		return lacksCartridge
-	}
-	return canMirror
-}
-
-func (m *Meeting) partner() string {
-	member, _ := m.State.Member(m.State.Start.Seats[1-m.seat])
-	return member.Name
-}
-
-// explainCable says why there is no mirror, unless that was asked for or has been said.
-func (m *Meeting) explainCable() {
-	mine, theirs := m.talk.sides[m.seat], m.talk.sides[1-m.seat]
-	var cause string
-	switch {
-	case mine.refusal == wantsCable:
-		return
-	case theirs.refusal == wantsCable:
-		cause = m.partner() + " has asked for that"
-	case theirs.refusal == lacksCartridge:
-		cause = fmt.Sprintf("%s does not have your cartridge, %q (hash %.12s)", m.partner(), mine.offer.title, mine.offer.hash)
-	case theirs.refusal == otherVersion:
-		cause = fmt.Sprintf("%s's console is version %q, and yours %q", m.partner(), theirs.offer.version, mine.offer.version)
-	case theirs.refusal == saveTooLarge || mine.refusal == saveTooLarge:
-		cause = fmt.Sprintf("a save is over the limit of %d MiB", maxSave>>20)
-	default:
-		return
-	}
-	m.Warn("the link is by cable, which distance slows down: " + cause)
-}
-
-// openMirror switches on both consoles as their owners described them.
-func (m *Meeting) openMirror() (*Pair, error) {
-	var both [2]Handheld
-	for seat, side := range m.talk.sides {
-		save, err := side.save()
-		if err != nil {
-			return nil, err
-		}
-		both[seat] = Handheld{side.offer.title, side.offer.hash, m.games[seat], save, side.offer.language}
-	}
-	var own []int
-	if m.seat >= 0 {
-		own = []int{m.seat}
-	}
-	p, err := OpenPair(m.System, both, m.Clock, m.Warn, own...)
-	if err != nil {
-		return nil, fmt.Errorf("the other player's console cannot be run here: %w", err)
-	}
-	return p, nil
 }
 
 // Watch follows the players' talk from its start, and returns their mirror.

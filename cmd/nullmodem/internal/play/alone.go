@@ -1,8 +1,8 @@
 package play
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/linked"
@@ -63,7 +63,7 @@ func (c *Config) matchAlone(ctx context.Context, game *Game, solo Solo) (*State,
 		return nil, errLinkedCheats
 	case solo.Second != nil:
 		title, held = title+" and "+solo.Second.Title, []bool{true, true}
-		m, err = c.sideBySide(game, solo.Second, "", c.clock())
+		m, err = c.sideBySide(game, solo.Second, Setup{Options: solo.Options}, c.clock())
 	case solo.From != nil:
 		m, err = c.openAloneFrom(game, solo, len(held))
 	default:
@@ -121,17 +121,23 @@ func (m *match) keepAlone(game *Game, setup Setup, on power) error {
 }
 
 // sideBySide is like openAlone, for two handhelds that are both played on this machine.
-func (c *Config) sideBySide(first, second *Game, emulator string, clock time.Time) (*match, error) {
-	system, ok := c.System(first.file, emulator).(emu.Linker)
-	if !ok {
-		return nil, errors.New("only the built-in Neo Geo Pocket has a link port: name two of its cartridges, and no --core")
+func (c *Config) sideBySide(first, second *Game, setup Setup, clock time.Time) (*match, error) {
+	setup.Link = Mirror
+	single, err := c.open(first, setup, power{clock: clock}) // that chooses the core, and checks the options
+	if err != nil {
+		return nil, err
 	}
-	c.tellOfPatches(first)
+	setup = describeConsole(first, single, nil)
+	_ = single.Close() // it has run no frame
+	emulator, err := c.emulator(first, setup)
+	if err = cmp.Or(err, c.checkGame(second)); err != nil {
+		return nil, err
+	}
 	c.tellOfPatches(second)
-	both := [2]linked.Handheld{first.handheld(c.Language), second.handheld(c.Language)}
-	slots := [2]*saves.Slot{c.ownSlot(first, emulator), c.ownSlot(second, emulator)}
+	both := [2]linked.Handheld{first.handheld(c.Language, clock), second.handheld(c.Language, clock)}
+	slots := [2]*saves.Slot{c.ownSlot(first, setup.Core), c.ownSlot(second, setup.Core)}
 	if first.Hash == second.Hash {
-		slots[1] = c.store().Second(c.saved(second, emulator))
+		slots[1] = c.store().Second(c.saved(second, setup.Core))
 	}
 	for port, slot := range slots {
 		save, err := c.loadSave(slot)
@@ -140,7 +146,7 @@ func (c *Config) sideBySide(first, second *Game, emulator string, clock time.Tim
 		}
 		both[port].Save = save.Battery
 	}
-	p, err := linked.OpenPair(system, both, clock, c.warn, 0, 1)
+	p, err := linked.OpenPair(emulator, both, c.warn, 0, 1)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +155,7 @@ func (c *Config) sideBySide(first, second *Game, emulator string, clock time.Tim
 		m.keepSave(p.Consoles[port], slot)
 	}
 	if c.Record != "" {
-		err = m.record(pairHeader(p, clock))
+		err = m.record(pairHeader(p))
 	}
 	return m, err
 }

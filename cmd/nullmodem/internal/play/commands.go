@@ -91,7 +91,7 @@ func (s *Session) Start() error {
 func (s *Session) Reset() error {
 	return s.asHost(func(state *lobby.State) error {
 		if state.Running && s.loader.setup.Link != "" {
-			s.starting = &starting{} // each is switched off and on, and keeps its save
+			s.starting = &starting{rematch: true} // each is switched off and on, and keeps its save
 			return s.room.End()
 		}
 		return s.config.Panel.Press(Reset)

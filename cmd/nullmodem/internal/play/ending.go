@@ -29,6 +29,9 @@ func (m *match) conclude(cause error) error {
 	if !m.goesOn {
 		m.finishSaving()
 	}
+	if cause == nil {
+		m.handOver()
+	}
 	last := m.keeper.takeLast(cause)
 	if !m.goesOn {
 		_ = m.console.Close() // that hands a core's files to their slot, which reports any error
@@ -67,9 +70,6 @@ func (m *match) finishSaving() {
 	if !m.started || m.isDone() || len(m.savers) == 0 {
 		return
 	}
-	if m.endsTogether && m.endTogether() != nil {
-		return
-	}
 	if !m.saving() && !slices.ContainsFunc(m.savers, (*saver).savedUnconfirmed) {
 		return
 	}
@@ -84,40 +84,6 @@ func (m *match) finishSaving() {
 	for _, s := range m.savers {
 		s.confirmAll()
 	}
-}
-
-// history is a mirror's confirmed pads since its last checkpoint. A nil one keeps nothing.
-type history struct{ pads [][2]emu.Pad }
-
-func (h *history) restart() {
-	if h != nil {
-		h.pads = h.pads[:0]
-	}
-}
-
-func (h *history) add(inputs [][]byte) {
-	if h != nil {
-		h.pads = append(h.pads, [2]emu.Pad{readPad(inputs[0]), readPad(inputs[1])})
-	}
-}
-
-// endTogether puts a mirror back to the frame at which the host ended it, which is the
-// same on both machines, and runs it on past any frame that a player can have seen. Both
-// machines then finish the same saves, so a trade is kept by both players or by neither.
-func (m *match) endTogether() error {
-	if m.next-m.final > restFor {
-		return nil // the log was too far behind, and what the player saw stands
-	}
-	if err := m.console.Restore(m.confirmed.state); err != nil {
-		return err
-	}
-	m.next = m.confirmed.frames
-	for _, pads := range append(m.history.pads, make([][2]emu.Pad, restFor)...) {
-		if err := m.stepUnseen(pads[:]); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // stepUnseen runs a frame that is neither shown nor recorded.

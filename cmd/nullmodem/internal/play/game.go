@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/linked"
 	"github.com/nullmodem-net/nullmodem/emu"
@@ -109,8 +110,8 @@ func (c *Config) tellOfPatches(game *Game) {
 	}
 }
 
-func (g *Game) handheld(language string) linked.Handheld {
-	return linked.Handheld{Title: g.Title, Hash: g.Hash, Game: g.file, Language: language}
+func (g *Game) handheld(language string, clock time.Time) linked.Handheld {
+	return linked.Handheld{Title: g.Title, Hash: g.Hash, Game: g.file, Language: language, Clock: clock}
 }
 
 func describeGame(title, hash string) string {

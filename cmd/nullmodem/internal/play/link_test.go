@@ -154,9 +154,9 @@ func TestEachKeepsItsCartridgeWhenANewHostChangesARule(t *testing.T) {
 }
 
 func TestTheOtherConsolesCrashLeavesOursRunning(t *testing.T) {
-	both := [2]linked.Handheld{cartridgeGame(t, testcarts.Trader(0)).handheld(""), cartridgeGame(t, testcarts.Assemble("CRASH", "db 0x1F")).handheld("")}
+	both := [2]linked.Handheld{cartridgeGame(t, testcarts.Trader(0)).handheld("", fixedClock), cartridgeGame(t, testcarts.Assemble("CRASH", "db 0x1F")).handheld("", fixedClock)}
 	for own := range both {
-		p, err := linked.OpenPair(ngpc.System{}, both, fixedClock, nil, own)
+		p, err := linked.OpenPair(linked.Emulator{System: ngpc.System{}}, both, nil, own)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -177,7 +177,7 @@ func TestAHandheldsSaveIsStoredOnlyOnceConfirmedAndWhole(t *testing.T) {
 		confirmed, saved bool
 	}{{10, true, false}, {60, false, false}, {60, true, true}} {
 		config := &Config{Systems: systems.All("", ""), Dir: t.TempDir(), Frames: c.frames}
-		console, err := game.handheld("").Open(ngpc.System{}, fixedClock)
+		console, err := ngpc.System{}.Open(emu.Config{Game: game.file, Clock: fixedClock})
 		if err != nil {
 			t.Fatal(err)
 		}

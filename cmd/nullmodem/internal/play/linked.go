@@ -1,19 +1,13 @@
 package play
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/linked"
 	"github.com/nullmodem-net/nullmodem/emu"
-	"github.com/nullmodem-net/nullmodem/lockstep"
-	"github.com/nullmodem-net/nullmodem/node"
 )
-
-var errMirrorsDiffer = errors.New("the two machines' consoles have come to differ")
 
 // linkedRun is a run whose players each have a handheld.
 type linkedRun struct {
@@ -23,13 +17,13 @@ type linkedRun struct {
 }
 
 func (r *run) playLinked(ctx context.Context) (err error) {
-	system, ok := r.config.System(r.game.file, r.setup.Core).(emu.Linker)
-	if !ok {
-		return fmt.Errorf("the room links two consoles, and %s has no link port", r.setup.Core)
+	emulator, err := r.config.emulator(r.game, r.setup)
+	if err != nil {
+		return err
 	}
 	l := &linkedRun{run: r}
 	l.meeting = &linked.Meeting{
-		Room: r.room, State: r.state, Inbox: &r.inbox, System: system, Clock: r.opening.Clock, Mine: r.game.handheld(r.config.Language),
+		Room: r.room, State: r.state, Inbox: &r.inbox, Emulator: emulator, Mine: r.game.handheld(r.config.Language, r.config.clock()),
 		WantsCable: r.setup.Link != Mirror || r.config.Link == Cable,
 		Find:       l.findCartridge, Warn: r.config.warn, Unplugged: l.cableUnplugged,
 	}
@@ -45,7 +39,7 @@ func (r *run) playLinked(ctx context.Context) (err error) {
 		}
 		return l.mirror(ctx, p)
 	case persons[0] == persons[1]:
-		if r.match, err = r.config.sideBySide(r.game, r.game, r.setup.Core, r.opening.Clock); err != nil {
+		if r.match, err = r.config.sideBySide(r.game, r.game, r.setup, r.opening.Clock); err != nil {
 			return err
 		}
 		return l.playOwn(ctx)
@@ -59,26 +53,19 @@ func (l *linkedRun) playWithPartner(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.meeting.Mine.Save = save.Battery
-	own, err := l.meeting.Mine.Open(l.meeting.System, l.opening.Clock)
-	if err != nil {
-		return err
+	mine := &l.meeting.Mine
+	mine.Save, mine.State = save.Battery, l.config.Handover.takeState(l.game, l.lineage.slot)
+	if l.opening.Rematch {
+		mine.State = nil
 	}
-	console, err := l.meeting.Link(ctx, own)
+	l.meeting.Home = linkHome{&l.config, l.lineage.slot}
+	console, own, err := l.meeting.Link(ctx)
 	if isOrderlyEnd(err) {
+		l.config.Handover.put(l.game, l.setup, mine.State, mine.Save)
 		return err
 	}
 	if err != nil {
-		l.release()
-		if l.state.Start.Seats[1-l.seat] != "" {
-			l.warnUnplugged(err)
-		}
-		l.newMatch(own)
-		l.match.keepSave(own, l.lineage.slot)
-		if err := l.record(header(describeConsole(l.game, own, nil), power{clock: l.opening.Clock})); err != nil {
-			return err
-		}
-		return l.playOwn(ctx)
+		return l.playUnlinked(ctx, err)
 	}
 	if p, ok := console.(*linked.Pair); ok {
 		return l.mirror(ctx, p)
@@ -93,6 +80,24 @@ func (l *linkedRun) playWithPartner(ctx context.Context) error {
 	return l.playOwn(ctx)
 }
 
+// playUnlinked plays this player's console alone, since it could not be linked for a cause.
+func (l *linkedRun) playUnlinked(ctx context.Context, cause error) error {
+	l.release()
+	own, err := l.meeting.Mine.Open(l.meeting.Emulator)
+	if err != nil {
+		return err
+	}
+	if l.state.Start.Seats[1-l.seat] != "" {
+		l.warnUnplugged(cause)
+	}
+	l.newMatch(own)
+	l.match.keepSave(own, l.lineage.slot)
+	if err := l.record(header(describeConsole(l.game, own, nil), power{clock: l.meeting.Mine.Clock})); err != nil {
+		return err
+	}
+	return l.playOwn(ctx)
+}
+
 func (l *linkedRun) findCartridge(ctx context.Context, title, hash string) (emu.Game, error) {
 	game, err := l.config.findGame(ctx, l.game, title, hash)
 	if err != nil {
@@ -102,7 +107,7 @@ func (l *linkedRun) findCartridge(ctx context.Context, title, hash string) (emu.
 }
 
 func (l *linkedRun) showWay(way linked.Way) {
-	l.status.update(func(status *Status) { status.Link = way })
+	l.status.update(func(status *Status) { status.Link, status.Peeking = way, false })
 }
 
 func (l *linkedRun) warnUnplugged(cause error) {
@@ -125,7 +130,7 @@ func (l *linkedRun) playOwn(ctx context.Context) error {
 	if err := m.begin(m.next, nil); err != nil {
 		return err
 	}
-	m.advanced = l.showProgress
+	m.advanced, m.alone = l.showProgress, l.game
 	frame := frameTime(m.console.Info())
 	awaitUnpause := func(ctx context.Context) error {
 		paused, err := l.meeting.Look()
@@ -142,40 +147,4 @@ func (l *linkedRun) playOwn(ctx context.Context) error {
 		l.meeting.Linger(ctx)
 	}
 	return err
-}
-
-// mirror plays both consoles in step with the room, and goes on alone if that fails.
-func (l *linkedRun) mirror(ctx context.Context, p *linked.Pair) error {
-	l.newMatch(p)
-	m, plugged := l.match, !l.watches
-	if !l.watches {
-		m.keepSave(p.Consoles[l.seat], l.lineage.slot)
-		m.history = &history{}
-	}
-	if err := l.record(pairHeader(p, l.opening.Clock)); err != nil {
-		return err
-	}
-	l.showWay(Mirror)
-	unplug := func(cause error) {
-		if plugged {
-			plugged = false
-			l.warnUnplugged(cause)
-		}
-	}
-	err := l.follow(ctx, func(e lockstep.Event) {
-		l.notify(e)
-		switch e.Kind {
-		case lockstep.SeatDropped:
-			unplug(linked.ErrPartnerGone)
-		case lockstep.Desync:
-			m.err = cmp.Or(m.err, errMirrorsDiffer)
-		}
-	})
-	m.endsTogether = plugged && errors.Is(err, node.ErrEnded)
-	if l.watches || !isAny(err, errMirrorsDiffer, lockstep.ErrDesync, lockstep.ErrDropped, lockstep.ErrLost) {
-		return err
-	}
-	unplug(err)
-	m.err = nil
-	return l.playOwn(ctx) // the console is the player's own, so what they have seen stands, guessed or not
 }

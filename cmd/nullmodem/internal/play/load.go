@@ -2,10 +2,7 @@ package play
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/lockstep"
@@ -89,7 +86,7 @@ func (l *loader) find(ctx context.Context) (*Game, error) {
 func (l *loader) bring(game *Game, setup Setup) error {
 	switch {
 	case game == nil:
-	case setup.Link != "" && l.config.System(game.file, setup.Core).Name() == setup.Core:
+	case setup.takesCartridge(game):
 		l.own, l.ownFor = game, setup.Hash
 	case !game.answers(setup.Hash):
 		return game.mismatch("the room", setup.Title, setup.Hash)
@@ -100,11 +97,6 @@ func (l *loader) bring(game *Game, setup Setup) error {
 // choose tries a game under the host's rules, and returns the room's settings for it.
 func (l *loader) choose(game *Game, rules Rules) (settings lobby.Settings, _ *loaded, err error) {
 	c, on := l.config, power{seats: rules.seats(), clock: l.config.clock()}
-	_, canLink := c.System(game.file, "").(emu.Linker)
-	links := canLink && on.seats == 2
-	if rules.Link != "" && !links {
-		return settings, nil, errors.New("--link joins two Neo Geo Pockets, so it needs such a cartridge, two seats and no --core")
-	}
 	if slot := c.ownSlot(game, ""); slot != nil {
 		if on.save, err = slot.Load(); err != nil { // a bad save should not come to light only at the start
 			return settings, nil, err
@@ -113,16 +105,21 @@ func (l *loader) choose(game *Game, rules Rules) (settings lobby.Settings, _ *lo
 	if l.loaded != nil && l.loaded.game.Hash == game.Hash && on.seats != l.setup.Seats {
 		rules = rules.withoutAdapter(l.loaded.settings)
 	}
-	console, err := c.open(game, Setup{Core: rules.core, Options: rules.Options, Devices: rules.Devices, Cheats: rules.Cheats}, on)
+	asked := Setup{Core: rules.core, Options: rules.Options, Devices: rules.Devices, Cheats: rules.Cheats}
+	if rules.asksForLink() {
+		asked.Link = rules.Link
+	}
+	console, err := c.open(game, asked, on)
 	if err != nil {
 		return settings, nil, err
 	}
 	defer console.Close()
 	setup, info := describeConsole(game, console, rules.Devices), console.Info()
 	setup.Seats, setup.StartAt, setup.Cheats = on.seats, c.StartAt, rules.Cheats
-	if links {
-		setup.Link = cmp.Or(rules.Link, Mirror)
+	if err := c.chooseLink(&setup, game, console, rules); err != nil {
+		return settings, nil, err
 	}
+	links := setup.Link != ""
 	if links && game == l.own && l.ownFor == l.setup.Hash {
 		// The host's role has passed here, and the former host keeps its own cartridge.
 		setup.Title, setup.Hash = l.setup.Title, l.setup.Hash
@@ -131,9 +128,7 @@ func (l *loader) choose(game *Game, rules Rules) (settings lobby.Settings, _ *lo
 		return settings, nil, err
 	}
 	c.warnAbout(console, setup)
-	if on.seats > 2 && canLink {
-		c.warn(fmt.Sprintf("with %d seats, all share one Neo Geo Pocket: choose 2 seats to link two", on.seats))
-	} else if !links {
+	if !links && (on.seats <= 2 || !canLink(console)) {
 		c.warnOfSharedPorts(info, on.seats)
 	}
 	if !info.CanSave {

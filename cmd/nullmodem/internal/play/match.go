@@ -6,6 +6,7 @@ import (
 	"image"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/linked"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/saves"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/recording"
 	"github.com/nullmodem-net/nullmodem/emu"
@@ -23,7 +24,7 @@ const (
 type checkpoint struct {
 	frames int
 	sum    uint64
-	state  []byte // if the match has a history, or its recording wants a keyframe
+	state  []byte // if the recording wants a keyframe
 }
 
 // match is one game on one console, however its frames are decided. It turns
@@ -58,11 +59,11 @@ type match struct {
 	savers     []*saver
 	recorder   *recording.Writer
 	recordPath string
-	keeper     *keeper  // of a game that has states
-	past       *past    // of a game that can rewind
-	history    *history // of a match that may end together
+	keeper     *keeper       // of a game that has states
+	past       *past         // of a game that can rewind
+	mirror     *linked.Saver // of a player in a mirror, in place of savers
 
-	// A game with no room has its Game, and may end so as to go on from a state.
+	// A console that runs on this machine alone has its Game. With no room it may end so as to go on from a state.
 	alone *Game
 	loads *State
 
@@ -72,9 +73,8 @@ type match struct {
 	stopped   error
 	stoppedAt int
 
-	// How it ends: the room's next game goes on from this console; or another machine
-	// finishes the same saves, from the same frame.
-	goesOn, endsTogether bool
+	// goesOn says that the room's next game goes on from this console.
+	goesOn bool
 }
 
 func newMatch(config *Config, console emu.Console) *match {
@@ -135,7 +135,6 @@ func (m *match) begin(frame int, state []byte) (err error) {
 	}
 	m.next, m.final = frame, frame
 	m.jumped()
-	m.history.restart()
 	if m.recorder == nil || !m.console.Info().CanSave {
 		return nil
 	}
@@ -151,7 +150,7 @@ func (m *match) begin(frame int, state []byte) (err error) {
 func (m *match) checkpoint(frames int) (c checkpoint, err error) {
 	c.frames = frames
 	c.sum, err = m.console.Fingerprint()
-	if err == nil && (m.history != nil || m.wantsKeyframe(frames)) {
+	if err == nil && m.wantsKeyframe(frames) {
 		c.state, err = m.console.Save(nil)
 	}
 	return c, err
@@ -223,6 +222,9 @@ func (m *match) noteSaves(frame int, stepErr error) error {
 	for _, s := range m.savers {
 		stepErr = cmp.Or(stepErr, s.note(frame))
 	}
+	if m.mirror != nil {
+		stepErr = cmp.Or(stepErr, m.mirror.Ran(frame))
+	}
 	return stepErr
 }
 
@@ -232,13 +234,17 @@ func (m *match) confirm(step lockstep.Step) error {
 	for _, s := range m.savers {
 		s.confirm(step.Number)
 	}
+	if m.mirror != nil {
+		if err := m.mirror.Confirm([2]emu.Pad{readPad(step.Inputs[0]), readPad(step.Inputs[1])}); err != nil {
+			return err
+		}
+	}
 	if m.stopped != nil && step.Number >= m.stoppedAt {
 		return m.stopped
 	}
 	if m.recorder != nil {
 		m.recorder.Step(step.Number, step.Inputs)
 	}
-	m.history.add(step.Inputs)
 	if c := m.pendingAfter(step.Number); c != nil && c.frames == step.Number+1 {
 		m.commit(*c)
 	}
@@ -247,7 +253,6 @@ func (m *match) confirm(step lockstep.Step) error {
 
 func (m *match) commit(c checkpoint) {
 	m.confirmed = c
-	m.history.restart()
 	if m.recorder != nil {
 		m.recorder.Fingerprint(c.sum)
 	}

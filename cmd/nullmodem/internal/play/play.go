@@ -39,6 +39,8 @@ type Config struct {
 	// is joined to another by the cable whatever the room's rules say.
 	Language string
 	Link     Link
+	// Handover, if set, has a handheld's game go on from one activity to the next.
+	Handover *Handover
 
 	// Save, if set, is the path of a save that becomes the player's own for the first game.
 	Save string

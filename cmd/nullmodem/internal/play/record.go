@@ -23,9 +23,9 @@ func header(setup Setup, on power) recording.Header {
 	}
 }
 
-func pairHeader(p *linked.Pair, clock time.Time) recording.Header {
+func pairHeader(p *linked.Pair) recording.Header {
 	first, second := p.Handhelds[0], p.Handhelds[1]
-	h := header(Setup{Title: first.Title, Hash: first.Hash, Core: p.Info().Name}, power{seats: 2, clock: clock})
+	h := header(describeConsole(&Game{Title: first.Title, Hash: first.Hash}, p, nil), power{seats: 2, clock: first.Clock})
 	h.Second, h.SecondTitle = second.Hash, second.Title
 	return h
 }

@@ -79,12 +79,12 @@ func (c *Config) openRecorded(ctx context.Context, h recording.Header, setup Set
 	if err != nil {
 		return nil, nil, err
 	}
-	system, ok := c.System(game.file, h.Core).(emu.Linker)
-	if !ok {
-		return nil, nil, fmt.Errorf("the recording is of two linked consoles, and %s has no link port", h.Core)
+	emulator, err := c.emulator(game, setup)
+	if err != nil {
+		return nil, nil, err
 	}
-	both := [2]linked.Handheld{game.handheld(""), second.handheld("")} // the first state has the rest
-	console, err := linked.OpenPair(system, both, h.Clock, c.warn)
+	both := [2]linked.Handheld{game.handheld("", h.Clock), second.handheld("", h.Clock)} // the first state has the rest
+	console, err := linked.OpenPair(emulator, both, c.warn)
 	return game, console, err
 }
 

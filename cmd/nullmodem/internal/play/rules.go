@@ -24,6 +24,7 @@ type Link = linked.Way
 const (
 	Mirror = linked.Mirror
 	Cable  = linked.Cable
+	Off    = linked.Off
 )
 
 // Rules are the host's choices for a game.
@@ -38,8 +39,10 @@ type Rules struct {
 	Options  map[string]string
 	Devices  map[int]string
 	Cheats   []emu.Cheat
-	// Link is for a handheld's game with two seats, where it is a mirror if empty.
-	Link Link
+	// Link is for a handheld's game with two seats. If it is empty, that is a mirror where the
+	// game's usual console can link. NoPeek keeps each player from seeing the other's console.
+	Link   Link
+	NoPeek bool
 	// From, for [Host], is a state from which the first game goes on. Its options, devices and
 	// cheats apply where the rules have none.
 	From *State
@@ -94,7 +97,11 @@ type Setup struct {
 	StartAt int `json:"start_at,omitempty"`
 	// Link, if set, says that each player brings a handheld, and how the two are
 	// joined if they can be. Their cartridges may then differ from the host's.
-	Link Link `json:"link,omitempty"`
+	Link   Link `json:"link,omitempty"`
+	NoPeek bool `json:"no_peek,omitempty"`
+	// Ways are those in which the game could be linked, and Console is then its console.
+	Ways    []Link `json:"ways,omitempty"`
+	Console string `json:"console,omitempty"`
 }
 
 // ParseSetup reads the Details of a lobby's settings.

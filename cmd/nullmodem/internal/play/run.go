@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/saves"
@@ -16,8 +17,9 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
-// awaitSaveFor is how long a player who quits may wait for its save to be confirmed.
-const awaitSaveFor = 3 * time.Second
+// awaitSaveFor is how long a player who quits may wait for its save to be confirmed. In a
+// mirror, both games must also have finished theirs.
+const awaitSaveFor = 4 * time.Second
 
 // run is this machine's part in one start of a room. It plays on a goroutine of its own,
 // and belongs to the session again once that has ended.
@@ -43,6 +45,7 @@ type shared struct {
 	config Config
 	room   *node.Room
 	status guardedStatus
+	peeks  atomic.Bool // the player wants to see both consoles of a mirror
 	// stateRequests are for the keeper of the run that plays.
 	stateRequests chan chan<- error
 
@@ -200,7 +203,8 @@ func (d *roomDriver) Wait(ctx context.Context) error {
 	if d.deadline.IsZero() {
 		d.quitAt, d.deadline = m.next, time.Now().Add(awaitSaveFor)
 	}
-	if time.Now().After(d.deadline) || !slices.ContainsFunc(m.savers, func(s *saver) bool { return s.awaits(d.quitAt) }) {
+	saving := m.mirror != nil && m.mirror.Busy() || slices.ContainsFunc(m.savers, func(s *saver) bool { return s.awaits(d.quitAt) })
+	if time.Now().After(d.deadline) || !saving {
 		return ctx.Err()
 	}
 	return d.Run.Wait(context.Background())

@@ -62,6 +62,8 @@ type Status struct {
 	Frame, Rollbacks, Depth int
 	// Link is how this machine's handheld is joined to another now, if it is.
 	Link Link
+	// Peeking says that both consoles of a mirror are shown.
+	Peeking bool
 	// Cartridge is the hash of the game that is loaded here, and Title its title. In a
 	// linked room it may not be the host's.
 	Cartridge, Title string
@@ -86,6 +88,9 @@ func (s *Session) Status() Status { return s.status.update(func(*Status) {}) }
 func (s *Session) Room() *node.Room { return s.room }
 
 func newSession(config Config, game *Game) *Session {
+	if config.Handover == nil {
+		config.Handover = new(Handover)
+	}
 	if config.Panel == nil {
 		config.Panel = new(Panel)
 	}
@@ -129,6 +134,9 @@ func Join(ctx context.Context, n *node.Node, config Config, game *Game, listing 
 		return nil, err
 	}
 	s := newSession(config, game)
+	if running := config.Handover.Game(); game == nil && running != nil && setup.takesCartridge(running) {
+		s.loader.own, s.loader.ownFor = running, setup.Hash
+	}
 	if err := s.loader.bring(game, setup); err != nil {
 		return nil, err
 	}

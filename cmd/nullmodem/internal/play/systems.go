@@ -44,7 +44,7 @@ func (c *Config) open(game *Game, setup Setup, on power) (emu.Console, error) {
 	c.tellOfPatches(game)
 	config := emu.Config{
 		Game: game.file, Emulator: setup.Core, Options: setup.Options, Devices: setup.Devices, Language: c.Language,
-		Seats: on.seats, Alone: on.alone, Seed: on.seed, Clock: on.clock, Battery: on.save.Battery, Files: on.save.Files,
+		Linked: setup.Link != "", Seats: on.seats, Alone: on.alone, Seed: on.seed, Clock: on.clock, Battery: on.save.Battery, Files: on.save.Files,
 		KeepFiles: on.keepFiles,
 	}
 	if on.slot != nil {
