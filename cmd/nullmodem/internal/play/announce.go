@@ -76,11 +76,12 @@ func (s *Session) offerSave(state *lobby.State) {
 	s.status.update(func(status *Status) { status.Offer = offer })
 }
 
-// getReady says that a machine with nobody at it is ready, and starts once enough are.
+// getReady says that a machine with nobody at it, or that has accepted a quick match, is ready, and starts once enough are.
 func (s *Session) getReady(state *lobby.State) {
 	s.showSeats(state)
 	next := runOf(state) + 1
-	if s.phase == waiting && s.config.Unattended && s.said.readyAt != next && s.room.SetReady(true) == nil {
+	accepted := s.config.QuickMatch != nil && state.Start == nil
+	if s.phase == waiting && (s.config.Unattended || accepted) && s.said.readyAt != next && s.room.SetReady(true) == nil {
 		s.said.readyAt = next
 	}
 	due := s.config.StartAt > 0 && !state.Running && state.Seated() >= cmp.Or(s.loader.setup.StartAt, s.config.StartAt) && len(state.Unready()) == 0

@@ -131,6 +131,8 @@ func (g *Game) mismatch(needer, title, hash string) error {
 // folders, or one beside that at hand.
 func (c *Config) findGame(ctx context.Context, atHand *Game, title, hash string) (*Game, error) {
 	switch {
+	case c.QuickMatch != nil && hash != c.QuickMatch.Hash:
+		return nil, errOtherGame
 	case atHand.answers(hash):
 		return atHand.as(hash)
 	case hash == Paddles:

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 // Config says how this machine plays. It needs only Dir and Systems.
@@ -44,6 +45,9 @@ type Config struct {
 
 	// Save, if set, is the path of a save that becomes the player's own for the first game.
 	Save string
+
+	// QuickMatch is set by [Config.ForQuickMatch]: the one game and core that may be played.
+	QuickMatch *node.Label
 
 	// Pads is read for the players on this machine. Nil presses nothing.
 	Pads Pads

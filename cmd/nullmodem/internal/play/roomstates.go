@@ -39,7 +39,11 @@ func (s *Session) SaveState() error {
 }
 
 // HasStates reports whether the room's running game, or else its next, can save and load states.
+// A quick match cannot, since a state holds its owner's save.
 func (s *Session) HasStates() bool {
+	if s.config.QuickMatch != nil {
+		return false
+	}
 	state := s.room.Lobby()
 	if state.Running {
 		return state.Start.Settings.Options.FromHost
@@ -260,7 +264,9 @@ func (r *run) keepStates() {
 	options := start.Settings.Options.WithDefaults()
 	about := State{Setup: r.setup, Room: r.room.Name(), Delay: [2]int{options.Delay.Min, options.Delay.Max}, Rollback: &options.Rollback}
 	about.Setup.StartAt = 0
-	r.match.keepStates(about, states.InRoom, r.stateRequests)
+	if r.config.QuickMatch == nil {
+		r.match.keepStates(about, states.InRoom, r.stateRequests)
+	}
 	for _, person := range start.Seats {
 		member, _ := r.state.Member(person)
 		r.seats = append(r.seats, Person{person, member.Name})

@@ -16,6 +16,9 @@ func (c *Config) store() saves.Store { return saves.Store{Dir: c.Dir, Warn: c.wa
 // saved describes a game to the store. Its Ext is empty if it keeps nothing.
 func (c *Config) saved(game *Game, emulator string) saves.Game {
 	format := c.System(game.file, emulator).SaveFormat(game.file)
+	if c.QuickMatch != nil {
+		return saves.Game{Title: game.Title, Hash: game.Hash} // a stranger neither gets the player's save nor leaves one
+	}
 	return saves.Game{
 		Title: game.Title, Hash: game.Hash, OldHashes: game.oldHashes, Unpatched: game.unpatched,
 		Path: gamefile.LoosePath(game.file.Path), Kind: game.file.Ext, SaveFormat: format,
