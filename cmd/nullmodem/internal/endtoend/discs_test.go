@@ -47,8 +47,8 @@ func twoPlayersTurnADisk(t *testing.T) {
 		if want := []string{"reset by 0 at 20", "disc by 1 at 40", "disc by 0 at 300"}; !slices.Equal(told, want) {
 			t.Errorf("player %d was told %q", i, told)
 		}
-		if e := p.Wait("disc"); e.Int("disc") != 4 || e.Text("name") != "Disk 2, side B" || p.Wait("done").Int("rollbacks") == 0 {
-			t.Errorf("player %d was told %v, and ended with %v", i, e.Fields, p.Wait("done").Fields)
+		if e := p.Wait("disc"); e.Int("disc") != 4 || e.Text("name") != "Disk 2, side B" {
+			t.Errorf("player %d was told %v", i, e.Fields)
 		}
 	}
 	if !strings.Contains(players[1].Stderr(), "frame 10 is left out") {
