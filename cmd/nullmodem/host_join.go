@@ -17,6 +17,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -75,14 +76,17 @@ func (p *program) host(ctx context.Context, args []string) error {
 	}
 	room := node.RoomConfig{Name: p.room, Public: p.public, Timeout: p.timeout, Patient: p.timeout == 0, Knock: !p.headless}
 	return p.withNode(func(n *node.Node) error {
-		listening, stop := context.WithTimeout(ctx, namesakeFor)
+		listening, stop := context.WithCancel(ctx)
 		var listener sync.WaitGroup
 		defer listener.Wait()
 		defer stop()
 		listener.Go(func() { p.warnOfNamesake(listening, n) })
+		opened := make(chan *node.Room, 1)
+		listener.Go(func() { p.printRoomCode(listening, opened, n, games[0]) })
 		activity := app.Host(n, games[0], rules, room, p.entrance())
 		return p.carryOut(ctx, job{home: n.Home(), node: n, activity: &activity, greeting: func(r *node.Room) []string {
-			return append(invitation(r, games[0], room.Knock && !room.Public), p.invitationFromAfar(n, r, games[0])...)
+			wake.Offer(opened, r)
+			return append(invitation(r, games[0], room.Knock && !room.Public), invitationFromAfar(n)...)
 		}})
 	})
 }
@@ -107,6 +111,8 @@ const namesakeFor = 10 * time.Second
 
 // warnOfNamesake tells a host that has started again that its friends are still in the old room.
 func (p *program) warnOfNamesake(ctx context.Context, n *node.Node) {
+	ctx, cancel := context.WithTimeout(ctx, namesakeFor)
+	defer cancel()
 	for range retry.Every(ctx, time.Second/2) {
 		for _, own := range n.Joined() {
 			for _, l := range n.Rooms() {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
 	"github.com/nullmodem-net/nullmodem/node"
 )
@@ -43,18 +42,6 @@ func (f *internetFlags) sameInternet() string {
 		return "--mainline " + strings.Join(f.mainline, " --mainline ") // any one may be dead
 	}
 	return "--internet"
-}
-
-// invitationFromAfar says what a friend beyond the LAN should type, if one can join.
-func (f *internetFlags) invitationFromAfar(n *node.Node, r *node.Room, game *play.Game) []string {
-	if !n.Internet() {
-		return nil
-	}
-	command := "    nullmodem join " + r.Code()
-	if game.Hash != play.Paddles {
-		command += " GAME"
-	}
-	return []string{"or, from anywhere:", command + " " + f.sameInternet()}
 }
 
 // watchPaths says how each other member is reached, whenever that changes while the

@@ -77,13 +77,14 @@ func (p *program) serve(ctx context.Context, _ []string) error {
 		}
 		defer stop()
 		if !p.json {
-			contact := n.Contact()
-			if n.Internet() {
-				contact = n.Code() + " " + p.sameInternet()
-			}
 			p.out.event("", nil, fmt.Sprintf("Running as %q until you press Ctrl-C. A friend can add you with:", n.Name()),
-				"    nullmodem --peer "+contact)
+				"    nullmodem --peer "+n.Contact())
 		}
+		waiting, cancel := context.WithCancel(ctx)
+		var printer sync.WaitGroup
+		defer printer.Wait()
+		defer cancel()
+		printer.Go(func() { p.printContactCode(waiting, n) })
 		return p.carryOut(ctx, job{home: n.Home(), node: n, lobby: lobby})
 	})
 }

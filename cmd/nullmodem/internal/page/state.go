@@ -110,6 +110,7 @@ func (s *Server) me() meView {
 	network := n.Network()
 	me.Name, me.Code, me.Contact, me.Group = n.Name(), n.Code(), n.Contact(), s.config.Group
 	me.Internet, me.Trouble = s.internet(n.Internet(), network.Servers), errorText(network.MDNSErr)
+	me.Published = n.Published(me.Code) && !slices.ContainsFunc(n.Joined(), func(r *node.Room) bool { return !n.Published(r.Code()) })
 	me.Addresses, me.Port = typedAddresses(network.Addrs)
 	return me
 }

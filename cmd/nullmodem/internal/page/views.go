@@ -20,6 +20,7 @@ type (
 		Code      string   `json:"code"`
 		Contact   string   `json:"contact"`
 		Internet  string   `json:"internet"`
+		Published bool     `json:"published"`
 		Group     string   `json:"group"`
 	}
 	friendView struct {

@@ -10,6 +10,7 @@
  * @property {string} trouble why the LAN cannot be searched
  * @property {string} code six words with which a friend adds this node
  * @property {string} contact the same at length, with addresses
+ * @property {boolean} published whether this node's codes, its room's too, work beyond the LAN yet
  * @property {"off" | "connecting" | "on" | "unreachable"} internet
  * @property {string} group the flag that a friend needs, if the DHT is not the public one
  *

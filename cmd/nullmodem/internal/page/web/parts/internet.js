@@ -25,9 +25,9 @@ export function internetOn() {
  * @param {string} nearby a sentence that ends on the LAN
  */
 export function codeReach(nearby) {
-  const { internet, group } = state.me;
+  const { published, group } = state.me;
   if (!internetOn()) return [h("p", {}, `${nearby} Beyond it, the code needs the internet on.`)];
-  const works = internet === "on" ? "The code works from anywhere" : "Once you are connected, the code works from anywhere";
+  const works = published ? "The code works from anywhere" : "The code does not reach further yet. Soon it will work from anywhere";
   const whom = group ? "start nullmodem like this:" : "turn the internet on too.";
   return [h("p", {}, `${nearby} ${works}, for those who ${whom}`), group && copyable("Command", `nullmodem ${group}`)];
 }
