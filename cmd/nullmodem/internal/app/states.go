@@ -84,7 +84,7 @@ func (a *App) PlayState(file string, locals int) error {
 	if err != nil {
 		return err
 	}
-	return a.Begin(Alone(game, play.Solo{From: state, Locals: locals, Seats: len(state.Seats)}))
+	return a.Begin(Alone(game, play.Solo{From: state, Locals: locals}))
 }
 
 // HostState opens a room whose first game goes on from a state.

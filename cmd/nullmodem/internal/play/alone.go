@@ -50,8 +50,12 @@ func Alone(ctx context.Context, config Config, game *Game, solo Solo) error {
 
 // matchAlone plays one match. It returns the state that the player has loaded, if that ended it.
 func (c *Config) matchAlone(ctx context.Context, game *Game, solo Solo) (*State, error) {
-	title, held := game.Title, make([]bool, max(solo.Seats, solo.Locals, 2))
-	for seat := range max(solo.Locals, 1) {
+	seats := max(solo.Seats, solo.Locals, 2)
+	if solo.From != nil {
+		seats = cmp.Or(solo.From.Setup.Seats, seats)
+	}
+	title, held := game.Title, make([]bool, seats)
+	for seat := range min(max(solo.Locals, 1), seats) {
 		held[seat] = true
 	}
 	var m *match
@@ -111,7 +115,7 @@ func (m *match) keepAlone(game *Game, setup Setup, on power) error {
 	if m.config.Between != nil {
 		kind = states.Alone
 	}
-	m.alone = game
+	m.alone, setup.Seats = game, on.seats
 	m.runAhead(game, setup, on)
 	m.keepStates(State{Setup: setup, Alone: on.alone}, kind, nil)
 	if m.config.Record == "" {

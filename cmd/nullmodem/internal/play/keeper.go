@@ -203,6 +203,10 @@ func shrink(from *image.RGBA) *image.RGBA {
 	to := image.NewRGBA(image.Rect(0, 0, size.X/across, size.Y/down))
 	for y := range to.Rect.Dy() {
 		row, source := to.Pix[y*to.Stride:][:to.Stride], from.Pix[y*down*from.Stride:]
+		if across == 1 {
+			copy(row, source)
+			continue
+		}
 		for x := 0; x < len(row); x += 4 {
 			*(*[4]byte)(row[x:]) = [4]byte(source[x*across:])
 		}

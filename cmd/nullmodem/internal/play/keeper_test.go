@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/states"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/paddles"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
 
@@ -96,5 +98,29 @@ func TestTheAutomaticStateIsNeverAMinuteOld(t *testing.T) {
 	}
 	if all := k.config.States(Paddles); len(all) != 1 {
 		t.Errorf("one match has %d automatic states", len(all))
+	}
+}
+
+// BenchmarkTakeState times what a state costs the game's own goroutine.
+func BenchmarkTakeState(b *testing.B) {
+	for core, cartridge := range map[string]func(testing.TB) string{"nestopia": testgames.NES, "mgba": testgames.GBA} {
+		b.Run(core, func(b *testing.B) {
+			config := &Config{Systems: systems.All(testgames.Core(b, core), ""), Dir: b.TempDir(), Screen: func(emu.Frame) {}}
+			game, err := LoadGame(cartridge(b))
+			if err != nil {
+				b.Fatal(err)
+			}
+			m, err := config.openAlone(game, Solo{}, 2)
+			if err == nil {
+				defer m.console.Close()
+				err = m.step(lockstep.Step{Shown: true})
+			}
+			for err == nil && b.Loop() {
+				err = m.keeper.take(nil).err
+			}
+			if err != nil {
+				b.Fatal(err)
+			}
+		})
 	}
 }

@@ -2,6 +2,7 @@ package play
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -72,7 +73,7 @@ func readStateFile(path string, read func(io.Reader) (states.File, error)) (*Sta
 func parseState(name string, r io.Reader, read func(io.Reader) (states.File, error)) (*State, states.File, error) {
 	file, err := read(r)
 	s := &State{Name: "the state " + name, Data: file.State}
-	if err == nil && (json.Unmarshal(file.Header, s) != nil || s.Setup.Hash == "" || s.Setup.Core == "" || len(s.Seats) > lockstep.MaxSeats) {
+	if err == nil && (json.Unmarshal(file.Header, s) != nil || !s.isWhole()) {
 		err = errors.New("its header is damaged")
 	}
 	if err != nil {
@@ -81,9 +82,16 @@ func parseState(name string, r io.Reader, read func(io.Reader) (states.File, err
 	return s, file, nil
 }
 
+func (s *State) isWhole() bool {
+	return s.Setup.Hash != "" && s.Setup.Core != "" && s.Setup.Seats >= 0 && max(s.Setup.Seats, len(s.Seats)) <= lockstep.MaxSeats
+}
+
+// seats is how many the console was switched on for. Paddles takes no state of another number.
+func (s *State) seats() int { return cmp.Or(s.Setup.Seats, 2) }
+
 // Rules returns those of a room that goes on from the state.
 func (s *State) Rules() Rules {
-	rules := Rules{Seats: max(len(s.Seats), 2), Rollback: s.Rollback, From: s}
+	rules := Rules{Seats: s.seats(), Rollback: s.Rollback, From: s}
 	rules.Delay = lockstep.Delay{Min: s.Delay[0], Max: s.Delay[1]}
 	if len(s.Seats) > 0 && s.Delay[0] == s.Delay[1] {
 		rules.Delay = lockstep.FixedDelay(s.Delay[0])
@@ -159,7 +167,7 @@ func (c *Config) TryAlone(game *Game, s *State) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.try(game, s, s.Setup, power{seats: max(len(s.Seats), 2), alone: s.Alone, clock: c.clock()})
+	return c.try(game, s, s.Setup, power{seats: s.seats(), alone: s.Alone, clock: c.clock()})
 }
 
 // Hash returns that of the game, if it has states.
