@@ -39,7 +39,7 @@ func startChromiumOn(t testing.TB, host *testnet.Host) *chromium {
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
 		"--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--mute-audio", "--window-size=1100,800",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe", "--user-data-dir=" + t.TempDir(),
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE 10.77.0.*", "--remote-debugging-pipe", "--user-data-dir=" + t.TempDir(),
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
@@ -114,13 +114,19 @@ type window struct {
 
 func (c *chromium) open(url string) *window {
 	c.t.Helper()
+	w := c.newWindow(object{"url": "about:blank", "newWindow": true})
+	w.call("Page.navigate", object{"url": url})
+	return w
+}
+
+func (c *chromium) newWindow(target object) *window {
+	c.t.Helper()
 	var made struct{ TargetID, SessionID string }
-	must(c.t, c.try("", "Target.createTarget", object{"url": "about:blank", "newWindow": true}, &made))
+	must(c.t, c.try("", "Target.createTarget", target, &made))
 	must(c.t, c.try("", "Target.attachToTarget", object{"targetId": made.TargetID, "flatten": true}, &made))
 	w := &window{c, made.TargetID, made.SessionID}
 	w.call("Runtime.enable", nil)
 	w.call("Emulation.setFocusEmulationEnabled", object{"enabled": true})
-	w.call("Page.navigate", object{"url": url})
 	return w
 }
 

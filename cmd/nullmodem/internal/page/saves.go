@@ -85,7 +85,7 @@ func listSaves(s *Server, c command) (any, error) {
 
 func (c command) locals() int { return min(max(c.Locals, 1), maxLocals) }
 
-func (s *Server) handleFiles(mux *http.ServeMux) {
+func (s *Server) handleFiles(mux router) {
 	mux.Handle("GET /files/1/picture", s.fileHandler(func(r *http.Request) (string, []byte, error) {
 		return s.readState(r, play.StatePicture)
 	}))

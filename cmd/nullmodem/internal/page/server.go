@@ -112,14 +112,24 @@ func (s *Server) OneTimeURL() string { return s.url(s.guard.ticket()) }
 func (s *Server) url(secret string) string { return "http://" + s.addr.String() + "/#" + secret }
 
 func (s *Server) handler() http.Handler {
-	files, _ := fs.Sub(web, "web") // it fails only on a malformed name
 	mux := http.NewServeMux()
+	s.route(mux)
+	return ownPageOnly(mux)
+}
+
+// router is an [http.ServeMux], or a test's list of the routes.
+type router interface {
+	Handle(pattern string, handler http.Handler)
+	HandleFunc(pattern string, handler func(http.ResponseWriter, *http.Request))
+}
+
+func (s *Server) route(mux router) {
+	files, _ := fs.Sub(web, "web") // it fails only on a malformed name
 	mux.Handle("GET /", http.FileServerFS(files))
 	mux.HandleFunc("POST /token", s.guard.serveToken)
 	mux.HandleFunc("POST /ticket", s.guard.serveTicket)
 	mux.HandleFunc("GET /socket/1", s.serveSocket)
 	s.handleFiles(mux)
-	return ownPageOnly(mux)
 }
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {

@@ -15,6 +15,9 @@ import (
 // maxMessage is the size of the largest message from a page, in bytes.
 const maxMessage = 256 << 10
 
+// attend is the one command that is about the tab itself.
+const attend = "attend"
+
 // tab is one open page.
 type tab struct {
 	conn  *websocket.Conn
@@ -113,7 +116,7 @@ func (ts *tabs) receive(t *tab, kind websocket.MessageType, message []byte, disp
 		if err := json.Unmarshal(message, &c); err != nil {
 			return err
 		}
-		if c.Do == "attend" {
+		if c.Do == attend {
 			ts.attend(t, c.Watching, c.Focused)
 		} else {
 			dispatch(t, c)

@@ -1,17 +1,12 @@
 // Reads the keyboard and the gamepads, and sends every change of the pads at once. The
 // node keeps short taps and cancels opposite directions.
 
-import { axes, buttons, gamepads, keysOf, layoutOf, maxLocals, pressure } from "./bindings.js";
+import { gamepads, keysOf, maxLocals } from "./bindings.js";
+import { padWords, pollMillis, readPad } from "./pad.js";
 import { send } from "./socket.js";
 import { page, state } from "./store.js";
 
 const padsKind = 2;
-/** Buttons, then four axes. */
-const padWords = 5;
-/** Gamepads have no events. Browsers read them about this often. */
-const pollMillis = 4;
-/** @type {Record<string, string>} */
-const stickDirections = { up: "leftUp", down: "leftDown", left: "leftLeft", right: "leftRight" };
 
 /** @type {Set<string>} */
 const held = new Set();
@@ -37,18 +32,6 @@ export function isBound(code) {
   return players.some((keys) => Object.values(keys).includes(code));
 }
 
-/**
- * Returns how far a player presses each action, from 0 to 1.
- * @param {number} player
- * @param {Gamepad[]} own the player's gamepads
- */
-function reader(player, own) {
-  const keys = keysOf(player);
-  const layouts = own.map(layoutOf);
-  return (/** @type {string} */ action) =>
-    Math.max(held.has(keys[action]) ? 1 : 0, ...own.map((gamepad, i) => pressure(gamepad, layouts[i][action])));
-}
-
 export function sendPads() {
   const words = new Int16Array(1 + maxLocals * padWords);
   words[0] = padsKind;
@@ -57,13 +40,7 @@ export function sendPads() {
   for (let player = 0; player < locals; player++) {
     // A lone player may pick up any gamepad.
     const own = plugged.filter((owned) => locals === 1 || owned.player === player).map((owned) => owned.gamepad);
-    const read = reader(player, own);
-    const at = 1 + player * padWords;
-    buttons.forEach((action, bit) => {
-      const stick = state.controls?.stickOnly ? undefined : stickDirections[action];
-      if (read(action) > 0.4 || (stick && read(stick) > 0.4)) words[at] |= 1 << bit;
-    });
-    axes.forEach(([less, more], axis) => (words[at + 1 + axis] = Math.round((read(more) - read(less)) * 32767)));
+    words.set(readPad(player, held, own), 1 + player * padWords);
   }
   if (words.join() !== sent) send(words.buffer);
   sent = words.join();

@@ -4,7 +4,8 @@ import { releaseAll, sendPads } from "./input.js";
 import { confirmFirst } from "./parts/dialogs.js";
 import { plot } from "./parts/graph.js";
 import { knocks } from "./parts/knocks.js";
-import { connector, icon, iconButton } from "./parts/widgets.js";
+import { notices } from "./parts/notices.js";
+import { connector, icon } from "./parts/widgets.js";
 import { blank, draw } from "./picture.js";
 import { controlsScreen } from "./screens/controls.js";
 import { friendsScreen } from "./screens/friends.js";
@@ -15,7 +16,7 @@ import { recordingsScreen } from "./screens/recordings.js";
 import { roomScreen } from "./screens/room.js";
 import { connect, send, tell } from "./socket.js";
 import { hear } from "./sound.js";
-import { changes, dismiss, go, notify, page, redraw, state } from "./store.js";
+import { changes, go, notify, page, redraw, state } from "./store.js";
 import { changed, h, patch } from "./view.js";
 
 const pictureKind = 1;
@@ -84,18 +85,6 @@ function masthead() {
       ),
     h("button.quiet", { onclick: quit, "aria-label": "Quit" }, icon("power"), h("span.wide", {}, "Quit")),
   );
-}
-
-function notices() {
-  const items = page.notices.map((notice) =>
-    h(
-      "div.notice",
-      { key: notice.id, class: notice.bad && "bad" },
-      h("span", {}, notice.text),
-      iconButton("close", "Dismiss", { onclick: () => dismiss(notice) }),
-    ),
-  );
-  return h("div.notices", { role: "status" }, items);
 }
 
 function frame() {

@@ -51,14 +51,32 @@ export async function connect(listener) {
   localStorage.setItem("token", token);
   history.replaceState(null, "", location.pathname);
 
-  socket = new WebSocket(`ws://${location.host}/socket/1?token=${token}`);
+  open(`ws://${location.host}/socket/1?token=${token}`, listener, () => lost("gone"));
+}
+
+/**
+ * Opens the socket that send, ask and tell use.
+ * @param {string} url
+ * @param {Listener} listener
+ * @param {(code: number) => void} closed
+ */
+export function open(url, listener, closed) {
+  socket = new WebSocket(url);
   socket.binaryType = "arraybuffer";
   socket.onmessage = ({ data }) => (typeof data === "string" ? take(JSON.parse(data), listener) : listener.binary(data));
-  socket.onclose = () => {
-    for (const { reject } of unanswered.values()) reject(new Refusal("nullmodem has stopped"));
-    unanswered.clear();
-    lost("gone");
+  socket.onclose = ({ code }) => {
+    abandon();
+    closed(code);
   };
+  return socket;
+}
+
+/** Gives the socket up, and hears no more of it. */
+export function abandon() {
+  if (socket) socket.onmessage = socket.onclose = null;
+  socket?.close();
+  for (const { reject } of unanswered.values()) reject(new Refusal("nullmodem has stopped"));
+  unanswered.clear();
 }
 
 /**
