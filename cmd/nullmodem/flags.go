@@ -36,6 +36,7 @@ type flags struct {
 	devices          map[int]string
 	room, password   string
 	public, watch    bool
+	guests           bool
 	players, seats   int
 	locals, rollback int
 	delay            lockstep.Delay
@@ -94,6 +95,7 @@ func (f *flags) addGameFlags(set *pflag.FlagSet) {
 	set.IntVar(&f.seats, "seats", 0, "have room for `N` players (default: --players, at least 2)")
 	set.IntVar(&f.locals, "locals", 1, "have `N` players on this machine")
 	set.BoolVar(&f.watch, "watch", false, "watch, and take no seat")
+	set.BoolVar(&f.guests, "guests", false, "invite phones and laptops on your network, which need only a browser")
 	set.Var(parsedFlag{"N|MIN-MAX", f.setDelay}, "delay", "input delay in frames, fixed or adaptive (default: 0-20 with rollback, else 2-20)")
 	set.IntVar(&f.rollback, "rollback", play.DefaultRollback, "guess the others' inputs for up to `N` frames; 0 for none")
 	set.DurationVar(&f.timeout, "timeout", 3*time.Second, "silence before a seat is handed to the game; 0 waits until a player says to play on")

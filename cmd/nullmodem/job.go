@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/guests"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/page"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
@@ -67,8 +68,13 @@ func (p *program) newApp(ctx context.Context, j job) (*app.App, error) {
 			p.joined(r)
 		}
 	}
+	var invite func(*guests.Party)
+	if p.guests {
+		invite = p.inviteGuests
+	}
 	return app.New(ctx, app.Config{
 		Home: j.home, Node: j.node, GameDirs: p.games, Play: config, Entered: entered, Follow: p.watchRoom,
+		Guests: guests.Config{Files: page.GuestFiles()}, Invite: invite,
 		Buildbot: coreServer(), CoreDir: systems.CoreDir(mainHome(j.home)), NamedGame: p.cheatedGame, NamedCheats: p.cheatFile,
 	}), nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/guests"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu"
 )
@@ -28,6 +29,8 @@ type Status struct {
 	Busy string
 	// Session is this machine's console in the room, if there is a room.
 	Session *play.Session
+	// Guests are those who play through this machine in that room.
+	Guests *guests.Party
 	// Record and StartAt are those of the activity's [play.Config].
 	Record  string
 	StartAt int

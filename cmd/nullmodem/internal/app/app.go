@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/buildbot"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/guests"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/wake"
@@ -39,6 +40,9 @@ type Config struct {
 	Entered func(room *node.Room, first bool)
 	// Follow, if set, runs beside each room until ctx ends.
 	Follow func(ctx context.Context, room *node.Room)
+	// Guests says how phones and laptops are served. Invite, if set, is given the first room's.
+	Guests guests.Config
+	Invite func(*guests.Party)
 }
 
 // Display is where a person sees and plays the game. None of its methods may wait.

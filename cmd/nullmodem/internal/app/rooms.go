@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/guests"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/emu"
@@ -61,13 +62,20 @@ func (a *App) stayInRoom(ctx context.Context, what Activity, act *activity, conf
 		}
 		report(e)
 	}
+	party := guests.NewParty(a.Guests)
+	defer party.Close()
+	a.connectGuests(party, &config)
 	session, err := what.Enter(ctx, config)
 	if err != nil {
 		return err
 	}
-	a.update(func() { act.Session = session })
+	party.Enter(session.Room(), func() guests.Game { return gameForGuests(session.Status()) })
+	a.update(func() { act.Session, act.Guests = session, party })
 	if a.Entered != nil {
 		a.Entered(session.Room(), act.first)
+	}
+	if a.Invite != nil && act.first {
+		a.Invite(party)
 	}
 	if a.Follow != nil {
 		follower.Go(func() { a.Follow(following, session.Room()) })

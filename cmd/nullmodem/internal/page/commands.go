@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/guests"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/wake"
@@ -27,7 +28,7 @@ type command struct {
 	Speed                                                       float64
 	Frames                                                      int
 	Cheat                                                       emu.Cheat
-	Seats, Locals, Port, Disc                                   int
+	Seats, Locals, Guest, Port, Disc                            int
 	Players                                                     []string
 	Rules                                                       app.Rules
 	Controls                                                    json.RawMessage
@@ -67,6 +68,9 @@ var quickCommands = map[string]handler{
 	"remove":   inRoom(func(s *play.Session, c command) error { return s.Room().Remove(c.Person) }),
 	"passHost": inRoom(func(s *play.Session, c command) error { return s.Room().PassHost(c.Person) }),
 	"turnAway": inRoom(func(s *play.Session, c command) error { return s.Room().TurnAway(c.Person) }),
+
+	"renewGuests": withGuests(func(p *guests.Party, _ command) error { return p.Renew() }),
+	"removeGuest": withGuests(func(p *guests.Party, c command) error { return p.Remove(c.Guest) }),
 }
 
 // slowCommands run beside the socket, so that pads never wait behind one.
@@ -97,6 +101,7 @@ var slowCommands = map[string]handler{
 	"findCore": func(s *Server, c command) (any, error) { return s.app.FindCore(c.Name) },
 
 	"arrange":       inRoom(func(s *play.Session, c command) error { return s.Arrange(c.Players) }),
+	"inviteGuests":  withGuests(inviteGuests),
 	"letIn":         inRoom(func(s *play.Session, c command) error { return s.Room().LetIn(c.Person, c.Always) }),
 	"stopLettingIn": plain(func(a *app.App, c command) error { return a.Home.StopLettingIn(c.Person) }),
 }

@@ -128,6 +128,7 @@ func (s *Session) settle() {
 		*status = Status{Setup: s.loader.setup, Loaded: l != nil, Problem: problem, Offer: status.Offer}
 		if l != nil {
 			status.Cartridge, status.Title, status.Settings = l.game.Hash, l.game.Title, l.settings
+			status.Console = l.game.file.Console
 		}
 	})
 }

@@ -67,6 +67,8 @@ type Status struct {
 	// Cartridge is the hash of the game that is loaded here, and Title its title. In a
 	// linked room it may not be the host's.
 	Cartridge, Title string
+	// Console is that game's, as [emu.Game.Console].
+	Console string
 }
 
 type guardedStatus struct {

@@ -30,6 +30,8 @@ const icons = {
   sound: "M4 10v4h4l5 4V6l-5 4zM17 9a4 4 0 0 1 0 6",
   mute: "M4 10v4h4l5 4V6l-5 4zM17 10l4 4M21 10l-4 4",
   chat: "M4 5h16v11H10l-4 4v-4H4z",
+  phone: "M7 3h10v18H7zM11.5 17.5h1",
+  screen: "M3 5h18v12H3zM9 21h6",
   graph: "M3 13h4l3-8 4 14 3-6h4",
   disc: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 10a2 2 0 1 0 0 4 2 2 0 0 0 0-4z",
   reset: "M5 5v5h5M5.5 10a7 7 0 1 1 0 5",
