@@ -116,6 +116,7 @@ type Console struct {
 	loaded  loaded
 	screen  screen
 	sound   resampler
+	thinner thinner
 	cheats  []emu.Cheat
 }
 
@@ -199,6 +200,8 @@ func open(config Config, game *gamefile.Content, bios *bios) (_ *Console, err er
 		}
 		return nil, errors.Join(err, child.close())
 	}
+	c.thinner = thinnerFor(c.loaded.Info.SampleRate)
+	c.loaded.Info.SampleRate /= float64(c.thinner.by)
 	c.config.Devices = withAdapter(config.Devices, order.Adapter, c.loaded.Devices)
 	return c, nil
 }
@@ -248,7 +251,7 @@ func (c *Console) Step(pads []emu.Pad, want emu.Output) (emu.Frame, error) {
 	}
 	if want&emu.Sound != 0 {
 		samples := mem.samples[:2*min(mem.sampleCount, maxSamples)]
-		frame.Sound = c.sound.convert(samples, mem.stretch)
+		frame.Sound = c.thinner.thin(c.sound.convert(samples, mem.stretch))
 	}
 	return frame, nil
 }

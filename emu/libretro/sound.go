@@ -28,3 +28,36 @@ func (r *resampler) convert(in []int16, stretch float64) []int16 {
 	}
 	return r.out
 }
+
+// thinner lowers a rate that is far above a sound card's, as SameBoy's 384 kHz is, by
+// averaging runs of samples.
+type thinner struct {
+	by, count int32
+	sums      [2]int32
+}
+
+func thinnerFor(rate float64) thinner {
+	const highest, usual = 96_000, 48_000
+	if rate <= highest {
+		return thinner{by: 1}
+	}
+	return thinner{by: int32(rate / usual)}
+}
+
+// thin overwrites its argument.
+func (t *thinner) thin(samples []int16) []int16 {
+	if t.by == 1 {
+		return samples
+	}
+	out := samples[:0]
+	for i := 0; i+1 < len(samples); i += 2 {
+		t.sums[0] += int32(samples[i])
+		t.sums[1] += int32(samples[i+1])
+		t.count++
+		if t.count == t.by {
+			out = append(out, int16(t.sums[0]/t.by), int16(t.sums[1]/t.by))
+			*t = thinner{by: t.by}
+		}
+	}
+	return out
+}
