@@ -90,6 +90,12 @@ func (p *printer) report(e play.Event) {
 			fmt.Sprintf("Frame %d: player %d put in %q.", e.Frame, e.Seat+1, e.Text))
 	case play.Cheats:
 		p.tellOfCheats(e.Cheats)
+	case play.Linked:
+		text := "The link to " + e.Text + " is down."
+		if e.Playing {
+			text = "Linked to " + e.Text + "."
+		}
+		p.event(name, fields{"name": e.Text, "linked": e.Playing}, text)
 	case play.Delay:
 		p.event(name, fields{"frames": e.Frames}, p.delayNews(e.Frames)...)
 	case play.RunAhead:

@@ -18,8 +18,17 @@ import (
 // CanLink is as in [emu.Linkable].
 func (c *Console) CanLink() bool { return c.loaded.Links }
 
+func (c *Console) linksSomehow() bool { return c.CanLink() || c.Protocol() != "" }
+
 // Links is as in [emu.Linker]. The core that can need not be installed.
 func (System) Links(game emu.Game) bool { return len(TrustedToLink(game)) > 0 }
+
+// LinksByPackets reports whether a game is linked by a core's own link, as in [emu.Networked],
+// and not as a pair.
+func (System) LinksByPackets(game emu.Game) bool {
+	able := TrustedToLink(game)
+	return len(able) > 0 && able[0].netpacket
+}
 
 // TrustedToLink lists those of the [Trusted] cores that link two consoles.
 func TrustedToLink(game emu.Game) []TrustedCore {
@@ -34,12 +43,12 @@ func openLinkable(config Config, game emu.Game) (*Console, error) {
 	usual.FromHost = true // the options may be the other core's
 	c, err := Open(usual)
 	switch {
-	case err == nil && c.CanLink() && config.FromHost:
+	case err == nil && c.linksSomehow() && config.FromHost:
 		return c, nil
 	case err == nil:
 		name = c.Info().Name
 		_ = c.Close() // it has run no frame
-		if c.CanLink() {
+		if c.linksSomehow() {
 			config.Core = c.config.Core
 			return Open(config)
 		}
@@ -93,6 +102,9 @@ func (s System) OpenPair(both [2]emu.Handheld, shown int) (emu.Pair, error) {
 			return nil, err
 		}
 		_ = c.Close() // it has no files to keep
+		if !c.CanLink() {
+			return nil, fmt.Errorf("the core %s links only consoles in different nodes: host a room with --link cable", c.Info().Name)
+		}
 		config.Core = c.config.Core
 		for key, value := range c.OptionValues() {
 			if key == sameBoyModel || config.FromHost {

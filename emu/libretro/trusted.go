@@ -20,9 +20,10 @@ type TrustedCore struct {
 	extensions string
 	bios       []biosFiles
 	// pads is how many it reads with no adapter, or 0 where every port that it declares works.
-	pads     int
-	links    bool      // it runs two linked consoles, or has a link of its own
-	adapters []adapter // the smallest first
+	pads      int
+	links     bool      // it runs two linked consoles, or has a link of its own
+	netpacket bool      // it is the latter
+	adapters  []adapter // the smallest first
 }
 
 // Trusted lists the cores that are trusted with a game, the best first.
@@ -74,7 +75,7 @@ var trusted = []TrustedCore{
 	},
 	{
 		// It links by netpacket, and its usual gpsp_serial=auto knows which games have a cable or a wireless adapter.
-		ID: "gpsp", Name: "gpSP", consoles: []string{gamefile.GameBoyAdvance}, extensions: "gba", links: true,
+		ID: "gpsp", Name: "gpSP", consoles: []string{gamefile.GameBoyAdvance}, extensions: "gba", links: true, netpacket: true,
 		bios: bootROMs(func(options map[string]string) bool { return options["gpsp_bios"] != "builtin" }, "gba"),
 	},
 	{ID: "sameboy", Name: "SameBoy", consoles: []string{gamefile.GameBoy}, extensions: "gb gbc", links: true},

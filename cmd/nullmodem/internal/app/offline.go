@@ -107,7 +107,7 @@ func (a *App) updateOffline(change func(*activity)) {
 // Pause pauses or resumes the game, in a room for everybody.
 func (a *App) Pause(paused bool) error {
 	if session := a.Status().Session; session != nil {
-		return session.Room().Pause(paused)
+		return session.Pause(paused)
 	}
 	a.updateOffline(func(act *activity) { act.Paused = paused })
 	return nil

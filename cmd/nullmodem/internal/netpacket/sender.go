@@ -18,7 +18,7 @@ const (
 
 	// The window is how many bytes may be under way. It halves at a loss, as TCP's does, which
 	// keeps a large packet from crowding out the room's own.
-	leastWindow, firstWindow, mostWindow = 8 << 10, 16 << 10, 64 << 10
+	leastWindow, mostWindow = 16 << 10, 64 << 10
 )
 
 // piece is part of a reliable message that has not been acknowledged in order yet.
@@ -46,7 +46,7 @@ type sender struct {
 }
 
 func newSender() sender {
-	return sender{backlog: map[uint16]int{}, window: firstWindow, threshold: mostWindow}
+	return sender{backlog: map[uint16]int{}, window: leastWindow, threshold: mostWindow}
 }
 
 // add queues a message. One that is too large for a datagram goes reliably, as libretro.h allows.

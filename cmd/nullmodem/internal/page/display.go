@@ -35,6 +35,10 @@ func (s *Server) notice(now app.Status, e play.Event) string {
 		// The room's screen says it, with a button that helps.
 	case e.Kind == play.Seat && now.Session != nil && e.Frame > 0:
 		return s.seatNotice(now.Session, e)
+	case e.Kind == play.Linked && e.Playing:
+		return "Linked to " + isolate(e.Text) + "."
+	case e.Kind == play.Linked:
+		return "The link to " + isolate(e.Text) + " is down."
 	case e.Kind == play.Desync && now.Session != nil:
 		return "The games have drifted apart."
 	case e.Kind == play.Repaired:

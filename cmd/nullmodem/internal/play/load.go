@@ -65,8 +65,11 @@ func (l *loader) try(ctx context.Context) (_ *loaded, err error) {
 		return nil, err
 	}
 	defer console.Close()
+	if err := checkProtocol(console, l.setup); err != nil {
+		return nil, err
+	}
 	l.config.warnAbout(console, l.setup)
-	if seats > 2 {
+	if seats > 2 && l.setup.Protocol == "" {
 		l.config.warnOfSharedPorts(console.Info(), seats)
 	}
 	return describeLoaded(game, l.setup, console), nil

@@ -97,8 +97,11 @@ type Setup struct {
 	StartAt int `json:"start_at,omitempty"`
 	// Link, if set, says that each player brings a handheld, and how the two are
 	// joined if they can be. Their cartridges may then differ from the host's.
-	Link   Link `json:"link,omitempty"`
-	NoPeek bool `json:"no_peek,omitempty"`
+	Link Link `json:"link,omitempty"`
+	// Protocol, if set, says that the cable is the core's own link, for any number of seats, and
+	// names the form of its packets.
+	Protocol string `json:"protocol,omitempty"`
+	NoPeek   bool   `json:"no_peek,omitempty"`
 	// Ways are those in which the game could be linked, and Console is then its console.
 	Ways    []Link `json:"ways,omitempty"`
 	Console string `json:"console,omitempty"`

@@ -66,6 +66,9 @@ type lineage struct {
 
 // play plays until the game ends here. Its match, if it has one, is still to be concluded.
 func (r *run) play(ctx context.Context) error {
+	if r.setup.Protocol != "" {
+		return r.playByPackets(ctx)
+	}
 	if r.setup.Link != "" {
 		return r.playLinked(ctx)
 	}

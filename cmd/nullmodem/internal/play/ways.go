@@ -15,17 +15,20 @@ func (r Rules) asksForLink() bool { return r.Link != "" && r.Link != Off }
 // chooseLink fills in the ways in which a room's game could be linked, and the one in which it
 // is. Unless the rules say otherwise, two players are linked if the game's usual console can be.
 func (c *Config) chooseLink(setup *Setup, game *Game, console emu.Console, rules Rules) error {
-	if c.links(game, console) {
+	protocol, byPackets := protocolOf(console), c.linksByPackets(game)
+	if c.links(game, console) && !byPackets {
 		setup.Ways = append(setup.Ways, Mirror)
 	}
-	if linked.HasCable(console) {
+	if linked.HasCable(console) || protocol != "" || byPackets {
 		setup.Ways = append(setup.Ways, Cable)
 	}
 	switch {
-	case rules.asksForLink() && setup.Seats != 2:
+	case rules.Link == Cable && protocol != "":
+		setup.Link, setup.Protocol = Cable, protocol
+	case rules.asksForLink() && !setup.LinksSeats(setup.Seats) && setup.Ways != nil:
 		return errors.New("--link joins two handhelds, so it needs two seats")
 	case rules.asksForLink() && setup.Ways == nil:
-		return fmt.Errorf("%s has no link port: --link is for Game Boy and Neo Geo Pocket cartridges", setup.Core)
+		return fmt.Errorf("%s has no link port: --link is for Game Boy, Game Boy Advance and Neo Geo Pocket cartridges", setup.Core)
 	case rules.asksForLink() && !slices.Contains(setup.Ways, rules.Link):
 		return fmt.Errorf("%s cannot be linked by %s: use --link %s", setup.Core, rules.Link, setup.Ways[0])
 	case rules.asksForLink():
@@ -41,6 +44,12 @@ func (c *Config) chooseLink(setup *Setup, game *Game, console emu.Console, rules
 		setup.Console = game.file.Console
 	}
 	return nil
+}
+
+// LinksSeats reports whether a game with so many seats could be linked. Only a core's own link,
+// which is a cable and never a mirror, joins more than two.
+func (s Setup) LinksSeats(seats int) bool {
+	return len(s.Ways) > 0 && (seats == 2 || s.Ways[0] == Cable)
 }
 
 // takesCartridge reports whether a player can bring a game to a room with the setup.

@@ -1,7 +1,7 @@
 /* A core with a netpacket link, which checks what arrives and shows it as text in its RAM.
  * Its game is a text: each word in it turns on a behaviour.
  *
- * Each frame it broadcasts one numbered packet of each kind, and now and then a large one.
+ * Each frame it broadcasts one numbered packet of each kind, and once a large one.
  *   quiet   It does not.
  *   pair    It admits one client, and tells its player of one that it refuses.
  *   greet   It sends "hello" to a client while it admits it.
@@ -95,7 +95,7 @@ static void broadcast(uint32_t flags, uint32_t number, size_t size) {
 void retro_run(void) {
     number++;
     if (self >= 0 && !has("quiet")) {
-        broadcast(RELIABLE, number, number % 50 == 25 ? LARGEST : 40);
+        broadcast(RELIABLE, number, number == 25 ? LARGEST : 40);
         broadcast(0, number, 20);
         broadcast(UNSEQUENCED, number, 20);
     }
