@@ -84,7 +84,7 @@ func (a *App) PlayState(file string, locals int) error {
 	if err != nil {
 		return err
 	}
-	return a.Begin(Alone(game, play.Solo{From: state, Locals: locals}))
+	return a.Begin(Alone(game, play.Solo{From: state, Locals: locals, Cheats: a.CheatsOn(game.Hash)}))
 }
 
 // HostState opens a room whose first game goes on from a state.
@@ -97,7 +97,9 @@ func (a *App) HostState(file string) error {
 		return err
 	}
 	room := node.RoomConfig{Name: cmp.Or(state.Room, game.Title), Knock: true}
-	return a.Begin(Host(a.Node, game, state.Rules(), room, node.Entrance{}))
+	rules := state.Rules()
+	rules.Cheats = a.CheatsOn(game.Hash)
+	return a.Begin(Host(a.Node, game, rules, room, node.Entrance{}))
 }
 
 // listedSave returns a game of the library, if it has a save at a path.
@@ -118,7 +120,7 @@ func (a *App) PlaySave(hash, path string, locals int) error {
 	if err != nil {
 		return err
 	}
-	return a.Begin(Alone(game, play.Solo{Save: path, Locals: locals}))
+	return a.Begin(Alone(game, play.Solo{Save: path, Locals: locals, Cheats: a.CheatsOn(hash)}))
 }
 
 // checkIdle refuses to replace a save while a game runs, which would write over the new one.
