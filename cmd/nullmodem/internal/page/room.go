@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/guests"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -30,7 +31,7 @@ func (s *Server) describeRoom(sections map[string]any, now app.Status) {
 
 	view := roomView{
 		Name: room.Name(), Code: room.Code(), Invite: room.Invite(), Locked: status.Protected, Public: status.Public, Running: state.Running,
-		Members: members(&state, &status, room.Self(), setup), Game: setup.Title, Hash: setup.Hash,
+		Members: members(&state, &status, room.Self(), setup, now.Guests.Away()), Game: setup.Title, Hash: setup.Hash,
 		Cartridge: console.Cartridge, Punching: punching(&state, &status, room.Self()),
 		Rules: app.RulesOf(state.Settings, setup), Stuck: status.Waiting, Awaited: awaited(&state, &status),
 		Obstacle: errorText(status.Obstacle), Problem: errorText(console.Problem), Automatic: now.StartAt > 0 && state.Host == room.Self(),
@@ -48,7 +49,10 @@ func (s *Server) describeRoom(sections map[string]any, now app.Status) {
 	}
 	sections["room"], sections["offer"], sections["options"] = view, viewOffer(console.Offer), options(&console, setup)
 	sections["knocks"] = viewAll(room.Knocks(), func(k node.Knock) personView { return personView{k.Person, k.Name} })
-	sections["chat"] = viewAll(state.Chat, func(line lobby.Line) lineView { return lineView{line.Seq, line.Person, line.Name, line.Text} })
+	sections["chat"] = viewAll(state.Chat, func(line lobby.Line) lineView {
+		return lineView{line.Seq, guests.SeatOf(&state, &status, line), line.Name, line.Text}
+	})
+	sections["invitation"] = viewInvitation(now.Guests.Invitation())
 
 	if state.Running && console.Problem == nil {
 		game := gameView{
@@ -56,7 +60,7 @@ func (s *Server) describeRoom(sections map[string]any, now app.Status) {
 			Paused: status.PausedBy != "", Joining: !console.Playing || status.Rejoining, StateHave: status.StateHave, StateSize: status.StateSize,
 		}
 		if me, _ := state.Member(room.Self()); me.Player {
-			game.Locals = me.Locals
+			game.Locals = me.OwnLocals()
 		}
 		if pauser, ok := state.Member(status.PausedBy); ok && pauser.Person != room.Self() {
 			game.PausedBy = pauser.Name
@@ -84,7 +88,7 @@ func options(console *play.Status, setup play.Setup) []optionView {
 }
 
 // members lists the players in the order in which they will sit, and then the watchers.
-func members(state *lobby.State, status *node.Status, self string, setup play.Setup) []memberView {
+func members(state *lobby.State, status *node.Status, self string, setup play.Setup, awayGuests []int) []memberView {
 	rank := func(m lobby.Member) int {
 		if i := slices.Index(state.Players, m.Person); i >= 0 {
 			return i
@@ -96,6 +100,10 @@ func members(state *lobby.State, status *node.Status, self string, setup play.Se
 		view := memberView{
 			ID: m.Person, Name: m.Name, Locals: m.Locals, Seat: -1, Me: m.Person == self, Host: m.Person == state.Host,
 			Ready: m.Ready, Loaded: play.HasGame(m, setup), Away: m.Away, Idle: m.Idle, Ping: -1,
+			OwnLocals: m.OwnLocals(), OwnSeats: append([]int{}, guests.OwnSeats(state, status, m)...), Guests: viewGuests(m, nil),
+		}
+		if view.Me {
+			view.Guests = viewGuests(m, awayGuests)
 		}
 		if m.Player {
 			view.Seat, seat = seat, seat+m.Locals

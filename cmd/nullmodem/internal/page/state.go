@@ -78,7 +78,7 @@ func (s *Server) refresh() {
 	sections := map[string]any{
 		"me": s.me(), "friends": s.friends(), "alwaysLetIn": s.alwaysLetIn(), "controls": s.app.Controls(), "scan": scan,
 		"rooms": []listedView{}, "busy": "", "room": nil, "knocks": []personView{}, "chat": []lineView{}, "options": []optionView{},
-		"game": nil, "offer": viewOffer(now.Offer), "download": s.app.Download(), "front": s.front(now),
+		"game": nil, "invitation": nil, "offer": viewOffer(now.Offer), "download": s.app.Download(), "front": s.front(now),
 	}
 	if library != s.library { // it can be long, and so slow to encode
 		s.library, sections["library"] = library, library

@@ -60,6 +60,10 @@ type (
 		Silent bool   `json:"silent"`
 		Ping   int    `json:"ping"`
 		Path   string `json:"path"`
+
+		OwnLocals int         `json:"ownLocals"`
+		OwnSeats  []int       `json:"ownSeats"`
+		Guests    []guestView `json:"guests"`
 	}
 	offerView struct {
 		Earlier bool      `json:"earlier"`
@@ -89,10 +93,10 @@ type (
 		LacksCore *buildbot.Core `json:"lacksCore"`
 	}
 	lineView struct {
-		ID     uint64 `json:"id"`
-		Person string `json:"person"`
-		Name   string `json:"name"`
-		Text   string `json:"text"`
+		ID   uint64 `json:"id"`
+		Seat int    `json:"seat"`
+		Name string `json:"name"`
+		Text string `json:"text"`
 	}
 	optionView struct {
 		Key    string   `json:"key"`

@@ -52,8 +52,11 @@
  * @typedef {object} Member
  * @property {string} id
  * @property {string} name
- * @property {number} locals
- * @property {number} seat the first, or -1 for a watcher
+ * @property {number} locals how many want to play on its machine, guests included
+ * @property {number} ownLocals those who are no guests
+ * @property {number} seat the machine's first, or -1 if nobody plays on it
+ * @property {number[]} ownSeats
+ * @property {{id: number, name: string, seat: number, away: boolean}[]} guests
  * @property {boolean} me
  * @property {boolean} host
  * @property {boolean} ready
@@ -89,7 +92,14 @@
  * @property {boolean} stuck it stands still until somebody says to play on
  * @property {string[]} awaited
  *
- * @typedef {{id: number, person: string, name: string, text: string}} Line
+ * @typedef {{id: number, seat: number, name: string, text: string}} Line
+ *
+ * @typedef {object} Invitation how guests come in
+ * @property {string} url
+ * @property {string} qr an SVG path, on a square of size
+ * @property {number} size
+ * @property {string} address
+ * @property {{name: string, address: string, vpn: boolean}[]} networks
  *
  * @typedef {object} Game
  * @property {"room" | "offline" | "replay"} mode
@@ -136,6 +146,7 @@
  * @property {Offer | null} offer
  * @property {SaveState[]} stops where each game's last room stopped, the newest first
  * @property {SaveState | null} nextState the room's next game goes on from it
+ * @property {Invitation | null} invitation
  * @property {Line[]} chat
  * @property {Option[]} options
  * @property {Game | null} game

@@ -17,17 +17,19 @@ function follow(log) {
 
 /** @param {import("../store.js").Line} line */
 export function chatLine(line) {
-  const seat = state.room?.members.find((member) => member.id === line.person)?.seat ?? -1;
-  return h("p.line", { key: line.id }, h("b", { class: seatColour(seat) }, isolated(line.name)), " ", isolated(line.text));
+  return h("p.line", { key: line.id }, h("b", { class: seatColour(line.seat) }, isolated(line.name)), " ", isolated(line.text));
 }
 
-/** @param {() => void} [after] is called once Enter has been pressed */
-export function chat(after) {
+/**
+ * @param {() => void} [after] is called once Enter has been pressed
+ * @param {string} command
+ */
+export function chat(after, command = "say") {
   const onsubmit = submitted(async ({ text }, form) => {
     form.reset();
     after?.();
     const box = /** @type {HTMLInputElement} */ (form.elements[0]);
-    const refused = text.trim() && !(await tell("say", { text }));
+    const refused = text.trim() && !(await tell(command, { text }));
     if (refused) box.value ||= text;
   });
   return h(

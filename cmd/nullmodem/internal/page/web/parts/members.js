@@ -4,18 +4,22 @@ import { tell } from "../socket.js";
 import { page, state } from "../store.js";
 import { h } from "../view.js";
 import { confirmFirst } from "./dialogs.js";
+import { guestRows } from "./guests.js";
 import { connector, icon, isolated, listOf, nameAndFacts, ping, seatColour } from "./widgets.js";
 
 /** @typedef {import("../store.js").Member} Member */
 
 /**
+ * A member's row, and its guests' beneath.
  * @param {Member} member
  * @param {import("../view.js").Child} [tools]
  */
-export function memberRow(member, tools) {
-  const { seat, locals } = member;
-  const port = seat < 0 ? "" : locals > 1 ? `P${seat + 1}–${seat + locals}` : `P${seat + 1}`;
-  return h(
+export function memberRows(member, tools) {
+  const { ownSeats } = member;
+  const [seat = -1, last = -1] = [ownSeats[0], ownSeats.at(-1)];
+  const inRow = ownSeats.length > 1 && last - seat === ownSeats.length - 1;
+  const port = seat < 0 ? "" : inRow ? `P${seat + 1}–${last + 1}` : `P${ownSeats.map((own) => own + 1).join(",")}`;
+  const row = h(
     "li",
     { key: member.id, class: member.away && "away" },
     h("span.port", {}, seat < 0 ? h("span.watcher", {}, icon("people")) : connector(seatColour(seat)), port),
@@ -26,6 +30,7 @@ export function memberRow(member, tools) {
     memberStatus(member),
     tools,
   );
+  return [row, ...guestRows(member)];
 }
 
 /** @param {Member} member */

@@ -7,7 +7,8 @@ import { cheatsTag } from "../parts/cheats.js";
 import { confirmFirst } from "../parts/dialogs.js";
 import { discButton } from "../parts/discs.js";
 import { graph } from "../parts/graph.js";
-import { amHost, endGame, leaveRoom, memberRow, waitingFor } from "../parts/members.js";
+import { inviteIcon } from "../parts/guests.js";
+import { amHost, endGame, leaveRoom, memberRows, waitingFor } from "../parts/members.js";
 import { offerButtons, offerText } from "../parts/offer.js";
 import { openStatesDialog, saveState, stateButtons } from "../parts/saves.js";
 import { rewindButtons, timeline, togglePause } from "../parts/timeline.js";
@@ -108,7 +109,7 @@ export function gameScreen(game) {
         h(
           "ul.list",
           {},
-          state.room.members.map((member) => memberRow(member)),
+          state.room.members.flatMap((member) => memberRows(member)),
         ),
         chat(endChat),
       ),
@@ -221,6 +222,7 @@ function bar(game) {
         "aria-label": "Volume",
         onchange: changed((value) => saveControls({ volume: Number(value), muted: false })),
       }),
+      room && inviteIcon(),
       room && iconButton("graph", "Connection graph (G)", { "aria-pressed": !!state.controls?.graph, onclick: toggleGraph }),
       room && iconButton("chat", "Players and chat (T)", { "aria-pressed": side, onclick: toggleSide }),
       iconButton("full", "Full screen (F)", { onclick: toggleFullScreen }),

@@ -6,8 +6,9 @@ import { cheatsBanner, openCheatsDialog } from "../parts/cheats.js";
 import { hostsCoreBanner, openCoreDialog, withCore } from "../parts/cores.js";
 import { closeDialog, confirmFirst, dialog } from "../parts/dialogs.js";
 import { downloadsButton } from "../parts/downloads.js";
+import { inviteButton } from "../parts/guests.js";
 import { codeReach, internetSwitch } from "../parts/internet.js";
-import { endGame, leaveRoom, memberRow, saysReady, waitingFor } from "../parts/members.js";
+import { endGame, leaveRoom, memberRows, saysReady, waitingFor } from "../parts/members.js";
 import { offerButtons, offerText } from "../parts/offer.js";
 import { gameChoices, maxSeats, secondPlayer } from "../parts/start.js";
 import { continueBanner } from "../parts/states.js";
@@ -51,7 +52,7 @@ export function roomScreen(room) {
     );
   const locals = select(
     {
-      value: me.locals,
+      value: me.ownLocals,
       "aria-label": "Players on this machine",
       onchange: changed((value) => tell("locals", { locals: Number(value) })),
     },
@@ -115,6 +116,7 @@ function invite(room) {
     "Invite",
     null,
     h("div.body", {}, shortCode("Code", room.code), codeReach(`${password}The room already shows up on your network.`)),
+    inviteButton(),
     internetSwitch(),
     longCode("Long invite", room.invite),
   );
@@ -149,7 +151,8 @@ function cartridge(room) {
 function seats(room, me) {
   const players = room.members.filter((member) => member.seat >= 0);
   const ports = Array.from({ length: room.rules.seats }, (_, port) => port);
-  const vacant = ports.filter((port) => !players.some(({ seat, locals }) => port >= seat && port < seat + locals));
+  const taken = players.flatMap((player) => [...player.ownSeats, ...player.guests.map((guest) => guest.seat)]);
+  const vacant = ports.filter((port) => !taken.includes(port));
   const free = vacant.map((port, i) =>
     h(
       "li.free",
@@ -160,8 +163,8 @@ function seats(room, me) {
     ),
   );
   const watchers = room.members.filter((member) => member.seat < 0);
-  const row = (/** @type {Member} */ member) => memberRow(member, me.host && h("div.actions", {}, hostTools(member, players)));
-  return h("ul.list.seats", {}, players.map(row), free, watchers.map(row));
+  const row = (/** @type {Member} */ member) => memberRows(member, me.host && h("div.actions", {}, hostTools(member, players)));
+  return h("ul.list.seats", {}, players.flatMap(row), free, watchers.flatMap(row));
 }
 
 /**
@@ -237,7 +240,7 @@ function nextStep(room, me) {
   const late = room.members.filter((member) => saysReady(member) && !member.ready && !member.away);
   const names = late.map((member) => (member.me ? "you" : member.name));
   const lacking = room.members.filter((member) => member.seat >= 0 && !member.loaded && !member.away && !member.me);
-  const alone = room.members.length === 1;
+  const alone = room.members.length === 1 && !me.guests.length;
   const start = () =>
     late.length
       ? confirmFirst("Start anyway?", `Not ready yet: ${listOf(names)}.`, "Start anyway", () => tell("start"))
