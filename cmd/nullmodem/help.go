@@ -35,6 +35,8 @@ const (
 var idleFlags = map[string]string{
 	"host":   lobbyFlags,
 	"join":   lobbyFlags + hostFlags + "players seats state option device cheats cheat",
+	"match":  lobbyFlags + hostFlags + "password players seats option device save state cheats cheat watch locals guests",
+	"block":  lobbyFlags + pageFlags + networkFlags,
 	"run":    lobbyFlags + networkFlags + hostFlags + "password watch link players",
 	"replay": lobbyFlags + networkFlags + hostFlags + "password watch link players seats locals save state option device cheats cheat language bot inputs record check-determinism",
 	"rooms":  lobbyFlags + pageFlags,

@@ -26,6 +26,8 @@ type job struct {
 	node     *node.Node // nil for a game played alone
 	lobby    string     // the legacy lobby's URL, if it is served
 	activity *app.Activity
+	// needsPage says that the activity cannot begin until somebody has answered in the page.
+	needsPage bool
 	// greeting is what a person is told on entering the activity's room.
 	greeting func(*node.Room) []string
 }
@@ -52,6 +54,10 @@ func (p *program) carryOut(ctx context.Context, j job) error {
 		p.ready(j.node, url, j.lobby)
 	} else if url != "" {
 		p.out.event("ready", fields{"page": url}, "The page is at "+url)
+	}
+	if j.needsPage {
+		begun()
+		begun = func() {}
 	}
 	return a.Run(j.activity, begun)
 }

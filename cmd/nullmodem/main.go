@@ -107,7 +107,7 @@ func (p *program) rootCommand() *cobra.Command {
 	root.SetErr(p.out.stderr)
 	root.Flags().Bool("version", false, "print the version, and the system that it was built for")
 	p.addLibraryFlags(root.Flags())
-	root.AddCommand(p.hostCommand(), p.joinCommand(), p.roomsCommand(), p.runCommand(), p.replayCommand(),
+	root.AddCommand(p.hostCommand(), p.joinCommand(), p.matchCommand(), p.blockCommand(), p.roomsCommand(), p.runCommand(), p.replayCommand(),
 		p.coresCommand(), p.cableCommand(), p.relayCommand(), p.doctorCommand())
 	// Each has flags of its own rather than the root's, since each hides different ones.
 	for _, command := range append([]*cobra.Command{root}, root.Commands()...) {

@@ -17,8 +17,9 @@ type Activity struct {
 	Enter   func(context.Context, play.Config) (*play.Session, error)
 	Offline func(context.Context, play.Config) error
 
-	busy   string
-	locals int
+	busy        string
+	matchmaking *Matchmaking
+	locals      int
 }
 
 // Status is how the current activity stands. With none it is zero.
@@ -31,6 +32,8 @@ type Status struct {
 	Session *play.Session
 	// Guests are those who play through this machine in that room.
 	Guests *guests.Party
+	// Matchmaking is set for a quick match, also once it has its room.
+	Matchmaking *Matchmaking
 	// Record and StartAt are those of the activity's [play.Config].
 	Record  string
 	StartAt int
@@ -91,10 +94,13 @@ func (a *App) begin(what Activity, first bool) error {
 	if !first {
 		config.Frames, config.Record, config.Save, config.StartAt, config.Last = 0, "", "", 0, nil
 	}
+	if what.matchmaking != nil {
+		config.StartAt = 2
+	}
 	ctx, cancel := context.WithCancel(a.ctx)
 	act := &activity{
 		first: first, cancel: cancel, begun: make(chan struct{}), done: make(chan struct{}),
-		Status: Status{Busy: what.busy, Locals: what.locals, Record: config.Record, StartAt: config.StartAt, Speed: 1},
+		Status: Status{Busy: what.busy, Matchmaking: what.matchmaking, Locals: what.locals, Record: config.Record, StartAt: config.StartAt, Speed: 1},
 	}
 	a.update(func() {
 		if a.current == nil {

@@ -152,6 +152,9 @@ func (a *App) Choose(change func(*Choice)) error {
 	maps.Copy(c.Options, setup.Options)
 	maps.Copy(c.Devices, setup.Devices)
 	change(&c)
+	if a.Status().Matchmaking != nil && c.Game != setup.Hash {
+		return errors.New("a quick match plays only the game that you both asked for: host a room for another")
+	}
 	a.keepLink(&c, setup)
 	if c.Game != setup.Hash {
 		c.Cheats = a.CheatsOn(c.Game)
