@@ -52,7 +52,7 @@ func (s *Server) notice(now app.Status, e play.Event) string {
 	case e.Kind == play.StateSaved:
 		return "The state is saved."
 	case e.Kind == play.StateLoaded:
-		return stateNotice(e.Source)
+		return e.Source.AfterState()
 	case e.Kind == play.Save && e.Source == play.OtherSave:
 		return "The game starts from that save, and saves apart. Yours stays as it is."
 	case e.Kind == play.Save && now.Offer != nil: // which save it will be is still open

@@ -55,6 +55,7 @@ func (s *Server) viewState(state play.ListedState) stateView {
 // game. They change only as a game ends, so the disk is read only then.
 func (s *Server) describeStops(sections map[string]any, now app.Status) {
 	sections["nextState"] = nil
+	sections["hasStates"] = now.Offline && !now.Replay && now.Ended == "" || now.Session != nil && now.Session.HasStates()
 	playing := now.Offline
 	if now.Session != nil {
 		playing = now.Session.Status().Playing
@@ -142,5 +143,3 @@ func (s *Server) importFile(r *http.Request) (string, []byte, error) {
 	}
 	return "", nil, s.app.Import(query.Get("game"), query.Get("name"), data)
 }
-
-func stateNotice(source play.SaveSource) string { return source.AfterState() }

@@ -25,7 +25,7 @@ const (
 	maxPictureSide = 400
 )
 
-var errNoStates = errors.New("this game cannot save or load states: it is linked, a recording, or on a core that has none")
+var errNoStates = errors.New("this game cannot save or load states: it is linked, a quick match, a recording, or on a core that has none")
 
 // keeper saves a match's states. It takes them between frames, and writes them in the
 // background. Its methods belong to the match's goroutine, and do nothing on a nil keeper.

@@ -144,6 +144,7 @@
  * @property {string} busy what the node is doing that can be cancelled
  * @property {Room | null} room
  * @property {Offer | null} offer
+ * @property {boolean} hasStates the running game, or the room's next, can save and load them
  * @property {SaveState[]} stops where each game's last room stopped, the newest first
  * @property {SaveState | null} nextState the room's next game goes on from it
  * @property {Invitation | null} invitation

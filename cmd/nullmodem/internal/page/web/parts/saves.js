@@ -89,7 +89,7 @@ function stateRow(saved) {
   const load = button("Load", what, () => enter("loadState", { path: file }));
   const start = (/** @type {string} */ command) => () => withCore(list.game, () => enter(command, { path: file, locals: localPlayers() }));
   const ways = () => {
-    if (state.room) return [amHost() && (!list.game || list.game === state.room.hash) && load];
+    if (state.room) return [amHost() && state.hasStates && (!list.game || list.game === state.room.hash) && load];
     return list.game ? [button("Play", what, start("playState")), button("Host", what, start("hostState"))] : [load];
   };
   return h(
@@ -170,14 +170,12 @@ export function openSavesDialog({ hash, name }) {
   );
 }
 
-const hasStates = () => state.game?.mode !== "replay" && !state.game?.ended && !state.room?.rules.link;
-
 export function saveState() {
-  if (hasStates()) tell("saveState");
+  if (state.hasStates) tell("saveState");
 }
 
 export function openStatesDialog() {
-  if (!hasStates()) return;
+  if (!state.hasStates) return;
   open("");
   const about = state.room && (amHost() ? "A state loads for everybody." : "Only the host can load one.");
   openDialog(() =>
@@ -192,6 +190,6 @@ export function openStatesDialog() {
 
 /** The buttons in the game's bar. */
 export function stateButtons() {
-  if (!hasStates()) return [];
+  if (!state.hasStates) return [];
   return [iconButton("save", "Save a state (F2)", { onclick: saveState }), iconButton("folder", "States (F4)", { onclick: openStatesDialog })];
 }

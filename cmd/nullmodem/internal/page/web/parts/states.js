@@ -59,7 +59,7 @@ export function stopsPanel() {
  * @param {import("../store.js").Room} room
  */
 export function continueBanner(room) {
-  if (room.running || room.rules.link || !amHost()) return null;
+  if (room.running || !state.hasStates || !amHost()) return null;
   const banner = (/** @type {import("../view.js").Child[]} */ ...content) => h("div.banner", { role: "status" }, content);
   if (state.nextState) {
     const { time, players } = state.nextState;
