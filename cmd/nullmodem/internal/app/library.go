@@ -43,6 +43,8 @@ type Title struct {
 	// download for that, if none is installed.
 	Links     string `json:"links,omitempty"`
 	LinkNeeds string `json:"linkNeeds,omitempty"`
+	// LinkWay is the way in which it is usually linked.
+	LinkWay play.Link `json:"linkWay,omitempty"`
 }
 
 // Progress counts the files of a scan.

@@ -30,7 +30,7 @@ func (a *App) keepLink(c *Choice, old play.Setup) {
 	if c.Game != old.Hash && old.Link != "" && slices.ContainsFunc(library.Games, func(t Title) bool { return t.Hash == c.Game && t.Links == old.Console }) {
 		c.Link = old.Link
 	}
-	if links := c.Link != "" && c.Link != play.Off && c.Seats == 2; links != (old.Link != "") {
+	if links := c.Link != "" && c.Link != play.Off && (c.Seats == 2 || old.LinksSeats(c.Seats)); links != (old.Link != "") {
 		clear(c.Options)
 		clear(c.Devices)
 	}
@@ -41,7 +41,10 @@ func (n coreNotes) addLink(title *Title, game emu.Game) {
 	if system, ok := n.app.Play.System(game, "").(emu.Linker); !ok || !system.Links(game) {
 		return
 	}
-	title.Links = game.Console
+	title.Links, title.LinkWay = game.Console, play.Mirror
+	if cores, ok := n.app.Play.System(game, "").(libretro.System); ok && cores.LinksByPackets(game) {
+		title.LinkWay = play.Cable
+	}
 	if !n.app.choosesCore(game) {
 		return
 	}

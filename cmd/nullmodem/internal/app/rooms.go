@@ -112,7 +112,7 @@ type Rules struct {
 func RulesOf(settings lobby.Settings, setup play.Setup) Rules {
 	o := settings.Options.WithDefaults()
 	link := setup.Link
-	if link == "" && len(setup.Ways) > 0 && settings.Seats == 2 {
+	if link == "" && setup.LinksSeats(settings.Seats) {
 		link = play.Off
 	}
 	return Rules{settings.Seats, o.Delay.Min, o.Delay.Max, o.Rollback, link, setup.NoPeek}
@@ -162,7 +162,7 @@ func (a *App) Choose(change func(*Choice)) error {
 	maps.DeleteFunc(c.Devices, func(_ int, name string) bool { return name == "" }) // the usual pad
 	rules := play.Rules{Seats: c.Seats, Rollback: &c.Rollback, Delay: Delay(c.DelayMin, c.DelayMax), Options: c.Options, Devices: c.Devices, Cheats: c.Cheats}
 	rules.NoPeek = c.NoPeek
-	if c.Seats == 2 {
+	if c.Seats == 2 || setup.LinksSeats(c.Seats) {
 		rules.Link = c.Link // with any other number, the players share one handheld
 	}
 	var game *play.Game

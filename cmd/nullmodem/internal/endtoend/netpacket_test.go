@@ -89,8 +89,8 @@ func threeLinkedConsoles(t *testing.T) {
 		name string
 		log  string
 	}{
-		{ann, "ann", `start0 connected1 connected2 errors=0 polls=\d+ pongs=0`},
-		{bob, "bob", `start1 hello0 stop1 start0 connected1 (disconnected1 )?errors=0 polls=\d+ pongs=0`},
+		{ann, "ann", `start0 connected1 connected2 (stop0 )?errors=0 polls=\d+ pongs=0`},
+		{bob, "bob", `start1 hello0 stop1 start0 connected1 (disconnected1 )?(stop0 )?errors=0 polls=\d+ pongs=0`},
 		{cat, "cat", `start2 hello0 stop2 start1 hello0 (stop1 )?errors=0 polls=\d+ pongs=[1-9]\d*`},
 	} {
 		counts := saveOf(t, want.p, lan.Host(host))

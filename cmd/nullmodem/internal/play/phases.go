@@ -79,7 +79,7 @@ func (s *Session) outcome(ctx context.Context) (over bool, err error) {
 // review brings this machine in line with the lobby.
 func (s *Session) review(ctx context.Context) {
 	state := s.room.Lobby()
-	isNew := state.Running && (s.last == nil || s.retries || !sameStart(state.Start, s.last.state.Start))
+	isNew := state.Running && (s.last == nil || s.retries || s.mayLinkNow(&state) || !sameStart(state.Start, s.last.state.Start))
 	if s.phase == sittingOut && (isNew || !state.Running) {
 		s.failure = nil
 		s.settle()
