@@ -65,7 +65,7 @@ func completeFlag(name string) cobra.CompletionFunc {
 	case "record":
 		return aRecording
 	case "link":
-		return oneOf(string(play.Mirror), string(play.Cable))
+		return oneOf(string(play.Mirror), string(play.Cable), string(play.Off))
 	case "language":
 		return oneOf("english", "japanese")
 	case "lobby":

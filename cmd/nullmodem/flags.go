@@ -49,6 +49,7 @@ type flags struct {
 	record, save     string
 	state            string
 	checkDeterminism bool
+	noPeek           bool
 	link, language   string
 	cheatFile        string
 	cheats           []string
@@ -99,7 +100,8 @@ func (f *flags) addGameFlags(set *pflag.FlagSet) {
 	set.Var(parsedFlag{"N|MIN-MAX", f.setDelay}, "delay", "input delay in frames, fixed or adaptive (default: 0-20 with rollback, else 2-20)")
 	set.IntVar(&f.rollback, "rollback", play.DefaultRollback, "guess the others' inputs for up to `N` frames; 0 for none")
 	set.DurationVar(&f.timeout, "timeout", 3*time.Second, "silence before a seat is handed to the game; 0 waits until a player says to play on")
-	set.StringVar(&f.link, "link", "", "how two Neo Geo Pockets are joined: the `mode` mirror or cable (default: mirror, if both players have both cartridges)")
+	set.StringVar(&f.link, "link", "", "how two handhelds are joined: the `mode` mirror, cable or off (default: mirror, if the game's usual core can link)")
+	set.BoolVar(&f.noPeek, "no-peek", false, "keep linked players from looking at each other's screens")
 	set.StringVar(&f.language, "language", "", "your Neo Geo Pocket's `language`, english or japanese (default english)")
 	set.IntVar(&f.frames, "frames", 0, "end after `N` frames; consoles then start from a fixed clock and seed")
 	set.Int64Var(&f.bot, "bot", 0, "play at random, from this `seed`")
@@ -134,8 +136,8 @@ func (f *flags) check() error {
 	}
 	f.link, f.language = strings.ToLower(strings.TrimSpace(f.link)), strings.ToLower(strings.TrimSpace(f.language))
 	switch link := play.Link(f.link); {
-	case link != "" && link != play.Mirror && link != play.Cable:
-		return fmt.Errorf("--link %q is neither mirror nor cable", f.link)
+	case link != "" && link != play.Mirror && link != play.Cable && link != play.Off:
+		return fmt.Errorf("--link %q is not mirror, cable or off", f.link)
 	case !slices.Contains([]string{"", "english", "japanese"}, f.language):
 		return fmt.Errorf("--language %q is neither english nor japanese", f.language)
 	case f.given("seats") && f.players > f.seats:

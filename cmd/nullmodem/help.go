@@ -15,7 +15,7 @@ const helpWidth = 100
 
 // sections order a command's flags in its help. Those of no section come first.
 var sections = []struct{ title, flags string }{
-	{"The game", "core games system save state option device cheats cheat language link"},
+	{"The game", "core games system save state option device cheats cheat language link no-peek"},
 	{"The room", "room password public players seats locals watch delay rollback timeout"},
 	{"The N64 lobby", "lobby motd auth"},
 	{"This node", "home name listen peer no-mdns internet bootstrap relay mainline"},
@@ -27,7 +27,7 @@ const (
 	lobbyFlags   = " lobby motd auth "
 	pageFlags    = " page no-browser headless "
 	networkFlags = " name listen peer no-mdns internet bootstrap relay mainline "
-	hostFlags    = " room public delay rollback timeout "
+	hostFlags    = " no-peek room public delay rollback timeout "
 )
 
 // idleFlags are those that a command knows and has no use for. It ignores most, so that

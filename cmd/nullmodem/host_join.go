@@ -60,7 +60,7 @@ func (p *program) host(ctx context.Context, args []string) error {
 	}
 	rules := play.Rules{
 		Seats: cmp.Or(p.seats, max(p.players, p.locals, 2)), Delay: p.delay, Rollback: &p.rollback,
-		Options: p.options, Devices: p.devices, Link: play.Link(p.link),
+		Options: p.options, Devices: p.devices, Link: play.Link(p.link), NoPeek: p.noPeek,
 	}
 	if rules.Cheats, err = p.pickCheats(games[0]); err != nil {
 		return err

@@ -431,7 +431,7 @@ func TestLinkMistakesNameTheirCause(t *testing.T) {
 		"not a Neo Geo Pocket cartridge": {"run", good, linkFile(t, "noise.ngc", make([]byte, 4096))},
 		"only those can be linked":       {"run", good, "paddles"},
 		"player 2's crash":               {"run", good, linkFile(t, "crash.ngc", testcarts.Assemble("CRASH", "db 0x1F"))},
-		"neither mirror nor cable":       {"host", good, "--link", "wire"},
+		"not mirror, cable or off":       {"host", good, "--link", "wire"},
 		"has no link port":               {"host", "paddles", "--link", "cable"},
 		"is no cable port":               {"cable", "den", "--port", "7788"},
 	} {

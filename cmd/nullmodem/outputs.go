@@ -123,7 +123,7 @@ var (
 	saveExts = []string{".srm", ".sav", ".rtc", ".flash"}
 	// homeEntries are the program's own folders and files, directly in the home folder.
 	homeEntries = []string{
-		"saves", "states", "recordings", "desyncs", "guests", "apps", "system", "cores",
+		"saves", "states", "recordings", "desyncs", "links", "guests", "apps", "system", "cores",
 		"identity.json", "settings.json", "saves.json", "friends.json", "servers.json", "mainline.json", "address.json", "page.json", "library.cache", "node.lock", "address.lock",
 	}
 	// datedName begins the name of a match's own recording.

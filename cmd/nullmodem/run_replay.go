@@ -16,7 +16,7 @@ func (p *program) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "run [GAME [GAME2]]", Short: "Play offline", Args: cobra.MaximumNArgs(2), ValidArgsFunction: inTurn(aGame, aGame),
 		Long: "Plays a game on this machine alone. When headless, it runs as fast as it can.\n" + gameUsage + "\n" +
-			"Two Neo Geo Pocket cartridges make two consoles, side by side and joined by a cable.",
+			"Two Game Boy or Neo Geo Pocket cartridges make two consoles, side by side and joined by a cable.",
 		Example: "  nullmodem run paddles\n  nullmodem run first.ngc second.ngc\n  nullmodem run game.nes --headless --bot 1 --frames 600 --screenshot last.png",
 		RunE: p.action(func(ctx context.Context, args []string) error {
 			games, err := p.loadGames(orPaddles(args))

@@ -63,6 +63,7 @@ var quickCommands = map[string]handler{
 	"say":      inRoom(func(s *play.Session, c command) error { return s.Room().Say(c.Text) }),
 	"ready":    inRoom(func(s *play.Session, c command) error { return s.Room().SetReady(c.Ready) }),
 	"locals":   inRoom(func(s *play.Session, c command) error { return s.Room().SetLocals(min(c.Locals, maxLocals)) }),
+	"peek":     inRoom(func(s *play.Session, c command) error { return s.Peek(c.On) }),
 	"playOn":   inRoom(func(s *play.Session, _ command) error { s.Room().PlayOn(); return nil }),
 	"end":      inRoom(func(s *play.Session, _ command) error { return s.Room().End() }),
 	"remove":   inRoom(func(s *play.Session, c command) error { return s.Room().Remove(c.Person) }),
@@ -99,6 +100,9 @@ var slowCommands = map[string]handler{
 	"cheats":   listCheats,
 	"getCore":  getCore,
 	"findCore": func(s *Server, c command) (any, error) { return s.app.FindCore(c.Name) },
+
+	"runningGame": func(s *Server, _ command) (any, error) { return s.app.RunningGame() },
+	"unplug":      plain(func(a *app.App, _ command) error { return a.Unplug() }),
 
 	"arrange":       inRoom(func(s *play.Session, c command) error { return s.Arrange(c.Players) }),
 	"inviteGuests":  withGuests(inviteGuests),
@@ -221,7 +225,7 @@ func host(a *app.App, c command) error {
 		return err
 	}
 	room := node.RoomConfig{Name: c.Name, Public: c.Public, Knock: true}
-	return a.Begin(app.Host(a.Node, game, play.Rules{Seats: c.Seats, Cheats: a.CheatsOn(c.Game)}, room, node.Entrance{Password: c.Password}))
+	return a.Begin(app.Host(a.Node, game, play.Rules{Seats: c.Seats, Link: c.Rules.Link, Cheats: a.CheatsOn(c.Game)}, room, node.Entrance{Password: c.Password}))
 }
 
 const befriended = "You are now friends, and see each other’s rooms."

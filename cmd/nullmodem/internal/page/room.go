@@ -36,6 +36,7 @@ func (s *Server) describeRoom(sections map[string]any, now app.Status) {
 		Rules: app.RulesOf(state.Settings, setup), Stuck: status.Waiting, Awaited: awaited(&state, &status),
 		Obstacle: errorText(status.Obstacle), Problem: errorText(console.Problem), Automatic: now.StartAt > 0 && state.Host == room.Self(),
 	}
+	view.Link = viewLink(setup, &console)
 	if setup.Hash != play.Paddles {
 		view.Core = setup.Core
 	}

@@ -89,6 +89,8 @@ type (
 		Stuck     bool         `json:"stuck"`
 		Awaited   []string     `json:"awaited"`
 
+		Link linkView `json:"link"`
+
 		LacksGame bool           `json:"lacksGame"`
 		LacksCore *buildbot.Core `json:"lacksCore"`
 	}

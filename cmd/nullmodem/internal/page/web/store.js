@@ -68,7 +68,7 @@
  * @property {string} path
  *
  * @typedef {{key: string, title: string, help: string, values: string[], value: string, port: number}} Option
- * @typedef {{seats: number, delayMin: number, delayMax: number, rollback: number, link: string}} Rules
+ * @typedef {{seats: number, delayMin: number, delayMax: number, rollback: number, link: string, noPeek: boolean}} Rules
  *
  * @typedef {object} Room
  * @property {string} name
@@ -88,6 +88,7 @@
  * @property {string} obstacle why no game can start
  * @property {boolean} punching a start would wait for a better path than a public relay
  * @property {Rules} rules
+ * @property {{ways: string[], console: string, now: string, peeking: boolean}} link
  * @property {boolean} automatic it starts by itself once enough players are ready
  * @property {boolean} stuck it stands still until somebody says to play on
  * @property {string[]} awaited
@@ -127,7 +128,8 @@
  * @property {string} problem
  * @property {string} [core] the name of the one that plays it, if the player has a choice
  * @property {string} [needs] the ID of the core to download, if none is installed
- * @property {boolean} [links] its console has a link cable
+ * @property {string} [links] its console, if that has a link cable
+ * @property {string} [linkNeeds] the ID of the core to download for that, if none is installed
  *
  * @typedef {{id: string, name: string, licence: string, url: string}} Core
  * @typedef {{id: string, done: number, total: number}} Download

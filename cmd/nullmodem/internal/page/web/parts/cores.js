@@ -15,10 +15,12 @@ import { field, isolated, select } from "./widgets.js";
 /**
  * Returns the core that must be downloaded before a game can be played, if any.
  * @param {string} hash
+ * @param {boolean} [linked] it is to be linked
  * @returns {Core | undefined}
  */
-export function missingCore(hash) {
-  return state.library.missing?.[state.library.games.find((game) => game.hash === hash)?.needs ?? ""];
+export function missingCore(hash, linked) {
+  const game = state.library.games.find((game) => game.hash === hash);
+  return state.library.missing?.[(linked ? game?.linkNeeds : game?.needs) ?? ""];
 }
 
 /**
@@ -58,11 +60,12 @@ export async function getCore(core) {
  * Does something with a game, after offering the core that it lacks.
  * @param {string} hash
  * @param {() => Promise<boolean>} act
+ * @param {boolean} [linked] it is to be linked
  */
-export async function withCore(hash, act) {
-  const core = missingCore(hash);
+export async function withCore(hash, act, linked) {
+  const core = missingCore(hash, linked);
   if (!core) return act();
-  const fields = () => [coreOffer(core, "This game needs")];
+  const fields = () => [coreOffer(core, linked ? "A link needs" : "This game needs")];
   openForm("Get a core", () => `Get ${core.name}`, fields, () => getCore(core).then(act));
   return false;
 }

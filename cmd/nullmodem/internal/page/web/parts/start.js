@@ -21,8 +21,11 @@ export function gameChoices() {
     .map((game) => [game.hash, `${game.name} (${game.kind})`]);
 }
 
-/** @param {string} game a hash, or "paddles" */
-export function openHostDialog(game) {
+/**
+ * @param {string} game a hash, or "paddles"
+ * @param {boolean} [linked] the room is for two handhelds
+ */
+export function openHostDialog(game, linked) {
   let open = false;
   const onchange = changed((_, box) => {
     open = box.checked;
@@ -33,8 +36,8 @@ export function openHostDialog(game) {
     redraw();
   });
   const offer = () => {
-    const core = missingCore(game);
-    return core && coreOffer(core, "This game needs");
+    const core = missingCore(game, linked);
+    return core && coreOffer(core, linked ? "A link needs" : "This game needs");
   };
   const needsInternet = () => open && !internetOn();
   const fields = () => [
@@ -49,16 +52,18 @@ export function openHostDialog(game) {
         autocomplete: "off",
       }),
     ),
-    field(
-      "Game",
-      select({ name: "game", value: game, onchange: chooseGame }, gameChoices()),
-      state.library.games.length ? undefined : "Add your own games under Library.",
-    ),
+    linked
+      ? h("p", {}, "A friend joins with their own cartridge and save. Each of you needs a copy of both games.")
+      : field(
+          "Game",
+          select({ name: "game", value: game, onchange: chooseGame }, gameChoices()),
+          state.library.games.length ? undefined : "Add your own games under Library.",
+        ),
     offer(),
     h(
       "div.pair",
       {},
-      field("Seats", select({ name: "seats", value: 2 }, range(2, maxSeats))),
+      !linked && field("Seats", select({ name: "seats", value: 2 }, range(2, maxSeats))),
       field("Password", h("input", { name: "password", type: "password", placeholder: "None", autocomplete: "new-password" })),
     ),
     h(
@@ -75,14 +80,14 @@ export function openHostDialog(game) {
     ),
   ];
   const verb = () => {
-    const steps = [missingCore(game) && `Get ${missingCore(game)?.name}`, needsInternet() && "turn it on"].filter(Boolean).join(", ");
+    const steps = [missingCore(game, linked) && `Get ${missingCore(game, linked)?.name}`, needsInternet() && "turn it on"].filter(Boolean).join(", ");
     return steps ? `${steps[0].toUpperCase()}${steps.slice(1)} and open` : "Open the room";
   };
-  openForm("Host a room", verb, fields, async (values) => {
-    const core = missingCore(game);
+  openForm(linked ? "Link with a friend" : "Host a room", verb, fields, async (values) => {
+    const core = missingCore(game, linked);
     if (core) await getCore(core);
     if (needsInternet()) await ask("internet", { on: true });
-    await ask("host", { ...values, seats: Number(values.seats), public: open });
+    await ask("host", { ...values, game, seats: Number(values.seats ?? 2), public: open, rules: { link: linked ? "mirror" : "" } });
   });
 }
 

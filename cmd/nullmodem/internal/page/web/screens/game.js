@@ -8,6 +8,7 @@ import { confirmFirst } from "../parts/dialogs.js";
 import { discButton } from "../parts/discs.js";
 import { graph } from "../parts/graph.js";
 import { inviteIcon } from "../parts/guests.js";
+import { linkButtons } from "../parts/link.js";
 import { amHost, endGame, leaveRoom, memberRows, waitingFor } from "../parts/members.js";
 import { offerButtons, offerText } from "../parts/offer.js";
 import { openStatesDialog, saveState, stateButtons } from "../parts/saves.js";
@@ -226,6 +227,7 @@ function bar(game) {
       room && iconButton("graph", "Connection graph (G)", { "aria-pressed": !!state.controls?.graph, onclick: toggleGraph }),
       room && iconButton("chat", "Players and chat (T)", { "aria-pressed": side, onclick: toggleSide }),
       iconButton("full", "Full screen (F)", { onclick: toggleFullScreen }),
+      linkButtons(game),
       host ? h("button", { onclick: endGame }, "End game") : h("button", { onclick: leaveRoom }, room ? "Leave" : "Stop"),
     ),
   );

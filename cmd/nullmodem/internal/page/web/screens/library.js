@@ -110,7 +110,11 @@ function title(game) {
           ? h("span.tag.good", {}, "The room’s game")
           : amHost() && button("Choose", () => withCore(game.hash, () => tell("game", { game: game.hash }))),
       ]
-    : [button("Play", () => playAlone(game.hash)), button("Host", () => openHostDialog(game.hash))];
+    : [
+        !!game.links && button("Link", () => openHostDialog(game.hash, true)),
+        button("Play", () => playAlone(game.hash)),
+        button("Host", () => openHostDialog(game.hash)),
+      ];
   actions.unshift(h("button.quiet", { onclick: () => openSavesDialog(game), "aria-label": `Saves of ${game.name}` }, "Saves"));
   const needed = state.library.missing?.[game.needs ?? ""];
   const core = { onclick: () => openCoreDialog(game.hash), "aria-label": `Core and options of ${game.name}` };

@@ -8,6 +8,7 @@ import { closeDialog, confirmFirst, dialog } from "../parts/dialogs.js";
 import { downloadsButton } from "../parts/downloads.js";
 import { inviteButton } from "../parts/guests.js";
 import { codeReach, internetSwitch } from "../parts/internet.js";
+import { isLinked } from "../parts/link.js";
 import { endGame, leaveRoom, memberRows, saysReady, waitingFor } from "../parts/members.js";
 import { offerButtons, offerText } from "../parts/offer.js";
 import { gameChoices, maxSeats, secondPlayer } from "../parts/start.js";
@@ -102,7 +103,7 @@ export function roomScreen(room) {
         "div.stack",
         { class: room.members.length > 1 && "company" },
         invite(room),
-        room.rules.link && me.seat >= 0 && !me.host && cartridge(room),
+        isLinked(room) && me.seat >= 0 && !me.host && cartridge(room),
         panel("Chat", null, chat()),
       ),
     ),
@@ -135,7 +136,7 @@ function obstacle(room) {
  * @param {Room} room
  */
 function cartridge(room) {
-  const own = state.library.games.filter((game) => game.links && game.hash !== room.hash);
+  const own = state.library.games.filter((game) => game.links === room.link.console && game.hash !== room.hash);
   const onchange = changed((game) => tell("cartridge", { game }));
   const choice = select({ value: room.cartridge || room.hash, "aria-label": "Your cartridge", onchange }, [
     [room.hash, room.game],
@@ -248,7 +249,7 @@ function nextStep(room, me) {
   const status = () => {
     if (room.obstacle) return "Still looking for a better path.";
     if (room.punching) return "Looking for a better path than the public relay. A start waits for it.";
-    if (alone) return `Start now, or wait for company.${room.rules.link ? "" : " Latecomers take a free seat."}`;
+    if (alone) return `Start now, or wait for company.${isLinked(room) ? "" : " Latecomers take a free seat."}`;
     if (lacking.length) return `Waiting for ${listOf(lacking.map((member) => member.name))} to get the game or its core.`;
     if (late.length) return `Waiting for ${listOf(names)}.`;
     return me.host ? "Everybody is ready." : "Waiting for the host to start.";
@@ -310,13 +311,18 @@ function settings(room, me) {
     (value) =>
       configure(
         value === "adaptive"
-          ? { delayMin: !rules.rollback ? 2 : rules.link ? 1 : 0, delayMax: maxDelay }
+          ? { delayMin: !rules.rollback ? 2 : isLinked(room) ? 1 : 0, delayMax: maxDelay }
           : { delayMin: Number(value), delayMax: Number(value) },
       ),
   );
   const rollbacks = range(0, Math.max(maxRollback, rules.rollback), frames);
   const rollbackMenu = menu(rules.rollback, rollbacks, (n) => configure({ rollback: Number(n) }));
-  const linkMenu = menu(rules.link, Object.entries({ mirror: "Mirror", cable: "Cable" }), (link) => configure({ link }));
+  /** @type {[string, string][]} */
+  const ways = ["off", ...room.link.ways].map((way) => [way, way[0].toUpperCase() + way.slice(1)]);
+  const linkMenu = menu(rules.link, ways, (link) => withCore(room.hash, () => configure({ link }), link !== "off"));
+  const peekMenu = menu(rules.noPeek ? "no" : "yes", Object.entries({ yes: "Allowed", no: "Forbidden" }), (peek) =>
+    configure({ noPeek: peek === "no" }),
+  );
   const options = state.options.map(({ key, port, title, help, value, values }) => {
     const set = (/** @type {string} */ value) => tell(port ? "device" : "option", { key, port, value });
     return field(title, menu(value, values.map((name) => [name, name || "The usual pad"]), set), help);
@@ -341,6 +347,7 @@ function settings(room, me) {
       field("Rollback", rollbackMenu, "How far to guess ahead rather than wait."),
       rules.link &&
         field("Link", linkMenu, "A mirror keeps full speed at any distance, and needs both cartridges on both machines."),
+      rules.link === "mirror" && field("Peeking", peekMenu, "Whether a player may look at the other’s screen."),
     ),
     options.length > 0 &&
       h("details", {}, h("summary", {}, `Controllers and core options (${options.length})`), h("div.body.pair", {}, options)),

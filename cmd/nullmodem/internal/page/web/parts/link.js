@@ -1,0 +1,34 @@
+// Linking two handhelds: plugging the cable in, looking at the other console, and pulling it out.
+
+import { ask, tell } from "../socket.js";
+import { notify, state } from "../store.js";
+import { h } from "../view.js";
+import { openHostDialog } from "./start.js";
+
+/** @param {import("../store.js").Room} room */
+export const isLinked = (room) => !!room.rules.link && room.rules.link !== "off";
+
+/**
+ * The game bar's buttons.
+ * @param {import("../store.js").Game} game
+ */
+export function linkButtons(game) {
+  const { room } = state;
+  if (!room) {
+    const links = game.mode === "offline" && !game.ended && state.library.games.some(({ name, links }) => links && name === game.title);
+    const onclick = () =>
+      ask("runningGame").then(
+        (hash) => openHostDialog(hash, true),
+        (error) => notify(error.message, true),
+      );
+    return links && h("button", { onclick, title: "Open a room in which a friend plugs in their console" }, "Link");
+  }
+  if (!isLinked(room) || !game.locals) return null;
+  const { now, peeking } = room.link;
+  return [
+    now === "mirror" &&
+      !room.rules.noPeek &&
+      h("button", { "aria-pressed": peeking, onclick: () => tell("peek", { on: !peeking }), title: "Show the other console too" }, "Peek"),
+    h("button", { onclick: () => tell("unplug"), title: "Leave the room, and play on alone" }, "Unplug"),
+  ];
+}
