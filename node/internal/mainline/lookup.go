@@ -1,6 +1,7 @@
 package mainline
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"hash/crc32"
@@ -11,8 +12,6 @@ import (
 	"time"
 
 	"github.com/anacrolix/dht/v2/krpc"
-	"github.com/anacrolix/dht/v2/traversal"
-	"github.com/anacrolix/dht/v2/types"
 )
 
 const (
@@ -20,11 +19,9 @@ const (
 	// A lookup has queriesAtOnce open, since many nodes are dead, and sends maxQueries in all.
 	queriesAtOnce, maxQueries = 6, 100
 	// A record is stored at holdersPerKey nodes. Anybody can choose an ID beside a key, so
-	// half of them are nodes whose IDs follow from their IP addresses, if there are any.
-	holdersPerKey = 8
-	// A lookup ends when it has the closest secureNodes of that kind.
-	secureNodes = 6
-	maxToken    = 64 // bytes. A query that holds one must stay small
+	// secureHolders of them have IDs that follow from their IP addresses, if there are such.
+	holdersPerKey, secureHolders = 8, 4
+	maxToken                     = 64 // bytes. A query that holds one must stay small
 )
 
 // A holder is a node close to a key, as it answered.
@@ -82,69 +79,101 @@ func atEach(holders []holder, do func(holder) bool) int {
 }
 
 // lookUp walks the DHT towards a key, and returns the key's holders, the closest first.
-// It passes each answer's values to heard, if that is set, one answer at a time.
+// It passes each answer's values to heard, if that is set.
+//
+// The library's package traversal cannot be shipped: it imports anacrolix/sync v0.4.0, which has no licence.
 func (s *session) lookUp(ctx context.Context, p priority, key krpc.ID, heard func([]netip.AddrPort)) []holder {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	var starts []krpc.NodeInfo
+	w := walk{key: key, asked: map[netip.AddrPort]bool{}}
 	waitUntil(ctx, func() bool {
 		for _, addr := range s.nodes.Keys() {
 			node, _ := s.nodes.Peek(addr)
-			starts = append(starts, krpc.NodeInfo{ID: node.id, Addr: krpc.NodeAddr{IP: addr.Addr().AsSlice(), Port: int(addr.Port())}})
+			w.unasked = w.insert(w.unasked, holder{addr: addr, id: node.id})
 		}
-		return len(starts) > 0
+		return len(w.unasked) > 0
 	})
-
-	var mu sync.Mutex
-	var answered []holder
-	asked := map[netip.AddrPort]bool{} // by network, since one machine can pose as many nodes
-	begun := make(chan struct{})
-	begin := sync.OnceFunc(func() { close(begun) })
-	query := func(_ context.Context, node krpc.NodeAddr) traversal.QueryResult {
-		begin()
-		at := addrOf(node)
-		mu.Lock()
-		skip := asked[networkOf(at)] || len(asked) == maxQueries
-		if !skip {
-			asked[networkOf(at)] = true
+	type outcome struct {
+		holder
+		answer krpc.Msg
+		err    error
+	}
+	outcomes := make(chan outcome)
+	for open := 0; ; open-- {
+		for ; open < queriesAtOnce && ctx.Err() == nil; open++ {
+			at, ok := w.next()
+			if !ok {
+				break
+			}
+			go func() {
+				h, answer, err := s.getPeers(ctx, p, at, key)
+				outcomes <- outcome{h, answer, err}
+			}()
 		}
-		mu.Unlock()
-		if skip {
-			return traversal.QueryResult{}
+		if open == 0 {
+			return chooseHolders(w.answered)
 		}
-		h, answer, err := s.getPeers(ctx, p, at, key)
-		if err != nil {
-			return traversal.QueryResult{}
+		o := <-outcomes
+		if o.err != nil {
+			continue
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		answered = append(answered, h)
+		w.answered = w.insert(w.answered, o.holder)
+		for _, node := range s.referrals(o.answer) {
+			w.unasked = w.insert(w.unasked, holder{addr: addrOf(node.Addr), id: node.ID})
+		}
 		if heard != nil {
-			heard(h.values)
+			heard(o.values)
 		}
-		return traversal.QueryResult{ResponseFrom: &krpc.NodeInfo{ID: h.id, Addr: node}, ClosestData: h.secure(), Nodes: s.referrals(answer)}
 	}
-	walk := traversal.Start(traversal.OperationInput{
-		Target: key, Alpha: queriesAtOnce, K: secureNodes, DoQuery: query, DataFilter: func(secure any) bool { return secure == true },
-	})
-	walk.AddNodes(types.AddrMaybeIdSliceFromNodeInfoSlice(starts))
-	select {
-	case <-begun: // until then, the walk counts as stalled
-		<-walk.Stalled()
-	case <-ctx.Done():
-	}
-	walk.Stop()
-	<-walk.Stopped()
-	return chooseHolders(key, answered)
 }
 
-func chooseHolders(key krpc.ID, answered []holder) (holders []holder) {
-	slices.SortFunc(answered, func(a, b holder) int {
-		return a.id.Int160().Distance(key.Int160()).Cmp(b.id.Int160().Distance(key.Int160()))
-	})
+// A walk is the state of one lookup. Its lists have the closest node first.
+type walk struct {
+	key               krpc.ID
+	unasked, answered []holder
+	asked             map[netip.AddrPort]bool // by network, since one machine can pose as many nodes
+}
+
+func (w *walk) byDistance(a, b holder) int {
+	for i, k := range w.key {
+		if a.id[i] != b.id[i] {
+			return cmp.Compare(a.id[i]^k, b.id[i]^k)
+		}
+	}
+	return 0
+}
+
+func (w *walk) insert(list []holder, h holder) []holder {
+	i, _ := slices.BinarySearchFunc(list, h, w.byDistance)
+	return slices.Insert(list, i, h)
+}
+
+// next takes the closest node that has not been asked, unless enough closer ones have answered.
+func (w *walk) next() (_ netip.AddrPort, ok bool) {
+	for len(w.unasked) > 0 && w.asked[networkOf(w.unasked[0].addr)] {
+		w.unasked = w.unasked[1:]
+	}
+	if len(w.unasked) == 0 || len(w.asked) == maxQueries {
+		return netip.AddrPort{}, false
+	}
+	closest, closer, secure := w.unasked[0], 0, 0
+	for ; closer < len(w.answered) && w.byDistance(w.answered[closer], closest) < 0; closer++ {
+		if w.answered[closer].secure() {
+			secure++
+		}
+	}
+	if closer >= holdersPerKey && secure >= secureHolders {
+		return netip.AddrPort{}, false
+	}
+	w.asked[networkOf(closest.addr)] = true
+	return closest.addr, true
+}
+
+// chooseHolders takes nodes in order of distance, but keeps places for secure ones.
+func chooseHolders(answered []holder) (holders []holder) {
 	reserved := 0
 	for _, h := range answered {
-		if h.secure() && reserved < holdersPerKey/2 {
+		if h.secure() && reserved < secureHolders {
 			reserved++
 		}
 	}
