@@ -89,7 +89,7 @@ linters:
           list-mode: lax
           files:
             - "!$test"
-            - "${base-path}/{link,lockstep,ordering,wire,node/lobby,node/internal/lobbylog,node/internal/room}/**"
+            - "${base-path}/{link,lockstep,ordering,wire,node/lobby,node/internal/lobbylog,node/internal/matching,node/internal/room}/**"
           allow:
             - github.com/nullmodem-net/nullmodem/lockstep$
             - github.com/nullmodem-net/nullmodem/node/internal/lobbylog$
@@ -117,7 +117,7 @@ linters:
       - std-error-handling
     rules:
       - linters: [forbidigo]
-        path-except: ^(link|lockstep|ordering|wire|node/lobby|node/internal/(lobbylog|room))/
+        path-except: ^(link|lockstep|ordering|wire|node/lobby|node/internal/(lobbylog|matching|room))/
       - linters: [forbidigo]
         path: _test\.go$
 formatters:

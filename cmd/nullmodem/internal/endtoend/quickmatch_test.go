@@ -67,7 +67,13 @@ func savesStayAtHome(t *testing.T) {
 }
 
 func strangersLinkHandhelds(t *testing.T) {
-	quickMatch(t, testnet.Loopback(t), testnet.Loopback(t), write(t, "trader.ngc", string(testcarts.Trader(0))))
+	ann := testnet.Loopback(t)
+	quickMatch(t, ann, testnet.Loopback(t), write(t, "trader.ngc", string(testcarts.Trader(0))))
+	for _, folder := range []string{"saves", "links", "states"} {
+		if kept, _ := os.ReadDir(filepath.Join(ann.Home(), folder)); len(kept) > 0 {
+			t.Errorf("a trade with a stranger has left %v in %s", kept, folder)
+		}
+	}
 }
 
 func blockCommand(t *testing.T) {

@@ -59,6 +59,9 @@ func (l *linkedRun) playWithPartner(ctx context.Context) error {
 		mine.State = nil
 	}
 	l.meeting.Home = linkHome{&l.config, l.lineage.slot}
+	if l.lineage.slot == nil {
+		l.meeting.Home = noHome{}
+	}
 	console, own, err := l.meeting.Link(ctx)
 	if isOrderlyEnd(err) {
 		l.config.Handover.put(l.game, l.setup, mine.State, mine.Save)

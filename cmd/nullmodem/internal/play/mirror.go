@@ -63,7 +63,11 @@ func (l *linkedRun) mirror(ctx context.Context, p *linked.Pair) (err error) {
 		l.warnUnplugged(cause)
 		return l.goOnAlone(ctx, parting)
 	}
-	path, endErr := l.lineage.slot.End()
+	var path string
+	var endErr error
+	if l.lineage.slot != nil {
+		path, endErr = l.lineage.slot.End()
+	}
 	if path != "" {
 		l.config.report(Event{Kind: Saved, Path: path})
 	}
@@ -116,6 +120,14 @@ func (l *linkedRun) goOnAlone(ctx context.Context, parting linked.Parting) error
 
 // LinksDir is where a node keeps the journals of its links.
 func LinksDir(dir string) string { return filepath.Join(dir, "links") }
+
+// noHome is the [linked.Home] of a game that keeps no save.
+type noHome struct{}
+
+func (noHome) ReadJournal(string) []byte         { return nil }
+func (noHome) WriteJournal(string, []byte) error { return nil }
+func (noHome) WriteSave([]byte) error            { return nil }
+func (noHome) SetAside([]byte, string)           {}
 
 // linkHome is a save's slot as a [linked.Home].
 type linkHome struct {

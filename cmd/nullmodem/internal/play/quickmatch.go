@@ -19,7 +19,7 @@ func (c Config) ForQuickMatch(game *Game) (Config, error) {
 	}
 	defer console.Close()
 	c.QuickMatch = &node.Label{Title: game.Title, Hash: game.Hash, Kind: console.Info().Name}
-	c.Save, c.StartAt = "", 2
+	c.Save, c.Handover, c.StartAt = "", nil, 2 // a game that is handed over holds its save
 	unguarded := c
 	c.Open = func(system emu.System, hash string, config emu.Config) (emu.Console, error) {
 		if hash != game.Hash || config.Emulator != "" && config.Emulator != c.QuickMatch.Kind {
