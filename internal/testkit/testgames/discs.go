@@ -47,7 +47,8 @@ func FamicomSides(t testing.TB, sides int) (disk, system string) {
 	image := make([]byte, sides*sideSize)
 	for side := range sides {
 		copy(image[side*sideSize:], "\x01*NINTENDO-HVC*")
-		image[side*sideSize+21] = byte(side + 1)
+		// The number is there several times, since the BIOS misses a byte while it reads the pads.
+		copy(image[side*sideSize+21:], slices.Repeat([]byte{byte(side + 1)}, 4))
 	}
 	return write(t, "sides.fds", image), filepath.Dir(write(t, "disksys.rom", bios))
 }

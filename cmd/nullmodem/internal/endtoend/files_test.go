@@ -109,7 +109,7 @@ func TestSampleRecordingsReplay(t *testing.T) {
 				t.Errorf("it ends with %v: %s", done.Fields, p.Stderr())
 			}
 			later := write(t, "later.nmrec", withLaterStates(t, path, 1+c.repairs))
-			fails(t, testnet.Loopback(t).Nullmodem("replay", later, "--games", sampleGames), 1, "later.nmrec", "version", " 2")
+			fails(t, testnet.Loopback(t).Nullmodem("replay", later, "--games", sampleGames), 1, "later.nmrec", "version", " 3")
 		})
 	}
 }
@@ -126,7 +126,7 @@ func withLaterStates(t *testing.T, path string, states int) string {
 	w := recording.NewWriter(&out, r.Header)
 	for part, err := r.Next(); !errors.Is(err, io.EOF); part, err = r.Next() {
 		if check(t, err); part.State != nil {
-			part.State[0]++
+			part.State[0] += 2 // a core's state may have version 2
 			w.State(part.Step, part.State)
 			states--
 		}
