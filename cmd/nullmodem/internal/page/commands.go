@@ -58,6 +58,7 @@ var quickCommands = map[string]handler{
 	"speed":  plain(func(a *app.App, c command) error { return a.SetSpeed(c.Speed) }),
 	"rewind": plain(func(a *app.App, c command) error { a.Rewind(c.On); return nil }),
 
+	"answerOpponent": plain(func(a *app.App, c command) error { return a.Status().Matchmaking.Answer(c.Person, c.On) }),
 	"cancelDownload": plain(func(a *app.App, _ command) error { a.CancelDownload(); return nil }),
 
 	"say":      inRoom(func(s *play.Session, c command) error { return s.Room().Say(c.Text) }),
@@ -77,6 +78,9 @@ var quickCommands = map[string]handler{
 // slowCommands run beside the socket, so that pads never wait behind one.
 var slowCommands = map[string]handler{
 	"host":         online(plain(host)),
+	"quickMatch":   online(plain(quickMatch)),
+	"block":        online(plain(func(a *app.App, c command) error { return a.Block(c.Person, c.Name) })),
+	"unblock":      online(plain(func(a *app.App, c command) error { return a.Node.Unblock(c.Person) })),
 	"join":         online(join),
 	"play":         online(plain(playAlone)),
 	"replay":       online(plain(func(a *app.App, c command) error { return a.Begin(app.Replay(a.RecordingPath(c.Path), nil, nil)) })),

@@ -80,6 +80,7 @@ func (s *Server) refresh() {
 		"rooms": []listedView{}, "busy": "", "room": nil, "knocks": []personView{}, "chat": []lineView{}, "options": []optionView{},
 		"game": nil, "invitation": nil, "offer": viewOffer(now.Offer), "download": s.app.Download(), "front": s.front(now),
 	}
+	s.describeQuickMatch(sections, now)
 	if library != s.library { // it can be long, and so slow to encode
 		s.library, sections["library"] = library, library
 		sections["downloads"] = downloadsFolder()

@@ -55,7 +55,7 @@ func (h *Handover) Game() *Game {
 // takeState returns the state of a game, if that was handed over and still has the player's save.
 func (h *Handover) takeState(game *Game, own *saves.Slot) []byte {
 	from, state := h.Take()
-	if state == nil || from.Hash != game.Hash || !own.Agrees(state.save) {
+	if state == nil || own == nil || from.Hash != game.Hash || !own.Agrees(state.save) {
 		return nil
 	}
 	return state.Data
