@@ -100,7 +100,7 @@ func (f *flags) addGameFlags(set *pflag.FlagSet) {
 	set.Var(parsedFlag{"N|MIN-MAX", f.setDelay}, "delay", "input delay in frames, fixed or adaptive (default: 0-20 with rollback, else 2-20)")
 	set.IntVar(&f.rollback, "rollback", play.DefaultRollback, "guess the others' inputs for up to `N` frames; 0 for none")
 	set.DurationVar(&f.timeout, "timeout", 3*time.Second, "silence before a seat is handed to the game; 0 waits until a player says to play on")
-	set.StringVar(&f.link, "link", "", "how two handhelds are joined: the `mode` mirror, cable or off (default: mirror, if the game's usual core can link)")
+	set.StringVar(&f.link, "link", "", "how handhelds are joined: the `mode` mirror, cable or off; Game Boy Advances need cable (default: mirror, if the game's usual core can)")
 	set.BoolVar(&f.noPeek, "no-peek", false, "keep linked players from looking at each other's screens")
 	set.StringVar(&f.language, "language", "", "your Neo Geo Pocket's `language`, english or japanese (default english)")
 	set.IntVar(&f.frames, "frames", 0, "end after `N` frames; consoles then start from a fixed clock and seed")

@@ -10,8 +10,10 @@ type linkView struct {
 	Console string      `json:"console"`
 	Now     play.Link   `json:"now"`
 	Peeking bool        `json:"peeking"`
+	// ByCore says that the cable is the core's own link.
+	ByCore bool `json:"byCore"`
 }
 
 func viewLink(setup play.Setup, console *play.Status) linkView {
-	return linkView{append([]play.Link{}, setup.Ways...), setup.Console, console.Link, console.Peeking}
+	return linkView{append([]play.Link{}, setup.Ways...), setup.Console, console.Link, console.Peeking, setup.Protocol != ""}
 }

@@ -121,7 +121,7 @@ bool retro_load_game(const struct { const char *path; const char *data; size_t s
 }
 
 void retro_get_system_info(struct { const char *name, *version, *extensions; bool path, archive; } *info) {
-    info->name = "Netpacket", info->version = "1", info->extensions = "net";
+    info->name = "Netpacket", info->version = "1", info->extensions = "net|gba";
 }
 
 void retro_get_system_av_info(struct { unsigned w, h, max_w, max_h; float aspect; double fps, rate; } *av) {

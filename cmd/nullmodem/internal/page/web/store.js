@@ -88,7 +88,7 @@
  * @property {string} obstacle why no game can start
  * @property {boolean} punching a start would wait for a better path than a public relay
  * @property {Rules} rules
- * @property {{ways: string[], console: string, now: string, peeking: boolean}} link
+ * @property {{ways: string[], console: string, now: string, peeking: boolean, byCore: boolean}} link
  * @property {boolean} automatic it starts by itself once enough players are ready
  * @property {boolean} stuck it stands still until somebody says to play on
  * @property {string[]} awaited
@@ -129,6 +129,7 @@
  * @property {string} [core] the name of the one that plays it, if the player has a choice
  * @property {string} [needs] the ID of the core to download, if none is installed
  * @property {string} [links] its console, if that has a link cable
+ * @property {string} [linkWay] "mirror" or "cable"
  * @property {string} [linkNeeds] the ID of the core to download for that, if none is installed
  *
  * @typedef {{id: string, name: string, licence: string, url: string}} Core

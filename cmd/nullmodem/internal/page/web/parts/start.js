@@ -26,6 +26,7 @@ export function gameChoices() {
  * @param {boolean} [linked] the room is for two handhelds
  */
 export function openHostDialog(game, linked) {
+  const way = linked ? state.library.games.find(({ hash }) => hash === game)?.linkWay : undefined;
   let open = false;
   const onchange = changed((_, box) => {
     open = box.checked;
@@ -53,7 +54,7 @@ export function openHostDialog(game, linked) {
       }),
     ),
     linked
-      ? h("p", {}, "A friend joins with their own cartridge and save. Each of you needs a copy of both games.")
+      ? h("p", {}, "A friend joins with their own cartridge and save.", way === "mirror" && " Each of you needs a copy of both games.")
       : field(
           "Game",
           select({ name: "game", value: game, onchange: chooseGame }, gameChoices()),
@@ -63,7 +64,7 @@ export function openHostDialog(game, linked) {
     h(
       "div.pair",
       {},
-      !linked && field("Seats", select({ name: "seats", value: 2 }, range(2, maxSeats))),
+      way !== "mirror" && field("Seats", select({ name: "seats", value: 2 }, range(2, maxSeats))),
       field("Password", h("input", { name: "password", type: "password", placeholder: "None", autocomplete: "new-password" })),
     ),
     h(
@@ -87,7 +88,7 @@ export function openHostDialog(game, linked) {
     const core = missingCore(game, linked);
     if (core) await getCore(core);
     if (needsInternet()) await ask("internet", { on: true });
-    await ask("host", { ...values, game, seats: Number(values.seats ?? 2), public: open, rules: { link: linked ? "mirror" : "" } });
+    await ask("host", { ...values, game, seats: Number(values.seats ?? 2), public: open, rules: { link: way ?? "" } });
   });
 }
 

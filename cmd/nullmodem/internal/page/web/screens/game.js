@@ -207,7 +207,7 @@ function bar(game) {
       "div.tools",
       {},
       cheatsTag(state.front.cheats),
-      (!room || game.locals > 0) &&
+      (!room || (game.locals > 0 && !room.link.byCore)) &&
         iconButton(still ? "play" : "pause", still ? "Resume (P)" : "Pause (P)", { onclick: togglePause }),
       game.mode === "offline" && rewindButtons(game),
       (host || game.mode === "offline") && iconButton("reset", "Reset the console", { onclick: reset }),

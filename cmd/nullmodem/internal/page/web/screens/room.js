@@ -249,7 +249,7 @@ function nextStep(room, me) {
   const status = () => {
     if (room.obstacle) return "Still looking for a better path.";
     if (room.punching) return "Looking for a better path than the public relay. A start waits for it.";
-    if (alone) return `Start now, or wait for company.${isLinked(room) ? "" : " Latecomers take a free seat."}`;
+    if (alone) return `Start now, or wait for company.${isLinked(room) && !room.link.byCore ? "" : " Latecomers take a free seat."}`;
     if (lacking.length) return `Waiting for ${listOf(lacking.map((member) => member.name))} to get the game or its core.`;
     if (late.length) return `Waiting for ${listOf(names)}.`;
     return me.host ? "Everybody is ready." : "Waiting for the host to start.";
@@ -320,6 +320,9 @@ function settings(room, me) {
   /** @type {[string, string][]} */
   const ways = ["off", ...room.link.ways].map((way) => [way, way[0].toUpperCase() + way.slice(1)]);
   const linkMenu = menu(rules.link, ways, (link) => withCore(room.hash, () => configure({ link }), link !== "off"));
+  const linkHelp = room.link.ways.includes("mirror")
+    ? "A mirror keeps full speed at any distance, and needs both cartridges on both machines."
+    : "With the cable, each player has their own console, cartridge and save.";
   const peekMenu = menu(rules.noPeek ? "no" : "yes", Object.entries({ yes: "Allowed", no: "Forbidden" }), (peek) =>
     configure({ noPeek: peek === "no" }),
   );
@@ -343,10 +346,9 @@ function settings(room, me) {
       {},
       field("Game", menu(room.hash, games, (game) => withCore(game, () => tell("game", { game })))),
       field("Seats", seatMenu),
-      field("Input delay", delayMenu, "Time for a press to reach the others."),
-      field("Rollback", rollbackMenu, "How far to guess ahead rather than wait."),
-      rules.link &&
-        field("Link", linkMenu, "A mirror keeps full speed at any distance, and needs both cartridges on both machines."),
+      !room.link.byCore && field("Input delay", delayMenu, "Time for a press to reach the others."),
+      !room.link.byCore && field("Rollback", rollbackMenu, "How far to guess ahead rather than wait."),
+      rules.link && field("Link", linkMenu, linkHelp),
       rules.link === "mirror" && field("Peeking", peekMenu, "Whether a player may look at the other’s screen."),
     ),
     options.length > 0 &&
