@@ -5,6 +5,7 @@ import { confirmFirst } from "./parts/dialogs.js";
 import { plot } from "./parts/graph.js";
 import { knocks } from "./parts/knocks.js";
 import { notices } from "./parts/notices.js";
+import { opponentOffer } from "./parts/quickmatch.js";
 import { connector, icon } from "./parts/widgets.js";
 import { blank, draw } from "./picture.js";
 import { controlsScreen } from "./screens/controls.js";
@@ -92,7 +93,7 @@ function frame() {
     const [title, text] = absences[page.connection];
     return [h("main.absent", { key: page.connection, class: page.connection }, connector("vacant"), h("h1", {}, title), h("p", {}, text))];
   }
-  return [masthead(), knocks(), screens[page.screen](), notices(), page.dialog?.()];
+  return [masthead(), knocks(), opponentOffer(), screens[page.screen](), notices(), page.dialog?.()];
 }
 
 let attention = "";
@@ -111,7 +112,8 @@ changes.addEventListener("redraw", () => {
   document.documentElement.classList.toggle("in-game", inGame);
   if (!inGame && document.fullscreenElement) document.exitFullscreen();
   const knocking = page.connection === "open" && state.knocks.length > 0 && "Somebody is knocking";
-  document.title = [knocking, state.room?.name ?? state.game?.title, "nullmodem"].filter(Boolean).join(" · ");
+  const offered = page.connection === "open" && state.opponent && "An opponent is waiting";
+  document.title = [knocking, offered, state.room?.name ?? state.game?.title, "nullmodem"].filter(Boolean).join(" · ");
   patch(/** @type {Element} */ (document.getElementById("app")), frame());
   attend();
   sendPads();

@@ -22,6 +22,13 @@
  *
  * @typedef {{id: string, name: string}} Person
  *
+ * @typedef {object} Opponent a stranger that a quick match offers
+ * @property {string} id
+ * @property {string} game
+ * @property {number} ping
+ * @property {number} seconds left in which to answer
+ * @property {boolean} accepted by this player
+ *
  * @typedef {object} Offer a save that the player may prefer to their own
  * @property {boolean} earlier it is an earlier version's, and not from a match of this one
  * @property {string} time
@@ -142,6 +149,8 @@
  * @property {Me} me
  * @property {Friend[]} friends
  * @property {Person[]} alwaysLetIn
+ * @property {Person[]} blocked
+ * @property {Opponent | null} opponent
  * @property {Person[]} knocks the earliest first
  * @property {Listed[]} rooms
  * @property {string} busy what the node is doing that can be cancelled

@@ -3,6 +3,7 @@
 import { tell } from "../socket.js";
 import { page, state } from "../store.js";
 import { h } from "../view.js";
+import { blockButton } from "./blocking.js";
 import { confirmFirst } from "./dialogs.js";
 import { guestRows } from "./guests.js";
 import { connector, icon, isolated, listOf, nameAndFacts, ping, seatColour } from "./widgets.js";
@@ -26,6 +27,7 @@ export function memberRows(member, tools) {
     nameAndFacts(
       [isolated(member.name), member.me && h("span.tag", {}, "You"), member.host && h("span.tag", {}, "Host")],
       connection(member),
+      blockButton(member),
     ),
     memberStatus(member),
     tools,

@@ -1,5 +1,6 @@
 // The people whose rooms appear by themselves, and the code with which they add this node.
 
+import { blockedPanel } from "../parts/blocking.js";
 import { confirmFirst } from "../parts/dialogs.js";
 import { codeReach, internetSwitch, offerInternet } from "../parts/internet.js";
 import { alwaysLetIn } from "../parts/knocks.js";
@@ -37,6 +38,7 @@ export function friendsScreen() {
             : empty("No friends yet", h("p", {}, "Add one above, or give them your code.")),
         ),
         alwaysLetIn(),
+        blockedPanel(),
       ),
       panel(
         "Your code",

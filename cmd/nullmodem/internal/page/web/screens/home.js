@@ -3,6 +3,7 @@
 import { openForm } from "../parts/dialogs.js";
 import { downloadsButton } from "../parts/downloads.js";
 import { internetOn, internetPanel, offerInternet } from "../parts/internet.js";
+import { openQuickMatchDialog } from "../parts/quickmatch.js";
 import { openHostDialog, playAlone, secondPlayer } from "../parts/start.js";
 import { stopsPanel } from "../parts/states.js";
 import { codeInput, copyable, empty, field, icon, isolated, nameAndFacts, panel, ping, publicTag } from "../parts/widgets.js";
@@ -32,6 +33,7 @@ export function homeScreen() {
           "div.row",
           {},
           h("button.primary.big", { onclick: () => openHostDialog("paddles") }, icon("plus"), "Host a room"),
+          h("button.big", { onclick: openQuickMatchDialog, disabled: !!state.busy }, icon("people"), "Quick match"),
           h("button.big", { onclick: () => playAlone("paddles") }, icon("play"), "Play paddles now"),
         ),
       ),
