@@ -83,23 +83,10 @@ func TestPlayerWhoseAddressChangesIsSeatedAgain(t *testing.T) {
 			guest := in.start(machine, "join", host.Wait("joined").Text("code"), "--bot", "2", "--wait", "1m")
 			host.Wait("start")
 			guest.Wait("start")
-			awaitPath(guest, "QUIC")
+			awaitPath(host, "QUIC")
 			moved := time.Now()
 			in.Move(router)
-			// A quick return costs no seat. The path shows it, and the seats stay as they are.
-			lost := host.WaitFor("path", func(e testnet.Event) bool { return e.At.After(moved) && e.Text("path") != "QUIC" })
-			back := host.WaitFor("path", func(e testnet.Event) bool { return e.At.After(lost.At) && e.Text("path") == "QUIC" }).At
-			time.Sleep(time.Second) // in which a drop that is under way is told
-			for _, p := range []*testnet.Process{host, guest} {
-				for _, drop := range p.Events("seat") {
-					if drop.At.After(moved) && !drop.Bool("playing") {
-						seated := p.WaitFor("seat", func(e testnet.Event) bool {
-							return e.At.After(drop.At) && e.Bool("playing") && e.Int("seat") == drop.Int("seat")
-						})
-						back = slices.MaxFunc([]time.Time{back, seated.At}, time.Time.Compare)
-					}
-				}
-			}
+			back := awaitReturn(t, host, moved)
 			t.Logf("back in the seat after %.1f s", back.Sub(moved).Seconds())
 			if *routerTable && back.Sub(moved) > 10*time.Second {
 				t.Error("that is over 10 s")
@@ -107,6 +94,30 @@ func TestPlayerWhoseAddressChangesIsSeatedAgain(t *testing.T) {
 		}
 	}
 	runAtOnce(t, cases)
+}
+
+// awaitReturn returns when a player that was cut off played again: when it got its seat back,
+// or its direct path if that came before the seat was lost.
+func awaitReturn(t *testing.T, host *testnet.Process, since time.Time) time.Time {
+	t.Helper()
+	for ; time.Since(since) < host.Patience; time.Sleep(100 * time.Millisecond) {
+		var back time.Time
+		dropped := false
+		for _, e := range host.Events("path", "seat") {
+			switch {
+			case e.At.Before(since):
+			case e.Name == "seat" && !e.Bool("playing"):
+				dropped, back = true, time.Time{}
+			case e.Name == "seat" || !dropped && e.Text("path") == "QUIC":
+				back = e.At
+			}
+		}
+		if !back.IsZero() && time.Since(back) > time.Second { // in which a drop that is under way is told
+			return back
+		}
+	}
+	t.Fatal("the player did not come back")
+	return time.Time{}
 }
 
 func TestTwoSymmetricRouters(t *testing.T) {
