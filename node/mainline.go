@@ -78,12 +78,7 @@ func (n *Node) connect(ctx context.Context, call mainline.Call, met func(peer.ID
 			n.dialCard(ctx, call, met)
 		}
 	})
-	began := time.Now()
-	id, err := n.transport.Punch(ctx, punch.Meeting{Own: endOf(call.Own), Theirs: endOf(call.Theirs), Caller: call.Caller, Salt: call.Nonce})
-	if !call.Caller {
-		n.warnOfBlockedCall(err, began)
-	}
-	return id, err
+	return n.punchCall(ctx, call)
 }
 
 func endOf(record netip.AddrPort) punch.End {

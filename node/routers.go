@@ -12,12 +12,16 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
+	"github.com/nullmodem-net/nullmodem/node/internal/mainline"
 	"github.com/nullmodem-net/nullmodem/node/internal/punch"
 	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 )
 
 // warnBlockedEvery keeps forged calls from filling a host's screen.
 const warnBlockedEvery = time.Minute
+
+var errMoved = errors.New("this node's outside address has changed")
 
 // passRouters punches holes and has friends carry connections, until ctx ends.
 func (n *Node) passRouters(ctx context.Context) {
@@ -46,6 +50,28 @@ func (n *Node) carriers() []peer.ID {
 		players = append(players, r.playersBy(p2p.WebRTC, p2p.TCP, p2p.QUIC)...)
 	}
 	return slices.DeleteFunc(n.transport.Host().Network().Peers(), func(id peer.ID) bool { return !n.serves(id) || slices.Contains(players, id) })
+}
+
+// punchCall makes this node's half of a call's punch. It gives up if the node's address
+// changes, as when the router has just mapped a port: a call from there fares better.
+func (n *Node) punchCall(ctx context.Context, call mainline.Call) (peer.ID, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer cancel(nil)
+	began, before := time.Now(), n.mainline.Status().Inbox
+	watcher.Go(func() {
+		for retry.Sleep(ctx, reviewEvery) {
+			if now := n.mainline.Status().Inbox; call.Caller && now != before && now != call.Own {
+				cancel(errMoved)
+			}
+		}
+	})
+	id, err := n.transport.Punch(ctx, punch.Meeting{Own: endOf(call.Own), Theirs: endOf(call.Theirs), Caller: call.Caller, Salt: call.Nonce})
+	if !call.Caller {
+		n.warnOfBlockedCall(err, began)
+	}
+	return id, err
 }
 
 // hopeless reports whether a punch failed between two routers that no retry gets through.

@@ -3,7 +3,6 @@ package main
 import (
 	"flag"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -58,7 +57,7 @@ func TestHolesArePunchedThroughRouters(t *testing.T) {
 	}{
 		{"Mainline", withMainline, laxHome, twoRouterHome},
 		{"Mainline", withMainline, symmetricHome, strictHome},
-		{"a relay", withOwnRelay, laxHome, laxHome},
+		{"a relay", withOwnRelay, laxHome, changingHome},
 		{"a relay", withOwnRelay, strictHome, symmetricHome},
 	} {
 		cases[fmt.Sprintf("%s with %s by %s", c.host.name, c.guest.name, c.by)] = func(t *testing.T) {

@@ -52,7 +52,9 @@ var groupPauses = []time.Duration{0, time.Second, 2 * time.Second, 3 * time.Seco
 
 func (a *attempt) useAgreedPorts(ctx context.Context) {
 	if a.Caller {
-		a.openAgreedPorts()
+		for i := range groups * len(openingTTLs) {
+			a.useAgreedPort(i, openingTTLs[i%len(openingTTLs)])
+		}
 		return
 	}
 	order := rand.Perm(groups)
@@ -61,31 +63,25 @@ func (a *attempt) useAgreedPorts(ctx context.Context) {
 			return
 		}
 		for j := range openingTTLs {
-			port := agreedPort(a.seed, order[i]*len(openingTTLs)+j)
-			conn := a.bind(port)
-			if conn == nil {
-				continue
-			}
-			a.send(conn, port, FullTTL)
-			if !a.TriesManyPorts() { // or else it could spoil a port that the other scans
-				a.sendToShared(conn, FullTTL)
-			}
+			a.useAgreedPort(order[i]*len(openingTTLs)+j, FullTTL)
 		}
 	}
 }
 
-func (a *attempt) openAgreedPorts() {
-	// Behind a router that changes ports, only the shared socket's is known.
-	changesPorts := a.Own.Router == Steady && a.Own.At.Port() != a.local.Port()
-	for i := range groups * len(openingTTLs) {
-		port, ttl := agreedPort(a.seed, i), openingTTLs[i%len(openingTTLs)]
-		conn := a.bind(port)
-		if conn != nil {
-			a.send(conn, port, ttl)
-		}
-		if changesPorts {
-			a.send(nil, port, ttl)
-		}
+// useAgreedPort pairs the port with the other's same port. Behind a router that changes
+// ports only the shared socket's is known, so that is paired with it too.
+func (a *attempt) useAgreedPort(index, ttl int) {
+	port, keepsPorts := agreedPort(a.seed, index), a.Own.Router == Steady && a.Own.At.Port() == a.local.Port()
+	if !keepsPorts && a.Own.Router != Symmetric {
+		a.send(nil, port, ttl)
+	}
+	conn := a.bind(port)
+	if conn == nil {
+		return
+	}
+	a.send(conn, port, ttl)
+	if keepsPorts {
+		a.sendToShared(conn, ttl)
 	}
 }
 
