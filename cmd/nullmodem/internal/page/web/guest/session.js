@@ -102,8 +102,9 @@ function takeState(_before, first) {
 /** @param {number} code */
 function closed(code) {
   page.connection = "gone";
-  session.status = farewells[/** @type {keyof typeof farewells} */ (code)] ?? "lost";
-  if (session.status !== "lost") [newcomer, page.dialog] = [undefined, null];
+  const farewell = farewells[/** @type {keyof typeof farewells} */ (code)];
+  session.status = farewell ?? "lost";
+  if (farewell) [newcomer, page.dialog] = [undefined, null];
   redraw();
 }
 
