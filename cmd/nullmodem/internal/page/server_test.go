@@ -292,7 +292,7 @@ func TestLinkedHandheldsTakeEachPlayersCartridge(t *testing.T) {
 	rules.Link = play.Cable
 	host.do("rules", object{"rules": rules})
 	guest.do("join", object{"text": host.State.Room.Invite})
-	if !guest.State.Library.Games[0].Links {
+	if guest.State.Library.Games[0].Links == "" {
 		t.Error("the library does not say that the cartridge can be linked")
 	}
 	guest.do("cartridge", object{"game": guest.State.Library.Games[0].Hash})
