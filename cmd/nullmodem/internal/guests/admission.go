@@ -23,6 +23,10 @@ const (
 	codeLength  = 8
 )
 
+// A page makes up its guest's secret, of at least so many characters. If the node did, a page
+// that missed the answer would come in a second time, and leave a seat taken.
+const minSecret = 26
+
 // farewell is why a socket is closed: its close code. guest/session.js has the words for each.
 type farewell websocket.StatusCode
 
@@ -76,6 +80,8 @@ func (p *Party) admit(s *socket, hello message) (*guest, farewell) {
 		return nil, wrongCode
 	case name == "" || len(name) > lobby.MaxName:
 		return nil, nameNeeded
+	case len(hello.Secret) < minSecret:
+		return nil, cutOff
 	}
 	state := p.room.Lobby()
 	if len(p.guests) == lobby.MaxGuests {
@@ -91,7 +97,7 @@ func (p *Party) admit(s *socket, hello message) (*guest, farewell) {
 	}
 	tries.Allow()
 	p.lastID++
-	g := &guest{id: p.lastID, name: name, secret: rand.Text(), socket: s, said: lobby.Guest{ID: p.lastID, Name: name, Plays: hello.Plays, Seat: -1}}
+	g := &guest{id: p.lastID, name: name, secret: hello.Secret, socket: s, said: lobby.Guest{ID: p.lastID, Name: name, Plays: hello.Plays, Seat: -1}}
 	if len(state.Chat) > 0 {
 		g.since = state.Chat[len(state.Chat)-1].Seq
 	}

@@ -1,7 +1,9 @@
 package guests
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/binary"
 	"encoding/json"
 	"net"
@@ -70,6 +72,7 @@ func (p *Party) link() (host, code string) {
 type visitor struct {
 	t       *testing.T
 	conn    *websocket.Conn
+	secret  string
 	buttons atomic.Uint32
 	silent  atomic.Bool
 	State   struct {
@@ -92,8 +95,8 @@ func visitFrom(t *testing.T, p *Party, from net.IP, hello message) *visitor {
 		t.Skipf("needs all of 127.0.0.0/8 on loopback: %v", err)
 	}
 	must(t, err)
-	v := &visitor{t: t, conn: conn}
-	hello.Do = "hello"
+	hello.Do, hello.Secret = "hello", cmp.Or(hello.Secret, rand.Text())
+	v := &visitor{t: t, conn: conn, secret: hello.Secret}
 	must(t, wsjson.Write(t.Context(), conn, hello))
 	var repeater sync.WaitGroup
 	t.Cleanup(func() { _ = conn.CloseNow(); repeater.Wait() })
@@ -237,7 +240,7 @@ func TestLostGuestsButtonsAreReleasedAndItsSeatIsKept(t *testing.T) {
 	}
 
 	must(t, p.Renew())
-	again := visit(t, p, message{Secret: gil.State.Self.Secret})
+	again := visit(t, p, message{Secret: gil.secret})
 	again.buttons.Store(uint32(emu.B))
 	gil.expectFarewell(replaced)
 	expect(emu.B, vacant, vacant, vacant)
@@ -267,7 +270,7 @@ func TestRemovedGuestCannotComeBack(t *testing.T) {
 	gil, hal := join(t, p, "Gil", 0, 1), join(t, p, "Hal", 0, 2)
 	must(t, p.Remove(1))
 	gil.expectFarewell(removed)
-	visit(t, p, message{Code: code, Secret: gil.State.Self.Secret, Name: "Gil"}).expectFarewell(wrongCode)
+	visit(t, p, message{Code: code, Secret: gil.secret, Name: "Gil"}).expectFarewell(wrongCode)
 	hal.until(func() bool { return slices.Equal(hal.State.Party.People, []personView{{"ada", 0}, {"Hal", 1}}) })
 }
 
@@ -283,7 +286,7 @@ func TestWrongCodesShutOutOnlyTheirAddress(t *testing.T) {
 			t.Fatalf("try %d got %d", tries, last)
 		}
 	}
-	back := visit(t, p, message{Secret: gil.State.Self.Secret})
+	back := visit(t, p, message{Secret: gil.secret})
 	back.until(func() bool { return back.State.Self.Seat == 1 })
 	visitFrom(t, p, net.IPv4(127, 0, 0, 2), message{Code: code}).expectFarewell(nameNeeded)
 }
@@ -314,7 +317,7 @@ func TestBadGuestsAreCutOffAndLoseTheirSeats(t *testing.T) {
 			abuse(ctx, gil.conn)
 			hal.until(func() bool { return hal.State.Self.Seat == 1 })
 			_, code := p.link()
-			visit(t, p, message{Code: code, Secret: gil.State.Self.Secret, Name: "Gil"}).expectFarewell(tooManyTries)
+			visit(t, p, message{Code: code, Secret: gil.secret, Name: "Gil"}).expectFarewell(tooManyTries)
 		})
 	}
 }

@@ -21,10 +21,9 @@ const (
 // hold nobody's identity or address, and no way into the room.
 type (
 	selfView struct {
-		Name   string `json:"name"`
-		Secret string `json:"secret"`
-		Plays  bool   `json:"plays"`
-		Seat   int    `json:"seat"`
+		Name  string `json:"name"`
+		Plays bool   `json:"plays"`
+		Seat  int    `json:"seat"`
 	}
 	partyView struct {
 		Name     string       `json:"name"`
@@ -123,7 +122,7 @@ func people(state *lobby.State, status *node.Status) []personView {
 
 // sections returns a guest's state. It reads only what never changes of the guest.
 func (s *scene) sections(g *guest) map[string]any {
-	self := selfView{Name: g.name, Secret: g.secret, Seat: -1}
+	self := selfView{Name: g.name, Seat: -1}
 	if known, heard := s.me.Guest(g.id); heard {
 		self.Plays, self.Seat = known.Plays, known.Seat
 	}

@@ -62,6 +62,8 @@ addEventListener("keyup", (event) => {
 });
 
 touches.addEventListener("change", () => sendPad());
+// A dialog hands the focus back to its button, where Enter would open it again.
+addEventListener("close", () => /** @type {HTMLElement} */ (document.activeElement).blur(), { capture: true });
 addEventListener("blur", releaseAll);
 document.addEventListener("visibilitychange", releaseAll);
 setInterval(sendPad, repeatMillis, true);

@@ -4,7 +4,7 @@ import { abandon, open, send } from "../socket.js";
 import { page, redraw, state } from "../store.js";
 
 /**
- * @typedef {{name: string, secret: string, plays: boolean, seat: number}} Self
+ * @typedef {{name: string, plays: boolean, seat: number}} Self
  * @typedef {object} Party
  * @property {string} name the room's
  * @property {string} game
@@ -31,6 +31,7 @@ export const session = {
 const retryMillis = 500;
 /** The node says something every second. */
 const silentMillis = 3000;
+const connectMillis = 10000;
 
 /** What outlasts a reload. A browser that stores nothing keeps it until then. */
 export const kept = { name: "", secret: "", picture: true, muted: false };
@@ -72,7 +73,7 @@ export function begin(given) {
  */
 export function enter(name, plays) {
   newcomer = { name, plays };
-  keep({ name });
+  keep({ name, secret: crypto.getRandomValues(new Uint8Array(16)).join("-") });
   connect();
 }
 
@@ -95,7 +96,6 @@ function takeState(_before, first) {
   if (!first) return;
   session.status = "open";
   newcomer = undefined;
-  keep({ secret: room.self.secret });
   listener.opened();
 }
 
@@ -111,7 +111,7 @@ function closed(code) {
 // A phone that was locked, or has changed its access point, may have a socket that will never close.
 function watch() {
   const waiting = ["connecting", "open", "lost"].includes(session.status);
-  const silent = performance.now() - heardAt > silentMillis;
+  const silent = performance.now() - heardAt > (session.status === "open" ? silentMillis : connectMillis);
   if (document.hidden || !waiting || (page.connection !== "gone" && !silent)) return;
   abandon();
   session.status = "lost";
