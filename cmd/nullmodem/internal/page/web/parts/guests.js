@@ -32,7 +32,7 @@ function invitationDialog() {
   return dialog(
     title,
     h("svg.qr", { viewBox: `0 0 ${size} ${size}`, role: "img", "aria-label": "QR code of the address" }, h("path", { d: qr })),
-    h("p.address", { translate: "no" }, url.replace("http://", "")),
+    h("p.address", { translate: "no", tabindex: -1, autofocus: true }, url.replace("http://", "")),
     h("p.faint", { id: "question" }, "Scan the code or type the address, on the same Wi-Fi. Whoever has it can play, watch and chat in this room."),
     taken >= room.rules.seats && h("p.caution", {}, "Every seat is taken, so a new guest can only watch. The host can add seats under Settings."),
     networks.length > 1 && field("Network", select({ value: address, onchange: changed((text) => tell("inviteGuests", { text })) }, choices)),
