@@ -38,6 +38,9 @@ type Status struct {
 	Record  string
 	StartAt int
 
+	// FrameRate is that of the latest console.
+	FrameRate float64
+
 	// The rest is for a game with no room, once it has begun.
 	Offline, Replay, Paused bool
 	Title                   string
@@ -222,7 +225,10 @@ func (a *App) connectDisplay(act *activity, config *play.Config) {
 		return a.Display.Pad(local)
 	})
 	var sampleRate float64 // set and read on the console's goroutine
-	config.Opened = func(info emu.Info) { sampleRate = info.SampleRate }
+	config.Opened = func(info emu.Info) {
+		sampleRate = info.SampleRate
+		a.update(func() { act.FrameRate = info.FrameRate })
+	}
 	config.Screen = func(frame emu.Frame) { a.Display.Show(frame, sampleRate) }
 	if config.Frames == 0 {
 		act.requests = make(chan func(*play.Controls))

@@ -79,6 +79,7 @@ func (s *Server) refresh() {
 		"me": s.me(), "friends": s.friends(), "alwaysLetIn": s.alwaysLetIn(), "controls": s.app.Controls(), "scan": scan,
 		"rooms": []listedView{}, "busy": "", "room": nil, "knocks": []personView{}, "chat": []lineView{}, "options": []optionView{},
 		"game": nil, "invitation": nil, "offer": viewOffer(now.Offer), "download": s.app.Download(), "front": s.front(now),
+		"frameRate": now.FrameRate * now.Speed,
 	}
 	s.describeQuickMatch(sections, now)
 	if library != s.library { // it can be long, and so slow to encode

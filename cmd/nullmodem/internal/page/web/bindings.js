@@ -17,6 +17,8 @@ import { redraw, state } from "./store.js";
  * @property {boolean} [stickOnly] the left stick does not also press the directions
  * @property {number} [volume] from 0 to 1
  * @property {boolean} [muted]
+ * @property {boolean} [crt] the picture has scanlines
+ * @property {boolean} [wholeScale] it is enlarged only by whole numbers
  * @property {boolean} [graph] the overlay is shown
  */
 

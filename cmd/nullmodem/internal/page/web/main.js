@@ -7,6 +7,7 @@ import { knocks } from "./parts/knocks.js";
 import { notices } from "./parts/notices.js";
 import { opponentOffer } from "./parts/quickmatch.js";
 import { connector, icon } from "./parts/widgets.js";
+import { pace } from "./pacing.js";
 import { blank, draw } from "./picture.js";
 import { controlsScreen } from "./screens/controls.js";
 import { friendsScreen } from "./screens/friends.js";
@@ -129,7 +130,7 @@ addEventListener("gamepaddisconnected", () => notify("A gamepad was unplugged.")
 connect({
   binary(message) {
     if (new DataView(message).getUint16(0, true) !== pictureKind) return hear(message);
-    draw(message);
+    pace(() => draw(message), state.frameRate);
     send(drawnMessage);
   },
   state(before, first) {

@@ -164,6 +164,7 @@
  * @property {Option[]} options
  * @property {Game | null} game
  * @property {{discs: string[], disc: number, cheats: string[], nextCheats: string[]}} front the running game's, and the cheats of the room's next
+ * @property {number} frameRate the game's frames a second, at its present speed
  * @property {Meter | null} meter
  * @property {Library} library
  * @property {Scan | null} scan

@@ -176,6 +176,21 @@ function bindings(layout, plugged) {
   ];
 }
 
+function picturePanel() {
+  const { crt, wholeScale } = state.controls ?? {};
+  const look = select({ value: !!crt, "aria-label": "Look", onchange: changed((value) => saveControls({ crt: value === "true" })) }, [
+    ["false", "Sharp"],
+    ["true", "CRT"],
+  ]);
+  const whole = h("input", {
+    type: "checkbox",
+    checked: !!(wholeScale || crt),
+    disabled: !!crt,
+    onchange: changed((_, box) => saveControls({ wholeScale: box.checked })),
+  });
+  return panel("Picture", look, h("div.body", {}, h("label.row", {}, whole, "Integer scaling: every line is equally tall")));
+}
+
 export function controlsScreen() {
   poller ??= setInterval(poll, pollMillis);
   const players = range(0, maxLocals - 1, (n) => `Player ${n + 1}`);
@@ -224,6 +239,7 @@ export function controlsScreen() {
               empty("No gamepad yet", h("p", {}, "Plug one in at any time, and press one of its buttons.")),
             ),
         pads.length > 0 && h("label.row", {}, stick, "The left stick also presses the directions"),
+        picturePanel(),
       ),
     ),
   );
