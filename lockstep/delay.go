@@ -21,6 +21,7 @@ const (
 type pace struct {
 	guess       int // steps that this member's game is willing to run ahead
 	need, delay int
+	spare       bool // it can guess a step more than the trip needs
 	rtt         time.Duration
 	lately      int // the most that was wanted since shrinking began
 	neededAt    time.Duration
@@ -35,6 +36,7 @@ type pace struct {
 // status is what a seat tells the others about its pace.
 type status struct {
 	need      int
+	canWait   bool    // for unchanged inputs, by a step
 	waitingAt int     // the earliest step that it waits for, or -1
 	clock     float64 // when it wrote this
 	theirGap  float64 // its remote.gap for us
@@ -76,7 +78,8 @@ func (s *Streams) trip() int {
 
 func (s *Streams) reviewDelay() {
 	p := &s.pace
-	p.need = min(max(s.trip()-max(p.guess-jitterSteps, 0), 0), MaxDelay)
+	uncovered := s.trip() - max(p.guess-jitterSteps, 0)
+	p.need, p.spare = min(max(uncovered, 0), MaxDelay), p.guess > jitterSteps && uncovered < p.delay
 	wanted := 0
 	for t := range s.holders {
 		if t.owner == s.config.Self {
@@ -109,6 +112,7 @@ func (s *Streams) clockNow() float64 {
 // writeStatus writes this member's status for one player, or for all if to is 0.
 func (s *Streams) writeStatus(w *wire.Writer, to ordering.ID) {
 	w.Count(s.pace.need)
+	w.Bool(s.pace.spare && s.waitingAt() < 0)
 	w.Count(s.waitingAt() + 1)
 	w.Uint(uint64(max(s.clockNow(), 0) * clockUnits))
 	for _, r := range s.remotes {
@@ -121,7 +125,7 @@ func (s *Streams) writeStatus(w *wire.Writer, to ordering.ID) {
 }
 
 func (s *Streams) readStatus(r *wire.Reader, from ordering.ID) {
-	said := status{need: r.Count(MaxDelay), waitingAt: r.Count(maxStep) - 1, clock: float64(r.Uint()) / clockUnits}
+	said := status{need: r.Count(MaxDelay), canWait: r.Bool(), waitingAt: r.Count(maxStep) - 1, clock: float64(r.Uint()) / clockUnits}
 	own := s.firstSeat(s.config.Self)
 	for seat := r.Count(MaxSeats); seat > 0; seat = r.Count(MaxSeats) {
 		if gap := float64(r.Int()) / clockUnits; seat-1 == own {

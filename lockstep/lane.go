@@ -28,7 +28,9 @@ type remote struct {
 
 	acks     [MaxSeats]struct{ claim, held int } // of our seats
 	owed     bool                                // it sent inputs that we have not acknowledged
-	fresh    bool                                // we have inputs that it has not been sent
+	fresh    bool                                // we have inputs that it must be sent now
+	unsent   bool                                // we have some that it has not been sent
+	urgent   bool                                // the last that were put had changed
 	sentAt   time.Duration
 	repeatAt time.Duration // zero for none
 }
@@ -53,16 +55,26 @@ func (s *Streams) reviewRemotes() {
 	}
 }
 
-// announce makes the inputs that were just put due to every other player.
+// announce makes the inputs that were just put due to every other player. One that
+// can guess a step more than it needs to is sent unchanged inputs every other step, since it
+// guesses them right. A change goes at once, and with the next step too.
 func (s *Streams) announce() {
 	for _, r := range s.remotes {
-		r.fresh = true
+		r.fresh = r.fresh || r.unsent || r.urgent || s.pace.changed || !r.canWait
+		r.unsent, r.urgent = true, s.pace.changed
 		if s.pace.changed {
 			r.repeatAt = s.now + repeatAfter
 		}
 	}
 	s.pace.changed = false
 	s.moveFrontiers()
+}
+
+// Flush makes any inputs that a player has not been sent due now, for when a packet goes there anyway.
+func (s *Streams) Flush(to ordering.ID) {
+	if r := s.remote(to); r != nil {
+		r.fresh = r.fresh || r.unsent
+	}
 }
 
 // unacknowledged returns the index from which r lacks t's inputs.
@@ -82,7 +94,11 @@ func (s *Streams) laneDue(r *remote) (time.Duration, bool) {
 	for t := range s.mine {
 		seated, behind = true, behind || r.unacknowledged(t) < t.inputs.end
 	}
-	gap := min(s.options.StepTime*5/4, laneHeartbeat)
+	gap := s.options.StepTime * 5 / 4
+	if r.canWait {
+		gap += s.options.StepTime
+	}
+	gap = min(gap, laneHeartbeat)
 	switch {
 	case seated && r.fresh:
 		return s.now, true
@@ -119,7 +135,7 @@ func (s *Streams) Packet(to ordering.ID, buf []byte) []byte {
 	if r.repeatAt <= s.now {
 		r.repeatAt = 0
 	}
-	r.sentAt, r.fresh, r.owed = s.now, false, false
+	r.sentAt, r.fresh, r.unsent, r.owed = s.now, false, false, false
 
 	w := wire.Writer(buf)
 	w.Count(s.config.Run)

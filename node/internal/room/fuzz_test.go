@@ -15,7 +15,7 @@ import (
 var budget = testfuzz.Budget{Fixed: 16 << 20, PerByte: 1024}
 
 // busyTicks is how long the traffic of busyRoom lasts.
-const busyTicks = 24
+const busyTicks = 40
 
 // busyRoom returns a locked room that is playing, and about to pass every kind of
 // section: dan asks to join and needs a state, and ann sends a stranger her summary.

@@ -55,12 +55,7 @@ func (m *membership) exchange() time.Duration {
 	for peer := range m.log.Peers {
 		lane, log := m.buffers.lane[:0], m.buffers.log[:0]
 		if lanes {
-			w := wire.Writer(lane)
-			status.View.Write(&w)
-			m.buffers.lane = m.streams.Packet(peer.ID, w)
-			if len(m.buffers.lane) > len(w) {
-				lane = m.buffers.lane
-			}
+			lane = m.lanePacket(peer.ID, status.View)
 		}
 		route := m.routes.find(peer.Person)
 		if lanes && len(lane) == 0 && route != nil && m.now < route.laneAt+piggybackFor {
@@ -71,6 +66,10 @@ func (m *membership) exchange() time.Duration {
 		m.buffers.log = log
 		if len(log)+len(lane) == 0 {
 			continue
+		}
+		if lanes && len(lane) == 0 {
+			m.streams.Flush(peer.ID)
+			lane = m.lanePacket(peer.ID, status.View)
 		}
 		w := m.newPayload(m.id, peer.ID)
 		if len(log) > 0 {
@@ -92,6 +91,16 @@ func (m *membership) exchange() time.Duration {
 		}
 	}
 	return next
+}
+
+// lanePacket returns the lane's section for a peer, or nil if none is due.
+func (m *membership) lanePacket(to ordering.ID, view ordering.View) []byte {
+	w := wire.Writer(m.buffers.lane[:0])
+	view.Write(&w)
+	if m.buffers.lane = m.streams.Packet(to, w); len(m.buffers.lane) == len(w) {
+		return nil
+	}
+	return m.buffers.lane
 }
 
 // readPayload takes in a payload.

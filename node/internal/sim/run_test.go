@@ -259,13 +259,13 @@ func TestTheDelayIsHalfTheRoundTripAndAFrameLessWhatGuessingCovers(t *testing.T)
 	}
 }
 
-func TestAPlayerSendsAnotherUnder150BytesAFrame(t *testing.T) {
+func TestAPlayerSendsAnotherUnder100BytesAFrame(t *testing.T) {
 	for _, players := range []int{2, 4} {
 		s, n := play(t, Setup{Run: rollback, Path: far}, players, 0)
 		before := n[0].Sent(n[1]) // the sequencer sends the most
 		s.Run(10 * time.Second)
 		bytes := (n[0].Sent(n[1]).Bytes - before.Bytes) / 600
 		t.Logf("%d players: %d bytes a frame", players, bytes)
-		s.expect(bytes < 150, "of %d players, one sends another %d bytes a frame", players, bytes)
+		s.expect(bytes < 100, "of %d players, one sends another %d bytes a frame", players, bytes)
 	}
 }
