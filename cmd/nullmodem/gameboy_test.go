@@ -160,6 +160,9 @@ func BenchmarkLinkedGameBoys(b *testing.B) {
 					p.ram()
 					seconds, delays := p.Wait("done").Float("seconds"), p.Events("delay")
 					speed, delay = min(speed, frames/frameRate/seconds), max(delay, delays[len(delays)-1].Int("frames"))
+					for _, e := range p.Events("delay", "warning") {
+						b.Log(e.Fields) // they say why a delay has risen
+					}
 					cpu = max(cpu, p.CPU().Seconds()/seconds)
 					if len(p.Events("desync")) > 0 || p.fingerprint() != both[0].fingerprint() || p.Wait("done").Int("rollbacks") == 0 {
 						b.Errorf("the fingerprints differ, or nothing was guessed: %v", p.Events("desync", "done", "warning"))
