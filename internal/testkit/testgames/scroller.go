@@ -7,7 +7,10 @@ import (
 
 // The lamps of [Scroller] are squares of 8 pixels. The first has its corner at LampsAt on
 // both axes of the uncropped picture, and the others follow LampsApart.
-const LampsAt, LampsApart = 32, 16
+const (
+	LampsAt    = 32
+	LampsApart = 16
+)
 
 // Scroller returns the path of a NES cartridge whose whole background scrolls by two pixels
 // a frame, under 32 moving sprites, to a tone. Its tiles are noise, which no compressor
