@@ -95,8 +95,13 @@ func (c *Controls) Rewind(held func() bool) error {
 	return m.begin(m.next, state)
 }
 
-// showState shows the frame after a state. Saves and the recording see nothing of it.
+// showState shows the frame after a state. Batteries and the recording see nothing of it.
 func (m *match) showState(state []byte) error {
+	// Some cores' own files are part of their state, as a Famicom disk is, and any frame may
+	// hand those to the slot. It must then keep the newer ones.
+	for _, s := range m.savers {
+		s.slot.Diverge(false)
+	}
 	if err := m.console.Restore(state); err != nil {
 		return err
 	}
