@@ -40,6 +40,7 @@ type Panel struct {
 	front   Front
 	permit  func(Action) error // nil while no game runs
 	presses []Action
+	waited  int // frames for which the oldest press has been held back
 }
 
 // Front is what a [Panel] shows.
@@ -64,7 +65,7 @@ func (p *Panel) Press(action Action) error {
 	case p.permit == nil:
 		return errors.New("no game is being played here")
 	case len(p.presses) == maxPresses:
-		return errors.New("the game stands still: try again once it goes on")
+		return errors.New("the game stands still or is saving: try again once it goes on")
 	}
 	err := p.permit(action)
 	if err == nil {
@@ -91,7 +92,7 @@ func (m *match) connectPanel() error {
 
 func (m *match) disconnectPanel() {
 	p := m.config.Panel
-	p.update(func() { p.front, p.permit, p.presses = Front{}, nil, nil })
+	p.update(func() { p.front, p.permit, p.presses, p.waited = Front{}, nil, nil, 0 })
 }
 
 func (m *match) showDisc() error {
@@ -149,12 +150,23 @@ func (m *match) sampleAction(frame, local int) (action Action) {
 			return NoAction
 		}
 	} else if p := m.config.Panel; local == 0 {
-		p.update(func() {
-			if len(p.presses) > 0 {
-				action, p.presses = p.presses[0], p.presses[1:]
-			}
-		})
+		p.update(func() { action = m.takePress(p) })
 	}
+	return action
+}
+
+// takePress returns the oldest press of a panel that is locked. A reset would tear a save
+// that is under way, so it waits for that, as the end of a game does.
+func (m *match) takePress(p *Panel) Action {
+	if len(p.presses) == 0 {
+		return NoAction
+	}
+	action := p.presses[0]
+	if action == Reset && p.waited < longestSave && m.saving() {
+		p.waited++
+		return NoAction
+	}
+	p.presses, p.waited = p.presses[1:], 0
 	return action
 }
 
