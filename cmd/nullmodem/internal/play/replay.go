@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -72,7 +73,12 @@ func (c *Config) openRecorded(ctx context.Context, h recording.Header, setup Set
 		game = game.withHeader(h.GameHeader)
 	}
 	if h.Second == "" {
-		console, err := c.open(game, setup, power{seats: len(h.Players), alone: h.Alone, seed: h.Seed, clock: h.Clock})
+		on := power{seats: len(h.Players), alone: h.Alone, seed: h.Seed, clock: h.Clock}
+		if c.Between != nil {
+			// A state has the core's own files only if they are asked for, and "Play from here" needs them.
+			on.keepFiles = func(fs.FS) error { return nil }
+		}
+		console, err := c.open(game, setup, on)
 		return game, console, err
 	}
 	second, err := find(h.SecondTitle, h.Second)
