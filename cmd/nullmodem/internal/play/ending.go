@@ -17,7 +17,7 @@ import (
 func (m *match) conclude(cause error) error {
 	m.disconnectPanel()
 	if m.ahead != nil {
-		m.ahead.Close()
+		defer m.ahead.Close() // last, since it may wait for a core that is still loading, or hangs
 	}
 	err := cause
 	if err == nil && m.started && m.config.Last != nil {
