@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/internal/printable"
 	"github.com/nullmodem-net/nullmodem/internal/wake"
@@ -97,7 +98,10 @@ func (p *Party) admit(s *socket, hello message) (*guest, farewell) {
 	}
 	tries.Allow()
 	p.lastID++
-	g := &guest{id: p.lastID, name: name, secret: hello.Secret, socket: s, said: lobby.Guest{ID: p.lastID, Name: name, Plays: hello.Plays, Seat: -1}}
+	g := &guest{
+		id: p.lastID, name: name, secret: hello.Secret, socket: s, commands: rate.NewLimiter(commandRate, maxCommands),
+		said: lobby.Guest{ID: p.lastID, Name: name, Plays: hello.Plays, Seat: -1},
+	}
 	if len(state.Chat) > 0 {
 		g.since = state.Chat[len(state.Chat)-1].Seq
 	}

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/skip2/go-qrcode"
+	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -88,6 +89,7 @@ type guest struct {
 	since        uint64      // the seq of the last line of chat before it came
 	said         lobby.Guest // as the lobby was last told
 	socket       *socket     // nil while it is away
+	commands     *rate.Limiter
 }
 
 // NewParty makes a party that does nothing until an invitation. [Party.Close] must follow.

@@ -263,6 +263,24 @@ func TestGuestChatsUnderItsNameAndSeesNothingEarlier(t *testing.T) {
 	eventually(t, "a refusal", func() bool { return strings.Contains(gil.ask(message{Do: "chat", Text: "again"}), "too much") })
 }
 
+func TestComingBackBuysAGuestNoMoreCommands(t *testing.T) {
+	t.Parallel()
+	p := newParty(t, node.Entrance{})
+	began, secret, obeyed := time.Now(), join(t, p, "Gil", 0, 1).secret, 0
+	for range 4 {
+		gil := visit(t, p, message{Secret: secret})
+		for range maxCommands {
+			if gil.ask(message{Do: "chat", Text: "again"}) == "" {
+				obeyed++
+			}
+		}
+		must(t, gil.conn.CloseNow())
+	}
+	if most := maxCommands + int(commandRate*time.Since(began).Seconds()); obeyed < maxCommands || obeyed > most {
+		t.Errorf("%d lines were said, and at most %d may be", obeyed, most)
+	}
+}
+
 func TestRemovedGuestCannotComeBack(t *testing.T) {
 	t.Parallel()
 	p := newParty(t, node.Entrance{})

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/livepad"
 	"github.com/nullmodem-net/nullmodem/emu"
@@ -77,14 +76,13 @@ type reply struct {
 
 // socket is one connection of a guest's page.
 type socket struct {
-	party    *Party
-	ws       *websocket.Conn
-	conn     *conn
-	commands *rate.Limiter
-	news     chan struct{}
-	ending   chan farewell
-	done     chan struct{}
-	viewer   viewer
+	party  *Party
+	ws     *websocket.Conn
+	conn   *conn
+	news   chan struct{}
+	ending chan farewell
+	done   chan struct{}
+	viewer viewer
 
 	pad   livepad.Pad
 	padAt atomic.Pointer[time.Time]
@@ -93,7 +91,7 @@ type socket struct {
 func newSocket(p *Party, ws *websocket.Conn, c *conn) *socket {
 	ws.SetReadLimit(-1) // read has its own
 	s := &socket{
-		party: p, ws: ws, conn: c, commands: rate.NewLimiter(commandRate, maxCommands),
+		party: p, ws: ws, conn: c,
 		news: make(chan struct{}, 1), ending: make(chan farewell, 1), done: make(chan struct{}),
 	}
 	s.viewer.news = s.news
@@ -193,7 +191,7 @@ func (s *socket) obey(g *guest, m message) error {
 }
 
 func (s *socket) command(g *guest, m message) error {
-	allowed := s.commands.Allow()
+	allowed := g.commands.Allow()
 	s.party.mu.Lock()
 	defer s.party.mu.Unlock()
 	switch {
