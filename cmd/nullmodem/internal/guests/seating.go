@@ -24,16 +24,19 @@ type seating struct {
 	planned []int // the seats that a start would give this machine
 }
 
-// choose makes the players those that the lobby has for this machine.
-func (s *seating) choose(me lobby.Member) {
+// choose makes the players those that the lobby has for this machine. A lobby that admits
+// this node afresh lacks its guests for a moment: those who are still here keep their places.
+func (s *seating) choose(me lobby.Member, isHere func(id int) bool) {
 	owners := me.OwnLocals()
 	s.players = slices.DeleteFunc(s.players, func(p player) bool {
 		if p.guest == own {
 			owners--
 			return owners < 0
 		}
-		g, _ := me.Guest(p.guest)
-		return !g.Plays
+		if g, known := me.Guest(p.guest); known {
+			return !g.Plays
+		}
+		return !isHere(p.guest)
 	})
 	for range owners {
 		s.players = append(s.players, player{own, -1})
@@ -145,7 +148,7 @@ func (p *Party) reseat(state *lobby.State) {
 	me, _ := state.Member(p.room.Self())
 	status := p.room.Status()
 	p.seating.planned = plannedSeats(state, me.Person)
-	p.seating.choose(me)
+	p.seating.choose(me, func(id int) bool { return p.guest(id) != nil })
 	p.seating.deal(&status)
 	for _, known := range me.Guests {
 		if p.guest(known.ID) == nil {
