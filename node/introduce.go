@@ -3,6 +3,9 @@ package node
 import (
 	"bufio"
 	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -40,11 +43,40 @@ const (
 	maxIntroduction = 128
 )
 
-// The first byte of a request, whose rest is a topic.
+// The kinds of request. Only a friend is told a topic, which may hold a room's number.
 const (
-	askWho     byte = iota // answered with IDs
-	askStandIn             // holds until the stream is closed
+	askWho     byte = iota // about a topic's mark, and answered with IDs
+	askStandIn             // about a topic, and holds until the stream is closed
+	askSearch              // about a topic, and answered with IDs
 )
+
+// An introRequest is the one frame that an asker sends.
+type introRequest struct {
+	kind  byte
+	about string
+}
+
+func readIntroRequest(from io.Reader) (introRequest, error) {
+	frame, err := p2p.ReadFrame(bufio.NewReader(from), maxIntroduction)
+	if err != nil {
+		return introRequest{}, err
+	}
+	if len(frame) == 0 || frame[0] > askSearch {
+		return introRequest{}, errors.New("not a request for an introduction")
+	}
+	return introRequest{frame[0], string(frame[1:])}, nil
+}
+
+func (q introRequest) write(to io.Writer) error {
+	return writeFrame(to, append([]byte{q.kind}, q.about...))
+}
+
+// topicMark stands for a topic between two nodes. Anybody who sees a key in a DHT can
+// announce it and be asked, and must not learn a room's number from that.
+func topicMark(topic internet.Topic, asker, asked peer.ID) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s/%s", introduceProtocol, asker, asked, string(topic)))
+	return string(sum[:])
+}
 
 // A favor is a topic that this node stands in or searches for.
 type favor struct {
@@ -84,20 +116,19 @@ func (in *introducer) serve(ctx context.Context, s network.Stream) {
 	defer s.Close()
 	defer context.AfterFunc(ctx, func() { _ = s.Reset() })()
 	_ = s.SetDeadline(time.Now().Add(introduceFor)) // fails only once closed
-	request, err := p2p.ReadFrame(bufio.NewReader(s), maxIntroduction)
-	if err != nil || len(request) == 0 {
+	request, err := readIntroRequest(s)
+	if err != nil {
 		return
 	}
-	from, topic := s.Conn().RemotePeer(), internet.Topic(request[1:])
+	from, topic := s.Conn().RemotePeer(), internet.Topic(request.about)
 	switch friend := in.discovery.IsFriend(from); {
-	case request[0] == askWho:
-		for _, id := range in.standsInFor(topic) {
+	case request.kind == askWho:
+		for _, id := range in.standsInFor(request.about, from) {
 			_ = writeFrame(s, []byte(id)) // the asker has gone
 		}
-		if friend {
-			in.do(&favor{topic: topic}, func() { in.searchFor(ctx, s, topic) })
-		}
-	case request[0] == askStandIn && friend:
+	case request.kind == askSearch && friend:
+		in.do(&favor{topic: topic}, func() { in.searchFor(ctx, s, topic) })
+	case request.kind == askStandIn && friend:
 		in.do(&favor{topic, from}, func() {
 			defer in.announceTopic(topic)()
 			_ = s.SetDeadline(time.Time{})
@@ -123,11 +154,11 @@ func (in *introducer) do(f *favor, work func()) {
 	in.favors = slices.DeleteFunc(in.favors, func(other *favor) bool { return other == f })
 }
 
-func (in *introducer) standsInFor(topic internet.Topic) (ids []peer.ID) {
+func (in *introducer) standsInFor(mark string, asker peer.ID) (ids []peer.ID) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, f := range in.favors {
-		if f.topic == topic && f.standsIn != "" {
+		if f.standsIn != "" && topicMark(f.topic, asker, in.transport.Host().ID()) == mark {
 			ids = append(ids, f.standsIn)
 		}
 	}
@@ -183,14 +214,14 @@ func (n *Node) helpers() (ids []peer.ID) {
 }
 
 // request sends a request, and passes each ID in the answer to named until the stream or ctx ends.
-func (n *Node) request(ctx context.Context, to peer.ID, kind byte, topic internet.Topic, named func(peer.ID)) {
+func (n *Node) request(ctx context.Context, to peer.ID, q introRequest, named func(peer.ID)) {
 	s, err := n.transport.Host().NewStream(network.WithNoDial(ctx, "only a direct path serves"), to, introduceProtocol)
 	if err != nil {
 		return
 	}
 	defer s.Close()
 	defer context.AfterFunc(ctx, func() { _ = s.Reset() })()
-	if writeFrame(s, append([]byte{kind}, topic...)) != nil {
+	if q.write(s) != nil {
 		return
 	}
 	answers := bufio.NewReader(s)
@@ -224,7 +255,7 @@ func (n *Node) keepStandIns(ctx context.Context) {
 			asked[f] = stop
 			group.Go(func() {
 				for range retry.Every(asking, askAgainAfter) {
-					n.request(asking, f.standsIn, askStandIn, f.topic, func(peer.ID) {})
+					n.request(asking, f.standsIn, introRequest{askStandIn, string(f.topic)}, func(peer.ID) {})
 				}
 			})
 		}
@@ -253,26 +284,28 @@ func (n *Node) searchRoom(ctx context.Context, topic internet.Topic) *dhtSearch 
 	stop := search.stop
 	search.stop = func() { cancel(); group.Wait(); stop() }
 	group.Go(func() {
-		asked := map[peer.ID]bool{}
-		for pause := introduceAfter; retry.Sleep(ctx, pause); pause = findAgain {
-			ids := n.helpers()
-			for _, p := range search.found() {
-				ids = append(ids, p.ID)
+		helping, found := map[peer.ID]bool{}, map[peer.ID]bool{}
+		askOnce := func(asked map[peer.ID]bool, id peer.ID, q introRequest) {
+			if !asked[id] && n.transport.Path(id) > p2p.Relayed {
+				asked[id] = true
+				group.Go(func() { n.meetThrough(ctx, id, q, search) })
 			}
-			for _, id := range ids {
-				if !asked[id] && n.transport.Path(id) > p2p.Relayed {
-					asked[id] = true
-					group.Go(func() { n.meetThrough(ctx, id, topic, search) })
-				}
+		}
+		for pause := introduceAfter; retry.Sleep(ctx, pause); pause = findAgain {
+			for _, id := range n.helpers() {
+				askOnce(helping, id, introRequest{askSearch, string(topic)})
+			}
+			for _, p := range search.found() {
+				askOnce(found, p.ID, introRequest{askWho, topicMark(topic, n.transport.Host().ID(), p.ID)})
 			}
 		}
 	})
 	return search
 }
 
-func (n *Node) meetThrough(ctx context.Context, carrier peer.ID, topic internet.Topic, search *dhtSearch) {
+func (n *Node) meetThrough(ctx context.Context, carrier peer.ID, q introRequest, search *dhtSearch) {
 	for range retry.Every(ctx, introduceAfter) {
-		n.request(ctx, carrier, askWho, topic, func(id peer.ID) {
+		n.request(ctx, carrier, q, func(id peer.ID) {
 			if n.transport.Path(id) >= p2p.Relayed || n.transport.DialThrough(ctx, carrier, id) == nil {
 				search.add(id)
 			}
