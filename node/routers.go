@@ -67,7 +67,9 @@ func (n *Node) punchCall(ctx context.Context, call mainline.Call) (peer.ID, erro
 			}
 		}
 	})
-	id, err := n.transport.Punch(ctx, punch.Meeting{Own: endOf(call.Own), Theirs: endOf(call.Theirs), Caller: call.Caller, Salt: call.Nonce})
+	id, err := n.transport.Punch(ctx, punch.Meeting{
+		Own: endOf(call.Own), Theirs: endOf(call.Theirs), Caller: call.Caller, Salt: call.Nonce, Background: call.Background,
+	})
 	if !call.Caller {
 		n.warnOfBlockedCall(err, began)
 	}

@@ -60,6 +60,8 @@ type Call struct {
 	// Nonce is the same on both sides, and new for each call.
 	Nonce  uint64
 	Caller bool
+	// Background, on the caller's side, reports whether no search is waiting for the call.
+	Background func() bool
 	// Card fetches the other side's card, which is empty if there is none.
 	Card func(context.Context) peer.AddrInfo
 }
@@ -106,13 +108,16 @@ func (s *session) startCall(p priority, to netip.AddrPort, watcher chan struct{}
 		s.outgoing.Allow()
 		call = &outgoingCall{priority: p}
 		s.calls[to] = call
-		s.workers.Go(func() { s.runCall(call, to) })
+		s.workers.Go(func() { s.runCall(call, p, to) })
+	}
+	if p == foreground {
+		call.priority = p
 	}
 	call.watchers = append(call.watchers, watcher)
 	return call
 }
 
-func (s *session) runCall(call *outgoingCall, to netip.AddrPort) {
+func (s *session) runCall(call *outgoingCall, p priority, to netip.AddrPort) {
 	update := func(change func()) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -122,7 +127,12 @@ func (s *session) runCall(call *outgoingCall, to netip.AddrPort) {
 		}
 	}
 	met := func(id peer.ID) { update(func() { call.met = append(call.met, id) }) }
-	half, err := s.ring(s.ctx, call.priority, to)
+	half, err := s.ring(s.ctx, p, to)
+	half.Background = func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return call.priority == background
+	}
 	var id peer.ID
 	if err == nil {
 		id, err = s.config.Connect(s.ctx, half, met)

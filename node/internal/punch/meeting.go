@@ -36,6 +36,9 @@ type Meeting struct {
 	Caller bool
 	// Salt, if the two can agree on a new one, keeps them off the ports of an earlier attempt.
 	Salt uint64
+	// Background, if set, reports whether no player is waiting for the punch, which then
+	// leaves half of each limit on trying many ports to others. Only this side knows it.
+	Background func() bool
 }
 
 // TriesManyPorts reports whether the meeting may cost over a thousand packets, and not a hundred.

@@ -29,6 +29,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 // Patience is how long a punch lasts at most.
@@ -47,6 +48,9 @@ const (
 	wideFailuresToOne     = 2 // then one in each wideFailureToOneEvery
 	wideFailureToOneEvery = 2 * time.Minute
 )
+
+// turnEvery is how often a punch that waits to try many ports looks whether it may.
+const turnEvery = 100 * time.Millisecond
 
 // The form of a packet.
 const (
@@ -78,12 +82,12 @@ type Hole struct {
 
 // A Puncher runs a node's punches. It is safe for concurrent use.
 type Puncher struct {
-	wideSlots  chan struct{}
 	wideRation *rate.Limiter
 	ration     func(netip.Addr) ration
 
 	mu       sync.Mutex
 	attempts map[[probeSize]byte]*attempt
+	wide     int // those of them that try many ports
 }
 
 // A ration counts the failures at one IP address.
@@ -92,7 +96,6 @@ type ration struct{ any, wide *rate.Limiter }
 // New returns a Puncher with nothing under way.
 func New() *Puncher {
 	return &Puncher{
-		wideSlots:  make(chan struct{}, maxWideAtOnce),
 		wideRation: rate.NewLimiter(rate.Every(wideFailureEvery), wideFailures),
 		ration: p2p.Allowances[netip.Addr](maxRationed, func() ration {
 			return ration{rate.NewLimiter(rate.Every(failureEvery), failuresToOne), rate.NewLimiter(rate.Every(wideFailureToOneEvery), wideFailuresToOne)}
@@ -132,21 +135,19 @@ func (p *Puncher) Open(ctx context.Context, shared Shared, id []byte, m Meeting)
 			ration.wide.Reserve()
 			p.wideRation.Reserve()
 		}
-		<-p.wideSlots
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.wide--
 	}
 	return hole, err
 }
 
 // tryManyPorts waits for its turn, and reports whether it took a slot.
 func (p *Puncher) tryManyPorts(ctx context.Context, a *attempt, toOne ration) bool {
-	select {
-	case p.wideSlots <- struct{}{}:
-	case <-ctx.Done():
-		return false
-	}
-	if toOne.wide.Tokens() < 1 || p.wideRation.Tokens() < 1 {
-		<-p.wideSlots
-		return false
+	for !p.takeWideSlot(a.Meeting, toOne) {
+		if !retry.Sleep(ctx, turnEvery) {
+			return false
+		}
 	}
 	var both sync.WaitGroup
 	if a.scans() {
@@ -157,6 +158,24 @@ func (p *Puncher) tryManyPorts(ctx context.Context, a *attempt, toOne ration) bo
 	}
 	both.Wait()
 	return true
+}
+
+func (p *Puncher) takeWideSlot(m Meeting, toOne ration) bool {
+	background := m.Background != nil && m.Background()
+	enough := func(left float64, limit int) bool {
+		if background {
+			left -= float64(limit / 2)
+		}
+		return left >= 1
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	free := enough(float64(maxWideAtOnce-p.wide), maxWideAtOnce) &&
+		enough(toOne.wide.Tokens(), wideFailuresToOne) && enough(p.wideRation.Tokens(), wideFailures)
+	if free {
+		p.wide++
+	}
+	return free
 }
 
 func (p *Puncher) admit(a *attempt) error {

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/net/ipv4"
+
+	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
 // A recorder is a shared socket that sends nothing. Its address is not the machine's,
@@ -63,6 +65,33 @@ func TestForgedAddressesGetFewPackets(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Most of the strangers that a node calls for gossip have gone, and a host's old records stay.
+func TestBackgroundPunchesLeaveAPlayerItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := New()
+		ctx, cancel := context.WithCancel(t.Context())
+		var calls sync.WaitGroup
+		defer calls.Wait()
+		defer cancel()
+		for i, ip := range []netip.Addr{there.At.Addr(), there.At.Addr().Next(), there.At.Addr().Next().Next()} {
+			calls.Go(func() {
+				m := Meeting{Own: here, Theirs: End{netip.AddrPortFrom(ip, 0), Symmetric}, Background: func() bool { return true }}
+				for retry.Sleep(ctx, time.Duration(i+1)*time.Second) {
+					m.Salt++
+					_, _ = p.Open(ctx, new(recorder), nil, m) // nobody is there
+				}
+			})
+		}
+		time.Sleep(35 * time.Second)
+		shared := new(recorder)
+		brief, stop := context.WithTimeout(ctx, 2*time.Second)
+		defer stop()
+		if _, err := p.Open(brief, shared, nil, Meeting{Own: here, Theirs: hard}); len(shared.sent) < scannedPorts {
+			t.Errorf("the player's punch tried %d ports in its first 2 s: %v", len(shared.sent), err)
+		}
+	})
 }
 
 func TestOnlyTheOthersProbeEndsAPunch(t *testing.T) {
