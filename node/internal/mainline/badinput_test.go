@@ -82,6 +82,36 @@ func TestLiesNeitherHideAHostNorAimANodeAtOthers(t *testing.T) {
 	})
 }
 
+// One node makes up addresses, as some in the public DHT do.
+func TestOneLiarNeitherHidesAFailureNorCausesOne(t *testing.T) {
+	for name, c := range map[string]struct{ newLies, gone int }{"hides": {1, 1}, "causes": {0, 0}} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(t *testing.T, w *world) {
+				guest := w.player(2)
+				key, site := guest.topicKey("den"), 100
+				for range c.gone {
+					w.dht.Plant(key, siteAddr(1))
+				}
+				w.dht.Nodes[0].Tamper(func(query krpc.Msg, answer *krpc.Msg) bool {
+					answer.R.ID = key // so that every lookup asks it
+					if query.A.InfoHash == key {
+						site += c.newLies
+						answer.R.Values = []krpc.NodeAddr{testdht.Compact(siteAddr(byte(site)))}
+					}
+					return true
+				})
+				ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+				defer cancel()
+				failures := 0
+				guest.Search(ctx, "den", func(peer.ID) {}, func(errs []error) { failures = len(errs) })
+				if failures != c.gone {
+					t.Errorf("told of %d failures, want %d", failures, c.gone)
+				}
+			})
+		})
+	}
+}
+
 // One machine announces many ports under the host's topic, and rings its inbox as often.
 func TestFloodOfRecordsDoesNotHideAHost(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {

@@ -45,7 +45,7 @@ func (t tally) ranked(tries func(netip.AddrPort) int) []netip.AddrPort {
 
 // Search looks a topic up again and again until ctx ends, and calls whom it finds.
 // It passes to met each peer that it reaches, maybe more than once. Anybody can announce
-// anything, so being found proves nothing. Whenever every address that it has found
+// anything, so being found proves nothing. Whenever every address that two nodes list
 // has been called, and none has answered, it passes their errors to failed.
 func (c *Client) Search(ctx context.Context, topic string, met func(peer.ID), failed func([]error)) {
 	for ctx.Err() == nil {
@@ -66,6 +66,7 @@ type search struct {
 	news   chan struct{}
 
 	found  tally // by the last lookup
+	quorum int   // nodes that must list an address: two, unless that lookup had only one
 	calls  map[netip.AddrPort]*outgoingCall
 	called *lru.Cache[netip.AddrPort, *attempts]
 	tries  *lru.Cache[netip.AddrPort, int] // by source
@@ -78,13 +79,13 @@ type attempts struct {
 }
 
 func (f *search) run(ctx context.Context, topic string) {
-	heard, ended := make(chan []netip.AddrPort), make(chan struct{})
+	heard, ended := make(chan []netip.AddrPort), make(chan []holder)
 	var lookups sync.WaitGroup
 	defer lookups.Wait()
 	lookups.Go(func() {
 		for began := time.Now(); ctx.Err() == nil; retry.Sleep(ctx, min(max(time.Since(began)/4, minSearchPause), maxSearchPause)) {
-			f.lookUp(ctx, foreground, f.topicKey(topic), func(values []netip.AddrPort) { send(ctx, heard, values) })
-			send(ctx, ended, struct{}{})
+			holders := f.lookUp(ctx, foreground, f.topicKey(topic), func(values []netip.AddrPort) { send(ctx, heard, values) })
+			send(ctx, ended, holders)
 		}
 	})
 	for counted := (tally{}); ; {
@@ -95,8 +96,8 @@ func (f *search) run(ctx context.Context, topic string) {
 			if len(f.calls) == 0 && f.called.Len() == 0 {
 				f.callSome(counted, 2, 1)
 			}
-		case <-ended:
-			f.found, counted = counted, tally{}
+		case holders := <-ended:
+			f.found, f.quorum, counted = counted, min(len(holders), 2), tally{}
 			f.callSome(f.found, 1, maxCalls)
 		case <-f.news:
 			f.collect()
@@ -181,12 +182,13 @@ func (f *search) collect() {
 }
 
 // failures returns the errors of all the addresses found, or none unless each has one.
+// It passes over what a lone node lists, since some make up new addresses for every answer.
 func (f *search) failures() (errs []error) {
 	own := f.address()
-	for at := range f.found {
+	for at, votes := range f.found {
 		a, _ := f.called.Peek(at)
 		switch {
-		case at == own:
+		case at == own || votes < f.quorum:
 		case a == nil || a.err == nil:
 			return nil
 		default:
