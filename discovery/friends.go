@@ -217,7 +217,7 @@ func (s *Service) removeFriend(id peer.ID) {
 func (s *Service) hearOfFriendship(x *exchange, h hello) {
 	id := x.conn.RemotePeer()
 	f := s.friends.byID[id]
-	if f == nil && h.secret == s.friends.secret {
+	if f == nil && h.secret == s.friends.secret && (s.blocked == nil || !s.blocked(id)) {
 		f = s.addFriend(peer.AddrInfo{ID: id})
 	}
 	if f == nil {

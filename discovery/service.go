@@ -50,6 +50,9 @@ type Config struct {
 	// FriendsFile holds the friends and the secret of this node's contact. If
 	// it is empty, both last until Close.
 	FriendsFile string
+	// Blocked, if set, names the peers that cannot become friends by this node's
+	// contact. It must not wait, nor call the service.
+	Blocked func(peer.ID) bool
 }
 
 // Service lists the rooms of other nodes and advertises this node's. Its
@@ -60,6 +63,7 @@ type Service struct {
 	app         string
 	protocol    protocol.ID
 	friendsFile string
+	blocked     func(peer.ID) bool // or nil
 	incarnation uint64
 	gossip      gossip
 	mdns        lan.MDNS
@@ -95,7 +99,7 @@ func Start(h host.Host, config Config) (*Service, error) {
 	}
 	s := &Service{
 		host: h, key: h.Peerstore().PrivKey(h.ID()), app: config.App, name: clip(config.Name),
-		protocol: protocolID(config.App, "discovery", ourVersion), friendsFile: config.FriendsFile, incarnation: random(),
+		protocol: protocolID(config.App, "discovery", ourVersion), friendsFile: config.FriendsFile, blocked: config.Blocked, incarnation: random(),
 		strangers: rate.NewLimiter(strangerAdverts, strangerAdverts), catchUps: rate.NewLimiter(strangerCatchUps, 8*strangerCatchUps),
 		offers: map[uint64]*offer{}, exchanges: map[network.Conn]*exchange{}, kept: map[peer.ID]*keptPeer{},
 	}

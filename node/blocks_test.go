@@ -3,6 +3,7 @@ package node_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -48,6 +49,21 @@ func TestHostRemovesABlockedPeerThatAnotherMemberLetIn(t *testing.T) {
 	}
 	if !errors.Is(err, node.ErrRemoved) {
 		t.Errorf("her stay ended with %v", err)
+	}
+}
+
+func TestBlockedPeerCannotBecomeAFriendByAContact(t *testing.T) {
+	ctx, nodes := party(t, 1)
+	eve := nodes[0]
+	ann, err := node.Start(node.Config{App: "test", Home: t.TempDir(), NoMDNS: true, Listen: onLoopback})
+	succeed(t, err)
+	defer ann.Close()
+	succeed(t, ann.Block(eve.ID(), "eve"))
+	if err := eve.Reach(ctx, ann.Contact()); err == nil || ctx.Err() != nil {
+		t.Errorf("with the contact, she got %v", err)
+	}
+	if slices.ContainsFunc(ann.Peers(), func(p node.Peer) bool { return p.Friend }) {
+		t.Error("she is a friend")
 	}
 }
 

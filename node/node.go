@@ -176,7 +176,7 @@ func (n *Node) start(config Config) (err error) {
 		n.warn(fmt.Errorf("nodes that start later on this home folder will not find this one by it: %w", err))
 	}
 	n.discovery, err = discovery.Start(host, discovery.Config{
-		App: config.App, Name: n.name, MDNS: !config.NoMDNS, Peers: n.home.Siblings(), FriendsFile: n.friendsFile(),
+		App: config.App, Name: n.name, MDNS: !config.NoMDNS, Peers: n.home.Siblings(), FriendsFile: n.friendsFile(), Blocked: n.isBlocked,
 	})
 	if err != nil {
 		return err
