@@ -10,6 +10,9 @@ import (
 // errOtherGame keeps a stranger from learning which games and cores a player has, and from running them.
 var errOtherGame = errors.New("the host has chosen another game or core, and a quick match plays only the one that you asked for")
 
+// errQuickMatchCheats keeps a stranger's codes from the core. The player is never asked before a start.
+var errQuickMatchCheats = errors.New("a quick match takes no cheats")
+
 // ForQuickMatch tries a game out, and returns the config for playing it with a stranger. Such a
 // match neither reads nor writes a save, and starts once both have loaded the game.
 func (c Config) ForQuickMatch(game *Game) (Config, error) {

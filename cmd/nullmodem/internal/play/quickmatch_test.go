@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/emu"
 )
 
 func TestQuickMatchHasOneGameAndCoreAndNoRunningGame(t *testing.T) {
@@ -23,5 +24,8 @@ func TestQuickMatchHasOneGameAndCoreAndNoRunningGame(t *testing.T) {
 	}
 	if _, err := c.open(game, Setup{Core: "another"}, power{seats: 2}); !errors.Is(err, errOtherGame) {
 		t.Errorf("opening another core gave %v", err)
+	}
+	if _, err := c.open(game, Setup{Cheats: []emu.Cheat{{Name: "lives"}}}, power{seats: 2}); !errors.Is(err, errQuickMatchCheats) {
+		t.Errorf("the host's cheats gave %v", err)
 	}
 }

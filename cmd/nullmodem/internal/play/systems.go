@@ -41,6 +41,9 @@ func (c *Config) open(game *Game, setup Setup, on power) (emu.Console, error) {
 	if err := c.checkGame(game); err != nil {
 		return nil, err
 	}
+	if c.QuickMatch != nil && len(setup.Cheats) > 0 {
+		return nil, errQuickMatchCheats
+	}
 	c.tellOfPatches(game)
 	config := emu.Config{
 		Game: game.file, Emulator: setup.Core, Options: setup.Options, Devices: setup.Devices, Language: c.Language,
