@@ -98,7 +98,7 @@ func (in *inbox) open(at netip.AddrPort) {
 	in.misses, in.card = map[netip.AddrPort]int{}, ""
 	in.cardPause.Reset()
 	in.keepCard()
-	in.locked(func() { in.session.inbox = at })
+	in.locked(func() { in.inbox = at })
 }
 
 // keepCard stores this node's card if it has changed.

@@ -187,8 +187,9 @@ func TestNewerFileOfNodesIsLeftAlone(t *testing.T) {
 }
 
 func TestRoutersAreChecked(t *testing.T) {
+	pasted := " 'dht.example:6881'\n"
 	for router, good := range map[string]bool{
-		"11.78.1.2:6881": true, " 'dht.example:6881'\n": true,
+		"11.78.1.2:6881": true, pasted: true,
 		"": false, "dht.example": false, ":6881": false, "dht.example:0": false, "dht.example:65536": false, "[3fff::1]:6881": false, "udp://dht.example:6881": false,
 	} {
 		if err := CheckRouters([]string{router}); (err == nil) != good {

@@ -24,7 +24,8 @@ const (
 	// MaxQueue is how much of one console's may wait for another console, or for the network.
 	MaxQueue = 4 << 20
 	// MaxRate is what a client may send in a second, after MaxBurst at once.
-	MaxRate, MaxBurst = 2 << 20, 4 << 20
+	MaxRate  = 2 << 20
+	MaxBurst = 4 << 20
 	// MaxSilence ends a call. The room usually drops a silent player long before.
 	MaxSilence = 30 * time.Second
 

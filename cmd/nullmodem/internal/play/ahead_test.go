@@ -46,7 +46,7 @@ func TestRunAheadShowsAPressAtOnceAndChangesNothingElse(t *testing.T) {
 				}
 				measured = measured || e.Kind == play.RunAhead && e.Frames == lag
 			}
-			config.Pads = func(frame, _ int) (pad emu.Pad) {
+			config.Pads = func(_, _ int) (pad emu.Pad) {
 				if down = measured && judged%14 >= 7; down {
 					pad.Buttons = emu.A
 				}

@@ -10,7 +10,10 @@ type Controls struct {
 }
 
 // The range of speeds.
-const MinSpeed, MaxSpeed = 0.25, 8
+const (
+	MinSpeed = 0.25
+	MaxSpeed = 8
+)
 
 // SetSpeed has the game run so many times as fast as its console. It has sound only at 1.
 func (c *Controls) SetSpeed(speed float64) {

@@ -46,14 +46,15 @@ func (k kept) runs(frame int, again bool, buttons emu.Buttons) (after []byte) {
 func (k kept) onDisk() []byte {
 	k.keeper.review()
 	k.keeper.writes.Wait()
-	for _, listed := range k.config.States(Paddles) {
-		state, err := ReadState(listed.Path)
-		if err != nil {
-			k.t.Fatal(err)
-		}
-		return state.Data
+	listed := k.config.States(Paddles)
+	if len(listed) == 0 {
+		return nil
 	}
-	return nil
+	state, err := ReadState(listed[0].Path)
+	if err != nil {
+		k.t.Fatal(err)
+	}
+	return state.Data
 }
 
 func TestAStateWaitsForItsFrameToBeConfirmed(t *testing.T) {

@@ -101,7 +101,7 @@ func (s *Seeker) Remember(frame, step int, save func([]byte) ([]byte, error)) er
 	if err != nil {
 		return err
 	}
-	packed := slices.Clone(s2.Encode(nil, state)) // without the encoder's spare room
+	packed := slices.Clone(s2.EncodeSnappy(nil, state)) // without the encoder's spare room
 	s.remembered += len(packed)
 	s.marks = slices.Insert(s.marks, n, mark{frame: frame, offset: offset, size: len(packed), step: step, packed: packed})
 	return nil

@@ -75,7 +75,7 @@ func (s Store) List(g Game) []Listed {
 	for _, shelf := range s.shelvesIn(earlierFolder) {
 		add(Replaced, g.on(shelf))
 	}
-	shelves := append(matches, s.shelf())
+	shelves := slices.Concat(matches, []string{s.shelf()})
 	for _, version := range s.earlierVersions(g, shelves) {
 		for _, shelf := range shelves {
 			add(OtherVersion, version.on(shelf))
