@@ -19,6 +19,7 @@ func TestACoresOwnLink(t *testing.T) {
 	together(t, map[string]func(*testing.T){
 		"three consoles, a forwarder and loss": threeLinkedConsoles,
 		"refusals":                             refusedLinks,
+		"a room that splits":                   linkAfterASplit,
 	})
 }
 
@@ -100,6 +101,29 @@ func threeLinkedConsoles(t *testing.T) {
 		}
 		if heardCat := counts[2] > 0; heardCat == (want.name == "cat") {
 			t.Errorf("%s's save has the counts %v", want.name, counts)
+		}
+	}
+}
+
+// linkAfterASplit cuts the network until each player has dropped the other and plays on.
+func linkAfterASplit(t *testing.T) {
+	lan, game := testnet.New(t, 2), write(t, "game.net", "quiet")
+	flags := []string{game, "--core", testgames.NetpacketCore(t), "--timeout", "3s"}
+	ann := lan.Host(0).Nullmodem(append([]string{"host", "--name", "ann", "--link", "cable"}, flags...)...)
+	bob := lan.Host(1).Nullmodem(append([]string{"join", ann.Wait("joined").Text("invite"), "--name", "bob"}, flags...)...)
+	awaitChanges := func(count int) {
+		for _, p := range []*testnet.Process{ann, bob} {
+			p.WaitFor("link", func(testnet.Event) bool { return len(p.Events("link")) >= count })
+		}
+	}
+	awaitChanges(1)
+	lan.Cut(0)
+	awaitChanges(2)
+	lan.Heal()
+	awaitChanges(3)
+	for _, p := range []*testnet.Process{ann, bob} {
+		if links := p.Events("link"); !links[2].Bool("linked") || len(p.Events("start")) != 1 {
+			t.Errorf("a console is not linked again, or has restarted: %v", p.Events("link", "start", "warning"))
 		}
 	}
 }

@@ -62,7 +62,8 @@ func (r Rules) settings(setup Setup, info emu.Info) (lobby.Settings, error) {
 		return lobby.Settings{}, errLinkedCheats
 	}
 	if setup.Link != "" {
-		run.FromHost, run.NoStates = false, true
+		// A core's own link uses no inputs or states of the run's, so a room that has split may unite.
+		run.FromHost, run.NoStates = false, setup.Protocol == ""
 	}
 	if info.CanSave {
 		if run.Rollback = DefaultRollback; r.Rollback != nil {
