@@ -126,6 +126,9 @@ func aHomeThatIsBehindCatchesUp(t *testing.T, core string) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if reserves, _ := filepath.Glob(filepath.Join(both[1].host.Home(), "saves", ".*.reserve")); len(reserves) != 1 {
+		t.Errorf("no disk space is held for the save: %q", reserves)
+	}
 	obstacle := filepath.Join(both[1].host.Home(), "saves", game.Title+"-"+game.Hash[:12]+".srm")
 	if err := os.MkdirAll(obstacle, 0o700); err != nil {
 		t.Fatal(err)

@@ -30,7 +30,8 @@ const (
 type Home interface {
 	// ReadJournal returns nothing if there is no journal of that name.
 	ReadJournal(name string) []byte
-	// WriteJournal and WriteSave return once the data is on the disk.
+	// WriteJournal and WriteSave return once the data is on the disk. After an error the home
+	// keeps trying to write the save, and tells the player if it never can.
 	WriteJournal(name string, data []byte) error
 	WriteSave(save []byte) error
 	// SetAside keeps a save that does not become the player's own, and tells the player why.

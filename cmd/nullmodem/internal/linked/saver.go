@@ -311,18 +311,18 @@ func (s *Saver) part(ahead int) (p Parting, err error) {
 	case mine:
 		p.Save = s.look.save
 		p.State, err = stateOf(own)
-		err = errors.Join(err, l.home.WriteSave(p.Save))
+		_ = l.home.WriteSave(p.Save) // a full disk must not end the game, and the home keeps trying
 	}
 	if len(l.Waiting) > 0 {
 		l.Waiting = nil
-		err = errors.Join(err, l.write())
+		_ = l.write() // if the points stay in the journal, none of them is a trade
 	}
 	return p, err
 }
 
-// stateOf returns nil for one of a pair's consoles that cannot go on by itself.
+// stateOf returns nil for one of a pair's consoles that has stopped, or cannot go on by itself.
 func stateOf(side emu.Console) ([]byte, error) {
-	if !side.Info().CanSave {
+	if console, ok := side.(emu.Stopper); ok && console.Stopped() != nil || !side.Info().CanSave {
 		return nil, nil
 	}
 	return side.Save(nil)

@@ -309,6 +309,32 @@ func TestAJournalThatCannotBeWrittenEndsTheMirror(t *testing.T) {
 	}
 }
 
+func TestAGameThatHasSavedOutlastsAFullDisk(t *testing.T) {
+	ms := newMachines()
+	ms.meet(1)
+	m := ms[0]
+	m.play(pressAt(emu.B, 0), 200, 0)
+	m.writesLeft = 0
+	if parting, err := m.part(lookAhead); err != nil || parting.State == nil || switchOn(parting.Handheld).Save[1] != 1 {
+		t.Errorf("it goes on from %+v: %v", parting, err)
+	}
+}
+
+type stoppedSide struct{ emu.Console }
+
+func (stoppedSide) Stopped() error { return emu.ErrStopped }
+
+func TestAConsoleThatHasStoppedStartsFromItsSave(t *testing.T) {
+	ms := newMachines()
+	ms.meet(1)
+	m := ms[0]
+	m.play(pressAt(emu.B), 10, 0)
+	m.pair.Consoles[0] = stoppedSide{m.pair.Consoles[0]}
+	if parting := must(m.part(0)); parting.State != nil || !slices.Equal(parting.Save, m.save) {
+		t.Errorf("it goes on from %+v", parting)
+	}
+}
+
 func FuzzJournal(f *testing.F) {
 	f.Add([]byte(`{"version":1,"kept":{"link":"1","frames":0},"sum":"0","waiting":[{"frames":190,"save":"AgE="}]}`), 190)
 	f.Fuzz(func(t *testing.T, data []byte, frames int) {

@@ -37,6 +37,10 @@ func (l *linkedRun) mirror(ctx context.Context, p *linked.Pair) (err error) {
 		if m.mirror, err = l.meeting.Saver(p); err != nil {
 			return err
 		}
+		if slot := l.lineage.slot; slot != nil {
+			battery, _ := p.Consoles[l.seat].Battery() // a core that fails here fails its first step too
+			slot.Begin(len(battery))
+		}
 		m.advanced = func(progress lockstep.Progress) {
 			l.meeting.Hear()
 			peeks := l.peeks.Load() && !l.setup.NoPeek
