@@ -73,8 +73,8 @@ func isDisc(game emu.Game) bool {
 
 func choose(config Config, game emu.Game) (Core, error) {
 	if config.Core != "" {
-		_, err := os.Stat(config.Core)
-		if err == nil || filepath.Base(config.Core) != config.Core {
+		info, err := os.Stat(config.Core)
+		if err == nil && !info.IsDir() || filepath.Base(config.Core) != config.Core {
 			core, _ := describe(config.Core, retroarch.Find().Info)
 			return core, nil
 		}

@@ -276,6 +276,15 @@ func TestChoose(t *testing.T) {
 	}
 }
 
+func TestAFolderDoesNotHideTheCoreOfItsName(t *testing.T) {
+	config := libretro.Config{Core: "probe", CoreDirs: []string{filepath.Dir(compile(t))}, Game: file(t, "game.prb", "plain")}
+	t.Chdir(t.TempDir())
+	check(t, os.Mkdir(config.Core, 0o700))
+	if name := open(t, config).Info().Name; name != "Probe" {
+		t.Errorf("it chose %s", name)
+	}
+}
+
 // The core does next to nothing, so this times the call itself.
 func BenchmarkRoundTrip(b *testing.B) {
 	c := open(b, libretro.Config{Core: compile(b), Game: file(b, "game.prb", "plain")})
