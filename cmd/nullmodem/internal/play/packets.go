@@ -78,7 +78,9 @@ func (r *run) playByPackets(ctx context.Context) error {
 		return err
 	}
 	if state := r.config.Handover.takeState(r.game, on.slot); state != nil && !r.opening.Rematch {
-		_ = console.Restore(state) // another core's is refused, and the game then starts from its save
+		if err := console.Restore(state); err != nil {
+			r.config.warn("your game starts again from its save, since it was running on another core or with other options")
+		}
 	}
 	r.newMatch(console)
 	m := r.match
