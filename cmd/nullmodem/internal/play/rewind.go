@@ -40,7 +40,7 @@ func (p *past) note(console emu.Console) (err error) {
 	if p.raw, err = console.Save(p.raw[:0]); err != nil {
 		return err
 	}
-	p.packed = s2.Encode(p.packed[:cap(p.packed)], p.raw)
+	p.packed = s2.EncodeSnappy(p.packed[:cap(p.packed)], p.raw)
 	p.states, p.size = append(p.states, slices.Clone(p.packed)), p.size+len(p.packed)
 	for p.size > maxRewind && len(p.states) > 1 {
 		p.size -= len(p.states[0])
