@@ -1,6 +1,6 @@
 // The one WebSocket to the node. docs/contributing/page.md describes its messages.
 
-import { notify, page, redraw, state } from "./store.js";
+import { notify, page, redraw, redrawLater, state } from "./store.js";
 
 const retryMillis = 1000;
 
@@ -90,7 +90,7 @@ function take(message, listener) {
     Object.assign(state, message.state);
     if (first) page.connection = "open";
     listener.state(before, first);
-    redraw();
+    redrawLater();
   } else if (message.notice) {
     notify(sentence(message.notice), message.bad);
   } else if (message.reply) {

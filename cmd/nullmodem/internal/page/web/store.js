@@ -206,6 +206,21 @@ export function redraw() {
   });
 }
 
+// A timer would wait for up to a minute in a hidden tab.
+const later = new MessageChannel();
+let dueLater = false;
+
+later.port2.onmessage = () => {
+  dueLater = false;
+  redraw();
+};
+
+/** Redraws after the messages that have arrived, so that a slow page skips states and does not fall behind. */
+export function redrawLater() {
+  if (!dueLater) later.port1.postMessage(null);
+  dueLater = true;
+}
+
 /** @param {Screen} screen */
 export function go(screen) {
   page.screen = screen;
