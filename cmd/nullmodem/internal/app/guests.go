@@ -8,6 +8,9 @@ import (
 	"github.com/nullmodem-net/nullmodem/emu"
 )
 
+// beetleNeoPop has a touch pad of its own: its A and B are the built-in console's B and A.
+const beetleNeoPop = "Beetle NeoPop"
+
 // connectGuests has a room's console played by a party's guests too, and shown to them.
 func (a *App) connectGuests(party *guests.Party, config *play.Config) {
 	if a.Display == nil && a.Invite == nil {
@@ -31,8 +34,11 @@ func (a *App) connectGuests(party *guests.Party, config *play.Config) {
 
 func gameForGuests(status play.Status) guests.Game {
 	game := guests.Game{Title: cmp.Or(status.Title, status.Setup.Title), Console: status.Console, Playing: status.Playing}
-	if status.Setup.Hash == play.Paddles {
+	switch {
+	case status.Setup.Hash == play.Paddles:
 		game.Console = play.Paddles
+	case status.Setup.Core == beetleNeoPop:
+		game.Console = beetleNeoPop
 	}
 	return game
 }

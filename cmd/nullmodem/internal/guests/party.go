@@ -40,7 +40,7 @@ type Config struct {
 
 // Game is what the guests are told of the room's game.
 type Game struct {
-	// Console chooses the touch pad. It is as [emu.Game.Console], or "paddles".
+	// Console chooses the touch pad. It is a name in guest/layouts.js, usually [emu.Game.Console].
 	Title, Console string
 	// Playing says that the game runs on this machine.
 	Playing bool

@@ -21,7 +21,7 @@ const masterSystem = { face: keys("b:1,a:2"), menu: keys("start:Pause") };
 const megaDrive = { face: keys("y:A,b:B,a:C,l:X,x:Y,r:Z"), menu: keys("select:Mode,start:Start") };
 const pcEngine = { face: keys("b:II,a:I"), menu: keys("select:Select,start:Run") };
 
-/** @type {Record<string, Layout>} by the names in internal/gamefile */
+/** @type {Record<string, Layout>} by the names in internal/gamefile, or that of a core which differs */
 const layouts = {
   paddles: { face: keys("b:Dash,a:Smash"), menu: [] },
   NES: nes,
@@ -40,6 +40,7 @@ const layouts = {
   SuperGrafx: pcEngine,
   PlayStation: { face: keys("y:□,b:✕,a:○,x:△"), left: keys("l:L1,l2:L2"), right: keys("r:R1,r2:R2"), menu, analog: true },
   "Neo Geo Pocket": { face: keys("a:A,b:B"), menu: keys("start:Option") },
+  "Beetle NeoPop": { face: keys("b:A,a:B"), menu: keys("start:Option") },
   WonderSwan: { face: keys("b:B,a:A"), left: keys("l:Y←,r:Y→"), right: keys("r2:Y↑,l2:Y↓"), menu: keys("select:Turn,start:Start") },
   "Atari 2600": { face: keys("b:Fire"), menu: keys("select:Select,start:Reset") },
   "Atari 7800": { face: keys("b:1,a:2"), left: keys("x:Reset"), menu: keys("select:Select,start:Pause") },
