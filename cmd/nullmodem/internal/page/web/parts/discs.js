@@ -4,11 +4,12 @@ import { tell } from "../socket.js";
 import { openDialog, state } from "../store.js";
 import { h } from "../view.js";
 import { closeDialog, dialog } from "./dialogs.js";
+import { playsHere } from "./members.js";
 import { iconButton, isolated } from "./widgets.js";
 
 /** @param {import("../store.js").Game} game */
 export function discButton(game) {
-  return game.locals > 0 && state.front.discs.length > 0 && iconButton("disc", "Change the disc", { onclick: () => openDialog(discDialog) });
+  return playsHere(game) && state.front.discs.length > 0 && iconButton("disc", "Change the disc", { onclick: () => openDialog(discDialog) });
 }
 
 function discDialog() {

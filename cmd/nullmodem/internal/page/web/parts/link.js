@@ -3,6 +3,7 @@
 import { ask, tell } from "../socket.js";
 import { notify, state } from "../store.js";
 import { h } from "../view.js";
+import { playsHere } from "./members.js";
 import { openHostDialog } from "./start.js";
 
 /** @param {import("../store.js").Room} room */
@@ -23,7 +24,7 @@ export function linkButtons(game) {
       );
     return links && h("button", { onclick, title: "Open a room in which a friend plugs in their console" }, "Link");
   }
-  if (!isLinked(room) || !game.locals) return null;
+  if (!isLinked(room) || !playsHere(game)) return null;
   const { now, peeking } = room.link;
   return [
     now === "mirror" &&

@@ -67,6 +67,12 @@ export function waitingFor(room) {
   return `Waiting for ${room.awaited.length ? listOf(room.awaited) : "the others"}`;
 }
 
+/**
+ * Says whether anybody plays through this machine, if only its guests.
+ * @param {import("../store.js").Game} game
+ */
+export const playsHere = (game) => game.locals > 0 || !!state.room?.members.some((member) => member.me && member.seat >= 0);
+
 export const amHost = () => !!state.room?.members.some((member) => member.me && member.host);
 
 export function leaveRoom() {

@@ -9,7 +9,7 @@ import { discButton } from "../parts/discs.js";
 import { graph } from "../parts/graph.js";
 import { inviteIcon } from "../parts/guests.js";
 import { linkButtons } from "../parts/link.js";
-import { amHost, endGame, leaveRoom, memberRows, waitingFor } from "../parts/members.js";
+import { amHost, endGame, leaveRoom, memberRows, playsHere, waitingFor } from "../parts/members.js";
 import { offerButtons, offerText } from "../parts/offer.js";
 import { openStatesDialog, saveState, stateButtons } from "../parts/saves.js";
 import { rewindButtons, timeline, togglePause } from "../parts/timeline.js";
@@ -162,7 +162,7 @@ function whyStopped(game) {
     return card(
       "Paused",
       game.pausedBy && h("p", {}, isolated(game.pausedBy), " paused the game."),
-      (!room || game.locals > 0) && button("Resume", togglePause),
+      (!room || playsHere(game)) && button("Resume", togglePause),
     );
   if (room?.awaited.length) return card(waitingFor(room));
   return null;
@@ -207,7 +207,7 @@ function bar(game) {
       "div.tools",
       {},
       cheatsTag(state.front.cheats),
-      (!room || (game.locals > 0 && !room.link.byCore)) &&
+      (!room || (playsHere(game) && !room.link.byCore)) &&
         iconButton(still ? "play" : "pause", still ? "Resume (P)" : "Pause (P)", { onclick: togglePause }),
       game.mode === "offline" && rewindButtons(game),
       (host || game.mode === "offline") && iconButton("reset", "Reset the console", { onclick: reset }),
