@@ -27,7 +27,6 @@ function receive() {
 }
 
 function screen() {
-  if (!("DecompressionStream" in window)) return [absence("old")];
   if (inRoom()) return [consoleScreen(), notices(), page.dialog?.()];
   return [session.status === "nameNeeded" ? entrance() : absence(session.status)];
 }
@@ -47,7 +46,7 @@ document.addEventListener("visibilitychange", redraw);
 
 begin({
   frame: takeFrame,
-  opened() {
+  connecting() {
     received = "";
     restartFrames();
   },

@@ -52,7 +52,7 @@ export function keep(change) {
   }
 }
 
-/** @type {{frame: (message: ArrayBuffer) => void, opened: () => void}} */
+/** @type {{frame: (message: ArrayBuffer) => void, connecting: () => void}} */
 let listener;
 /** @type {{name: string, plays: boolean} | undefined} */
 let newcomer;
@@ -81,6 +81,7 @@ export function enter(name, plays) {
 export function connect() {
   if (session.status !== "lost") session.status = "connecting";
   page.connection = "connecting";
+  listener.connecting();
   heardAt = performance.now();
   const socket = open(`ws://${location.host}/guest/1`, { binary: listener.frame, state: takeState }, closed);
   socket.addEventListener("open", () => send(JSON.stringify({ do: "hello", code: location.pathname.slice(1), secret: kept.secret, ...newcomer })));
@@ -96,7 +97,6 @@ function takeState(_before, first) {
   if (!first) return;
   session.status = "open";
   newcomer = undefined;
-  listener.opened();
 }
 
 /** @param {number} code */

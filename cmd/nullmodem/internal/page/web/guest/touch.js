@@ -75,8 +75,9 @@ export function liftFingers() {
 const onPad = ({ target }) => target instanceof Element && !!target.closest(".console") && !target.closest("button");
 
 addEventListener("pointerdown", (event) => {
-  if (!onPad(event)) return;
-  fingers.set(event.pointerId, { x: event.clientX, y: event.clientY, steers: false });
+  // No other finger is down. A browser may not report the lift of one whose element has gone.
+  if (event.isPrimary) fingers.clear();
+  if (onPad(event)) fingers.set(event.pointerId, { x: event.clientX, y: event.clientY, steers: false });
   update();
 });
 
