@@ -111,6 +111,8 @@ func (l *Loop) attach(now time.Duration, s *Streams) {
 
 func (l *Loop) advance(now time.Duration, seats int) error {
 	s := l.s
+	person := s.player(s.config.Self)
+	held := s.held(person)
 	s.pace.guess = min(s.options.Rollback, l.maxGuess)
 	if !l.canSave() {
 		s.pace.guess = 0
@@ -158,7 +160,9 @@ func (l *Loop) advance(now time.Duration, seats int) error {
 			s.Await(seat, s.step[known])
 		}
 	}
-	if (s.seated() || s.step[known]-l.next <= l.lag(seats > 0)) && (l.game.Steps == 0 || l.next < l.game.Steps) {
+	// A seat that was given up while the game ran may still be counted in seats.
+	current := s.held(person) >= held
+	if current && (s.seated() || s.step[known]-l.next <= l.lag(seats > 0)) && (l.game.Steps == 0 || l.next < l.game.Steps) {
 		s.claim(seats)
 	}
 	return l.share()
