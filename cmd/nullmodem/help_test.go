@@ -89,7 +89,7 @@ func TestCompletionOffersWhatIsMeant(t *testing.T) {
 		"replay film ":      files,
 		"cable ":            nothing,
 		"doctor ":           nothing,
-		"host --link ":      "mirror cable " + nothing,
+		"host --link ":      "mirror cable off " + nothing,
 		"host --name ":      nothing,
 		"cable den --port ": nothing,
 		"--home ":           folders,

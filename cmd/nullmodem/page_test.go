@@ -28,10 +28,13 @@ type pageSocket struct {
 	conn *websocket.Conn
 
 	State struct {
-		Me      struct{ Name string }
-		Rooms   []struct{ Name string }
-		Room    *struct{ Name string }
-		Game    *struct{ Mode, Title, Ended string }
+		Me    struct{ Name string }
+		Rooms []struct{ Name string }
+		Room  *struct{ Name string }
+		Game  *struct {
+			Mode, Title string
+			Position    struct{ Ended bool }
+		}
 		Library struct{ Folders, Given []string }
 	}
 	Result string
@@ -114,7 +117,7 @@ func TestRunAndReplayShowTheirGameOnThePage(t *testing.T) {
 	page := openPage(t, replayed.Wait("ready").Text("page"))
 	page.send(fields{"do": "attend", "watching": true})
 	page.until(func() bool {
-		return page.State.Game != nil && page.State.Game.Mode == "replay" && page.State.Game.Ended != ""
+		return page.State.Game != nil && page.State.Game.Mode == "replay" && page.State.Game.Position.Ended
 	})
 	page.send(fields{"id": 1, "do": "leave"})
 	if got, want := replayed.Wait("done").Text("fingerprint"), played.Wait("done").Text("fingerprint"); got != want || replayed.ExitStatus() != 0 {

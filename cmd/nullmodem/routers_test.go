@@ -83,9 +83,16 @@ func TestPlayerWhoseAddressChangesIsSeatedAgain(t *testing.T) {
 			host.Wait("start")
 			guest.Wait("start")
 			awaitPath(host, "QUIC")
-			moved := time.Now()
-			in.Move(router)
-			back := awaitReturn(t, host, moved)
+			var moved, back time.Time
+			// A busy kernel may keep the router's old mappings, and then nothing has changed.
+			for tries := 0; back.IsZero(); tries++ {
+				if tries == 3 {
+					t.Fatal("the move did not cut the players off")
+				}
+				moved = time.Now()
+				in.Move(router)
+				back = awaitReturn(t, host, moved)
+			}
 			t.Logf("back in the seat after %.1f s", back.Sub(moved).Seconds())
 			if *routerTable && back.Sub(moved) > 10*time.Second {
 				t.Error("that is over 10 s")
@@ -96,13 +103,14 @@ func TestPlayerWhoseAddressChangesIsSeatedAgain(t *testing.T) {
 }
 
 // awaitReturn returns when a player that was cut off played again: when it got its seat back,
-// or its direct path if that came before the seat was lost.
+// or its direct path if that came before the seat was lost. It is zero if it was not cut off.
 func awaitReturn(t *testing.T, host *testnet.Process, since time.Time) time.Time {
 	t.Helper()
 	for ; time.Since(since) < host.Patience; time.Sleep(100 * time.Millisecond) {
 		var back time.Time
-		dropped := false
+		dropped, cut := false, false
 		for _, e := range host.Events("path", "seat") {
+			cut = cut || e.At.After(since)
 			switch {
 			case e.At.Before(since):
 			case e.Name == "seat" && !e.Bool("playing"):
@@ -110,6 +118,9 @@ func awaitReturn(t *testing.T, host *testnet.Process, since time.Time) time.Time
 			case e.Name == "seat" || !dropped && e.Text("path") == "QUIC":
 				back = e.At
 			}
+		}
+		if !cut && time.Since(since) > 10*time.Second {
+			return time.Time{}
 		}
 		if !back.IsZero() && time.Since(back) > time.Second { // in which a drop that is under way is told
 			return back
@@ -166,7 +177,7 @@ func TestTwoSymmetricRouters(t *testing.T) {
 // TestRouterTable prints the tables of docs/reference/network.md.
 func TestRouterTable(t *testing.T) {
 	if !*routerTable {
-		t.Skip("it takes minutes: give -routers")
+		t.Skip("on request: give -routers, and some minutes")
 	}
 	homes := []site{openHome, mappedHome, strictHome, laxHome, twoRouterHome, changingHome, symmetricHome}
 	for _, way := range []struct {

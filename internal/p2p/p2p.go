@@ -16,7 +16,9 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
+	"github.com/libp2p/go-libp2p/core/transport"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	ma "github.com/multiformats/go-multiaddr"
 	"github.com/multiformats/go-multistream"
 
 	"github.com/nullmodem-net/nullmodem/wire"
@@ -78,4 +80,12 @@ func ReadFrame(r *bufio.Reader, limit int) ([]byte, error) {
 	frame := make([]byte, size)
 	_, err = io.ReadFull(r, frame)
 	return frame, err
+}
+
+// DialBy dials on a transport that the swarm has given, which is nil once the swarm has closed.
+func DialBy(ctx context.Context, t transport.Transport, addr ma.Multiaddr, id peer.ID) (transport.CapableConn, error) {
+	if t == nil {
+		return nil, swarm.ErrNoTransport
+	}
+	return t.Dial(ctx, addr, id)
 }

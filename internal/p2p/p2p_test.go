@@ -61,3 +61,15 @@ func TestUpstreamSwarmStillBacksOff(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestADialAfterTheSwarmHasClosedIsAnError(t *testing.T) {
+	h, err := libp2p.New(libp2p.NoListenAddrs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	h.Close()
+	addr := ma.StringCast("/ip4/127.0.0.1/udp/9/quic-v1")
+	if _, err := DialBy(t.Context(), h.Network().(*swarm.Swarm).TransportForDialing(addr), addr, h.ID()); !errors.Is(err, swarm.ErrNoTransport) {
+		t.Errorf("got %v", err)
+	}
+}

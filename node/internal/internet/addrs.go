@@ -172,7 +172,7 @@ func quicOverIPv4(addrs []ma.Multiaddr) (all []netip.AddrPort) {
 func (o *online) askWhere(ctx context.Context, relay peer.ID, at ma.Multiaddr) ma.Multiaddr {
 	ctx, cancel := context.WithTimeout(ctx, askWhereTimeout)
 	defer cancel()
-	conn, err := o.host.Network().(*swarm.Swarm).TransportForDialing(at).Dial(ctx, at, relay)
+	conn, err := p2p.DialBy(ctx, o.host.Network().(*swarm.Swarm).TransportForDialing(at), at, relay)
 	if err != nil {
 		return nil
 	}

@@ -38,7 +38,7 @@ func (t *Transport) DialThrough(ctx context.Context, carrier, to peer.ID) error 
 	ctx, cancel := context.WithTimeout(network.WithNoDial(ctx, "a carrier is connected"), dialTimeout)
 	defer cancel()
 	circuit := ma.StringCast("/p2p/" + carrier.String() + "/p2p-circuit")
-	conn, err := t.swarm.TransportForDialing(circuit).Dial(ctx, circuit, to)
+	conn, err := p2p.DialBy(ctx, t.swarm.TransportForDialing(circuit), circuit, to)
 	if err != nil {
 		return fmt.Errorf("cannot reach %s through %s: %w", to, carrier, err)
 	}

@@ -162,7 +162,7 @@ func (d *dialer) begin(path p2p.Path, only string, delay time.Duration, dial fun
 // dial has nobody to report a failure to: the next round follows anyway.
 func (d *dialer) dial(ctx context.Context, addr ma.Multiaddr, keepLimited bool) {
 	// The handshake fails unless the other end holds the peer's key.
-	conn, err := d.transport.transportFor(addr).Dial(ctx, addr, d.peer)
+	conn, err := p2p.DialBy(ctx, d.transport.transportFor(addr), addr, d.peer)
 	if err != nil {
 		return
 	}

@@ -94,7 +94,7 @@ func (t *Transport) dialCallee(ctx context.Context, opened punch.Hole) error {
 	if opened.Conn != nil {
 		through = t.transportFor(remote)
 	}
-	conn, err := through.Dial(ctx, remote, id)
+	conn, err := p2p.DialBy(ctx, through, remote, id)
 	if err == nil {
 		t.inlet.add(conn)
 	}

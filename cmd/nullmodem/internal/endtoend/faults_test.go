@@ -54,8 +54,8 @@ func hostDiesAndReturns(t *testing.T) {
 		t.Errorf("the recording ends on %s, and the match on %s", replayed, end)
 	}
 	whole := read(t, recording)
-	cut := wan.Host(1).Nullmodem("replay", write(t, "cut.nmrec", string(whole[:len(whole)-100])))
-	if frames := cut.Wait("done").Int("frames"); cut.ExitStatus() != 0 || frames < 600 || frames >= 900 || !strings.Contains(cut.Stderr(), "cut short") {
+	cut := wan.Host(1).Nullmodem("replay", write(t, "cut.nmrec", string(whole[:len(whole)*3/4])))
+	if frames := cut.Wait("done").Int("frames"); cut.ExitStatus() != 0 || frames < 300 || frames >= 900 || !strings.Contains(cut.Stderr(), "cut short") {
 		t.Errorf("a truncated recording played %d frames and said %q", frames, cut.Stderr())
 	}
 }

@@ -177,8 +177,8 @@ func TestLaterFormatsAreNamedAndLeftAlone(t *testing.T) {
 		{"settings.json", object, []string{"rooms"}, []string{"settings.json", "version 2", "update"}},
 		{"friends.json", object, []string{"rooms"}, []string{"friends.json", "version 2", "update"}},
 		{"saves/trader0-96f66586c6ba.flash", "\x54\x00\x00\x00\x08\x00\x00\x00", []string{"run", sampleGames + "trader0.ngc", "--frames", "120"}, []string{"not a Neo Geo Pocket .flash"}},
-		{"later.nmrec", "nullmodem recording 2\n", []string{"replay", "FILE"}, []string{"later.nmrec", "format 2", "update"}},
-		{"later.nmrec", "nullmodem recording 2\n", []string{"run", "--frames", "1", "--record", "FILE"}, []string{"later.nmrec", "format 2", "will not record over"}},
+		{"later.nmrec", "nullmodem recording 3\n", []string{"replay", "FILE"}, []string{"later.nmrec", "format 3", "update"}},
+		{"later.nmrec", "nullmodem recording 3\n", []string{"run", "--frames", "1", "--record", "FILE"}, []string{"later.nmrec", "format 3", "will not record over"}},
 	} {
 		t.Run(c.args[0]+" with "+filepath.Base(c.file), func(t *testing.T) {
 			machine := sampleMachine(t)

@@ -39,7 +39,7 @@ func TestBadCommandLines(t *testing.T) {
 		{[]string{"join", "den", "--games", missing}, 1, []string{"--games", "missing.nes"}},
 		{[]string{"run", "--option", "a=b"}, 1, []string{"no options"}},
 		{[]string{"replay", write(t, "a.nmrec", "text")}, 1, []string{"not a nullmodem recording"}},
-		{[]string{"replay", write(t, "a.nmrec", "nullmodem recording 9\n")}, 1, []string{"format 9", "up to 1"}},
+		{[]string{"replay", write(t, "a.nmrec", "nullmodem recording 9\n")}, 1, []string{"format 9", "up to 2"}},
 		{[]string{"join", "den", "--wait", "1s"}, 1, []string{`"den"`}},
 	} {
 		t.Run(strings.Join(c.words, " "), func(t *testing.T) { fails(t, testnet.Loopback(t).Nullmodem(c.args...), c.status, c.words...) })
