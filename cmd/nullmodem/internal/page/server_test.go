@@ -272,7 +272,9 @@ func TestAnEveningInALockedRoom(t *testing.T) {
 	}
 	must(t, wsjson.Write(t.Context(), guest.conn, object{"do": "attend", "watching": true}))
 	guest.do("replay", object{"path": recordings[0].File})
-	guest.until("the recording's end", func() bool { return guest.State.Game != nil && strings.Contains(guest.State.Game.Ended, "to its end") })
+	guest.until("the recording's end", func() bool {
+		return guest.State.Game != nil && guest.State.Game.Position != nil && guest.State.Game.Position.Ended
+	})
 }
 
 func TestLinkedHandheldsTakeEachPlayersCartridge(t *testing.T) {
