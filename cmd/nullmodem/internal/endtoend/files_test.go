@@ -92,6 +92,7 @@ var sampleRecordings = []struct {
 }{
 	{"paddles", "home/recordings/*_paddles.nmrec", "", 600, 0, "9b6db7b0b5312ce2"},
 	{"repaired", "repaired.nmrec", "", 420, 1, "a81779832d06e583"},
+	{"format 2", "../v2/keyframes.nmrec", "", 400, 0, "8fffa89e34c7550e"},
 	{"handheld", "single.nmrec", "", 120, 0, "b98716235b18cba7"},
 	{"linked", "home/recordings/*_trader0.nmrec", "", 180, 0, "69fdd5ff4d85040e"},
 	{"libretro", "home/recordings/*_pads.nmrec", "nestopia", 180, 0, "f3dc24502dcc6f1c"},
