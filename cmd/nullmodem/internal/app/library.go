@@ -43,6 +43,8 @@ type Title struct {
 	// download for that, if none is installed.
 	Links     string `json:"links,omitempty"`
 	LinkNeeds string `json:"linkNeeds,omitempty"`
+	// LinkRestarts says that its core cannot link, so a running game must start again on another.
+	LinkRestarts bool `json:"linkRestarts,omitempty"`
 	// LinkWay is the way in which it is usually linked.
 	LinkWay play.Link `json:"linkWay,omitempty"`
 }

@@ -54,6 +54,8 @@ func (n coreNotes) addLink(title *Title, game emu.Game) {
 		// Only trying shows what a picked core can do, unless it is a trusted one.
 		return slices.ContainsFunc(able, is) || core.ID() == n.picks[title.Hash].Core && !slices.ContainsFunc(libretro.Trusted(game), is)
 	}
+	usual, err := coreFor(n.installed(), game, n.picks[title.Hash])
+	title.LinkRestarts = err == nil && !mayLink(usual)
 	if !slices.ContainsFunc(n.installed(), mayLink) {
 		title.LinkNeeds, n.missing[able[0].ID] = able[0].ID, n.app.Buildbot.Describe(able[0])
 	}

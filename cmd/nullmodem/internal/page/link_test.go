@@ -118,3 +118,16 @@ func TestTwoFriendsPlugInTradeAndGoOnAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlayerIsAskedBeforeLinkingRestartsTheGame(t *testing.T) {
+	node := newPlayer(t, testbuildbot.Start(t), "ada")
+	library, err := os.ReadFile(testgames.Core(t, "gambatte"))
+	must(t, err)
+	must(t, home.WriteFile(filepath.Join(node.app.CoreDir, "gambatte_libretro.so"), library))
+	must(t, node.app.SetFolder(filepath.Dir(testgames.Trader(t, 1, false)), true))
+	w := startChromium(t).open(node.URL())
+	w.press("Library")
+	w.press("Play trader1")
+	w.press("Link")
+	w.see("Gambatte has no link cable, so the game starts again from its save")
+}

@@ -135,6 +135,7 @@
  * @property {string} problem
  * @property {string} [core] the name of the one that plays it, if the player has a choice
  * @property {string} [needs] the ID of the core to download, if none is installed
+ * @property {boolean} [linkRestarts] a running game must start again, on another core, to link
  * @property {string} [links] its console, if that has a link cable
  * @property {string} [linkWay] "mirror" or "cable"
  * @property {string} [linkNeeds] the ID of the core to download for that, if none is installed
