@@ -159,6 +159,12 @@ func (in *Internet) Move(router *Host) {
 	gateway := netip.PrefixFrom(old, 24).Masked().Addr().Next()
 	router.IP(fmt.Sprintf("address del %s/24 dev eth0", old), fmt.Sprintf("address add %s/24 dev eth0", router.addr),
 		"route replace default via "+gateway.String())
+	// The kernel drops the old address's mappings only some time later, and may miss busy ones.
+	var err error
+	router.Do(func() { err = forgetFlows() })
+	if err != nil {
+		in.t.Fatal("cannot empty the router's table:", err)
+	}
 }
 
 // Beside adds a second host to the IPv4 LAN of one that Behind has just returned.

@@ -1,6 +1,7 @@
 package testnet
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"os/exec"
@@ -85,4 +86,27 @@ func openTap(name string) (*os.File, error) {
 func confine(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
+}
+
+// forgetFlows empties the connection tracker of the thread's network namespace.
+func forgetFlows() error {
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_NETFILTER)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	const deleteFlows = unix.NFNL_SUBSYS_CTNETLINK<<8 | 2
+	header := unix.NlMsghdr{Len: unix.SizeofNlMsghdr + 4, Type: deleteFlows, Flags: unix.NLM_F_REQUEST | unix.NLM_F_ACK}
+	request, _ := binary.Append(nil, binary.NativeEndian, header) // it has a fixed size
+	if _, err := unix.Write(fd, append(request, unix.AF_INET, 0, 0, 0)); err != nil {
+		return err
+	}
+	answer := make([]byte, 256)
+	if _, err := unix.Read(fd, answer); err != nil {
+		return err
+	}
+	if code := int32(binary.NativeEndian.Uint32(answer[unix.SizeofNlMsghdr:])); code != 0 {
+		return unix.Errno(-code)
+	}
+	return nil
 }
