@@ -27,7 +27,7 @@ func TestSavesAreListedWithWhenAndWithWhom(t *testing.T) {
 	var got []string
 	for _, save := range p.List(p.game) {
 		content, _ := os.ReadFile(save.Path)
-		got = append(got, fmt.Sprintf("%s %s %v %t", save.Origin, content, save.Players, save.Time.Year() == 1990))
+		got = append(got, fmt.Sprintf("%s %s %v %t", save.Origin, content, save.Players, save.Time.UTC().Year() == 1990))
 	}
 	want := []string{
 		"mine ours [bob] false", "match ours [bob] false", "replaced mine [] true", "emulator them [] true", "second 2nd. [] true", "version ver1 [] true",
