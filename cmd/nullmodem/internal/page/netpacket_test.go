@@ -49,7 +49,7 @@ func TestGameBoyAdvancesAreLinkedFromTheLibrary(t *testing.T) {
 	ada.screenshot("netpacket-room")
 
 	// A watcher has nothing to see, and is linked once it has a seat.
-	room := guest.Status().Session.Room()
+	room := host.Status().Session.Room()
 	players := room.Lobby().Players
 	must(t, host.Status().Session.Arrange(players[:1]))
 	eventually(t, "bob to watch", func() bool { return len(room.Lobby().Players) == 1 })
@@ -59,8 +59,9 @@ func TestGameBoyAdvancesAreLinkedFromTheLibrary(t *testing.T) {
 	must(t, host.Status().Session.Arrange(players))
 	ada.see("Linked to")
 	ada.screenshot("netpacket-game")
-	if host.Pause(true) == nil || host.Status().Session.Status().Link != play.Cable {
-		t.Error("the linked game was paused, or is not linked")
+	eventually(t, "the cable", func() bool { return host.Status().Session.Status().Link == play.Cable })
+	if host.Pause(true) == nil {
+		t.Error("the linked game was paused")
 	}
 	ada.await(`!document.querySelector('[aria-label^="Pause"]')`)
 

@@ -42,7 +42,9 @@ func TestOutageBetweenTwoPlayersIsAPause(t *testing.T) {
 	pages[0].do("letIn", object{"person": pages[0].State.Knocks[0].ID})
 	pages[0].untilMembers("the guest", bothLoaded)
 	pages[0].do("start", nil)
-	pages[1].untilFrame(60)
+	for _, c := range pages {
+		c.untilFrame(60)
+	}
 
 	lan.Cut(1)
 	over := time.After(outage)
@@ -61,13 +63,15 @@ func TestOutageBetweenTwoPlayersIsAPause(t *testing.T) {
 	lan.Heal()
 	for i, c := range pages {
 		c.untilFrame(stood[i] + 150) // past two comparisons of fingerprints
+		c.until("the room to go on", func() bool { return !c.State.Room.Stuck })
+		programs[i].Wait("start")
 		for _, e := range programs[i].Events("seat", "desync", "repaired") {
 			if e.Name != "seat" || !e.Bool("playing") {
 				t.Errorf("player %d: %v", i, e.Fields)
 			}
 		}
-		if starts := len(programs[i].Events("start")); starts != 1 || c.State.Room.Stuck {
-			t.Errorf("player %d started %d times, and its room is %+v", i, starts, c.State.Room)
+		if starts := len(programs[i].Events("start")); starts != 1 {
+			t.Errorf("player %d started %d times", i, starts)
 		}
 	}
 }

@@ -105,7 +105,7 @@ func (c *client) until(what string, holds func() bool) {
 	}
 }
 
-// ask gives a command, and returns the node's refusal.
+// ask gives a command, and returns the node's refusal. The reply may overtake the state.
 func (c *client) ask(do string, args object) string {
 	c.t.Helper()
 	c.asked++
@@ -131,6 +131,7 @@ func (c *client) untilMembers(what string, holds func([]memberView) bool) {
 	c.until(what, func() bool { return c.State.Room != nil && holds(c.State.Room.Members) })
 }
 
+// untilFrame follows the meter, which may be ahead of the rest of the state.
 func (c *client) untilFrame(frame int) int {
 	c.t.Helper()
 	c.until("the game to go on", func() bool { return c.State.Meter != nil && c.State.Meter.Frame >= frame })
@@ -301,9 +302,7 @@ func TestLinkedHandheldsTakeEachPlayersCartridge(t *testing.T) {
 	host.untilMembers("the guest's cartridge", func(m []memberView) bool { return bothLoaded(m) && host.State.Room.Rules == rules })
 	host.do("start", nil)
 	guest.untilFrame(10)
-	if guest.State.Game == nil || guest.State.Game.Joining {
-		t.Errorf("the game is shown as %+v", guest.State.Game)
-	}
+	guest.until("the game to be shown as joined", func() bool { return guest.State.Game != nil && !guest.State.Game.Joining })
 	guest.until("its own cartridge", func() bool { return guest.State.Room.Cartridge == guest.State.Library.Games[0].Hash })
 }
 
@@ -337,6 +336,7 @@ func TestControlsOfALaterReleaseAreLeftAlone(t *testing.T) {
 	must(t, s.app.Home.Update(func(settings *home.Settings) { settings.Controls = json.RawMessage(later) }))
 	c := dial(t, run(t, s).URL(), nil)
 	refusal := c.ask("controls", object{"controls": object{"version": 1}})
+	c.until("the controls", func() bool { return c.State.Controls != nil })
 	if stored := encode(s.app.Home.Settings().Controls); !strings.Contains(refusal, "newer nullmodem") || string(stored) != later || string(c.State.Controls) != "null" {
 		t.Errorf("the refusal is %q, %s is stored, and the page has %s", refusal, stored, c.State.Controls)
 	}

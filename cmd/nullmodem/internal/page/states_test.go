@@ -79,6 +79,7 @@ func continueAfter(t *testing.T, mayLose time.Duration, stop func(ada, bob frien
 	eventually(t, "an automatic state on both machines", func() bool {
 		return len((&play.Config{Dir: ada.home}).Stops()) > 0 && len((&play.Config{Dir: bob.home}).Stops()) > 0
 	})
+	eventually(t, "the host's save", func() bool { return len(savesIn(ada.home, "")) > 0 })
 	stop(ada, bob)
 	reached := savesIn(ada.home, "")[0]
 

@@ -57,7 +57,12 @@ func TestTheHostLoadsAStateForAllAndNobodyLosesASave(t *testing.T) {
 	if err := bob.LoadState(old); !errors.Is(err, lobby.ErrNotHost) {
 		t.Errorf("a guest's load gave %v", err)
 	}
-	bob.plays(1, 1, cat.Status().Frame+4*testgames.SaveEvery)
+	later := cat.Status().Frame + 4*testgames.SaveEvery
+	bob.plays(1, 1, later)
+	ann.until("a save that is newer than the state's", func() bool {
+		own := numbers(ann.dir, "")
+		return len(own) > 0 && int(own[0]) >= later/testgames.SaveEvery-1
+	})
 	newest := numbers(ann.dir, "")[0]
 
 	check(t, errors.Join(ann.LoadState(old), ann.LoadState(old)))
