@@ -61,8 +61,10 @@ func (l *Log) believesLost(p *peer) bool {
 	if p.id != p.said.view.Leader || l.outranks(p) {
 		return false
 	}
-	movedOn := !l.stopped && p.id == l.view.Leader && p.said.view.compare(l.view) > 0 && p.said.flags.has(youAreOut|isSettled)
-	if p.said.view == l.promised || movedOn {
+	// Players in our own view never count as silent, so we might never come to be waiting.
+	current := p.said.view == l.view || !l.stopped && p.said.view.compare(l.view) > 0
+	leftOut := p.id == l.view.Leader && current && p.said.flags.has(youAreOut|isSettled)
+	if p.said.view == l.promised || leftOut {
 		return true
 	}
 	if l.current.plays(l.self()) {

@@ -89,6 +89,8 @@ type Log struct {
 	election     *election     // while leading
 	leaderless   bool          // the sequencer is gone, or the promised view's leader is
 	leaderlessAt time.Duration // when that began
+	inTouchAt    time.Duration // when any other player last acknowledged something new
+	backUntil    time.Duration // until when this member counts as just back from an outage
 	reporting    bool
 	playOn       bool
 	lost         bool

@@ -73,12 +73,51 @@ func (l *Log) reviewView() {
 	if l.tail.find(l.self()) == nil {
 		return
 	}
-	if l.election == nil && l.shouldLead() {
+	l.noteOutage()
+	due := l.election == nil && l.shouldLead()
+	if (due || l.election != nil) && l.missedRetirement() {
+		l.election = nil
+		return
+	}
+	if due {
 		l.lead()
 	}
 	if l.election != nil {
 		l.elect()
 	}
+}
+
+// noteOutage notes when this member gets back in touch after a time with no sign of any
+// player. The outage was likely its own, so those who are still silent may be about to answer.
+func (l *Log) noteOutage() {
+	latest := l.inTouchAt
+	for id := range l.otherPlayers {
+		if p := l.peer(id); p != nil {
+			latest = max(latest, p.aliveAt)
+		}
+	}
+	if latest-l.inTouchAt > quiet {
+		l.backUntil = l.now + l.shortWait()
+	}
+	l.inTouchAt = latest
+}
+
+// missedRetirement reports whether this member has asked to stop playing, and a player's log
+// seems to have that entry already. That player would never answer it, so a view of this
+// member's would lose the entry. It leaves the leading to the others, as a watcher does.
+func (l *Log) missedRetirement() bool {
+	if !l.tail.plays(l.self()) || l.view.Leader == l.self() {
+		return false
+	}
+	for id := range l.otherPlayers {
+		if p := l.peer(id); p != nil && p.said.flags.has(isPlayer|youAreOut) && !l.silent(id) {
+			return slices.ContainsFunc(l.pending.items, func(own item) bool {
+				rec, _ := parseRecord(own.raw)
+				return rec.kind == Left || rec.kind == RoleChanged && !rec.player
+			})
+		}
+	}
+	return false
 }
 
 func (l *Log) shouldLead() bool {
@@ -233,7 +272,7 @@ func (l *Log) elect() {
 		return
 	}
 	enough := in == total || 2*in > total && !l.config.Unanimous
-	if e.waiting && (enough || awaited) {
+	if e.waiting && (enough || awaited) || !e.waited && l.now < l.backUntil {
 		e.since, e.waited = l.now, true
 	}
 	e.waiting = !enough && !awaited

@@ -309,6 +309,68 @@ func TestAfterAShortWaitOneEntryMarksTheOthersAwayAndDropsTheirSeats(t *testing.
 	s.expectFreeze(timeout+1500*ms, n[1:4]...) // nobody waits a second timeout
 }
 
+func TestALeaderThatWasOutOfTouchItselfWaitsForTheSilent(t *testing.T) {
+	for name, lose := range map[string]func(a, c *Node, lost bool){
+		"cut off": func(a, c *Node, lost bool) { a.Path(c).Cut, c.Path(a).Cut = lost, lost },
+		"stopped": func(a, _ *Node, lost bool) { a.Stop(lost) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, n := play(t, Setup{Run: lane, Timeout: time.Second}, 3, 0)
+			s.log.culprit = n[0]
+			s.Split(n[1]) // so that A hears from C first
+			lose(n[0], n[2], true)
+			s.Run(700 * ms)
+			lose(n[0], n[2], false)
+			s.within(500*ms, "A leads", unsettled(n[0]))
+			s.Run(60 * ms) // C has answered
+			s.RestorePaths()
+			s.playing(time.Second, n...)
+			s.expect(len(n[0].dropsSeen()) == 0, "a seat was dropped")
+		})
+	}
+}
+
+// eachRetirement runs a test in which A has died just after numbering the entry that ends
+// B's playing. Only the last player holds it.
+func eachRetirement(t *testing.T, setup Setup, players int, test func(script, []*Node)) {
+	for name, retire := range map[string]func(script, *Node){
+		"leaves": func(_ script, b *Node) { b.Leave() },
+		"watches": func(s script, b *Node) {
+			s.must(b.Room().Lobby().Play(0))
+			s.within(time.Second, "B has no seat", func() bool { return b.Room().Seats() == 0 })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, n := meet(t, setup, players, 0)
+			s.ForbidForks()
+			retire(s, n[1])
+			for _, other := range n[1 : players-1] {
+				n[0].Path(other).Cut = true
+			}
+			s.within(time.Second, "A hears it", func() bool { return !plays(n[0].member.log.Members(), n[1].member.id) })
+			n[0].Kill()
+			s.expect(plays(n[1].member.log.Members(), n[1].member.id), "B was not to hear it")
+			test(s, n)
+		})
+	}
+}
+
+func TestAPlayerThatMissedItsOwnRetirementLeadsNoViewWithoutIt(t *testing.T) {
+	eachRetirement(t, Setup{Timeout: time.Second}, 5, func(s script, n []*Node) {
+		s.Run(3 * time.Second)
+		s.expect(players(n[2].member.log.Members()) == 3 && n[4].view() == n[2].view(), "C sees%s", n[2].sees())
+	})
+}
+
+func TestAPlayerThatMissedItsOwnRetirementOutbidsNobody(t *testing.T) {
+	eachRetirement(t, Setup{Timeout: time.Second, Unanimous: true}, 4, func(s script, n []*Node) {
+		s.Run(3 * time.Second)
+		stoppedAsking := s.Until(5*time.Second, func() bool { return !n[2].Room().Status().Waiting })
+		s.expect(!stoppedAsking, "the question whether to play on comes and goes")
+		s.Heal()
+	})
+}
+
 func TestTheLogOfANewerViewOutranksALongerOne(t *testing.T) {
 	s, n := meet(t, Setup{}, 3, 0)
 	heard := listen(n[0], ordering.Message)
@@ -436,6 +498,23 @@ func TestAPlayerThatHeardWhatTheRoomDidNotIsALatecomer(t *testing.T) {
 	s.RestorePaths()
 	s.playing(4*time.Second, n[2], n[0], n[1], n[3], n[4])
 	s.expect(n[0].Room().Status().Rejoined == 1 && n[1].Room().Status().Rejoined == 1, "they were not admitted afresh")
+}
+
+func TestAPlayerThatFollowedAViewWithoutHearingItBelievesThatItIsLost(t *testing.T) {
+	s, n := meet(t, Setup{}, 3, 0)
+	n[0].Path(n[2]).Largest, n[1].Path(n[2]).Largest = 1200, 1200
+	s.must(n[0].Say("", 3000)) // C gets no entry from here on
+	n[2].removed = true
+	s.must(n[0].Room().Lobby().Remove("C"))
+	s.within(time.Second, "C follows the view", func() bool { return n[0].sees() == " A B" && n[2].view() == n[0].view() })
+	s.Split(n[2])
+	s.Run(timeout - 500*ms)
+	n[1].Path(n[2]).Cut, n[2].Path(n[1]).Cut = false, false // B is never silent, and never answers
+	n[0].Stop(true)
+	s.Run(2 * time.Second)
+	n[0].Stop(false)
+	s.RestorePaths()
+	s.within(2*time.Second, "C is told that it was removed", func() bool { return !n[2].Alive() })
 }
 
 func TestAMemberThatComesBackAsTheLastOtherLeavesCarriesOn(t *testing.T) {
