@@ -124,6 +124,7 @@ func (r *Room) reviewBranches() {
 
 // noteWatchers remembers who has watched this member play. Their branch never beats
 // its own, whatever seats they have taken there, since losing would end its game.
+// The host is not among them: it may end the game anyway, and its removals must stand.
 func (m *membership) noteWatchers() {
 	me, _ := m.member(m.id)
 	if !me.Plays() {
@@ -132,14 +133,16 @@ func (m *membership) noteWatchers() {
 	if !me.Plays() || !m.leads() || m.now < m.unsureUntil {
 		m.ledSince = m.now
 	}
+	host := m.lobby.State().Host
 	for _, member := range m.log.Members() {
 		i := slices.Index(m.watchers, member.Person)
 		// Two who both began to play after a split must not each take the other for a watcher.
 		answered := !member.Away && m.now-m.log.Silence(member.ID) > m.ledSince+maxSilence
+		trusted := member.Player || member.Person == host
 		switch {
-		case member.Player && i >= 0:
+		case trusted && i >= 0:
 			m.watchers = slices.Delete(m.watchers, i, i+1)
-		case !member.Player && i < 0 && answered:
+		case !trusted && i < 0 && answered:
 			m.watchers = append(m.watchers[max(len(m.watchers)-2*ordering.MaxMembers, 0):], member.Person)
 		}
 	}

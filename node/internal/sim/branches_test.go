@@ -126,3 +126,49 @@ func TestTheBranchOfSomebodyWhoWasRemovedLoses(t *testing.T) {
 	s.RestorePaths()
 	s.within(3*time.Second, "C comes over, and B is out", func() bool { return n[0].sees() == " A C" && !n[1].Alive() })
 }
+
+// removedByAWatcher splits C from A and B. C takes a seat, becomes the host if it is not, and removes A.
+func removedByAWatcher(s script, a, c *Node) {
+	s.t.Helper()
+	s.Split(c)
+	s.within(3*timeout, "C waits", func() bool { return c.Room().Status().Waiting })
+	c.SayPlayOn()
+	s.must(c.Room().Lobby().Play(1))
+	s.within(lobby.HostAway+time.Second, "C is a host that plays", func() bool { return c.hosts() && c.Room().Seats() == 1 })
+	a.removed = true
+	s.must(c.Room().Lobby().Remove("A"))
+	s.Run(time.Second)
+	s.RestorePaths()
+}
+
+func TestAHostThatWatchedRemovesTheLeaderOfAnotherBranch(t *testing.T) {
+	s, n := play(t, Setup{Run: rollback}, 2, 1)
+	s.must(n[0].Room().Lobby().PassHost("C"))
+	s.Run(time.Second)
+	removedByAWatcher(s, n[0], n[2])
+	s.within(3*time.Second, "B comes over, and A is out", func() bool { return n[2].sees() == " C B" && !n[0].Alive() })
+}
+
+func TestAWatcherThatMadeItselfHostRemovesNobodyFromAnotherBranch(t *testing.T) {
+	s, n := play(t, Setup{Run: rollback}, 2, 1)
+	s.Run(time.Second)
+	removedByAWatcher(s, n[0], n[2])
+	s.expectSpeed(10*time.Second, n...)
+	s.expect(n[0].Room().Status().Rejoined == 0 && n[2].Room().Lobby().Removed("A"), "one of them gave way")
+	s.Heal()
+}
+
+func TestAGameWithoutStatesIsOverForAPlayerThatIsAdmittedAfresh(t *testing.T) {
+	s, n := play(t, Setup{Run: lockstep.Options{Lane: true, NoStates: true}, PlayOn: true}, 2, 0)
+	s.Split(n[1])
+	s.Run(timeout + time.Second)
+	late := s.Add(1)
+	late.Cut(n[1])
+	late.Join(n[0])
+	s.within(time.Second, "C cannot join the game", func() bool { return late.Game() != nil && late.Game().Err != nil })
+	s.Split(late)
+	s.Run(timeout + time.Second)
+	n[0].Kill()
+	s.Heal()
+	s.expect(late.Room().Status().Rejoined == 1, "C was to be admitted afresh")
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
+	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
 const (
@@ -17,6 +18,8 @@ const (
 	recovery = 30 * time.Second
 	// provenSteps is how many steps it must then play without a hitch.
 	provenSteps = 12
+	// standOff is how long branches get to meet before their people take it that neither will give way.
+	standOff = 10 * time.Second
 )
 
 func all(nodes []*Node, holds func(*Node) bool) bool {
@@ -73,7 +76,7 @@ func (w *World) Heal() {
 		if all(nodes, func(n *Node) bool { return !n.room.Status().Waiting }) {
 			waiting = 0
 		}
-		w.actAsPeople(nodes, waiting)
+		w.actAsPeople(nodes, waiting, limit-(end-w.now))
 		lack = w.lack(nodes)
 		switch {
 		case lack != "":
@@ -91,8 +94,8 @@ func (w *World) Heal() {
 }
 
 // actAsPeople does what the room leaves to its people. waiting is how long some
-// node has been asking whether to play on.
-func (w *World) actAsPeople(nodes []*Node, waiting time.Duration) {
+// node has been asking whether to play on, and healed how long the faults have been over.
+func (w *World) actAsPeople(nodes []*Node, waiting, healed time.Duration) {
 	apart := w.apart(nodes) != ""
 	for _, n := range nodes {
 		if !n.inRoom() {
@@ -108,7 +111,7 @@ func (w *World) actAsPeople(nodes []*Node, waiting time.Duration) {
 		switch {
 		case s == nil && n.game != nil && w.innocent(n) && !w.setup.Run.NoStates && !w.setup.Run.FromHost:
 			w.failf("%s's game was abandoned for %s's failure", n, w.log.culprit)
-		case slices.ContainsFunc(nodes, n.feudsWith):
+		case slices.ContainsFunc(nodes, n.feudsWith), healed > standOff && slices.ContainsFunc(nodes, n.usurps):
 			n.Leave()
 		case (n.hosts() && !apart || len(n.room.Lobby().State().Players) > 0) && n.room.Lobby().State().Seated() == 0:
 			// A watcher must play before it can take over from players who are away.
@@ -132,6 +135,17 @@ func (n *Node) feudsWith(other *Node) bool {
 	return other != n && other.inRoom() && n.room.Lobby().Removed(other.person) && other.room.Lobby().Removed(n.person)
 }
 
+// usurps reports whether the node leads a branch that has removed another branch's leader, to
+// whom it is only a watcher. Nobody gives way to a watcher, nor to somebody who was removed.
+func (n *Node) usurps(other *Node) bool {
+	if !n.leads() || !other.leads() || !n.room.Lobby().Removed(other.person) {
+		return false
+	}
+	return !slices.ContainsFunc(other.member.log.Members(), func(m ordering.Member) bool { return m.Person == n.person && m.Player })
+}
+
+func (n *Node) leads() bool { return n.inRoom() && n.member.log.Status().View.Leader == n.member.id }
+
 // missesTheDead reports whether the node listens for somebody who will never answer:
 // who is gone, or has gone on in a view with no players.
 func (n *Node) missesTheDead() bool {
@@ -143,15 +157,22 @@ func (n *Node) missesTheDead() bool {
 	return false
 }
 
-// gaveUp reports whether a desync has ended the node's part in the game that is running.
-func (n *Node) gaveUp() bool {
-	return n.game != nil && n.room.Streams() != nil && n.game.start.Seed == n.room.Lobby().State().Start.Seed && errors.Is(n.game.Err, lockstep.ErrDesync)
+// gameError returns what has ended the node's part in the game that is running, if anything
+// has. That stands when the node is admitted afresh.
+func (n *Node) gameError() error {
+	if n.game == nil || n.room.Streams() == nil || n.game.start.Seed != n.room.Lobby().State().Start.Seed {
+		return nil
+	}
+	return n.game.Err
 }
+
+// gaveUp reports whether a desync has ended the node's part in the game that is running.
+func (n *Node) gaveUp() bool { return errors.Is(n.gameError(), lockstep.ErrDesync) }
 
 // inTheGame reports whether a run without states still has a part for the node.
 func (n *Node) inTheGame() bool {
 	if n.member == nil || n.room.Streams() == nil || n.game == nil || n.game.streams != n.room.Streams() {
-		return true // too early to tell
+		return n.gameError() == nil // with no error, it is too early to tell
 	}
 	held := len(slices.DeleteFunc(n.room.Streams().Seats(nil), func(seat lockstep.Seat) bool { return !seat.Mine }))
 	return n.game.Err == nil && (held >= n.room.Seats() || !dropsAreFinal(n.room.Streams().Options()))
