@@ -3,9 +3,11 @@ package sim
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -31,6 +33,7 @@ func TestSeeds(t *testing.T) {
 	if *story {
 		out, workers = os.Stdout, 1
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // worlds are small, and would be collected several times each
 	const enough = 20
 	var taken, failed atomic.Uint64
 	var wg sync.WaitGroup
@@ -39,7 +42,9 @@ func TestSeeds(t *testing.T) {
 			for i := taken.Add(1) - 1; i < count && failed.Load() < enough; i = taken.Add(1) - 1 {
 				if err := Play(first+i, out); err != nil {
 					failed.Add(1)
-					t.Errorf("seed %d: %v\nreplay: go test ./node/internal/sim -run Seeds -story -seed %[1]d", first+i, err)
+					t.Fail()
+					// The test's own log would be shown only at the end of a long run.
+					fmt.Printf("seed %d: %v\nreplay: go test ./node/internal/sim -run Seeds -story -seed %[1]d\n", first+i, err)
 				}
 			}
 		})
