@@ -18,8 +18,15 @@ var ErrNotDeterministic = errors.New("the game is not deterministic")
 type checker struct {
 	game    Game
 	seats   int
-	history []pastStep // a ring, by step
-	first   int        // the oldest step in the history
+	history []checkedStep // a ring, by step
+	first   int           // the oldest step in the history
+}
+
+// checkedStep is a step as it first ran.
+type checkedStep struct {
+	inputs [MaxSeats][]byte
+	state  []byte // before it
+	sum    uint64 // after it
 }
 
 // stepper returns the function that runs a game's steps from its present state on. With
@@ -28,7 +35,7 @@ func stepper(game Game, rollback int) func(Step) error {
 	if !game.Check {
 		return game.Step
 	}
-	c := &checker{game: game, history: make([]pastStep, max(rollback, leastCheckDepth)), first: maxStep}
+	c := &checker{game: game, history: make([]checkedStep, max(rollback, leastCheckDepth)), first: maxStep}
 	return c.step
 }
 

@@ -17,6 +17,12 @@ type Game struct {
 	// member's state, and should refuse a malformed one.
 	Save    func(buf []byte) ([]byte, error)
 	Restore func(state []byte) error
+	// A game whose states are costly to hand over, as from another process, may keep those
+	// of rollback itself, by giving all three of these as well. SaveBuffer saves its state in
+	// a numbered buffer, RestoreBuffer puts that state back, and ReadBuffer returns a copy
+	// of it that Restore accepts. The numbers count from 0, and stay as low as they can.
+	SaveBuffer, RestoreBuffer func(buffer int) error
+	ReadBuffer                func(buffer int) ([]byte, error)
 	// Fingerprint digests the game, so that a desync is found.
 	Fingerprint func() (uint64, error)
 	// Predict guesses a seat's next input from its last known one. Without it

@@ -51,6 +51,7 @@ func NewLoop(game Game) *Loop {
 	if game.Notify == nil {
 		game.Notify = func(Event) {}
 	}
+	game.addBuffers()
 	return &Loop{game: game, maxGuess: MaxRollback, delay: -1}
 }
 

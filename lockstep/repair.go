@@ -129,7 +129,7 @@ func (l *Loop) loadState(now time.Duration, most int) error {
 // states of one step show what went wrong. It returns nil until it gets there.
 func (l *Loop) wrongState(step, most int) ([]byte, error) {
 	if f := l.pastAt(l.verified); l.next > l.verified && f.saved {
-		if err := l.game.Restore(f.state); err != nil {
+		if err := l.game.RestoreBuffer(f.buffer); err != nil {
 			return nil, fmt.Errorf("going back to step %d: %w", l.verified, err)
 		}
 		l.next = l.verified

@@ -9,8 +9,8 @@ import (
 type pastStep struct {
 	inputs [MaxSeats][]byte // as it ran; each is nil or a part of data
 	data   [MaxSeats][MaxInput]byte
-	state  []byte // before it
-	saved  bool
+	buffer int    // of the state before it,
+	saved  bool   // if that was saved
 	sum    uint64 // after it, if a fingerprint was due
 }
 
@@ -99,7 +99,7 @@ func (l *Loop) runTo(end int) error {
 		}
 		l.next = step
 		l.rollbacks++
-		if err := l.game.Restore(f.state); err != nil {
+		if err := l.game.RestoreBuffer(f.buffer); err != nil {
 			return fmt.Errorf("going back to step %d: %w", step, err)
 		}
 		l.restored = true
@@ -121,7 +121,8 @@ func (l *Loop) run(shown bool) (err error) {
 	l.restored = false
 	f.saved = l.canSave() && (guess || restored)
 	if f.saved && !restored {
-		if f.state, err = l.game.Save(f.state[:0]); err != nil {
+		f.buffer = l.freeBuffer()
+		if err := l.game.SaveBuffer(f.buffer); err != nil {
 			return fmt.Errorf("saving before step %d: %w", n, err)
 		}
 	}

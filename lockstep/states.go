@@ -114,16 +114,17 @@ func (l *Loop) share() error {
 		return nil
 	}
 	state := &SaveState{Step: l.verified}
-	if f := l.pastAt(l.verified); l.next > l.verified {
-		if !f.saved {
-			return nil
-		}
-		state.Data = append([]byte{}, f.state...)
-	} else {
-		var err error
-		if state.Data, err = l.game.Save(nil); err != nil {
-			return fmt.Errorf("saving the state for another member: %w", err)
-		}
+	var err error
+	switch f := l.pastAt(l.verified); {
+	case l.next <= l.verified:
+		state.Data, err = l.game.Save(nil)
+	case f.saved:
+		state.Data, err = l.game.ReadBuffer(f.buffer)
+	default:
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("saving the state for another member: %w", err)
 	}
 	m.shared, m.asked, m.given = state, false, false
 	return nil
