@@ -62,7 +62,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestPruningSparesWhatPlayersMadeAndEachGamesNewest(t *testing.T) {
-	store, at := Store{t.TempDir()}, time.Now().Add(-2*abandonedAfter)
+	store, at := Store{t.TempDir()}, time.Now().Add(-time.Hour)
 	add := func(kind Kind, hash string) string {
 		path := store.NewPath(kind, "a game", hash)
 		at = at.Add(time.Second)
@@ -92,5 +92,14 @@ func TestPruningSparesWhatPlayersMadeAndEachGamesNewest(t *testing.T) {
 		}
 	}
 	want(store.List(Made)[0].size*7/2, later, newest, campaign, made, inUse)
+	writing, halfMade := add(Alone, "ee"), add(Made, "ee")
+	must(t, errors.Join(os.Chtimes(writing, time.Now(), time.Now()), os.Rename(writing, writing+"123"), os.Rename(halfMade, halfMade+"123")))
+	want(store.List(Made)[0].size*7/2, later, newest, made, inUse)
+	if _, err := os.Stat(halfMade + "123"); err == nil {
+		t.Error("a player's half-written state stayed")
+	}
+	if _, err := os.Stat(writing + "123"); err != nil {
+		t.Error("a state was removed as it was being written")
+	}
 	want(0, later, made, inUse)
 }

@@ -22,7 +22,7 @@ const (
 
 	timeLayout = "2006-01-02_150405.000"
 	// abandonedAfter is the age at which a half-written file is known to be a crash's.
-	abandonedAfter = time.Hour
+	abandonedAfter = time.Minute
 )
 
 // Kind says why a state was saved. It is the state's folder within the store.
@@ -117,13 +117,17 @@ func (s Store) list(kinds ...Kind) (whole, halfWritten []Entry) {
 
 // Prune removes automatic states until the rest fit a budget of bytes. Every game's newest
 // is kept before any game's second newest, and so on. The file at the path inUse stays,
-// whatever the clock has done, and so do those of a later release.
+// whatever the clock has done, and so do those of a later release. A half-written file
+// counts against the budget until it is old enough to be removed.
 func (s Store) Prune(budget int64, inUse string) error {
 	entries, halfWritten := s.list(InRoom, Alone)
+	_, halfMade := s.list(Made)
 	var errs []error
-	for _, e := range halfWritten {
-		if time.Since(e.Modified) > abandonedAfter {
+	for _, e := range slices.Concat(halfWritten, halfMade) {
+		if time.Since(e.Modified).Abs() > abandonedAfter {
 			errs = append(errs, os.Remove(e.Path))
+		} else if e.Kind != Made {
+			budget -= e.size
 		}
 	}
 	newer, rank := map[string]int{}, map[string]int{}
