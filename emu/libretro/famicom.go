@@ -50,6 +50,19 @@ func (c *core) famicomDrive() ([]byte, error) {
 	return drive, nil
 }
 
+// writesFamicomDisk reports whether the core is Nestopia, with its drive turning in write mode.
+func (c *Console) writesFamicomDisk() bool {
+	// The chunk begins with the register at $4025. Its timer is zero while the motor is off.
+	const size, readMode, timerFrom, timerTo = 16, 0x04, 12, 15
+	if c.loaded.Info.Name != "Nestopia" {
+		return false
+	}
+	data, _ := c.saveCore(nil) // a core that fails here fails its next step too
+	s, _ := parseState(data)
+	drive := nestopiaChunk(s.own, "NST\x1a", "IMG\x00", "DRV\x00")
+	return len(drive) == size && drive[0]&readMode == 0 && [3]byte(drive[timerFrom:timerTo]) != [3]byte{}
+}
+
 // findSides names the sides of the game's disks, if the core is one that can be given any.
 func (c *core) findSides() (names []string) {
 	if c.id.Name != "Nestopia" || !c.info.CanSave {

@@ -26,6 +26,9 @@ const (
 	// again and keep its time.
 	fileClock = 50 * time.Millisecond
 
+	// filesRestFor is how long the files stay as they are before a save counts as finished.
+	filesRestFor = 500 * time.Millisecond
+
 	// reserveSize is the disk space that is set aside for those files, in case the disk fills up.
 	reserveSize = 2 << 20
 
@@ -41,7 +44,8 @@ type coreFiles struct {
 	// origin marks this process's states. Restoring one of them leaves the files alone.
 	origin uint64
 
-	stamp     string // the files' names, sizes and times at the last look
+	stamp     string    // the files' names, sizes and times at the last look
+	copiedAt  time.Time // when the core was given them
 	checkedAt time.Time
 	packed    []byte
 	isPacked  bool
@@ -59,26 +63,32 @@ func newCoreFiles(scratch, name string, config Config) (*coreFiles, error) {
 	if config.KeepFiles != nil {
 		_ = os.WriteFile(reservePath(scratch), make([]byte, reserveSize), 0o600) // as much as there is room for
 	}
+	f.copiedAt = time.Now()
 	f.look()
 	return f, nil
+}
+
+// statFiles visits the files that a core has in a folder.
+func statFiles(dir string, visit func(path string, info fs.FileInfo)) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error { // copying reports any error
+		if err != nil || entry.IsDir() || entry.Name() == nameFile {
+			return nil
+		}
+		if info, err := entry.Info(); err == nil {
+			visit(path, info)
+		}
+		return nil
+	})
 }
 
 // stampFiles lists the names, sizes and times of the files in a folder.
 func stampFiles(dir string) string {
 	var stamp strings.Builder
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error { // copying reports any error
-		if err != nil || entry.IsDir() || entry.Name() == nameFile {
-			return nil
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return nil
-		}
+	statFiles(dir, func(path string, info fs.FileInfo) {
 		fmt.Fprintln(&stamp, path, info.Size(), info.ModTime().UnixNano())
 		if age := time.Since(info.ModTime()); age.Abs() < fileClock {
 			fmt.Fprintln(&stamp, age) // so that the next stamp differs
 		}
-		return nil
 	})
 	return stamp.String()
 }
@@ -106,6 +116,37 @@ func (c *Console) checkFiles() {
 	if c.config.KeepFiles == nil || time.Since(f.checkedAt) < checkFilesEvery || f.busy.Load() {
 		return
 	}
+	c.handOnFiles()
+}
+
+// FlushFiles gives Config.KeepFiles the core's own files now, if they may have changed, and
+// waits for it. Call it before loading an earlier state, which may take the files back too.
+func (c *Console) FlushFiles() {
+	f := c.files
+	f.job.Wait()
+	stepped := !f.checkedAt.IsZero()
+	if stepped && c.child.dead == nil {
+		c.handOnFiles()
+		f.job.Wait()
+	}
+}
+
+// WritingFiles reports whether the game seems to be in the middle of a save to the core's
+// own files: a Famicom disk is being written, or a file has only just changed.
+func (c *Console) WritingFiles() bool {
+	if c.loaded.WritesOnClose {
+		return c.writesFamicomDisk()
+	}
+	writing := false
+	statFiles(c.files.dir, func(_ string, info fs.FileInfo) {
+		at := info.ModTime()
+		writing = writing || at.After(c.files.copiedAt) && time.Since(at).Abs() < filesRestFor
+	})
+	return writing
+}
+
+func (c *Console) handOnFiles() {
+	f := c.files
 	f.checkedAt = time.Now()
 	var state []byte
 	if c.loaded.WritesOnClose && c.loaded.Info.CanSave {

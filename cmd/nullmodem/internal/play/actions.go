@@ -3,6 +3,7 @@ package play
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/nullmodem-net/nullmodem/emu"
@@ -156,13 +157,15 @@ func (m *match) sampleAction(frame, local int) (action Action) {
 }
 
 // takePress returns the oldest press of a panel that is locked. A reset would tear a save
-// that is under way, so it waits for that, as the end of a game does.
+// that is under way, so it waits for that, as the end of a game does. So would a change
+// of the disk that is being written.
 func (m *match) takePress(p *Panel) Action {
 	if len(p.presses) == 0 {
 		return NoAction
 	}
 	action := p.presses[0]
-	if action == Reset && p.waited < longestSave && m.saving() {
+	tears := action == Reset && m.saving() || action != Reset && slices.ContainsFunc(m.savers, (*saver).writingFiles)
+	if tears && p.waited < longestSave {
 		p.waited++
 		return NoAction
 	}

@@ -3,7 +3,6 @@ package play_test
 import (
 	"bytes"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -75,19 +74,18 @@ func TestAStateOfAnotherCoreIsRefusedByName(t *testing.T) {
 	}
 }
 
-func TestAStateNeverReplacesANewerMemoryCard(t *testing.T) {
-	if _, err := exec.LookPath("gcc"); err != nil {
-		t.Skip("needs gcc")
-	}
-	dir := t.TempDir()
-	core, path := filepath.Join(dir, "probe_libretro.so"), filepath.Join(dir, "game.probe")
-	// With this word, the probe adds a + to its card in each frame in which A is held.
+// newAloneWithCard plays on a core with a memory card, in the file game.card. It shows in its
+// RAM the card that it read as it started, and adds a + in each frame in which A is held.
+func newAloneWithCard(t *testing.T) *alone {
+	path := filepath.Join(t.TempDir(), "game.probe")
 	check(t, os.WriteFile(path, []byte("card"), 0o600))
 	a := newAlone(t, path)
-	if out, err := exec.Command("gcc", "-w", "-shared", "-fPIC", "-o", core, "../../../../emu/libretro/testdata/probe.c").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	a.Systems = systems.All(core, "")
+	a.Systems = systems.All(play.ProbeCore(t), "")
+	return a
+}
+
+func TestAStateNeverReplacesANewerMemoryCard(t *testing.T) {
+	a := newAloneWithCard(t)
 	a.Pads = func(frame, _ int) (pad emu.Pad) {
 		if frame == 2 {
 			pad.Buttons = emu.A

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync/atomic"
 	"testing"
@@ -29,25 +29,6 @@ func (a *alone) mostFrames(folder string) (most uint16) {
 	return most
 }
 
-func TestARewindKeepsTheCoresFileThatItUndoes(t *testing.T) {
-	core := testgames.Core(t, "mednafen_wswan")
-	a := newAlone(t, testgames.WonderSwan(t))
-	a.Systems = systems.All(core, "")
-	const saved = 30
-	deadline := time.Now().Add(time.Minute)
-	a.plays(play.Solo{}, func(_ int, c *play.Controls) bool {
-		if a.mostFrames("") < saved {
-			time.Sleep(10 * time.Millisecond)
-			return time.Now().Before(deadline)
-		}
-		check(t, c.Rewind(func() bool { return a.mostFrames("") >= saved && time.Now().Before(deadline) }))
-		return false
-	})
-	if own, kept := a.mostFrames(""), a.mostFrames("earlier/*"); max(own, kept) < saved {
-		t.Errorf("a save of %d frames or more is gone: the player's has %d, and the earlier ones %d", saved, own, kept)
-	}
-}
-
 func TestAResetWaitsForASaveThatIsUnderWay(t *testing.T) {
 	testgames.Core(t, "nestopia")
 	a := newAlone(t, testgames.Saver(t, 1))
@@ -67,18 +48,9 @@ func TestAResetWaitsForASaveThatIsUnderWay(t *testing.T) {
 	}
 }
 
-// restless is a console that never stops saving.
-type restless struct{ emu.Console }
-
-func (restless) Saving() bool { return true }
-
-func TestAResetDoesNotWaitForEver(t *testing.T) {
-	a := newAlone(t, play.Paddles)
+// resetsAt presses the reset button before a frame, and returns the frame of the reset.
+func (a *alone) resetsAt(pressed int) int {
 	a.Panel = new(play.Panel)
-	a.Open = func(system emu.System, _ string, c emu.Config) (emu.Console, error) {
-		console, err := system.Open(c)
-		return restless{console}, err
-	}
 	resetAt := -1
 	a.Report = func(e play.Event) {
 		if e.Kind == play.WasReset {
@@ -86,32 +58,66 @@ func TestAResetDoesNotWaitForEver(t *testing.T) {
 		}
 	}
 	a.plays(play.Solo{}, func(frame int, _ *play.Controls) bool {
-		if frame == 0 {
-			check(t, a.Panel.Press(play.Reset))
+		if frame == pressed {
+			check(a.t, a.Panel.Press(play.Reset))
 		}
-		return frame < 400
+		return resetAt < 0 && frame < pressed+400
 	})
-	if resetAt != 300 {
+	return resetAt
+}
+
+func TestAResetWaitsOnlyWhileAFamicomDiskIsWritten(t *testing.T) {
+	testgames.Core(t, "nestopia")
+	t.Parallel()
+	const pressed = 240 // the disk is in by then
+	reading := func(t testing.TB) (string, string) { return testgames.FamicomSides(t, 2) }
+	for wait, build := range map[int]func(testing.TB) (string, string){0: reading, 300: testgames.FamicomDisk} {
+		t.Run(fmt.Sprint(wait), func(t *testing.T) {
+			disk, system := build(t)
+			a := newAlone(t, disk)
+			a.Systems = systems.All("", system)
+			if got := a.resetsAt(pressed) - pressed; got != wait {
+				t.Errorf("the reset waited for %d frames", got)
+			}
+		})
+	}
+}
+
+func TestAResetWaitsWhileAMemoryCardIsWritten(t *testing.T) {
+	a := newAloneWithCard(t)
+	const pressed, written = 5, 20
+	a.Pads = func(frame, _ int) (pad emu.Pad) {
+		if frame < written {
+			pad.Buttons = emu.A
+		}
+		return pad
+	}
+	if got := a.resetsAt(pressed); got < written {
+		t.Errorf("the reset came at frame %d", got)
+	}
+}
+
+// restless is a console that never stops saving.
+type restless struct{ emu.Console }
+
+func (restless) Saving() bool { return true }
+
+func TestAResetDoesNotWaitForEver(t *testing.T) {
+	a := newAlone(t, play.Paddles)
+	a.Open = func(system emu.System, _ string, c emu.Config) (emu.Console, error) {
+		console, err := system.Open(c)
+		return restless{console}, err
+	}
+	if resetAt := a.resetsAt(0); resetAt != 300 {
 		t.Errorf("the reset came at frame %d, and not after five seconds", resetAt)
 	}
 }
 
 func TestPlayFromHereHasTheRecordingsMemoryCard(t *testing.T) {
-	if _, err := exec.LookPath("gcc"); err != nil {
-		t.Skip("needs gcc")
-	}
-	dir := t.TempDir()
-	core, path := filepath.Join(dir, "probe_libretro.so"), filepath.Join(dir, "game.probe")
-	// With this word, the probe shows in its RAM the card that it read as it started.
-	check(t, os.WriteFile(path, []byte("card"), 0o600))
-	a := newAlone(t, path)
-	if out, err := exec.Command("gcc", "-w", "-shared", "-fPIC", "-o", core, "../../../../emu/libretro/testdata/probe.c").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	a.Systems = systems.All(core, "")
+	a := newAloneWithCard(t)
 	card := filepath.Join(a.Dir, "saves", "cores", "game-"+a.game.Hash[:12])
 	check(t, os.CopyFS(card, fstest.MapFS{"game.card": {Data: []byte("saved")}}))
-	a.Record = filepath.Join(dir, "a.nmrec")
+	a.Record = filepath.Join(t.TempDir(), "a.nmrec")
 	a.plays(play.Solo{}, func(frame int, _ *play.Controls) bool { return frame < 10 })
 
 	var ram []byte

@@ -22,11 +22,18 @@ const (
 
 // past holds a game's recent states. A nil one keeps nothing.
 type past struct {
-	states [][]byte // compressed, oldest first
+	states []pastState // oldest first
 	size   int
+	// frame is how many have been played, without those that were undone.
+	frame int
 	// gap is the frames between two states, and wait those until the next.
 	gap, wait   int
 	raw, packed []byte
+}
+
+type pastState struct {
+	frame  int
+	packed []byte
 }
 
 // note is called before each frame.
@@ -34,6 +41,7 @@ func (p *past) note(console emu.Console) (err error) {
 	if p == nil {
 		return nil
 	}
+	p.frame++
 	if p.wait--; p.wait > 0 {
 		return nil
 	}
@@ -41,10 +49,10 @@ func (p *past) note(console emu.Console) (err error) {
 		return err
 	}
 	p.packed = s2.EncodeSnappy(p.packed[:cap(p.packed)], p.raw)
-	p.states, p.size = append(p.states, slices.Clone(p.packed)), p.size+len(p.packed)
+	p.states, p.size = append(p.states, pastState{p.frame - 1, slices.Clone(p.packed)}), p.size+len(p.packed)
 	for p.size > maxRewind && len(p.states) > 1 {
-		p.size -= len(p.states[0])
-		p.states[0], p.states = nil, p.states[1:]
+		p.size -= len(p.states[0].packed)
+		p.states[0], p.states = pastState{}, p.states[1:]
 	}
 	p.gap = max(rewindSpeed, len(p.raw)/rewindRawPerFrame, len(p.packed)/rewindPackedPerFrame)
 	p.wait = p.gap
@@ -54,11 +62,12 @@ func (p *past) note(console emu.Console) (err error) {
 // pop returns the latest state and forgets it. The oldest stays.
 func (p *past) pop() ([]byte, error) {
 	last := len(p.states) - 1
-	packed := p.states[last]
+	state := p.states[last]
 	if last > 0 {
-		p.states[last], p.states, p.size = nil, p.states[:last], p.size-len(packed)
+		p.states[last], p.states, p.size = pastState{}, p.states[:last], p.size-len(state.packed)
 	}
-	return s2.Decode(nil, packed)
+	p.frame = state.frame
+	return s2.Decode(nil, state.packed)
 }
 
 // Rewind shows a game that is played alone going back for as long as held says, and
@@ -69,6 +78,10 @@ func (c *Controls) Rewind(held func() bool) error {
 		m.config.warn(fmt.Sprintf("this game cannot rewind, since %s has no save states", m.console.Info().Name))
 	}
 	if m.past == nil || len(m.past.states) == 0 {
+		return nil
+	}
+	if err := m.keepSavesBeforeRewind(); err != nil {
+		m.config.warn(fmt.Sprintf("the game cannot rewind, since its save could not be kept first: %v", err))
 		return nil
 	}
 	now, err := m.checkpoint(m.next)
@@ -88,20 +101,35 @@ func (c *Controls) Rewind(held func() bool) error {
 		}
 		time.Sleep(time.Until(due))
 	}
-	if err := m.goBack(state); err != nil {
+	if err := m.console.Restore(state); err != nil {
 		return err
 	}
+	for _, s := range m.savers {
+		s.undone = m.next - m.past.frame
+		s.slot.SetFrame(m.past.frame)
+		s.followBack()
+		s.flushFiles()
+		s.slot.EndRewind()
+	}
 	m.past.wait, m.wentBack = 0, true
-	return m.begin(m.next, state)
+	return m.begin(m.next, nil)
+}
+
+// keepSavesBeforeRewind gives the slots all that the game has saved. Some cores' own files
+// are part of their state, as a Famicom disk is, and go back with it.
+func (m *match) keepSavesBeforeRewind() error {
+	for _, s := range m.savers {
+		s.confirmAll()
+		s.flushFiles()
+		if err := s.slot.BeginRewind(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // showState shows the frame after a state. Batteries and the recording see nothing of it.
 func (m *match) showState(state []byte) error {
-	// Some cores' own files are part of their state, as a Famicom disk is, and any frame may
-	// hand those to the slot. It must then keep the newer ones.
-	for _, s := range m.savers {
-		s.slot.Diverge(false)
-	}
 	if err := m.console.Restore(state); err != nil {
 		return err
 	}

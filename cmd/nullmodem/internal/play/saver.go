@@ -25,6 +25,12 @@ type batteryConsole interface {
 	emu.BatterySummer
 }
 
+// filesConsole is a console whose core may keep a save in files of its own, as libretro's is.
+type filesConsole interface {
+	FlushFiles()
+	WritingFiles() bool
+}
+
 // saver follows one console's battery frame by frame, and puts what is confirmed in a slot.
 type saver struct {
 	console batteryConsole
@@ -41,11 +47,8 @@ type saver struct {
 
 	// The latest frame that changed the battery, and the first since it last rested.
 	changedAt, restedUntil int
-
-	// lastChange is like changedAt, and outlasts a state that is loaded. guarded says that the
-	// slot has kept a save which a rewind undid, and that the battery has not rested since.
-	lastChange int
-	guarded    bool
+	// undone is how many frames rewinds have taken back. The frames' numbers go on regardless.
+	undone int
 }
 
 // batteryChange is a battery after a frame that changed it.
@@ -74,6 +77,18 @@ func (s *saver) flashBusy() bool {
 	return ok && chip.Saving()
 }
 
+// flushFiles gives the slot the core's own files as they are now. The slot reports any error.
+func (s *saver) flushFiles() {
+	if console, ok := s.console.(filesConsole); ok {
+		console.FlushFiles()
+	}
+}
+
+func (s *saver) writingFiles() bool {
+	console, ok := s.console.(filesConsole)
+	return ok && console.WritingFiles()
+}
+
 // begin takes the console as confirmed before a frame. replaced says that another
 // player's state has taken the place of a game that was running here.
 func (s *saver) begin(frame int, replaced bool) error {
@@ -95,6 +110,7 @@ func (s *saver) begin(frame int, replaced bool) error {
 
 // note looks at the battery after a frame, which may be a guess, or have run before.
 func (s *saver) note(frame int) error {
+	s.slot.SetFrame(frame - s.undone)
 	s.pending = slices.DeleteFunc(s.pending, func(c batteryChange) bool { return c.frame >= frame })
 	last := s.sum
 	if len(s.pending) > 0 {
@@ -115,8 +131,7 @@ func (s *saver) note(frame int) error {
 	if frame-s.changedAt >= restFor {
 		s.restedUntil = frame
 	}
-	s.guarded = s.guarded && frame-s.lastChange < restFor
-	s.changedAt, s.lastChange = max(s.changedAt, frame), frame
+	s.changedAt = max(s.changedAt, frame)
 	return nil
 }
 
@@ -144,31 +159,13 @@ func (s *saver) put() {
 	}
 }
 
-// goBack puts the console of a game that is played alone back to one of its earlier states.
-// A save that this undoes stays on the disk until the game saves again, and is then kept.
-func (m *match) goBack(state []byte) error {
-	if err := m.console.Restore(state); err != nil {
-		return err
-	}
-	for _, s := range m.savers {
-		s.confirmAll()
-		s.put()
-		s.followBack()
-	}
-	return nil
-}
-
-// followBack takes the battery of a console that has gone back.
+// followBack takes the battery of a console that has gone back. A save that this undoes
+// stays on the disk until the game saves again, and is then kept.
 func (s *saver) followBack() {
-	sum := s.console.BatterySum()
-	if sum == s.sum {
-		return
-	}
-	// A game that uses its battery as work memory would leave a copy at every rewind.
-	if !s.guarded || s.isFlash() {
+	if sum := s.console.BatterySum(); sum != s.sum {
+		s.sum = sum
 		s.slot.GoBack()
 	}
-	s.sum, s.guarded = sum, true
 }
 
 // putFirst makes sure that the slot has the save, for a game that is to start from it.
@@ -183,7 +180,7 @@ func (s *saver) saving(next int) bool {
 	if s.isFlash() {
 		return s.flashBusy()
 	}
-	return next-s.changedAt <= restFor && next-s.restedUntil < longestSave
+	return next-s.changedAt <= restFor && next-s.restedUntil < longestSave || s.writingFiles()
 }
 
 // savedUnconfirmed reports whether the game has saved in frames that are not confirmed.

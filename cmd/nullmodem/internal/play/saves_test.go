@@ -97,16 +97,21 @@ idle:
 	}
 }
 
-func TestACoresOwnFilesAreKeptOfAGameThatIsPlayedAlone(t *testing.T) {
+// ProbeCore builds the core that libretro's tests use, and returns its path.
+func ProbeCore(t *testing.T) string {
 	if _, err := exec.LookPath("gcc"); err != nil {
 		t.Skip("needs gcc")
 	}
-	dir := t.TempDir()
-	core := filepath.Join(dir, "probe_libretro.so")
-	config := Config{Systems: systems.All(core, ""), Dir: dir, Frames: 1}
+	core := filepath.Join(t.TempDir(), "probe_libretro.so")
 	if out, err := exec.Command("gcc", "-w", "-shared", "-fPIC", "-o", core, "../../../../emu/libretro/testdata/probe.c").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	return core
+}
+
+func TestACoresOwnFilesAreKeptOfAGameThatIsPlayedAlone(t *testing.T) {
+	dir := t.TempDir()
+	config := Config{Systems: systems.All(ProbeCore(t), ""), Dir: dir, Frames: 1}
 	// The probe adds an x to its file for each game that says "scores".
 	write(t, filepath.Join(dir, "game.probe"), "scores")
 	game, err := LoadGame(filepath.Join(dir, "game.probe"))

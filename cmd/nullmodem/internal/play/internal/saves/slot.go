@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
@@ -30,6 +31,7 @@ type Slot struct {
 	game  Game
 	shelf string
 	at    location
+	frame atomic.Int64 // see SetFrame
 
 	disk       sync.Mutex     // held during a write, and taken before mu; guards these:
 	battery    []byte         // what the battery file held when it was last read or written
@@ -39,6 +41,7 @@ type Slot struct {
 	hasWarned  bool
 	filesError error
 	noted      []string // the players, as last written
+	rewinds
 
 	mu        sync.Mutex
 	unwritten []write // the oldest first
@@ -53,6 +56,7 @@ type Slot struct {
 type write struct {
 	battery []byte
 	cause   string
+	frame   int
 }
 
 // Own returns the slot of the player's own save. Any slot is nil for a game that keeps none.
@@ -71,7 +75,10 @@ func (s Store) slot(g Game, shelf string) *Slot {
 	}
 	g = s.withNotedHash(g)
 	at := g.on(shelf)
-	return &Slot{store: s, game: g, shelf: shelf, at: at, reserve: reserve{path: s.shelf("." + filepath.Base(at.battery) + ".reserve")}}
+	return &Slot{
+		store: s, game: g, shelf: shelf, at: at, rewinds: rewinds{match: time.Now().UnixNano()},
+		reserve: reserve{path: s.shelf("." + filepath.Base(at.battery) + ".reserve")},
+	}
 }
 
 // IsOwn reports whether this is the player's own save.
@@ -142,21 +149,15 @@ func (s *Slot) Diverge(battery bool) {
 	}
 }
 
-// GoBack is like [Slot.Diverge], for a game that has gone back to before its last save.
-func (s *Slot) GoBack() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.batteryCause = "the game has gone back to before its last save, and saved again"
-}
-
 // Put has the battery file written soon. The slot keeps battery.
 func (s *Slot) Put(battery []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	frame := int(s.frame.Load())
 	if last := len(s.unwritten) - 1; last >= 0 && s.batteryCause == "" {
-		s.unwritten[last].battery = battery
+		s.unwritten[last].battery, s.unwritten[last].frame = battery, frame
 	} else {
-		s.unwritten, s.batteryCause = append(s.unwritten, write{battery, s.batteryCause}), ""
+		s.unwritten, s.batteryCause = append(s.unwritten, write{battery, s.batteryCause, frame}), ""
 	}
 	s.schedule()
 }
@@ -206,7 +207,7 @@ func (s *Slot) writeUnwritten() error {
 	s.mu.Unlock()
 
 	for i, w := range writes {
-		if err := s.reserve.ifNeeded(func() error { return s.writeBattery(w.battery, w.cause) }); err != nil {
+		if err := s.reserve.ifNeeded(func() error { return s.writeBattery(w) }); err != nil {
 			s.retry(writes[i:])
 			return err
 		}
@@ -219,12 +220,14 @@ func (s *Slot) retry(failed []write) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.unwritten) > 0 && s.unwritten[0].cause == "" {
-		failed[len(failed)-1].battery, s.unwritten = s.unwritten[0].battery, s.unwritten[1:]
+		last, next := &failed[len(failed)-1], s.unwritten[0]
+		last.battery, last.frame, s.unwritten = next.battery, next.frame, s.unwritten[1:]
 	}
 	s.unwritten, s.notBefore = append(failed, s.unwritten...), time.Now().Add(retryAfter)
 }
 
-func (s *Slot) writeBattery(battery []byte, cause string) error {
+func (s *Slot) writeBattery(w write) error {
+	battery, cause := w.battery, w.cause
 	old, err := os.ReadFile(s.at.battery)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -237,10 +240,8 @@ func (s *Slot) writeBattery(battery []byte, cause string) error {
 	case len(old) != len(battery) && !s.game.Grows && (s.wrote.battery == "" || !isPadding(old[min(len(old), len(battery)):])):
 		cause = fmt.Sprintf("the save had %d bytes, and the core now writes %d", len(old), len(battery))
 	}
-	if cause != "" {
-		if err := s.store.keepEarlier(s.game, location{battery: s.at.battery}, cause); err != nil {
-			return err
-		}
+	if err := s.keepBattery(cause); err != nil {
+		return err
 	}
 	if err := home.WriteFile(s.at.battery, battery); err != nil {
 		return err
@@ -249,8 +250,20 @@ func (s *Slot) writeBattery(battery []byte, cause string) error {
 		s.store.noteSource(s.game)
 	}
 	s.notePlayers()
-	s.battery, s.wrote.battery = battery, s.at.battery
+	s.battery, s.wrote.battery, s.batteryFrame = battery, s.at.battery, w.frame
 	return nil
+}
+
+// keepBattery copies the battery file, if there is a cause.
+func (s *Slot) keepBattery(cause string) error {
+	switch from := (location{battery: s.at.battery}); cause {
+	case "":
+		return nil
+	case rewoundCause:
+		return s.keepRewound(from, s.batteryFrame)
+	default:
+		return s.store.keepEarlier(s.game, from, cause)
+	}
 }
 
 // isPadding reports whether all bytes are the same.
@@ -283,7 +296,7 @@ func (s *Slot) writeFiles(files fs.FS) error {
 	}
 	if !maps.Equal(old, s.files) {
 		cause = "the core's files have changed on disk since the game started"
-	} else if shorter != "" {
+	} else if shorter != "" && !s.underWay && !maps.Equal(old, s.keptFiles) {
 		cause = fmt.Sprintf("the core's file %s is shorter than it was, or gone", shorter)
 	}
 	if cause != "" {
@@ -302,7 +315,7 @@ func (s *Slot) writeFiles(files fs.FS) error {
 		s.store.noteSource(s.game)
 	}
 	s.notePlayers()
-	s.files, s.wrote.files = next, s.at.files
+	s.files, s.wrote.files, s.filesFrame = next, s.at.files, int(s.frame.Load())
 	return nil
 }
 

@@ -10,6 +10,7 @@
 //
 // Every file is replaced atomically. One is overwritten only by the game that started
 // from it, and at the same size: in any other case it is first copied to saves/earlier.
+// Only the copies that rewinds leave there are ever removed: see [MaxRewound].
 package saves
 
 import (
@@ -176,12 +177,19 @@ func (g Game) read(at location) (save Save, err error) {
 
 // keepEarlier copies the parts of a save that are about to be replaced, and tells the player.
 func (s Store) keepEarlier(g Game, from location, cause string) error {
-	to := g.on(s.newShelf(earlierFolder))
-	var kept string
+	kept, err := copySave(from, g.on(s.newShelf(earlierFolder)))
+	if kept != "" && err == nil {
+		s.Warn(fmt.Sprintf("%s: the earlier save is kept as %s", cause, kept))
+	}
+	return err
+}
+
+// copySave returns the path of the copy, which is empty if there is nothing to copy.
+func copySave(from, to location) (kept string, err error) {
 	if !modified(from.files).IsZero() {
 		kept = to.files
 		if err := folder.Update(to.files, os.DirFS(from.files)); err != nil {
-			return err
+			return "", err
 		}
 		setModified(to.files, modified(from.files))
 	}
@@ -192,15 +200,14 @@ func (s Store) keepEarlier(g Game, from location, cause string) error {
 			err = home.WriteFile(to.battery, battery)
 		}
 		if err != nil {
-			return err
+			return "", err
 		}
 		setModified(to.battery, modified(from.battery))
 	}
 	if kept != "" {
 		writePlayers(to, readPlayers(from))
-		s.Warn(fmt.Sprintf("%s: the earlier save is kept as %s", cause, kept))
 	}
-	return nil
+	return kept, nil
 }
 
 // nameFiles notes for which game's name the files in a core's folder are named, where
