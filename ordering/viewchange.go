@@ -74,13 +74,13 @@ func (l *Log) reviewView() {
 		return
 	}
 	l.noteOutage()
-	due := l.election == nil && l.shouldLead()
-	if (due || l.election != nil) && l.missedRetirement() {
-		l.election = nil
-		return
-	}
-	if due {
+	switch {
+	case l.election == nil && l.shouldLead() && !l.missedRetirement():
 		l.lead()
+	case l.election != nil && l.missedRetirement():
+		// Naming another view tells those who answered that this one will not come.
+		l.highest++
+		l.stop(View{l.highest, l.self()})
 	}
 	if l.election != nil {
 		l.elect()

@@ -234,3 +234,24 @@ func TestWatcherPlaysOnlyOnceItKnowsEveryPlayer(t *testing.T) {
 	bob.PlayOn()
 	n.Until("bob leads", time.Second, func() bool { return bob.follows(bob) })
 }
+
+func TestLeaderThatLearnsOfItsRetirementReleasesThoseWhoAnswered(t *testing.T) {
+	n := newNetwork(t)
+	ann, bob, cat := n.trio()
+	dan := n.player(ann, "dan")
+	annFades := func(p packet) bool { return p.from == ann && p.to != dan || p.from == dan && p.to == ann }
+	n.lose(annFades)
+	n.Run(2 * time.Second)
+	n.lose(func(p packet) bool { return annFades(p) || p.from == dan && p.to == bob })
+	bob.SetPlayer(false)
+	n.Until("dan hears it", 500*time.Millisecond, func() bool { return !dan.sees(bob).Player })
+	ann.dead = true
+	n.Until("they have answered bob", 2*time.Second, func() bool { return !cat.Status().Settled && !dan.Status().Settled })
+	// With no invitation to answer, dan tells bob only where it stands.
+	n.lose(func(p packet) bool { return p.from == bob && p.to == dan || p.from == dan && p.to == bob })
+	n.Run(3 * hop)
+	n.lose(func(p packet) bool { return p.from == bob && p.to == dan })
+	n.Run(200 * time.Millisecond)
+	n.lose(nil)
+	n.Until("cat leads", 3*time.Second, func() bool { return bob.follows(cat) && dan.follows(cat) })
+}
