@@ -191,8 +191,8 @@ func (a *App) carryOut(ctx context.Context, what Activity, act *activity, config
 		a.Stop(nil)
 	case !begun, a.ctx.Err() != nil, a.Display == nil, config.Frames > 0, a.Node == nil && (err != nil || cancelled):
 		a.Stop(err)
-	case what.Offline != nil && !cancelled:
-		a.update(func() { act.Ended = cmp.Or(err, errors.New("the recording has played to its end")).Error() })
+	case what.Offline != nil && !cancelled && err != nil:
+		a.update(func() { act.Ended = err.Error() })
 	default:
 		if err != nil {
 			a.Display.Warn(err)
