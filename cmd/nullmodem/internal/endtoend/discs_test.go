@@ -1,6 +1,7 @@
 package endtoend
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -8,15 +9,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 )
 
 func TestDiscsAndCheats(t *testing.T) {
 	together(t, map[string]func(*testing.T){
-		"two players turn a disk": twoPlayersTurnADisk,
-		"the host's cheats":       theHostsCheats,
-		"alone":                   discsAlone,
+		"two players turn a disk":  twoPlayersTurnADisk,
+		"two players change discs": twoPlayersChangeDiscs,
+		"the host's cheats":        theHostsCheats,
+		"alone":                    discsAlone,
 	})
 }
 
@@ -56,6 +59,40 @@ func twoPlayersTurnADisk(t *testing.T) {
 	}
 	if got := read(t, ram); got[sideRead] != 2 || got[readings+3] == 0 || got[readings+2] != 0 || got[resets] != 2 {
 		t.Errorf("the game read side %d last, the sides % x times, and started %d times", got[sideRead], got[readings:readings+4], got[resets])
+	}
+	if replayed := agree(t, start(1, "replay", recording)); replayed != end {
+		t.Errorf("the recording ends on %s, and the match on %s", replayed, end)
+	}
+}
+
+// Debian's Beetle PSX shows no work RAM, so its fingerprints say little. Each machine's last
+// state shows what its game has read.
+func twoPlayersChangeDiscs(t *testing.T) {
+	core := testgames.Core(t, "mednafen_psx")
+	playlist, system := testgames.PlayStationDiscs(t)
+	wan := testnet.New(t, 2)
+	wan.SetRoundTrip(100 * time.Millisecond)
+	wan.SetLoss(0.05)
+	homes, recording := []string{t.TempDir(), t.TempDir()}, filepath.Join(t.TempDir(), "match.nmrec")
+	start := func(host int, args ...string) *testnet.Process {
+		return wan.Host(host).Nullmodem(append(args, playlist, "--core", core, "--system", system, "--frames", "300", "--home", homes[host])...)
+	}
+	players := []*testnet.Process{
+		start(0, "host", "--room", "den", "--timeout", "1m"),
+		start(1, "join", "--inputs", write(t, "guest.txt", "20 disc 2"), "--record", recording, "den"),
+	}
+	end := agree(t, players...)
+	for i, p := range players {
+		if e := p.Wait("disc"); e.Int("frame") != 20 || e.Int("seat") != 1 || e.Text("name") != "The second" {
+			t.Errorf("player %d was told %v", i, e.Fields)
+		}
+		stops := (&play.Config{Dir: homes[i]}).Stops()
+		if len(stops) != 1 {
+			t.Fatalf("player %d has the states %v", i, stops)
+		}
+		if state, err := play.ReadState(stops[0].Path); err != nil || !bytes.Contains(state.Data, []byte("SAW:two.")) {
+			t.Errorf("player %d's game has not read the second disc (%v)", i, err)
+		}
 	}
 	if replayed := agree(t, start(1, "replay", recording)); replayed != end {
 		t.Errorf("the recording ends on %s, and the match on %s", replayed, end)
