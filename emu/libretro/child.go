@@ -18,6 +18,7 @@ func init() {
 	if !isChild {
 		return
 	}
+	beExact()
 	if err := serve(handles); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

@@ -91,7 +91,7 @@ func spawn(name string, timeout time.Duration) (_ *process, err error) {
 	}
 	// A cartridge's clock must read the same in every time zone.
 	p.cmd.Env = append(os.Environ(), "TZ=UTC0", childVariable+"="+strings.Trim(fmt.Sprint(handles), "[]"))
-	if err := p.cmd.Start(); err != nil {
+	if err := startChild(p.cmd); err != nil {
 		return nil, err
 	}
 	p.patience.Store(1)
