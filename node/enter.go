@@ -145,7 +145,10 @@ func (n *Node) enter(id uint64, label Label, entrance Entrance, doors []peer.Add
 	if err := profile.Check(); err != nil {
 		return nil, err
 	}
-	r := newRoom(n, id, label)
+	r, err := newRoom(n, id, label)
+	if err != nil {
+		return nil, err
+	}
 	r.unattended = entrance.PlayOn
 	r.core = open(room.Config{
 		Person: n.id, ID: incarnation(), Profile: profile, App: n.config.App, PlayOn: entrance.PlayOn,
@@ -155,11 +158,15 @@ func (n *Node) enter(id uint64, label Label, entrance Entrance, doors []peer.Add
 	defer n.mu.Unlock()
 	switch {
 	case n.closed:
-		return nil, ErrClosed
+		err = ErrClosed
 	case n.rooms[id] != nil:
-		return nil, errors.New("this node is in that room already")
+		err = errors.New("this node is in that room already")
 	case len(n.rooms) == MaxRooms:
-		return nil, fmt.Errorf("this node is in %d rooms already", MaxRooms)
+		err = fmt.Errorf("this node is in %d rooms already", MaxRooms)
+	}
+	if err != nil {
+		r.stop()
+		return nil, err
 	}
 	n.rooms[id] = r
 	n.group.Go(r.keepTime)

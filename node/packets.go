@@ -2,6 +2,8 @@ package node
 
 import (
 	"cmp"
+	"context"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
@@ -19,24 +21,31 @@ const maxKnown = 1024
 func (r *Room) keepTime() {
 	defer r.finish()
 	defer r.stop()
-	for {
-		select {
-		case <-r.timer.C:
-			r.mu.Lock()
-			r.due = 0
-			r.unlock()
-		case <-r.quit:
-			return
-		case <-r.node.ctx.Done():
-			return
+	unhook := context.AfterFunc(r.node.ctx, r.stop)
+	defer unhook()
+	for r.alarm.Wait() {
+		r.mu.Lock()
+		r.due = 0
+		if r.stepDue != 0 && r.node.now() >= r.stepDue {
+			r.stepDue = 0
+			r.arrived.Fire()
 		}
+		r.unlock()
+	}
+}
+
+// wakeBy has the alarm go off no later than at. The room's own timers and a run's frames share
+// it, so that while a game runs the frames serve for both.
+func (r *Room) wakeBy(at time.Duration) {
+	if r.due == 0 || at < r.due {
+		r.due = at
+		r.alarm.Set(at - r.node.now())
 	}
 }
 
 func (r *Room) finish() {
 	r.mu.Lock()
 	r.err = cmp.Or(r.core.Err(), ErrClosed)
-	r.timer.Stop()
 	r.changed.Fire()
 	r.arrived.Fire()
 	r.mu.Unlock()
@@ -53,12 +62,8 @@ func (r *Room) unlock() {
 	if r.err != nil {
 		return
 	}
-	now := r.node.now()
-	next := r.core.Flush(now)
-	if r.due == 0 || next < r.due {
-		r.due = next
-		r.timer.Reset(next - now)
-	}
+	next := r.core.Flush(r.node.now())
+	r.wakeBy(min(next, cmp.Or(r.stepDue, next)))
 	if version := r.core.Version(); version != r.version {
 		r.version = version
 		r.review()

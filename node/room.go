@@ -12,6 +12,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/internal/wake"
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/node/internal/alarm"
 	"github.com/nullmodem-net/nullmodem/node/internal/joining"
 	"github.com/nullmodem-net/nullmodem/node/internal/room"
 	"github.com/nullmodem-net/nullmodem/node/internal/stream"
@@ -26,7 +27,7 @@ type Room struct {
 	node     *Node
 	id       uint64
 	trusted  sync.Map // the peer.IDs of members, and of those that this node asks to let it in
-	timer    *time.Timer
+	alarm    *alarm.Alarm
 	admit    func()
 	admitted chan struct{}
 	stop     func()
@@ -40,7 +41,8 @@ type Room struct {
 	err        error // once the room is over
 	label      Label
 	warned     bool
-	due        time.Duration // when timer fires, or zero if it has
+	due        time.Duration // when the alarm goes off, or zero if it has
+	stepDue    time.Duration // when to wake a run that waits, or zero
 	version    uint64
 	changes    uint64
 	paused     string
@@ -59,15 +61,23 @@ type Room struct {
 	datagram   datagram
 }
 
-func newRoom(n *Node, id uint64, label Label) *Room {
+func newRoom(n *Node, id uint64, label Label) (*Room, error) {
+	a, err := alarm.New()
+	if err != nil {
+		return nil, err
+	}
+	a.Set(0)
 	r := &Room{
-		node: n, id: id, label: label, timer: time.NewTimer(0), knocks: newKnocks(), crowd: crowd{},
+		node: n, id: id, label: label, alarm: a, knocks: newKnocks(), crowd: crowd{},
 		admitted: make(chan struct{}), quit: make(chan struct{}), done: make(chan struct{}),
 		ids: map[string]peer.ID{}, persons: map[peer.ID]string{},
 	}
 	r.admit = sync.OnceFunc(func() { close(r.admitted) })
-	r.stop = sync.OnceFunc(func() { close(r.quit) })
-	return r
+	r.stop = sync.OnceFunc(func() {
+		close(r.quit)
+		a.Close()
+	})
+	return r, nil
 }
 
 // ID is the room's, as in its [Listing]. It opens a room that has no password,

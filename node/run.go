@@ -20,12 +20,11 @@ type Run struct {
 	room  *Room
 	start *lobby.Start
 	loop  *lockstep.Loop
-	timer *time.Timer
 	last  lockstep.Progress
 	err   error
 
-	seen uint64 // the streams' changes when the last advance began
-	next time.Time
+	seen uint64        // the streams' changes when the last advance began
+	next time.Duration // on the node's clock
 }
 
 // Play runs a game that was built from a start of the room's lobby. If the run is
@@ -35,7 +34,7 @@ func (r *Room) Play(start *lobby.Start, game lockstep.Game) *Run {
 	r.mu.Lock()
 	defer r.unlock()
 	r.core.ReviewPaths() // a latecomer can catch up before the next review
-	return &Run{room: r, start: start, loop: lockstep.NewLoop(r.unlocked(game)), timer: time.NewTimer(0)}
+	return &Run{room: r, start: start, loop: lockstep.NewLoop(r.unlocked(game))}
 }
 
 // streams returns those of a start, if its run is still on. The lock is held.
@@ -65,10 +64,10 @@ func (u *Run) Advance() (lockstep.Progress, error) {
 	s, over := r.streams(u.start)
 	var err error
 	if over == nil {
-		now := time.Now()
+		now := r.node.now()
 		u.seen = s.Changes()
-		u.last, err = u.loop.Advance(now.Sub(r.node.epoch), s, r.core.SeatsToClaim())
-		u.next = now.Add(u.last.Next)
+		u.last, err = u.loop.Advance(now, s, r.core.SeatsToClaim())
+		u.next = now + u.last.Next
 	} else {
 		u.last, err = u.loop.End()
 	}
@@ -84,12 +83,14 @@ func (u *Run) Wait(ctx context.Context) error {
 	r := u.room
 	r.mu.Lock()
 	s, err := r.streams(u.start)
-	moved, arrived := err != nil || s.Changes() != u.seen, r.arrived.Wait()
+	waits, arrived := err == nil && s.Changes() == u.seen && r.node.now() < u.next, r.arrived.Wait()
+	if waits {
+		r.stepDue = min(u.next, cmp.Or(r.stepDue, u.next))
+		r.wakeBy(r.stepDue)
+	}
 	r.mu.Unlock()
-	if !moved {
-		u.timer.Reset(time.Until(u.next))
+	if waits {
 		select {
-		case <-u.timer.C:
 		case <-arrived:
 		case <-ctx.Done():
 		}
