@@ -85,7 +85,7 @@ func (l *Log) outranks(p *peer) bool {
 }
 
 // Message appends to buf the message that is due to a peer, if any. A caller
-// that has other traffic for the peer may put off asking for some 25 ms, and
+// that has other traffic for the peer may put off asking for up to 50 ms, and
 // send both together.
 func (l *Log) Message(now time.Duration, to ID, buf []byte) []byte {
 	l.setClock(now)

@@ -11,9 +11,6 @@ const (
 	forgetWatcherAfter = time.Minute
 	// nearEnough is how many entries a member may lack and yet count as back.
 	nearEnough = 256
-	// fewPlayers are always sent each entry again and again until they have it. That
-	// costs the square of their number, so more are only when they cannot wait.
-	fewPlayers = 3
 )
 
 // isSequencer reports whether this member is the sequencer, or has handed over and
@@ -77,7 +74,7 @@ func (l *Log) continues(p *peer) bool {
 
 func (l *Log) entriesToSend(p *peer, due bool) (from, to uint64) {
 	acked, end, ackTimeout := p.said.heard.seq, l.store.end(), p.ackTimeout()
-	repeat := l.tail.players() <= fewPlayers || l.config.Unhurried == nil || !l.config.Unhurried()
+	repeat := l.config.Unhurried == nil || !l.config.Unhurried()
 	if !l.tail.plays(p.id) {
 		end, ackTimeout, repeat = l.heard, ackTimeout+heartbeat, true
 		if p.leftAt != 0 && l.tail.find(p.id) == nil {

@@ -13,8 +13,9 @@ const (
 	MaxPacket = 512 << 10
 	// datagram is how much of a payload is sure to fit one, with the longest header.
 	datagram = 980
-	// piggybackFor is how long the log's messages wait for a lane packet to ride on.
-	piggybackFor = 25 * time.Millisecond
+	// piggybackFor is how long the log's messages wait for a lane packet to ride on. Those
+	// may be two frames apart.
+	piggybackFor = 45 * time.Millisecond
 )
 
 // The kinds of section.

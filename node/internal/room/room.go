@@ -28,8 +28,8 @@ import (
 	"github.com/nullmodem-net/nullmodem/ordering"
 )
 
-// tick is the longest that a room goes without looking at its timers.
-const tick = 20 * time.Millisecond
+// tick is the longest that a room goes without looking at its timers. It is longer than a frame.
+const tick = 25 * time.Millisecond
 
 // ErrJoining refuses something that needs this node to be a member first.
 var ErrJoining = errors.New("this node has not been admitted to the room yet")
