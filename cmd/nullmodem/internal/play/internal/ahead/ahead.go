@@ -28,6 +28,8 @@ const (
 	awaitStillFor = 120
 	// busyShare is how much of a frame's time the two consoles may take at a press.
 	busyShare = 0.8
+	// retimeEvery is how often, in frames, the second console is timed while it costs too much to use.
+	retimeEvery = 8
 )
 
 // Runner chooses the picture to show for a console. It belongs to the console's goroutine.
@@ -132,6 +134,12 @@ func (r *Runner) affordable(late int) int {
 
 func (r *Runner) runAhead(frame emu.Frame, late int) (_ emu.Frame, err error) {
 	want := max(min(r.lag-late, r.affordable(late)), 0)
+	if want == 0 && r.lag > late && r.frame%retimeEvery == 0 {
+		r.stale = true
+		if _, err := r.stepSecond(); err != nil {
+			return frame, err
+		}
+	}
 	if r.frames = min(r.frames, want); r.frames == want {
 		r.waited = 0
 	}

@@ -16,9 +16,11 @@ import (
 // game shows its frame's number, unless it is still, and the buttons of some frames ago.
 type game struct {
 	emu.Console
-	lag    func(frame int) int
-	still  bool
-	cost   time.Duration
+	lag   func(frame int) int
+	still bool
+	cost  time.Duration
+	// In the frames from busy[0] to busy[1], another program makes each call take a frame's time.
+	busy   [2]uint64
 	state  struct{ Frame, Pads uint64 }
 	closed bool
 }
@@ -28,6 +30,7 @@ func (g *game) Close() error { g.closed = true; return nil }
 
 func (g *game) Step(pads []emu.Pad, _ emu.Output) (emu.Frame, error) {
 	time.Sleep(g.cost)
+	g.waitIfBusy()
 	g.state.Pads = g.state.Pads<<8 | uint64(pads[0].Buttons>>8)
 	pix := []byte{byte(g.state.Pads >> (8 * g.lag(int(g.state.Frame)))), 0, 0}
 	if !g.still {
@@ -37,7 +40,16 @@ func (g *game) Step(pads []emu.Pad, _ emu.Output) (emu.Frame, error) {
 	return emu.Frame{Picture: &image.RGBA{Pix: pix}}, nil
 }
 
-func (g *game) Save(buf []byte) ([]byte, error) { return binary.Append(buf, binary.BigEndian, g.state) }
+func (g *game) waitIfBusy() {
+	if g.busy[0] <= g.state.Frame && g.state.Frame < g.busy[1] {
+		time.Sleep(time.Second / 60)
+	}
+}
+
+func (g *game) Save(buf []byte) ([]byte, error) {
+	g.waitIfBusy()
+	return binary.Append(buf, binary.BigEndian, g.state)
+}
 
 func (g *game) Restore(state []byte) error {
 	_, err := binary.Decode(state, binary.BigEndian, &g.state)
@@ -109,6 +121,15 @@ func TestASlowMachineRemovesLessOrNothing(t *testing.T) {
 		_, _, r := watch(t, game{lag: steady(3), cost: cost, still: true}, 0)
 		if _, removed := r.Status(); removed != want {
 			t.Errorf("at %v a frame it removes %d, not %d", cost, removed, want)
+		}
+	}
+}
+
+func TestRunAheadOutlastsABusyMoment(t *testing.T) {
+	for _, busy := range [][2]uint64{{0, 20}, {200, 400}} {
+		_, _, r := watch(t, game{lag: steady(3), cost: time.Millisecond, still: true, busy: busy}, 0)
+		if _, removed := r.Status(); removed != 3 {
+			t.Errorf("after a busy machine in frames %v it removes %d, not 3", busy, removed)
 		}
 	}
 }

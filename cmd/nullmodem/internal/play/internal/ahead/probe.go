@@ -33,6 +33,7 @@ type prober struct {
 	result  chan sample // of the probe under way, if there is one
 	// gap is the frames between two probes, and wait those until the next.
 	gap, wait int
+	probes    int // that have ended
 }
 
 type sample struct {
@@ -84,9 +85,12 @@ func (r *Runner) measure() {
 
 func (r *Runner) take(s sample) {
 	p := r.prober
-	if r.stepTime == 0 || s.stepTime < r.stepTime {
+	if p.probes == 0 {
 		r.stepTime, r.copyTime = s.stepTime, s.copyTime
 	}
+	// The least costs count, and only after several probes, since a busy moment can slow any one.
+	p.probes++
+	r.stepTime, r.copyTime = min(r.stepTime, s.stepTime), min(r.copyTime, s.copyTime)
 	if s.lag < 0 {
 		p.gap = min(2*p.gap+1, maxProbeGap)
 	} else {
@@ -97,7 +101,7 @@ func (r *Runner) take(s sample) {
 		r.lag, r.samples, p.gap = min(r.lag, s.lag), r.samples+1, minProbeGap
 	}
 	switch {
-	case s.err != nil, r.affordable(0) < 1:
+	case s.err != nil, p.probes >= enoughSamples && r.affordable(0) < 1:
 		r.Close()
 	case r.samples == enoughSamples:
 		r.prober, r.second = nil, p.finish()
