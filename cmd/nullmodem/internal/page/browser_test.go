@@ -2,6 +2,7 @@ package page
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -199,8 +200,7 @@ func TestSoundFollowsTheNodesClockWithoutCrackle(t *testing.T) {
 	w.see("No rooms yet")
 	var heard []struct{ Jump, Gaps, Reserve float64 }
 	must(t, w.evaluate(`(async () => {
-		let Speaker;
-		Object.assign(window, { sampleRate: 48000, AudioWorkletProcessor: class { port = {} }, registerProcessor: (_, made) => Speaker = made });
+		Object.assign(window, { sampleRate: 48000, AudioWorkletProcessor: class { port = {} }, registerProcessor: (_, made) => window.Speaker = made });
 		await import("./speaker.js");
 		return [0.997, 1.003].map((pace) => {
 			const speaker = new Speaker(), output = [new Float32Array(128), new Float32Array(128)];
@@ -225,6 +225,34 @@ func TestSoundFollowsTheNodesClockWithoutCrackle(t *testing.T) {
 	for _, h := range heard {
 		if h.Jump > 0.021 || h.Gaps > 0 || h.Reserve > 0.08 { // the tone itself moves by 0.0144
 			t.Errorf("%+v", h)
+		}
+	}
+
+	// An hour is played with a 32nd of the samples, in blocks that last as long as real ones.
+	// Sound cards are off by about 0.01%. The delay is that of the sound in hand, in seconds.
+	var hours []struct{ Pace, Gaps, FirstDelay, LastDelay, MostDelay float64 }
+	must(t, w.evaluate(`[0.997, 1.0001, 1.003].map((pace) => {
+		window.sampleRate = 1500;
+		const speaker = new Speaker(), outputs = [[new Float32Array(4), new Float32Array(4)]];
+		const message = { data: { rate: 1440, samples: new Int16Array(2 * 24) } }, minutes = new Float64Array(60);
+		let frame = 0, gaps = 0, mostDelay = 0;
+		for (let block = 0; block < 3600 * 375; block++) {
+			const now = block / 375;
+			for (; frame / 60 / pace + (frame * 7 % 13) / 1000 <= now; frame++) speaker.port.onmessage(message);
+			speaker.process([], outputs);
+			const delay = (speaker.written - speaker.position) / 1440;
+			if (now > 1 && !speaker.playing) gaps++;
+			minutes[Math.floor(now / 60)] += delay / (60 * 375);
+			mostDelay = Math.max(mostDelay, delay);
+		}
+		return { pace, gaps, firstDelay: minutes[1], lastDelay: minutes[59], mostDelay };
+	})`, &hours))
+	if len(hours) != 3 {
+		t.Fatalf("got %v", hours)
+	}
+	for _, h := range hours {
+		if h.Gaps > 0 || math.Abs(h.LastDelay-h.FirstDelay) > 0.001 || h.MostDelay > 0.08 {
+			t.Errorf("over an hour: %+v", h)
 		}
 	}
 }
