@@ -15,7 +15,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 )
 
-var longMatches = flag.Bool("long", false, "give every match as many presses as the headline's")
+var long = flag.Bool("long", false, "give every match as many presses as the headline's, and run BenchmarkHour")
 
 const shortMatch = 7 * time.Second
 
@@ -27,36 +27,49 @@ func compare(b *testing.B, name string, our product, run func(*testing.B, produc
 
 // BenchmarkMatch plays every cell with no input delay, as is RetroArch's default.
 func BenchmarkMatch(b *testing.B) {
-	for _, players := range crowds {
-		for _, c := range grid(players) {
-			length := shortMatch
-			if *longMatches || slices.Contains(headline, c) {
-				// The spare tenth makes up for presses that merge during a freeze.
-				length = enoughForTail * meanHold / time.Duration(players) * 11 / 10
-			}
-			compare(b, c.String(), nullmodem("--delay", "0"), func(b *testing.B, start product) figures {
-				m := startMatch(b, start, c, length)
-				s, f := m.play()
-				m.await(func(tracks []track) error { return agree(tracks, s) })
-				maps.Copy(f, m.judge(s, latency))
-				maps.Copy(f, m.judge(s, smoothness))
-				return f
-			})
+	undelayed := nullmodem("--delay", "0")
+	for _, c := range headline {
+		// These matches are long and their cost is not given, so both products play at once.
+		b.Run(c.String(), func(b *testing.B) {
+			length := timeForTail(c)
+			our, their := startMatch(b, undelayed, c, length), startMatch(b, retroArch, c, length)
+			s := span{now(), now() + length}
+			time.Sleep(length)
+			report(b, ours, our.judgePresses(s))
+			report(b, theirs, their.judgePresses(s))
+		})
+	}
+	for _, c := range slices.Concat(costed, varied) {
+		length := shortMatch
+		if *long {
+			length = timeForTail(c)
 		}
+		compare(b, c.String(), undelayed, func(b *testing.B, start product) figures {
+			m := startMatch(b, start, c, length)
+			s, f := m.play()
+			maps.Copy(f, m.judgePresses(s))
+			return f
+		})
 	}
 }
 
-// BenchmarkOwnPress times a press until its own player's game runs it, with default settings.
-func BenchmarkOwnPress(b *testing.B) {
-	for _, trip := range nearTrips {
-		compare(b, tripName(trip), probe{}.start, func(b *testing.B, start product) figures {
-			m := startMatch(b, start, cell{2, trip, clean}, shortMatch)
-			s, _ := m.play()
-			return m.judge(s, func(tracks []track, s span) (figures, error) {
-				return response(tracks, [][]touch{m.players[0].hand.history(), m.players[1].hand.history()}, s)
-			})
-		})
-	}
+// timeForTail is how long a match takes to have enough presses for a 99th percentile.
+// The spare tenth makes up for presses that merge during a freeze.
+func timeForTail(c cell) time.Duration {
+	return enoughForTail * meanHold / time.Duration(c.players) * 11 / 10
+}
+
+// report gives figures that are already measured as those of a part of the benchmark.
+func report(b *testing.B, name string, f figures) {
+	b.Run(name, func(b *testing.B) { measure(b, func() figures { return f }) })
+}
+
+// judgePresses gives the latency and smoothness of a span on which all the players agree.
+func (m *match) judgePresses(s span) figures {
+	m.await(func(tracks []track) error { return agree(tracks, s) })
+	f := m.judge(s, latency)
+	maps.Copy(f, m.judge(s, smoothness))
+	return f
 }
 
 // BenchmarkFreeze watches the two who remain when the host of three players goes.

@@ -19,15 +19,15 @@ type link struct {
 }
 
 var (
-	clean    = link{name: "clean", title: "clean"}
-	lossy    = link{name: "loss", title: "5% loss", loss: 0.05}
-	jittery  = link{name: "jitter", title: "jitter", jitter: 20 * time.Millisecond}
-	links    = []link{clean, lossy, jittery}
-	crowds   = []int{2, 4, 8}
-	trips    = []time.Duration{0, 50 * time.Millisecond, 100 * time.Millisecond, 200 * time.Millisecond}
+	clean   = link{name: "clean", title: "clean"}
+	lossy   = link{name: "loss", title: "5% loss", loss: 0.05}
+	jittery = link{name: "jitter", title: "jitter", jitter: 20 * time.Millisecond}
+	trips   = []time.Duration{0, 50 * time.Millisecond, 100 * time.Millisecond, 200 * time.Millisecond}
+
+	// The matches that are played: for 1,000 presses, for their cost, and for a look at other networks.
 	headline = []cell{{2, trips[2], lossy}, {4, trips[2], lossy}}
-	// nearTrips are those at which a player's own presses are timed.
-	nearTrips = trips[:3]
+	costed   = []cell{{2, trips[2], clean}, {4, trips[2], clean}, {8, trips[2], clean}}
+	varied   = []cell{{2, trips[0], clean}, {2, trips[2], jittery}, {2, trips[3], lossy}, {8, trips[3], lossy}}
 )
 
 // cell is the circumstances of one match.
@@ -43,15 +43,19 @@ func (c cell) String() string {
 
 func tripName(trip time.Duration) string { return fmt.Sprintf("rtt=%d", trip.Milliseconds()) }
 
-// grid returns every cell with that many players.
-func grid(players int) (cells []cell) {
-	for _, trip := range trips {
-		for _, link := range links {
-			cells = append(cells, cell{players, trip, link})
-		}
-	}
-	return cells
-}
+// mostLag is that of the slowest cartridge on which a key is timed, in frames.
+const mostLag = 3
+
+// The ways to play in which a key is timed.
+const (
+	alone   = "alone"
+	inMatch = "match"
+)
+
+// byHand is RetroArch with its run-ahead set to the cartridge's lag.
+const byHand = theirs + "-run-ahead"
+
+func keyCase(way string, lag int) string { return fmt.Sprintf("%s/lag=%d", way, lag) }
 
 // hourMarks are the minutes of play at which the hour's match is looked at.
 var hourMarks = []int{1, 10, 20, 30, 40, 50, 60}

@@ -12,6 +12,8 @@ import (
 const (
 	frameRate = 60
 	frameTime = time.Second / frameRate
+	// nesFrame is the time between two frames of an NTSC NES.
+	nesFrame = 16639267 * time.Nanosecond
 	// freeze is the shortest gap between frames that counts as one.
 	freeze = 50 * time.Millisecond
 	// enoughForTail is how many times a 99th percentile takes: ten then lie beyond it.
@@ -162,30 +164,14 @@ func latency(tracks []track, s span) (figures, error) {
 	return spread(presses, times)
 }
 
-// touch is a change of a pad, made from outside the program.
-type touch struct {
-	at  time.Duration
-	pad uint16
-}
-
-// response times each player's touches within a span, until its own game runs them.
-func response(tracks []track, touches [][]touch, s span) (figures, error) {
-	var times []time.Duration
-	for player, t := range tracks {
-		for _, touch := range touches[player] {
-			if !s.holds(touch.at) {
-				continue
-			}
-			later := t.fresh[t.after(touch.at):]
-			i := slices.IndexFunc(later, func(l lap) bool { return l.Pads[t.port] == touch.pad })
-			if i < 0 {
-				return nil, fmt.Errorf("%w: player %d has not run its own press", errEarly, t.port)
-			}
-			times = append(times, later[i].At-touch.at)
-		}
+// answer returns the time from a press until the first new lap in which the player has that pad.
+func (t track) answer(at time.Duration, pad uint16) (time.Duration, error) {
+	later := t.fresh[t.after(at):]
+	i := slices.IndexFunc(later, func(l lap) bool { return l.Pads[t.port] == pad })
+	if i < 0 {
+		return 0, fmt.Errorf("%w: player %d has not run its own press", errEarly, t.port)
 	}
-	f, err := spread(len(times), times)
-	return figures{"presses": f["presses"], "p50-frames": f["p50-ms"] / ms(frameTime), "max-frames": f["max-ms"] / ms(frameTime)}, err
+	return later[i].At - at, nil
 }
 
 func spread(presses int, times []time.Duration) (figures, error) {

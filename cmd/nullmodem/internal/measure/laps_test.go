@@ -108,10 +108,14 @@ func TestTogetherTakesEverybodysPresses(t *testing.T) {
 	}
 }
 
-func TestResponseRunsFromTheTouch(t *testing.T) {
-	touches := []touch{{10*tick - frameTime, 1}, {20*tick - 2*frameTime, 2}, {30*tick - frameTime/2, 3}, {35 * tick, 4}}
-	f, err := response(duel(50, always(0))[:1], [][]touch{touches}, span{0, 35 * tick})
-	check(t, f, err, figures{"presses": 3, "p50-frames": 1, "max-frames": 2})
+func TestAnAnswerIsTimedFromThePress(t *testing.T) {
+	own := duel(50, always(0))[0]
+	if took, err := own.answer(20*tick-7*milli, 2); err != nil || took != 7*milli {
+		t.Errorf("got %v and %v, want 7ms", took, err)
+	}
+	if took, err := own.answer(35*tick, 2); !errors.Is(err, errEarly) {
+		t.Errorf("a pad that was held only before the press gave %v and %v", took, err)
+	}
 }
 
 func TestAHalfWrittenLapIsLeftOut(t *testing.T) {

@@ -30,6 +30,9 @@ func TestMain(m *testing.M) {
 		return
 	}
 	m.Run()
+	if len(measured) > 0 {
+		fmt.Printf("\n%s\n", summaryTable(results{figures: measured}))
+	}
 	if *update {
 		if err := updateDocs(); err != nil {
 			log.Fatal(err)

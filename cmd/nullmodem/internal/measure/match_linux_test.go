@@ -37,7 +37,6 @@ type player struct {
 	*testnet.Process
 	port int
 	laps string // the path of the file that its core writes
-	hand *hand  // nil if it follows a script
 }
 
 // product starts all the players of a match. The first is the host.
@@ -47,11 +46,18 @@ func newMatch(b testing.TB, c cell, length time.Duration) *match {
 	m := &match{b: b, net: testnet.New(b, c.players), length: length}
 	m.net.SetRoundTrip(c.trip)
 	m.game = m.write("game.lap", "lap")
-	m.core = filepath.Join(filepath.Dir(m.game), "stopwatch_libretro.so")
-	if out, err := exec.Command("gcc", "-O2", "-shared", "-fPIC", "-o", m.core, "testdata/stopwatch.c").CombinedOutput(); err != nil {
-		b.Skipf("the stopwatch core needs gcc and Debian's retroarch-dev: %v: %s", err, out)
-	}
+	m.core = buildCore(b, "stopwatch")
 	return m
+}
+
+// buildCore compiles one of the cores in testdata, with some more of gcc's arguments.
+func buildCore(b testing.TB, name string, args ...string) string {
+	path := filepath.Join(b.TempDir(), name+"_libretro.so")
+	args = append([]string{"-O2", "-shared", "-fPIC", "-o", path, "testdata/" + name + ".c"}, args...)
+	if out, err := exec.Command("gcc", args...).CombinedOutput(); err != nil {
+		b.Skipf("the %s core needs gcc and Debian's retroarch-dev: %v: %s", name, err, out)
+	}
+	return path
 }
 
 // startMatch returns once everybody plays, and has settled to the cell's network.

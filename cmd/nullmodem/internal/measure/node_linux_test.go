@@ -41,6 +41,9 @@ func BenchmarkIdle(b *testing.B) {
 // the most that a run allows. Each figure is the larger of the two players'.
 func BenchmarkHour(b *testing.B) {
 	const minute = 60 * frameRate
+	if !*long {
+		b.Skip("it takes four minutes, and so needs -long")
+	}
 	measure(b, func() figures {
 		m := newMatch(b, cell{players: 2, trip: 4 * time.Millisecond}, 0)
 		m.net.SetLoss(0.01)

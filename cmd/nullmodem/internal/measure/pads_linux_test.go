@@ -7,7 +7,6 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"net"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -68,31 +67,31 @@ type remoteMessage struct {
 	State, _                uint16
 }
 
-// hand plays a player's holds on a host's network gamepad, in real time.
-type hand struct {
-	mu      sync.Mutex
-	touches []touch
-}
+// hand works a host's network gamepad.
+type hand struct{ conn *net.UDPConn }
 
-func startHand(b testing.TB, host *testnet.Host, player int) *hand {
-	var conn *net.UDPConn
+func newHand(b testing.TB, host *testnet.Host) *hand {
+	h := &hand{}
 	var err error
-	host.Do(func() { conn, err = net.ListenUDP("udp4", &net.UDPAddr{IP: remotePad.IP}) })
+	host.Do(func() { h.conn, err = net.ListenUDP("udp4", &net.UDPAddr{IP: remotePad.IP}) })
 	if err != nil {
 		b.Fatal(err)
 	}
-	h := &hand{}
+	b.Cleanup(func() { h.conn.Close() })
+	return h
+}
+
+// startHand plays a player's holds in real time.
+func startHand(b testing.TB, host *testnet.Host, player int) {
+	h := newHand(b, host)
 	var group sync.WaitGroup
-	b.Cleanup(func() {
-		group.Wait()
-		conn.Close()
-	})
+	b.Cleanup(group.Wait)
 	ctx := b.Context()
 	group.Go(func() {
 		due, last := time.Now(), emu.Buttons(0)
 		for pad, frames := range holds(player) {
 			if flipped := pad ^ last; flipped != 0 {
-				h.flip(conn, pad, flipped)
+				h.flip(pad, flipped)
 			}
 			// A finger does not keep in step with the frames.
 			due, last = due.Add(time.Duration(frames)*frameTime), pad
@@ -103,22 +102,12 @@ func startHand(b testing.TB, host *testnet.Host, player int) *hand {
 			}
 		}
 	})
-	return h
 }
 
-func (h *hand) flip(conn *net.UDPConn, pad, button emu.Buttons) {
+func (h *hand) flip(pad, button emu.Buttons) {
 	const joypad = 1
 	message, _ := binary.Append(nil, binary.NativeEndian, remoteMessage{ // its size is fixed
 		Device: joypad, ID: int32(bits.TrailingZeros16(uint16(button))), State: uint16(pad & button),
 	})
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.touches = append(h.touches, touch{now(), uint16(pad)})
-	_, _ = conn.WriteToUDP(message, remotePad) // a press that is lost is missed when the match is judged
-}
-
-func (h *hand) history() []touch {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Clone(h.touches)
+	_, _ = h.conn.WriteToUDP(message, remotePad) // a press that is lost is missed when the match is judged
 }

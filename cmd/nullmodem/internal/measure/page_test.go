@@ -36,10 +36,33 @@ func sample(t *testing.T) results {
 }
 
 func TestARowShowsWhoWins(t *testing.T) {
-	got := strings.ReplaceAll(gridTable(sample(t), 2), "\u00a0", "")
-	const want = "| 100 ms, 5% loss † | –/– | **50**/100 | 60/– | –/– | –/– | –/– | 1.00/0.90 | 12/**7** | –/– | 30/29 |\n"
+	rows := newSideBySide("Match", presses, median, tail, speed, sent, memory)
+	our, their := sample(t).both("Match/" + headline[0].String())
+	rows.add("busy", our, their)
+	rows.add("idle", their, their)
+	got := strings.ReplaceAll(rows.String(), "\u00a0", "")
+	const want = "| busy † | –/– | **50**/100 | 60/– | 1.00/0.90 | 12.2/**7.1** | 30/29 |\n"
 	if !strings.Contains(got, want) || strings.Count(got, "†") != 1 {
 		t.Errorf("the table lacks %s%s", want, got)
+	}
+}
+
+func TestTheSummaryTakesEachFigureFromItsBenchmark(t *testing.T) {
+	got := summaryTable(results{figures: map[string]figures{
+		"KeyToCanvas/alone/lag=1/nullmodem":       {"p50-frames": 0.7},
+		"KeyToCanvas/match/lag=3/RetroArch":       {"p50-frames": 4.5},
+		"Match/players=2/rtt=100/clean/nullmodem": {"cpu-%": 4, "kB/s": 7.5, "MB": 50},
+		"Match/players=2/rtt=100/clean/RetroArch": {"cpu-%": 2},
+		"N64":              {"near-frames": 2, "far-frames": 3},
+		"LargeStates/16MB": {"speed": 0.9},
+	}})
+	for _, want := range []string{
+		"| –, 0.7, –, – | –, –, –, – | The next", "| –, –, –, 4.5 | No later than a real NES: 0.6–1.5,",
+		"core | 4.0 | **2.0** |", "kB/s | 7.5 | – |", "MB | 50 | – |", "frames | 2, 3 |", "MB | –, 0.90 |",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("the table lacks %q:\n%s", want, got)
+		}
 	}
 }
 

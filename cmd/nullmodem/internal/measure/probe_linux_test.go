@@ -2,19 +2,15 @@ package measure
 
 import (
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"net"
 	"os"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
-	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -22,23 +18,12 @@ import (
 const probeVariable = "NULLMODEM_TEST_PROBE"
 
 // probe is a player made of the program's own node and session, with their defaults.
-// It has two things that the program lacks: RetroArch's network gamepad, and a view
-// of its own heap.
+// It has what the program lacks: a view of its own heap.
 type probe struct {
 	Host             bool
 	Home, Core, Game string
-	// Frames, if set, has a bot play so many, and a "sample" event follow every SampleEvery.
+	// A bot plays for Frames, and a "sample" event follows every SampleEvery.
 	Frames, SampleEvery int
-}
-
-// start is a product with a network gamepad for each player.
-func (p probe) start(m *match, players int) {
-	for i := range players {
-		p.add(m).hand = startHand(m.b, m.net.Host(i), i)
-	}
-	for _, p := range m.players {
-		p.port = p.Wait("start").Int("seat")
-	}
 }
 
 func (p probe) add(m *match, env ...string) *player {
@@ -79,23 +64,11 @@ func runProbe(encoded string) error {
 			emit(map[string]any{"event": e.Kind, "seat": e.Seat, "fingerprint": e.Fingerprint >> 16, "rollbacks": e.Rollbacks})
 		},
 	}
-	if p.Frames == 0 {
-		conn, err := net.ListenUDP("udp4", remotePad)
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		var held atomic.Uint32
-		config.Pads = func(int, int) emu.Pad { return emu.Pad{Buttons: emu.Buttons(held.Load())} }
-		group.Go(func() { followRemotePad(conn, &held) })
-	}
 	session, err := p.enter(ctx, n, config, game)
 	if err != nil {
 		return err
 	}
-	if p.SampleEvery > 0 {
-		group.Go(func() { p.sample(ctx, session) })
-	}
+	group.Go(func() { p.sample(ctx, session) })
 	return session.Run(ctx)
 }
 
@@ -108,17 +81,6 @@ func (p probe) enter(ctx context.Context, n *node.Node, config play.Config, game
 		return nil, err
 	}
 	return play.Join(ctx, n, config, game, listing, node.Entrance{})
-}
-
-func followRemotePad(conn *net.UDPConn, held *atomic.Uint32) {
-	var message remoteMessage
-	for binary.Read(conn, binary.NativeEndian, &message) == nil {
-		if message.State != 0 {
-			held.Or(1 << message.ID)
-		} else {
-			held.And(^(1 << message.ID))
-		}
-	}
 }
 
 // confirmFrames is how often, in real time, a seat writes its inputs to the log. That

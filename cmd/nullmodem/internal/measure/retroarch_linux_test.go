@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -53,27 +54,36 @@ func retroArchPath(b testing.TB) string {
 	return path
 }
 
+// retroArch is a product with a network gamepad for each player.
 func retroArch(m *match, players int) {
-	info := m.write("stopwatch_libretro.info", coreInfo)
 	for i := range players {
-		host := m.net.Host(i)
-		settings := m.write("retroarch.cfg", fmt.Sprintf("%slibretro_directory = %q\nlibretro_info_path = %q\nnetplay_request_device_p%d = \"true\"\n",
-			retroArchSettings, filepath.Dir(m.core), filepath.Dir(info), i+1))
-		role := "--host"
-		if i > 0 {
-			role = "--connect=" + m.net.Host(0).Addr().String()
-		}
-		cmd := host.Command(retroArchPath(m.b), "--config", settings, "--libretro", m.core, role, m.game)
-		cmd.Env = []string{"HOME=" + host.Home()} // and so no way to the user's display or bus
-		m.add(cmd).hand = startHand(m.b, host, i)
-		if i == 0 {
-			// A guest tries only once, and the host listens before its first frame.
-			m.await(func(tracks []track) error {
-				if len(tracks[0].fresh) == 0 {
-					return fmt.Errorf("%w: RetroArch has run no frame", errEarly)
-				}
-				return nil
-			})
-		}
+		m.addRetroArch("", m.netplayRole())
+		startHand(m.b, m.net.Host(i), i)
 	}
+}
+
+// netplayRole is the flag by which the next player hosts or joins.
+func (m *match) netplayRole() string {
+	if len(m.players) == 0 {
+		return "--host"
+	}
+	return "--connect=" + m.net.Host(0).Addr().String()
+}
+
+// addRetroArch starts the next player, with some more settings and flags.
+func (m *match) addRetroArch(settings string, flags ...string) {
+	host := m.net.Host(len(m.players))
+	info := m.write(strings.TrimSuffix(filepath.Base(m.core), ".so")+".info", coreInfo)
+	config := m.write("retroarch.cfg", fmt.Sprintf("%s%slibretro_directory = %q\nlibretro_info_path = %q\nnetplay_request_device_p%d = \"true\"\n",
+		retroArchSettings, settings, filepath.Dir(m.core), filepath.Dir(info), len(m.players)+1))
+	cmd := host.Command(retroArchPath(m.b), append(flags, "--config", config, "--libretro", m.core, m.game)...)
+	cmd.Env = []string{"HOME=" + host.Home()} // and so no way to the user's display or bus
+	m.add(cmd)
+	// A guest tries only once, and the host listens before its first frame.
+	m.await(func(tracks []track) error {
+		if len(tracks[0].fresh) == 0 {
+			return fmt.Errorf("%w: RetroArch has run no frame", errEarly)
+		}
+		return nil
+	})
 }

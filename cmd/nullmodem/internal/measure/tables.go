@@ -1,8 +1,10 @@
 package measure
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -12,16 +14,16 @@ const busy = 60
 
 // sections draws each marked region of the page.
 var sections = map[string]func(results) string{
-	"machine":   machine,
-	"headline":  headlineTable,
-	"own-press": ownPressTable,
-	"host-goes": hostGoesTable,
-	"cost":      costTable,
-	"players=2": func(r results) string { return gridTable(r, 2) },
-	"players=4": func(r results) string { return gridTable(r, 4) },
-	"players=8": func(r results) string { return gridTable(r, 8) },
-	"hour":      hourTable,
-	"node":      nodeTable,
+	"machine":      machine,
+	"summary":      summaryTable,
+	"own-press":    ownPressTable,
+	"headline":     headlineTable,
+	"networks":     networksTable,
+	"host-goes":    hostGoesTable,
+	"cost":         costTable,
+	"large-states": largeStatesTable,
+	"hour":         hourTable,
+	"node":         nodeTable,
 }
 
 var region = regexp.MustCompile(`(?s)<!-- figures: (\S+) -->\n.*?<!-- end -->`)
@@ -57,9 +59,11 @@ var (
 	gap     = column{title: "Longest gap, ms", unit: "gap-ms"}
 	frozen  = column{title: "Frozen, %", unit: "frozen-%", decimals: 1}
 	speed   = column{title: "Speed", unit: "speed", decimals: 2, unranked: true}
-	sent    = column{title: "Sent, kB/s", unit: "kB/s"}
+	sent    = column{title: "Sent, kB/s", unit: "kB/s", decimals: 1}
 	cpu     = column{title: "CPU, %", unit: "cpu-%", decimals: 1}
 	memory  = column{title: "Memory, MB", unit: "MB"}
+
+	medianFrames = column{unit: "p50-frames", decimals: 1}
 )
 
 // of returns the column's figure, or a dash if there is none.
@@ -148,20 +152,22 @@ func headlineTable(r results) string {
 	return t.String()
 }
 
-func gridTable(r results, players int) string {
-	t := newSideBySide("Round trip", presses, median, tail, slowest, gap, frozen, speed, sent, cpu, memory)
-	for _, c := range grid(players) {
+func networksTable(r results) string {
+	cells := slices.Concat(costed, varied)
+	slices.SortStableFunc(cells, func(a, b cell) int { return cmp.Or(a.players-b.players, cmp.Compare(a.trip, b.trip)) })
+	t := newSideBySide("Match", presses, median, slowest, gap, frozen, speed)
+	for _, c := range cells {
 		our, their := r.both("Match/" + c.String())
-		t.add(fmt.Sprintf("%d ms, %s", c.trip.Milliseconds(), c.link.title), our, their)
+		t.add(fmt.Sprintf("%d players, %d ms, %s", c.players, c.trip.Milliseconds(), c.link.title), our, their)
 	}
 	return t.String()
 }
 
 func costTable(r results) string {
-	t := newSideBySide("Players", sent, column{title: "Sent by the host, kB/s", unit: "host-kB/s"}, cpu, memory)
-	for _, players := range crowds {
-		our, their := r.both("Match/" + cell{players, trips[2], clean}.String())
-		t.add(strconv.Itoa(players), our, their)
+	t := newSideBySide("Players", sent, column{title: "Sent by the host, kB/s", unit: "host-kB/s", decimals: 1}, cpu, memory)
+	for _, c := range costed {
+		our, their := r.both("Match/" + c.String())
+		t.add(strconv.Itoa(c.players), our, their)
 	}
 	sizes := table{{"On disk", ours, theirs}}
 	for _, c := range []column{{title: "The program, MB", unit: "program-MB"}, {title: "Its shared libraries, MB", unit: "libraries-MB"}} {
@@ -170,12 +176,27 @@ func costTable(r results) string {
 	return t.String() + "\n" + sizes.String()
 }
 
+// consolePress is the median frames from a press until a real NES sends the first line of its
+// answer: half a frame until the game reads the pad, its lag, and 21 of a frame's 262 lines.
+func consolePress(lag int) float64 { return 0.5 + float64(lag) + 21.0/262 }
+
+// consoleRange is from that first line to the last, 240 lines later.
+func consoleRange(lag int) string {
+	return fmt.Sprintf("%.1f–%.1f", consolePress(lag), consolePress(lag)+240.0/262)
+}
+
 func ownPressTable(r results) string {
-	t := newSideBySide("Round trip", presses,
-		column{title: "Median, frames", unit: "p50-frames", decimals: 1}, column{title: "Slowest, frames", unit: "max-frames", decimals: 1})
-	for _, trip := range nearTrips {
-		our, their := r.both("OwnPress/" + tripName(trip))
-		t.add(fmt.Sprintf("%d ms", trip.Milliseconds()), our, their)
+	t := table{{"Game", "A real NES", ours, "Its quickest", "Its slowest", theirs, theirs + ", run-ahead set by hand"}}
+	for _, way := range [][2]string{{alone, "Alone"}, {inMatch, "At 100 ms"}} {
+		for lag := range mostLag + 1 {
+			name := "KeyToCanvas/" + keyCase(way[0], lag)
+			our, their := r.both(name)
+			t = append(t, []string{
+				fmt.Sprintf("%s, lag %d", way[1], lag), consoleRange(lag), medianFrames.of(our),
+				column{unit: "min-frames", decimals: 1}.of(our), column{unit: "max-frames", decimals: 1}.of(our),
+				medianFrames.of(their), medianFrames.of(r.figures[name+"/"+byHand]),
+			})
+		}
 	}
 	return t.String()
 }

@@ -1,20 +1,11 @@
 /* A libretro core that notes when each frame is run, and on which pads. Its game
  * file is ignored. Each run appends a struct lap to the file named by STOPWATCH.
  * It asks for 60 frames a second, or for STOPWATCH_RATE. */
-#include <fcntl.h>
-#include <libretro-common/libretro.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
-enum { PORTS = 8, SIDE = 8 };
+#include "lap.h"
 
-struct lap {
-	int64_t nanoseconds, frame;
-	uint64_t history;
-	uint16_t pads[PORTS];
-};
+enum { SIDE = 8 };
 
 static struct {
 	uint64_t frame, history; /* history is a digest of every pad so far */
@@ -22,28 +13,20 @@ static struct {
 static retro_input_poll_t poll;
 static retro_input_state_t held;
 static retro_video_refresh_t show;
-static int laps;
 
 void retro_run(void) {
 	static const uint16_t picture[SIDE * SIDE];
 	struct lap lap = {.frame = ram.frame++};
 	poll();
 	for (int port = 0; port < PORTS; port++) {
-		for (int id = 0; id <= RETRO_DEVICE_ID_JOYPAD_R; id++)
-			if (held(port, RETRO_DEVICE_JOYPAD, 0, id)) lap.pads[port] |= 1 << id;
+		lap.pads[port] = pad_of(held, port);
 		lap.history = ram.history = ram.history * 65599 + lap.pads[port];
 	}
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	lap.nanoseconds = now.tv_sec * 1000000000LL + now.tv_nsec;
-	if (write(laps, &lap, sizeof lap) != sizeof lap) abort();
+	write_lap(lap);
 	show(picture, SIDE, SIDE, SIDE * sizeof *picture);
 }
 
-bool retro_load_game(const struct retro_game_info *game) {
-	laps = open(getenv("STOPWATCH"), O_WRONLY | O_APPEND);
-	return laps >= 0;
-}
+bool retro_load_game(const struct retro_game_info *game) { return true; }
 
 void retro_get_system_info(struct retro_system_info *info) {
 	*info = (struct retro_system_info){.library_name = "stopwatch", .library_version = "1", .valid_extensions = "lap"};
