@@ -96,9 +96,10 @@ type Log struct {
 	lost         bool
 	lostAt       time.Duration
 
-	peers     []*peer
-	dismissed []ID
-	removing  []ID
+	peers       []*peer
+	dismissed   []ID
+	dismissedAt time.Duration // when the last was
+	removing    []ID
 }
 
 func newLog(now time.Duration, config Config) *Log {
@@ -199,7 +200,7 @@ func (l *Log) offer(rec record) {
 
 func (l *Log) dismiss(id ID) {
 	if id != l.self() && l.tail.find(id) != nil && !slices.Contains(l.dismissed, id) {
-		l.dismissed = append(l.dismissed, id)
+		l.dismissed, l.dismissedAt = append(l.dismissed, id), l.now
 	}
 }
 
@@ -263,6 +264,7 @@ func (l *Log) Tick(now time.Duration) {
 	if l.lost {
 		return
 	}
+	l.reviewDismissals()
 	l.reviewPeers()
 	l.reviewView()
 	if l.isSequencer() {

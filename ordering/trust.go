@@ -1,5 +1,7 @@
 package ordering
 
+import "slices"
+
 // This file says who is believed. Anybody may watch a room without a password, so
 // what a watcher says of itself or of others is checked against this member's own log.
 
@@ -10,6 +12,16 @@ func (l *Log) mayPlay(m *Member) bool {
 // mayDismiss reports whether to believe a member that says that a player must go.
 func (l *Log) mayDismiss(m *Member) bool {
 	return m.Player || m.ID == l.view.Leader || l.config.Trusted != nil && l.config.Trusted(m.Person)
+}
+
+// reviewDismissals has a member whom nobody would believe take back the dismissal of one who
+// still answers. The room will keep that one, and this member must go on hearing it.
+func (l *Log) reviewDismissals() {
+	l.dismissed = slices.DeleteFunc(l.dismissed, func(id ID) bool {
+		self, p := l.tail.find(l.self()), l.peer(id)
+		answers := p != nil && p.aliveAt > l.dismissedAt+quiet && p.saidAt > l.dismissedAt+quiet
+		return answers && self != nil && !l.mayDismiss(self) && !slices.Contains(l.removing, id)
+	})
 }
 
 // mayLead reports whether this member would let p number its entries. A player lets

@@ -76,3 +76,12 @@ func TestATrustedWatcherAdmitsARestartedPlayerAtOnce(t *testing.T) {
 	bob.dead = true
 	n.watcher(wes, "bob") // within a second
 }
+
+// A request to join may be an old one, or its sender may have gone back to its own log.
+func TestAWatcherGoesOnFollowingASequencerThatHasNotRestartedAfterAll(t *testing.T) {
+	n, ann, bob, _, wes := watched(t, "")
+	n.Must(wes.Admit(ordering.Member{ID: 99, Person: "ann"}))
+	n.say(bob, "hello")
+	n.Run(2 * time.Second)
+	n.expect("bob:hello", ann, wes)
+}
