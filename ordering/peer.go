@@ -27,6 +27,8 @@ type peer struct {
 	leftAt uint64 // the seq of its leaving
 
 	mayPlayAt uint64 // the seq by which it was seen to be allowed to play, while it asks to
+	heldUp    bool   // its next entry cannot be numbered yet
+	heldUpAt  time.Duration
 
 	said   header // in its newest message
 	saidAt time.Duration

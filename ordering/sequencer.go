@@ -128,6 +128,9 @@ func (l *Log) number(author ID, raw []byte) bool {
 	}
 	ready := true
 	switch {
+	case rec.kind == Joined && l.waitedInVain(l.peer(author)):
+		rec.subject = 0 // which makes it void, and lets the author's later entries follow
+		raw = rec.encode()
 	case rec.kind == Joined:
 		ready = l.makeRoom(&rec, l.mayDismiss(member))
 	case rec.kind == RoleChanged && rec.player && !l.mayPlay(member):
@@ -136,11 +139,15 @@ func (l *Log) number(author ID, raw []byte) bool {
 	case rec.kind == RoleChanged && rec.player:
 		ready = l.allKnowMayPlay(member) && l.knowEachOther(member)
 	}
+	p := l.peer(author)
 	if !ready {
+		if p != nil && !p.heldUp {
+			p.heldUp, p.heldUpAt = true, l.now
+		}
 		return false
 	}
-	if p := l.peer(author); p != nil {
-		p.mayPlayAt = 0
+	if p != nil {
+		p.mayPlayAt, p.heldUp = 0, false
 	}
 	l.hold(slices.Clone(raw))
 	l.handOver()
@@ -178,6 +185,12 @@ func (l *Log) makeRoom(rec *record, mayDismiss bool) bool {
 		}
 	}
 	return true
+}
+
+// waitedInVain reports whether p's admission of a latecomer has waited so long that the
+// member which it would replace must still be there.
+func (l *Log) waitedInVain(p *peer) bool {
+	return p != nil && p.heldUp && l.now-max(p.heldUpAt, l.viewAt) > l.config.Timeout+l.shortWait()
 }
 
 // appendForRoom appends an entry in which the sequencer speaks for the room.

@@ -85,3 +85,16 @@ func TestAWatcherGoesOnFollowingASequencerThatHasNotRestartedAfterAll(t *testing
 	n.Run(2 * time.Second)
 	n.expect("bob:hello", ann, wes)
 }
+
+func TestAnAdmissionInPlaceOfAPlayerThatPlaysOnHoldsUpNoLaterEntry(t *testing.T) {
+	for _, person := range []string{"ann", "bob"} {
+		n, ann, bob, _, wes := watched(t, "")
+		n.Must(wes.Admit(ordering.Member{ID: 99, Person: person}))
+		n.say(wes, "hello")
+		n.Run(3 * ordering.DefaultTimeout)
+		n.expect("wes:hello", ann, wes)
+		if !wes.sees(ann).Plays() || !wes.sees(bob).Plays() {
+			t.Errorf("the members are %+v", wes.Members())
+		}
+	}
+}
