@@ -10,6 +10,17 @@ type BatterySummer interface {
 	BatterySum() uint64
 }
 
+// StateBuffers is a console that can keep states itself, in buffers numbered from 0, at
+// less cost than Save and Restore. After Restore, their contents may be gone.
+type StateBuffers interface {
+	// SaveBuffer saves the state in a buffer, and RestoreBuffer puts that state back.
+	// A failure to save may be reported by the console's next call instead.
+	SaveBuffer(buffer int) error
+	RestoreBuffer(buffer int) error
+	// ReadBuffer returns a copy of a buffer's state, as Save would have given it.
+	ReadBuffer(buffer int) ([]byte, error)
+}
+
 // Flash is a console whose games erase their save before they write it anew.
 type Flash interface {
 	// Saving reports whether the game is in between, so that its battery is no save now.

@@ -136,6 +136,14 @@ func (r *Room) unlocked(g lockstep.Game) lockstep.Game {
 	out := g
 	out.Step = unlocked(r, g.Step)
 	out.Restore = unlocked(r, g.Restore)
+	out.SaveBuffer, out.RestoreBuffer = unlocked(r, g.SaveBuffer), unlocked(r, g.RestoreBuffer)
+	if g.ReadBuffer != nil {
+		out.ReadBuffer = func(buffer int) ([]byte, error) {
+			r.unlock()
+			defer r.mu.Lock()
+			return g.ReadBuffer(buffer)
+		}
+	}
 	if g.Sample != nil {
 		out.Sample = func(step, local int) []byte {
 			r.unlock()

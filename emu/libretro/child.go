@@ -116,8 +116,12 @@ func (c *core) do(op op) (outcome byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	argument, result := c.mem.bulk[:c.mem.bulkSize], c.mem.bulk[:0]
-	var err error
+	err := c.saveIfAsked()
+	if err != nil && op != opUnload {
+		op = opNothing
+	}
 	switch op {
+	case opNothing:
 	case opIdentify:
 		result, err = withValues(argument, c.identify)
 	case opLoad:
@@ -128,8 +132,12 @@ func (c *core) do(op op) (outcome byte) {
 		result, err = c.save(result)
 	case opRestore:
 		err = c.restore(argument)
+	case opRestoreBuffer, opReadBuffer:
+		result, err = c.useBuffer(result, op, argument[0])
 	case opFingerprint:
-		c.mem.fingerprint = c.fingerprint()
+		if !c.fingerprinted {
+			c.mem.fingerprint = c.fingerprint()
+		}
 	case opReset:
 		err = c.reset()
 	case opDisc:
@@ -154,7 +162,8 @@ func (c *core) do(op op) (outcome byte) {
 			c.call(c.api.deinit)
 		}
 	}
-	if c.running && (op == opLoad || op == opStep || op == opRestore || op == opReset) {
+	c.fingerprinted = op == opFingerprint
+	if c.running && (op == opLoad || op == opStep || op == opRestore || op == opRestoreBuffer || op == opReset) {
 		c.mem.batterySum = c.batterySum()
 	}
 	if err == nil && len(result) > len(c.mem.bulk) {

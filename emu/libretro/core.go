@@ -66,10 +66,13 @@ type core struct {
 	// sides are the consoles of a pair, and separable says that its state can be taken apart.
 	sides     []side
 	separable bool
-	// own is the state that the core last gave or took, and the others are buffers.
+	// own is a state that the core gave or took, and the next two are scratch space.
 	own, incoming, spare []byte
+	buffers              [256]state // as in emu.StateBuffers
 	ram                  [][]byte
 	digest               xxh3.Hasher
+	// fingerprinted says that nothing has happened since the fingerprint in mem was taken.
+	fingerprinted bool
 }
 
 type systemInfo struct {

@@ -101,9 +101,23 @@ func TestRollingBackEveryFrameChangesNothing(t *testing.T) {
 		var got []uint64
 		var state []byte
 		for i := range pads {
-			state = must(c.Save(state[:0]))
+			// The ways take turns: a whole state, a buffer, and a buffer's copy.
+			way := i % 4
+			if way == 0 {
+				state = must(c.Save(state[:0]))
+			} else {
+				check(t, c.SaveBuffer(0))
+			}
 			play(c, guesses[i:i+1+i%3], 0)
-			check(t, c.Restore(state))
+			check(t, c.SaveBuffer(1))
+			switch way {
+			case 0:
+				check(t, c.Restore(state))
+			case 2:
+				check(t, c.Restore(must(c.ReadBuffer(0))))
+			default:
+				check(t, c.RestoreBuffer(0))
+			}
 			got = append(got, play(c, pads[i:i+1], 0)...)
 		}
 		agree(t, got, want)
@@ -226,6 +240,7 @@ func BenchmarkCores(b *testing.B) {
 			c := open(b, libretro.Config{Core: testgames.Core(b, core.core), Game: core.game(b)})
 			play(c, make([][]emu.Pad, 10), emu.Picture|emu.Sound)
 			state := must(c.Save(nil))
+			check(b, c.SaveBuffer(0))
 			for _, call := range []struct {
 				name string
 				do   func()
@@ -234,6 +249,8 @@ func BenchmarkCores(b *testing.B) {
 				{"shown", func() { must(c.Step(nil, emu.Picture|emu.Sound)) }},
 				{"save", func() { state = must(c.Save(state[:0])) }},
 				{"restore", func() { check(b, c.Restore(state)) }},
+				{"save-buffer", func() { check(b, c.SaveBuffer(0)) }},
+				{"restore-buffer", func() { check(b, c.RestoreBuffer(0)) }},
 			} {
 				b.Run(call.name, func(b *testing.B) {
 					b.ReportAllocs()

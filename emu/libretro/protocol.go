@@ -20,6 +20,9 @@ const (
 	opStep
 	opSave
 	opRestore
+	opRestoreBuffer
+	opReadBuffer
+	opNothing
 	opFingerprint
 	opReset
 	opDisc
@@ -54,6 +57,9 @@ const (
 type shared struct {
 	pads [maxPorts]emu.Pad
 	want emu.Output
+	// saveFirst has the child save its state in saveBuffer before it does the next call.
+	saveFirst  bool
+	saveBuffer uint8
 
 	askedForGPU bool
 	view        view

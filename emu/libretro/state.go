@@ -101,7 +101,9 @@ func (c *core) prepareStates() error {
 }
 
 // serialize leaves the core's own state in c.own.
-func (c *core) serialize() error {
+func (c *core) serialize() error { return c.serializeTo(&c.own) }
+
+func (c *core) serializeTo(own *[]byte) error {
 	size := c.call(c.api.stateSize)
 	if c.quirks.moreRoom != nil {
 		size += c.quirks.moreRoom(c)
@@ -109,12 +111,12 @@ func (c *core) serialize() error {
 	if size > emu.MaxState {
 		return fmt.Errorf("the state of the core %s is over %d MiB", c.id.Name, emu.MaxState>>20)
 	}
-	c.own = slices.Grow(c.own[:0], int(size))[:size]
-	if size == 0 || !c.succeeds(c.api.serialize, addressOf(&c.own[0]), size) {
+	*own = slices.Grow((*own)[:0], int(size))[:size]
+	if size == 0 || !c.succeeds(c.api.serialize, addressOf(&(*own)[0]), size) {
 		return fmt.Errorf("the core %s failed to save its state", c.id.Name)
 	}
 	if c.quirks.complete != nil {
-		c.quirks.complete(c.own)
+		c.quirks.complete(*own)
 	}
 	return nil
 }
@@ -148,20 +150,22 @@ func (c *core) save(buf []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
+	return c.stateWith(c.own).appendTo(buf), nil
+}
+
+// stateWith returns the present state, given the core's own part. It copies no memory.
+func (c *core) stateWith(own []byte) state {
 	battery, _ := c.batteryMemory()
 	if c.sides != nil {
 		c.spare = c.appendSides(c.spare[:0])
 		battery = c.spare
 	}
-	return state{[]byte(c.id.Name), c.switchedOn, c.frames, battery, c.memory(memoryClock), c.own, c.driveState()}.appendTo(buf), nil
+	return state{[]byte(c.id.Name), c.switchedOn, c.frames, battery, c.memory(memoryClock), own, c.driveState()}
 }
 
 func (c *core) restore(data []byte) error {
 	if !c.info.CanSave {
 		return c.cannotSave()
-	}
-	if c.net.started {
-		return errors.New("no state can be loaded while the console is linked")
 	}
 	s, err := parseState(data)
 	if err != nil {
@@ -170,26 +174,38 @@ func (c *core) restore(data []byte) error {
 	if string(s.core) != c.id.Name {
 		return fmt.Errorf("the state is from the core %.64q, and this is %q", s.core, c.id.Name)
 	}
-	// Cores cast a state to their structures, so it must be aligned.
-	c.incoming = append(c.incoming[:0], s.own...)
+	return c.putBack(s, true) // cores cast a state to their structures, so it must be aligned
+}
+
+// putBack gives the core a state. If viaCopy is set it gets a copy, which becomes c.own.
+func (c *core) putBack(s state, viaCopy bool) error {
+	if c.net.started {
+		return errors.New("no state can be loaded while the console is linked")
+	}
+	if viaCopy {
+		c.incoming = append(c.incoming[:0], s.own...)
+		s.own = c.incoming
+	}
 	if c.quirks.amend != nil {
-		c.quirks.amend(c.incoming)
+		c.quirks.amend(s.own)
 	}
 	undo, err := c.prepareDrive(s.drive)
 	if err != nil {
 		return err
 	}
 	if c.quirks.prime != nil {
-		c.quirks.prime(c, c.incoming)
+		c.quirks.prime(c, s.own)
 	}
 	switchedOn, frames := c.switchedOn, c.frames
 	c.setClock(s.switchedOn, s.frames)
-	if !c.succeeds(c.api.unserialize, addressOf(&c.incoming[0]), uintptr(len(c.incoming))) {
+	if !c.succeeds(c.api.unserialize, addressOf(&s.own[0]), uintptr(len(s.own))) {
 		c.setClock(switchedOn, frames)
 		undo()
 		return fmt.Errorf("the core %s %s refused the state; all players may need the same version of it", c.id.Name, c.id.Version)
 	}
-	c.own, c.incoming = c.incoming, c.own
+	if viaCopy {
+		c.own, c.incoming = c.incoming, c.own
+	}
 	battery, _ := c.batteryMemory()
 	copy(battery, s.battery)
 	copy(c.memory(memoryClock), s.clock)

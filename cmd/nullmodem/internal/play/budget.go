@@ -10,10 +10,15 @@ import (
 
 // budget works out how many frames this machine can run again within one.
 type budget struct {
-	frame        time.Duration
-	steps, saves timings
-	judged       int // steps.count when the limit was last worked out
-	frames       int
+	frame time.Duration
+	// A console may put off a save until its next step, so the two are timed together.
+	// guesses are those of the steps that had a save before them.
+	steps, guesses, restores timings
+	saved                    bool
+	saveTook                 time.Duration
+
+	judged int // steps.count when the limit was last worked out
+	frames int
 }
 
 // timings holds how long something took lately.
@@ -26,23 +31,43 @@ func newBudget(info emu.Info) *budget {
 	return &budget{frame: frameTime(info), frames: lockstep.MaxRollback}
 }
 
-// measure has the budget time a game's steps and saves.
+// measure has the budget time a game's steps, and the saves and restores of its rollbacks.
 func (b *budget) measure(game *lockstep.Game) {
-	step, save := game.Step, game.Save
-	game.Step = func(s lockstep.Step) error {
-		defer b.steps.add(time.Now())
-		return step(s)
-	}
-	if save != nil {
+	game.Step = timed(game.Step, b.noteStep)
+	if game.SaveBuffer != nil {
+		game.SaveBuffer, game.RestoreBuffer = timed(game.SaveBuffer, b.noteSave), timed(game.RestoreBuffer, b.restores.add)
+	} else if save := game.Save; save != nil {
+		game.Restore = timed(game.Restore, b.restores.add)
 		game.Save = func(buf []byte) ([]byte, error) {
-			defer b.saves.add(time.Now())
-			return save(buf)
+			began := time.Now()
+			buf, err := save(buf)
+			b.noteSave(time.Since(began))
+			return buf, err
 		}
 	}
 }
 
-func (t *timings) add(began time.Time) {
-	t.took[t.count%len(t.took)] = time.Since(began)
+func timed[T any](f func(T) error, note func(time.Duration)) func(T) error {
+	return func(v T) error {
+		began := time.Now()
+		err := f(v)
+		note(time.Since(began))
+		return err
+	}
+}
+
+func (b *budget) noteSave(took time.Duration) { b.saved, b.saveTook = true, took }
+
+func (b *budget) noteStep(took time.Duration) {
+	if b.saved {
+		b.saved, took = false, took+b.saveTook
+		b.guesses.add(took)
+	}
+	b.steps.add(took)
+}
+
+func (t *timings) add(took time.Duration) {
+	t.took[t.count%len(t.took)] = took
 	t.count++
 }
 
@@ -54,14 +79,21 @@ func (t *timings) usual() time.Duration {
 	return sorted[n/4]
 }
 
+// least is for work that a game stops doing once it guesses less. A figure from a busy
+// moment would then stay, and keep it from ever guessing more.
+func (t *timings) least() time.Duration {
+	return slices.Min(t.took[:max(min(t.count, len(t.took)), 1)])
+}
+
 // limit returns the most frames to guess, and whether that has just changed.
 func (b *budget) limit() (frames int, changed bool) {
 	if b.steps.count-b.judged < len(b.steps.took) {
 		return b.frames, false
 	}
 	b.judged = b.steps.count
-	// One of the frames that fit is the new one.
-	fit := min(int(b.frame/max(b.steps.usual()+b.saves.usual(), 1))-1, lockstep.MaxRollback)
+	// A rollback restores a state and runs a step. Then it saves and runs one for each guess.
+	step := b.steps.usual()
+	fit := min(int((b.frame-b.restores.least()-step)/max(step, b.guesses.least(), 1)), lockstep.MaxRollback)
 	if fit = max(fit, 0); fit < b.frames || fit > b.frames+1 {
 		b.frames, changed = fit, true
 	}

@@ -106,6 +106,9 @@ func (m *match) game() lockstep.Game {
 	}
 	if m.console.Info().CanSave {
 		game.Save, game.Restore = m.console.Save, m.console.Restore
+		if b, ok := m.console.(emu.StateBuffers); ok {
+			game.SaveBuffer, game.RestoreBuffer, game.ReadBuffer = b.SaveBuffer, b.RestoreBuffer, b.ReadBuffer
+		}
 	}
 	if m.budget != nil {
 		m.budget.measure(&game)

@@ -1,0 +1,45 @@
+package play
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/lockstep"
+)
+
+func TestLargeStatesLimitRollbackByWhatTheyCost(t *testing.T) {
+	const ms = time.Millisecond
+	for _, c := range []struct {
+		name                string
+		step, save, restore time.Duration
+		want                int
+	}{
+		{"quick states", ms, 0, 0, 15},
+		{"slow saves", ms, 2 * ms, 0, 5},
+		{"slow restores too", ms, 2 * ms, 6 * ms, 3},
+		{"no time for one guess", ms, 10 * ms, 10 * ms, 0},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var putOff time.Duration // as a libretro core does with its saves
+			game := lockstep.Game{
+				Step:          func(lockstep.Step) error { time.Sleep(putOff + c.step); putOff = 0; return nil },
+				SaveBuffer:    func(int) error { putOff = c.save; return nil },
+				RestoreBuffer: func(int) error { time.Sleep(c.restore); return nil },
+			}
+			b := newBudget(emu.Info{FrameRate: 60})
+			b.measure(&game)
+			_ = game.RestoreBuffer(0)
+			for step := range len(b.steps.took) {
+				if step%16 == 0 { // it seldom has to guess
+					_ = game.SaveBuffer(0)
+				}
+				_ = game.Step(lockstep.Step{})
+			}
+			if got, _ := b.limit(); got != c.want {
+				t.Errorf("%s: it guesses %d, want %d", c.name, got, c.want)
+			}
+		})
+	}
+}
