@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 
@@ -20,6 +21,9 @@ type Writer struct {
 	to   io.WriteCloser
 	err  error
 	size int
+	// keyframe is being compressed and written. Until that is done, the fields
+	// above and keyframeAt belong to it.
+	keyframe sync.WaitGroup
 
 	keyframeAt   int // the step from which one is due
 	first, steps int
@@ -52,15 +56,23 @@ func (w *Writer) record(kind byte, body []byte) {
 
 // State records the state before a step. Steps since the last fingerprint are dropped.
 func (w *Writer) State(step int, state []byte) {
+	w.keyframe.Wait()
 	w.restart()
 	w.state(stateRecord, step, state)
 }
 
 // WantsKeyframe reports whether a keyframe is due before a step.
-func (w *Writer) WantsKeyframe(step int) bool { return w.keyframeAt > 0 && step >= w.keyframeAt }
+func (w *Writer) WantsKeyframe(step int) bool {
+	w.keyframe.Wait()
+	return w.keyframeAt > 0 && step >= w.keyframeAt
+}
 
-// Keyframe records the state that the steps up to the last fingerprint have led to.
-func (w *Writer) Keyframe(step int, state []byte) { w.state(keyframeRecord, step, state) }
+// Keyframe records the state that the steps up to the last fingerprint have led to. A large
+// one takes several frames to compress, so that is done in the background: state must not change.
+func (w *Writer) Keyframe(step int, state []byte) {
+	w.keyframe.Wait()
+	w.keyframe.Go(func() { w.state(keyframeRecord, step, state) })
+}
 
 func (w *Writer) state(kind byte, step int, state []byte) {
 	var body wire.Writer
@@ -99,6 +111,7 @@ func (w *Writer) endRun() {
 // Fingerprint writes the steps noted so far, with the fingerprint after the last.
 // It must be called at least every [MaxSteps].
 func (w *Writer) Fingerprint(sum uint64) {
+	w.keyframe.Wait()
 	if w.endRun(); w.steps > 0 {
 		var body wire.Writer
 		body.Count(w.first)
@@ -112,6 +125,7 @@ func (w *Writer) restart() { w.steps, w.repeats, w.runs = 0, 0, w.runs[:0] }
 
 // Close ends the recording at its last fingerprint.
 func (w *Writer) Close() error {
+	w.keyframe.Wait()
 	w.record(endRecord, nil)
 	return errors.Join(w.err, w.to.Close())
 }
