@@ -102,6 +102,7 @@ func (c *connection) next(size size) []byte {
 
 func (c *connection) write(size size, woken <-chan struct{}) {
 	stream := outStream{connection: c, size: size}
+	datagrams := datagramWriter{conn: c.quic}
 	for {
 		select {
 		case <-c.ctx.Done():
@@ -110,10 +111,8 @@ func (c *connection) write(size size, woken <-chan struct{}) {
 		}
 		for frame := c.next(size); frame != nil; frame = c.next(size) {
 			if size == small && c.quic != nil {
-				// quic-go puts one datagram in each UDP packet and never holds one
-				// back to fill it. It fails only on a connection that has closed.
 				frame[headerSize-1] = datagramVersion
-				_ = c.quic.SendDatagram(frame[headerSize-1:])
+				datagrams.send(frame[headerSize-1:])
 			} else {
 				stream.send(frame)
 			}

@@ -85,6 +85,7 @@ func (t *Transport) connected(_ network.Network, conn network.Conn) {
 	if c.quic != nil {
 		r.lastQUIC = conn.RemoteMultiaddr()
 		t.workers.Go(c.readDatagrams)
+		t.workers.Go(c.discardFiller)
 	}
 	r.choose()
 	wake.Poke(r.changed)
