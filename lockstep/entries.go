@@ -11,7 +11,7 @@ import (
 
 const (
 	// confirmEvery is the gap between a seat's entries while the lane carries it.
-	confirmEvery = 200 * time.Millisecond
+	confirmEvery = 250 * time.Millisecond
 	// Without the lane, an entry carries sendEvery steps, and entries average
 	// entryGap apart at least: thirty a second.
 	sendEvery = 2

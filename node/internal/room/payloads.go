@@ -97,11 +97,44 @@ func (m *membership) exchange() time.Duration {
 // lanePacket returns the lane's section for a peer, or nil if none is due.
 func (m *membership) lanePacket(to ordering.ID, view ordering.View) []byte {
 	w := wire.Writer(m.buffers.lane[:0])
-	view.Write(&w)
+	writeLaneView(&w, view, m.id, to)
 	if m.buffers.lane = m.streams.Packet(to, w); len(m.buffers.lane) == len(w) {
 		return nil
 	}
 	return m.buffers.lane
+}
+
+// A lane's view names its leader in one of these ways. Most packets are the lane's, and
+// with two players the leader is always at one of its ends.
+const (
+	senderLeads = iota
+	receiverLeads
+	leaderFollows
+	leaderWays
+)
+
+func writeLaneView(w *wire.Writer, view ordering.View, from, to ordering.ID) {
+	switch view.Leader {
+	case from:
+		w.Uint(view.Number*leaderWays + senderLeads)
+	case to:
+		w.Uint(view.Number*leaderWays + receiverLeads)
+	default:
+		w.Uint(view.Number*leaderWays + leaderFollows)
+		w.Fixed(uint64(view.Leader))
+	}
+}
+
+func readLaneView(r *wire.Reader, from, to ordering.ID) ordering.View {
+	n := r.Uint()
+	view := ordering.View{Number: n / leaderWays, Leader: from}
+	switch n % leaderWays {
+	case receiverLeads:
+		view.Leader = to
+	case leaderFollows:
+		view.Leader = ordering.ID(r.Fixed())
+	}
+	return view
 }
 
 // readPayload takes in a payload.
@@ -151,7 +184,8 @@ func (m *membership) inView(from ordering.Peer, view ordering.View) bool {
 
 func (m *membership) takeLane(from ordering.Peer, section []byte) error {
 	r := wire.NewReader(section)
-	if view := ordering.ReadView(r); m.streams == nil || !m.inView(from, view) {
+	view := readLaneView(r, from.ID, m.id)
+	if m.streams == nil || !m.inView(from, view) {
 		return r.Err()
 	}
 	return m.streams.Receive(m.now, from.ID, r.Rest())
