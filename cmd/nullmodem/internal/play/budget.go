@@ -8,6 +8,10 @@ import (
 	"github.com/nullmodem-net/nullmodem/lockstep"
 )
 
+// firstRetry is in steps. A game that guesses little times few saves, so those of a busy
+// moment would hold it back for good. From then on it tries again, ever more rarely.
+const firstRetry = 1200
+
 // budget works out how many frames this machine can run again within one.
 type budget struct {
 	frame time.Duration
@@ -17,8 +21,9 @@ type budget struct {
 	saved                    bool
 	saveTook                 time.Duration
 
-	judged int // steps.count when the limit was last worked out
-	frames int
+	judged  int // steps.count when the limit was last worked out
+	retryAt int // and when it next leaves out the busy moments
+	frames  int
 }
 
 // timings holds how long something took lately.
@@ -28,7 +33,7 @@ type timings struct {
 }
 
 func newBudget(info emu.Info) *budget {
-	return &budget{frame: frameTime(info), frames: lockstep.MaxRollback}
+	return &budget{frame: frameTime(info), frames: lockstep.MaxRollback, retryAt: firstRetry}
 }
 
 // measure has the budget time a game's steps, and the saves and restores of its rollbacks.
@@ -79,10 +84,12 @@ func (t *timings) usual() time.Duration {
 	return sorted[n/4]
 }
 
-// least is for work that a game stops doing once it guesses less. A figure from a busy
-// moment would then stay, and keep it from ever guessing more.
-func (t *timings) least() time.Duration {
-	return slices.Min(t.took[:max(min(t.count, len(t.took)), 1)])
+// keepBest puts the shortest time in place of all the others.
+func (t *timings) keepBest() {
+	timed := t.took[:min(t.count, len(t.took))]
+	for i := range timed {
+		timed[i] = slices.Min(timed)
+	}
 }
 
 // limit returns the most frames to guess, and whether that has just changed.
@@ -91,10 +98,20 @@ func (b *budget) limit() (frames int, changed bool) {
 		return b.frames, false
 	}
 	b.judged = b.steps.count
+	if b.judged >= b.retryAt {
+		b.retryAt = 4 * b.judged
+		b.guesses.keepBest()
+		b.restores.keepBest()
+	}
 	// A rollback restores a state and runs a step. Then it saves and runs one for each guess.
 	step := b.steps.usual()
-	fit := min(int((b.frame-b.restores.least()-step)/max(step, b.guesses.least(), 1)), lockstep.MaxRollback)
-	if fit = max(fit, 0); fit < b.frames || fit > b.frames+1 {
+	fit := max(int((b.frame-b.restores.usual()-step)/max(step, b.guesses.usual(), 1)), 0)
+	if fit > 0 {
+		// The delay is chosen so that the last two guesses are made only when inputs are
+		// late. A frame that then runs long is no worse than waiting for them.
+		fit = min(fit+1, lockstep.MaxRollback)
+	}
+	if fit < b.frames || fit > b.frames+1 {
 		b.frames, changed = fit, true
 	}
 	return b.frames, changed

@@ -16,9 +16,9 @@ func TestLargeStatesLimitRollbackByWhatTheyCost(t *testing.T) {
 		step, save, restore time.Duration
 		want                int
 	}{
-		{"quick states", ms, 0, 0, 15},
-		{"slow saves", ms, 2 * ms, 0, 5},
-		{"slow restores too", ms, 2 * ms, 6 * ms, 3},
+		{"quick states", ms, 0, 0, 16},
+		{"slow saves", ms, 2 * ms, 0, 6},
+		{"slow restores too", ms, 2 * ms, 6 * ms, 4},
 		{"no time for one guess", ms, 10 * ms, 10 * ms, 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -41,5 +41,26 @@ func TestLargeStatesLimitRollbackByWhatTheyCost(t *testing.T) {
 				t.Errorf("%s: it guesses %d, want %d", c.name, got, c.want)
 			}
 		})
+	}
+}
+
+func TestABusyMomentDoesNotEndRollbackForGood(t *testing.T) {
+	b := newBudget(emu.Info{FrameRate: 60})
+	run := func(steps int, save time.Duration) (limit int) {
+		for range steps {
+			if save > 0 {
+				b.noteSave(save)
+			}
+			b.noteStep(time.Millisecond)
+			limit, _ = b.limit()
+		}
+		return limit
+	}
+	run(1, 2*time.Millisecond)
+	if busy, after := run(63, 20*time.Millisecond), run(firstRetry/2, 0); busy != 0 || after != 0 {
+		t.Errorf("with saves longer than a frame it guesses %d, and soon after %d", busy, after)
+	}
+	if got := run(firstRetry, 0); got != 6 {
+		t.Errorf("later it guesses %d, want 6", got)
 	}
 }

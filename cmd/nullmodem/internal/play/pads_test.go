@@ -82,7 +82,7 @@ func TestTheBotChangesAboutFiveTimesASecond(t *testing.T) {
 
 func TestASlowCoreGuessesLess(t *testing.T) {
 	for step, want := range map[time.Duration]int{
-		100 * time.Microsecond: lockstep.MaxRollback, 4 * time.Millisecond: 3, 20 * time.Millisecond: 0,
+		100 * time.Microsecond: lockstep.MaxRollback, 4 * time.Millisecond: 4, 20 * time.Millisecond: 0,
 	} {
 		b := newBudget(emu.Info{FrameRate: 60})
 		for i := range b.steps.took {
