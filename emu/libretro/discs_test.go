@@ -130,6 +130,20 @@ func TestAFamicomDiskTurns(t *testing.T) {
 		}
 	})
 
+	t.Run("and is read alike after a rollback, as the motor starts again", func(t *testing.T) {
+		t.Parallel()
+		c := open(t, config)
+		check(t, c.Insert(3))
+		for frame := 0; frame < mounted && must(c.RAM())[sideRead] != 4; frame++ {
+			idle(c, 1)
+		}
+		idle(c, 2)
+		state, pads := must(c.Save(nil)), make([][]emu.Pad, 40)
+		straight := play(c, pads, 0)
+		check(t, c.Restore(state))
+		agree(t, play(c, pads, 0), straight)
+	})
+
 	t.Run("by L and R, whatever was guessed", func(t *testing.T) {
 		t.Parallel()
 		straight, c := open(t, config), open(t, config)

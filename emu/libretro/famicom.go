@@ -50,17 +50,41 @@ func (c *core) famicomDrive() ([]byte, error) {
 	return drive, nil
 }
 
+// famicomMechanism is the part of Nestopia's state that has the drive's motor and head.
+type famicomMechanism struct {
+	control []byte // the register at $4025
+	// head is the position on the disk, and data that in its image, which has no gaps.
+	head, data []byte
+	timer      []byte // zero while the motor is off
+}
+
+// findMechanism returns false for a game that is on no disk.
+func findMechanism(own []byte) (famicomMechanism, bool) {
+	chunk := nestopiaChunk(own, "NST\x1a", "IMG\x00", "DRV\x00")
+	if len(chunk) != 16 {
+		return famicomMechanism{}, false
+	}
+	return famicomMechanism{control: chunk[:1], head: chunk[4:6], data: chunk[6:8], timer: chunk[12:15]}, true
+}
+
+// amendFamicomHead keeps the head at the disk's start. While the motor spins up, the position
+// in the image is left over from the last reading, and loading a state moves the head there.
+func amendFamicomHead(own []byte) {
+	if m, ok := findMechanism(own); ok && binary.LittleEndian.Uint16(m.head) == 0 {
+		clear(m.data)
+	}
+}
+
 // writesFamicomDisk reports whether the core is Nestopia, with its drive turning in write mode.
 func (c *Console) writesFamicomDisk() bool {
-	// The chunk begins with the register at $4025. Its timer is zero while the motor is off.
-	const size, readMode, timerFrom, timerTo = 16, 0x04, 12, 15
+	const readMode = 0x04
 	if c.loaded.Info.Name != "Nestopia" {
 		return false
 	}
 	data, _ := c.saveCore(nil) // a core that fails here fails its next step too
 	s, _ := parseState(data)
-	drive := nestopiaChunk(s.own, "NST\x1a", "IMG\x00", "DRV\x00")
-	return len(drive) == size && drive[0]&readMode == 0 && [3]byte(drive[timerFrom:timerTo]) != [3]byte{}
+	m, ok := findMechanism(s.own)
+	return ok && m.control[0]&readMode == 0 && [3]byte(m.timer) != [3]byte{}
 }
 
 // findSides names the sides of the game's disks, if the core is one that can be given any.

@@ -59,7 +59,7 @@ func quirksOf(name string) quirks {
 	const turbo = emu.X | emu.Y
 	switch {
 	case name == "Nestopia":
-		return quirks{unsafeButtons: turbo | emu.L | emu.R, startsLate: true}
+		return quirks{unsafeButtons: turbo | emu.L | emu.R, startsLate: true, amend: amendFamicomHead}
 	case name == "Mednafen WonderSwan" || name == "Mednafen VB":
 		return quirks{writesOnClose: true}
 	case name == "Gambatte" || name == "gambatte":
