@@ -39,13 +39,6 @@ func (p *Pad) Set(state State) {
 	p.held = state
 }
 
-// Held returns what is held now.
-func (p *Pad) Held() State {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.held
-}
-
 // Read returns the pad for the next frame: what is held, and whatever was pressed and
 // let go since the last.
 func (p *Pad) Read() emu.Pad {

@@ -42,7 +42,8 @@ func eventually(t testing.TB, what string, holds func() bool) {
 func (s *Server) holds(t testing.TB, local int, want emu.Buttons) {
 	t.Helper()
 	eventually(t, fmt.Sprintf("buttons %b on pad %d", want, local), func() bool {
-		return s.tabs.pads[local].Held().Buttons == want
+		s.tabs.pads.read(local) // that takes any tap which is over
+		return s.tabs.pads.read(local).Buttons == want
 	})
 }
 
