@@ -230,6 +230,10 @@ func reservePath(scratch string) string { return filepath.Join(workDir(scratch),
 
 func freeReserve(scratch string) { _ = os.Remove(reservePath(scratch)) } // there may be none
 
+// SaveWithoutFiles is like [Console.Save], but leaves out the core's own files. A console that
+// loads the state keeps its own, and so never has to start its core again.
+func (c *Console) SaveWithoutFiles(buf []byte) ([]byte, error) { return c.saveCore(buf) }
+
 // appendFiles begins a state with the core's files, if they are kept and there are any.
 func (c *Console) appendFiles(buf []byte) ([]byte, error) {
 	if c.config.KeepFiles == nil {

@@ -194,7 +194,7 @@ func (r *Runner) checkLag(frame int, sum uint64) {
 func (r *Runner) stepSecond() (_ emu.Frame, err error) {
 	if r.stale {
 		began := time.Now()
-		if r.state, err = r.console.Save(r.state[:0]); err != nil {
+		if r.state, err = r.saveForSecond(r.state[:0]); err != nil {
 			return emu.Frame{}, err
 		}
 		if err := r.second.Restore(r.state); err != nil {
@@ -208,6 +208,15 @@ func (r *Runner) stepSecond() (_ emu.Frame, err error) {
 	smooth(&r.stepTime, time.Since(began))
 	r.secondAt++
 	return frame, err
+}
+
+// saveForSecond leaves out a core's own files. Each change of them would start the second
+// console's core again, and the game would wait for that. If it misses them, checkLag notices.
+func (r *Runner) saveForSecond(buf []byte) ([]byte, error) {
+	if console, ok := r.console.(interface{ SaveWithoutFiles([]byte) ([]byte, error) }); ok {
+		return console.SaveWithoutFiles(buf)
+	}
+	return r.console.Save(buf)
 }
 
 // smooth follows a cost slowly enough that another program's burst of work does not move it.

@@ -133,3 +133,47 @@ func TestRunAheadOutlastsABusyMoment(t *testing.T) {
 		}
 	}
 }
+
+// carded is a game with a memory card, which is in its whole state. It counts those that it loads.
+type carded struct {
+	game
+	cardsLoaded int
+}
+
+func (c *carded) SaveWithoutFiles(buf []byte) ([]byte, error) { return c.game.Save(buf) }
+
+func (c *carded) Save(buf []byte) ([]byte, error) {
+	buf, err := c.game.Save(buf)
+	return append(buf, "card"...), err
+}
+
+func (c *carded) Restore(state []byte) error {
+	c.cardsLoaded += bytes.Count(state, []byte("card"))
+	return c.game.Restore(state)
+}
+
+func TestOnlyProbesLoadACoresFiles(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		first := carded{game: game{lag: steady(2), still: true}}
+		second, pads := first, make([]emu.Pad, 1)
+		r := New(&first, func() (emu.Console, error) { return &second, nil })
+		defer r.Close()
+		play := func(from, to int, pressed emu.Buttons) {
+			for frame := from; frame < to; frame++ {
+				if frame%8 == 0 {
+					pads[0].Buttons ^= pressed
+				}
+				picture, _ := first.Step(pads, emu.Picture)
+				r.Ran(frame, pads)
+				r.Show(picture, 0)
+				time.Sleep(time.Second / 60)
+			}
+		}
+		play(0, 300, 0)
+		probed := second.cardsLoaded
+		play(300, 400, emu.A)
+		if _, removed := r.Status(); removed != 2 || probed == 0 || second.cardsLoaded != probed {
+			t.Errorf("it removes %d frames, after loading %d cards in probes and %d in all", removed, probed, second.cardsLoaded)
+		}
+	})
+}
