@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 )
@@ -31,7 +31,7 @@ func newOffline(t *testing.T, display Display) *App {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { h.Close() })
-	a := New(t.Context(), Config{Home: h, Play: play.Config{Systems: systems.All("", "")}})
+	a := New(t.Context(), Config{Home: h, Play: play.Config{Systems: testsystems.All("", "")}})
 	a.Display = display
 	return a
 }

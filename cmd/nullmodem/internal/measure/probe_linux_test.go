@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/node"
 )
 
@@ -59,7 +59,7 @@ func runProbe(encoded string) error {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	config := play.Config{
-		Dir: p.Home, Systems: systems.All(p.Core, ""), Unattended: true, StartAt: 2, Frames: p.Frames, Pads: play.Bot(uint64(os.Getpid())),
+		Dir: p.Home, Systems: testsystems.All(p.Core, ""), Unattended: true, StartAt: 2, Frames: p.Frames, Pads: play.Bot(uint64(os.Getpid())),
 		Report: func(e play.Event) {
 			emit(map[string]any{"event": e.Kind, "seat": e.Seat, "fingerprint": e.Fingerprint >> 16, "rollbacks": e.Rollbacks})
 		},

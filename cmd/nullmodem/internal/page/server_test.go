@@ -18,7 +18,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/app"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/internal/home"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
@@ -34,7 +34,7 @@ func listen(t testing.TB, name string, peers ...string) *Server {
 	})
 	must(t, err)
 	t.Cleanup(func() { n.Close() })
-	s, err := Serve(app.New(t.Context(), app.Config{Node: n, Home: n.Home(), Play: play.Config{Systems: systems.All("", "")}}), Config{})
+	s, err := Serve(app.New(t.Context(), app.Config{Node: n, Home: n.Home(), Play: play.Config{Systems: testsystems.All("", "")}}), Config{})
 	must(t, err)
 	return s
 }

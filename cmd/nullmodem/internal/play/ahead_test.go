@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 )
@@ -29,7 +29,7 @@ func TestRunAheadShowsAPressAtOnceAndChangesNothingElse(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			plain := play.Config{Dir: t.TempDir(), Systems: systems.All(testgames.Core(t, "nestopia"), "")}
+			plain := play.Config{Dir: t.TempDir(), Systems: testsystems.All(testgames.Core(t, "nestopia"), "")}
 			ctx, stop := context.WithCancel(t.Context())
 			defer stop()
 			config, measured, down, judged := plain, false, false, 0

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 )
@@ -36,7 +36,7 @@ func TestOnEachCoreOnlyTheLastStateGoesOnWithOnesOwnSave(t *testing.T) {
 		t.Run(core, func(t *testing.T) {
 			path := testgames.Core(t, core)
 			a := newAlone(t, cartridge(t))
-			a.Systems = systems.All(path, "")
+			a.Systems = testsystems.All(path, "")
 			a.Pads = func(int, int) emu.Pad { return emu.Pad{Buttons: emu.A} } // the battery counts presses
 			var early *play.State
 			a.plays(play.Solo{}, func(frame int, c *play.Controls) bool {
@@ -61,13 +61,13 @@ func TestOnEachCoreOnlyTheLastStateGoesOnWithOnesOwnSave(t *testing.T) {
 func TestAStateOfAnotherCoreIsRefusedByName(t *testing.T) {
 	gambatte, mgba := testgames.Core(t, "gambatte"), testgames.Core(t, "mgba")
 	a := newAlone(t, testgames.GB(t))
-	a.Systems = systems.All(gambatte, "")
+	a.Systems = testsystems.All(gambatte, "")
 	var state *play.State
 	a.plays(play.Solo{}, func(_ int, c *play.Controls) bool {
 		state = a.savesState(c)
 		return false
 	})
-	a.Systems = systems.All(mgba, "")
+	a.Systems = testsystems.All(mgba, "")
 	err := play.Alone(t.Context(), a.Config, a.game, play.Solo{From: state})
 	if want := state.Name + ` is of the core "Gambatte", and the game is played on "mGBA"`; err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %s", err, want)
@@ -80,7 +80,7 @@ func newAloneWithCard(t *testing.T) *alone {
 	path := filepath.Join(t.TempDir(), "game.probe")
 	check(t, os.WriteFile(path, []byte("card"), 0o600))
 	a := newAlone(t, path)
-	a.Systems = systems.All(play.ProbeCore(t), "")
+	a.Systems = testsystems.All(play.ProbeCore(t), "")
 	return a
 }
 

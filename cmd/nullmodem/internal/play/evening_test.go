@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/emu/paddles"
@@ -48,7 +48,7 @@ func arrive(t *testing.T, home string, game *play.Game, rules *play.Rules, entra
 	g := &guest{t: t, dir: n.Home().Dir()}
 	g.held.Store(uint32(emu.A | emu.Right))
 	config := play.Config{
-		Systems: crashable(g, systems.All("", "")), Dir: g.dir, GameDirs: func() []string { return gameDirs },
+		Systems: crashable(g, testsystems.All("", "")), Dir: g.dir, GameDirs: func() []string { return gameDirs },
 		Pads: func(int, int) emu.Pad { return emu.Pad{Buttons: emu.Buttons(g.held.Load())} },
 		Report: func(e play.Event) {
 			g.mu.Lock()
@@ -104,7 +104,7 @@ func (g *guest) save(folder string) []byte {
 
 func (g *guest) playsAlone(game *play.Game) []byte {
 	g.t.Helper()
-	if err := play.Alone(g.t.Context(), play.Config{Systems: systems.All("", ""), Dir: g.dir, Frames: 30, Pads: play.Bot(5)}, game, play.Solo{}); err != nil || g.save("") == nil {
+	if err := play.Alone(g.t.Context(), play.Config{Systems: testsystems.All("", ""), Dir: g.dir, Frames: 30, Pads: play.Bot(5)}, game, play.Solo{}); err != nil || g.save("") == nil {
 		g.t.Fatalf("playing alone gave %v, or left no save", err)
 	}
 	return g.save("")
@@ -292,7 +292,7 @@ func TestTheHostsRolePassesOverAMachineWithNobodyAtIt(t *testing.T) {
 	defer n.Close()
 	listing, err := n.Find(t.Context(), "den")
 	if err == nil {
-		_, err = play.Join(t.Context(), n, play.Config{Systems: systems.All("", ""), Unattended: true}, game, listing, node.Entrance{})
+		_, err = play.Join(t.Context(), n, play.Config{Systems: testsystems.All("", ""), Unattended: true}, game, listing, node.Entrance{})
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -366,7 +366,7 @@ func TestAHandheldsRoomIsJoinedOnTheHostsEmulator(t *testing.T) {
 	for _, c := range []struct{ named, hosts, want string }{
 		{"", "", ngpc.Name}, {"mednafen_ngp", "", ""}, {"", "Beetle NeoPop", ""}, {"mednafen_ngp", ngpc.Name, ngpc.Name},
 	} {
-		config := play.Config{Systems: systems.All(c.named, "")}
+		config := play.Config{Systems: testsystems.All(c.named, "")}
 		if got := config.System(game, c.hosts).Name(); got != c.want {
 			t.Errorf("with the core %q named, and the host on %q, the system is %q", c.named, c.hosts, got)
 		}

@@ -3,7 +3,7 @@ package play
 import (
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 )
 
@@ -12,7 +12,7 @@ func TestARunningGameGoesOnOnlyWithThePlayersSave(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	config, h := Config{Systems: systems.All("", ""), Dir: t.TempDir(), Report: func(Event) {}}, new(Handover)
+	config, h := Config{Systems: testsystems.All("", ""), Dir: t.TempDir(), Report: func(Event) {}}, new(Handover)
 	own := config.ownSlot(game, "")
 	if err := (linkHome{&config, own}).WriteSave([]byte("T12")); err != nil {
 		t.Fatal(err)

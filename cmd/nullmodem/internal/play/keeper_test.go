@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/states"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/paddles"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
@@ -106,7 +106,7 @@ func TestTheAutomaticStateIsNeverAMinuteOld(t *testing.T) {
 func BenchmarkTakeState(b *testing.B) {
 	for core, cartridge := range map[string]func(testing.TB) string{"nestopia": testgames.NES, "mgba": testgames.GBA} {
 		b.Run(core, func(b *testing.B) {
-			config := &Config{Systems: systems.All(testgames.Core(b, core), ""), Dir: b.TempDir(), Screen: func(emu.Frame) {}}
+			config := &Config{Systems: testsystems.All(testgames.Core(b, core), ""), Dir: b.TempDir(), Screen: func(emu.Frame) {}}
 			game, err := LoadGame(cartridge(b))
 			if err != nil {
 				b.Fatal(err)

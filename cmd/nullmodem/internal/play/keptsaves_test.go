@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 )
@@ -75,7 +75,7 @@ func TestAResetWaitsOnlyWhileAFamicomDiskIsWritten(t *testing.T) {
 		t.Run(fmt.Sprint(wait), func(t *testing.T) {
 			disk, system := build(t)
 			a := newAlone(t, disk)
-			a.Systems = systems.All("", system)
+			a.Systems = testsystems.All("", system)
 			if got := a.resetsAt(pressed) - pressed; got != wait {
 				t.Errorf("the reset waited for %d frames", got)
 			}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
@@ -85,7 +85,7 @@ func TestARematchAfterALinkedGameStartsFromOnesOwnSave(t *testing.T) {
 		t.Fatal(err)
 	}
 	ann := arrive(t, t.TempDir(), game, &play.Rules{}, node.Entrance{Locals: 2})
-	if err := play.Alone(t.Context(), play.Config{Systems: crashable(ann, systems.All("", "")), Dir: ann.dir, Frames: testcarts.TradeFrames, Pads: play.Bot(5)}, game, play.Solo{Second: game}); err != nil {
+	if err := play.Alone(t.Context(), play.Config{Systems: crashable(ann, testsystems.All("", "")), Dir: ann.dir, Frames: testcarts.TradeFrames, Pads: play.Bot(5)}, game, play.Solo{Second: game}); err != nil {
 		t.Fatal(err)
 	}
 	ann.until("start", func() bool { return ann.Start() == nil })

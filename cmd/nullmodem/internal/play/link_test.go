@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/linked"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/ngpc"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
@@ -53,7 +53,7 @@ func newLinkedEvening(t *testing.T, games [2]*Game) *linkedEvening {
 		})
 		e.events[i] = make(chan Event, 1000)
 		config := Config{
-			Systems: systems.All("", ""), Dir: n.Home().Dir(), Report: func(event Event) { e.events[i] <- event },
+			Systems: testsystems.All("", ""), Dir: n.Home().Dir(), Report: func(event Event) { e.events[i] <- event },
 			GameDirs: func() []string { return []string{filepath.Dir(games[1-i].file.Path)} },
 		}
 		var listing node.Listing
@@ -126,7 +126,7 @@ func TestADesyncUnplugsTheMirrorAndTheHostCanStartAgain(t *testing.T) {
 		if len(files) != 1 {
 			t.Fatalf("the recordings are %q", files)
 		}
-		if err := Replay(t.Context(), Config{Systems: systems.All("", ""), Dir: s.config.Dir}, files[0], games[i]); err != nil {
+		if err := Replay(t.Context(), Config{Systems: testsystems.All("", ""), Dir: s.config.Dir}, files[0], games[i]); err != nil {
 			t.Errorf("machine %d's recording: %v", i, err)
 		}
 	}
@@ -176,7 +176,7 @@ func TestAHandheldsSaveIsStoredOnlyOnceConfirmedAndWhole(t *testing.T) {
 		frames           int
 		confirmed, saved bool
 	}{{10, true, false}, {60, false, false}, {60, true, true}} {
-		config := &Config{Systems: systems.All("", ""), Dir: t.TempDir(), Frames: c.frames}
+		config := &Config{Systems: testsystems.All("", ""), Dir: t.TempDir(), Frames: c.frames}
 		console, err := ngpc.System{}.Open(emu.Config{Game: game.file, Clock: fixedClock})
 		if err != nil {
 			t.Fatal(err)
@@ -210,7 +210,7 @@ func TestASaveOutlastsSwitchingOffAtOnce(t *testing.T) {
 	ld w,0 ; SHUTDOWN
 	swi 1`))
 	for _, solo := range []Solo{{}, {Second: game}} {
-		config := Config{Systems: systems.All("", ""), Dir: t.TempDir(), Frames: 10}
+		config := Config{Systems: testsystems.All("", ""), Dir: t.TempDir(), Frames: 10}
 		err := Alone(t.Context(), config, game, solo)
 		if _, missing := os.Stat(config.ownSlot(game, "").Path()); !errors.Is(err, ngpc.ErrStopped) || missing != nil {
 			t.Errorf("the game ended with %v, and its save: %v", err, missing)
@@ -219,7 +219,7 @@ func TestASaveOutlastsSwitchingOffAtOnce(t *testing.T) {
 }
 
 func TestTwoOfOneCartridgeKeepTwoSaves(t *testing.T) {
-	game, config := cartridgeGame(t, testcarts.Trader(0)), Config{Systems: systems.All("", ""), Dir: t.TempDir(), Frames: testcarts.TradeFrames}
+	game, config := cartridgeGame(t, testcarts.Trader(0)), Config{Systems: testsystems.All("", ""), Dir: t.TempDir(), Frames: testcarts.TradeFrames}
 	if err := Alone(t.Context(), config, game, Solo{Second: game}); err != nil {
 		t.Fatal(err)
 	}

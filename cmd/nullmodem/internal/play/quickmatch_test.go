@@ -4,13 +4,13 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 )
 
 func TestQuickMatchHasOneGameAndCoreAndNoRunningGame(t *testing.T) {
 	game := &Game{Title: Paddles, Hash: Paddles}
-	own := Config{Dir: t.TempDir(), Systems: systems.All("", ""), Handover: new(Handover)}
+	own := Config{Dir: t.TempDir(), Systems: testsystems.All("", ""), Handover: new(Handover)}
 	own.Handover.put(game, Setup{}, []byte("a state"), []byte("with a save"))
 	c, err := own.ForQuickMatch(game)
 	if err != nil {

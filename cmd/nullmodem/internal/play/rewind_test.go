@@ -10,7 +10,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play/internal/saves"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 )
@@ -63,7 +63,7 @@ func TestTheFurthestSaveOutlastsManyRewindsOfABatteryThatNeverRests(t *testing.T
 func TestACoresFileIsKeptBeforeARewindBegins(t *testing.T) {
 	core := testgames.Core(t, "mednafen_wswan")
 	a := newAlone(t, testgames.WonderSwan(t))
-	a.Systems = systems.All(core, "")
+	a.Systems = testsystems.All(core, "")
 	const frames = 30
 	a.plays(play.Solo{}, func(frame int, c *play.Controls) bool {
 		if frame < frames {
@@ -86,7 +86,7 @@ func TestARewindOfAFamicomDiskLeavesOneCopy(t *testing.T) {
 	testgames.Core(t, "nestopia")
 	disk, system := testgames.FamicomDisk(t)
 	a := newAlone(t, disk)
-	a.Systems = systems.All("", system)
+	a.Systems = testsystems.All("", system)
 	var before [][]byte
 	a.plays(play.Solo{}, func(frame int, c *play.Controls) bool {
 		if frame < 300 {
@@ -109,7 +109,7 @@ func TestARewindOfAFamicomDiskLeavesOneCopy(t *testing.T) {
 func TestAGameDoesNotRewindIfItsFilesCannotBeKept(t *testing.T) {
 	core := testgames.Core(t, "mednafen_wswan")
 	a := newAlone(t, testgames.WonderSwan(t))
-	a.Systems = systems.All(core, "")
+	a.Systems = testsystems.All(core, "")
 	check(t, os.MkdirAll(filepath.Join(a.Dir, "saves"), fs.ModePerm))
 	check(t, os.WriteFile(filepath.Join(a.Dir, "saves", "earlier"), []byte("in the way, as a full disk is"), 0o600))
 	const frames = 30

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testcarts"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -40,7 +40,7 @@ func TestQuittingJustAfterAHandheldHasSavedKeepsTheSave(t *testing.T) {
 	game := cartridgeGame(t, testcarts.Trader(0))
 	ctx, quit := context.WithCancel(t.Context())
 	defer quit()
-	config := Config{Systems: systems.All("", ""), Dir: t.TempDir(), Pads: func(frame, _ int) (pad emu.Pad) {
+	config := Config{Systems: testsystems.All("", ""), Dir: t.TempDir(), Pads: func(frame, _ int) (pad emu.Pad) {
 		if frame == 5 { // the cartridge saves as it starts
 			quit()
 		}
@@ -79,7 +79,7 @@ idle:
 	defer n.Close()
 	ctx, quit := context.WithTimeout(t.Context(), time.Minute)
 	defer quit()
-	config := Config{Systems: systems.All("", ""), Dir: t.TempDir(), StartAt: 1, Unattended: true, Pads: func(frame, _ int) (pad emu.Pad) {
+	config := Config{Systems: testsystems.All("", ""), Dir: t.TempDir(), StartAt: 1, Unattended: true, Pads: func(frame, _ int) (pad emu.Pad) {
 		if frame >= checkEvery-12 {
 			pad.Buttons = emu.A
 		}
@@ -111,7 +111,7 @@ func ProbeCore(t *testing.T) string {
 
 func TestACoresOwnFilesAreKeptOfAGameThatIsPlayedAlone(t *testing.T) {
 	dir := t.TempDir()
-	config := Config{Systems: systems.All(ProbeCore(t), ""), Dir: dir, Frames: 1}
+	config := Config{Systems: testsystems.All(ProbeCore(t), ""), Dir: dir, Frames: 1}
 	// The probe adds an x to its file for each game that says "scores".
 	write(t, filepath.Join(dir, "game.probe"), "scores")
 	game, err := LoadGame(filepath.Join(dir, "game.probe"))
@@ -137,7 +137,7 @@ func TestACoresOwnFilesAreKeptOfAGameThatIsPlayedAlone(t *testing.T) {
 
 func TestAFriendsCartridgeIsLookedForBesideOursAndNoFurther(t *testing.T) {
 	mine, theirs := cartridgeGame(t, testcarts.Trader(0)), cartridgeGame(t, testcarts.Trader(1))
-	config := Config{Systems: systems.All("", ""), Dir: t.TempDir(), GameDirs: func() []string { return []string{t.TempDir()} }}
+	config := Config{Systems: testsystems.All("", ""), Dir: t.TempDir(), GameDirs: func() []string { return []string{t.TempDir()} }}
 	for _, name := range []string{"deep/down.ngc", "film.mp4", "theirs.ngc"} {
 		write(t, filepath.Join(filepath.Dir(mine.file.Path), name), string(testcarts.Trader(1)))
 		if _, err := config.findGame(t.Context(), mine, "theirs", theirs.Hash); errors.Is(err, ErrNoGame) == (name == "theirs.ngc") {

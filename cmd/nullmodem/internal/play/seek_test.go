@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 )
@@ -66,7 +66,7 @@ func (c stepCounter) Step(pads []emu.Pad, want emu.Output) (emu.Frame, error) {
 }
 
 func TestASeekShowsWhatPlayingUpToThereShows(t *testing.T) {
-	config := play.Config{Dir: t.TempDir(), Systems: systems.All("", "")}
+	config := play.Config{Dir: t.TempDir(), Systems: testsystems.All("", "")}
 	game, recorded := recordBot(t, config, play.Paddles, 1500)
 	released, _ := filepath.Glob("../../../../testdata/v1/home/recordings/*paddles*")
 	for _, path := range []string{recorded, released[0], "../../../../testdata/v1/repaired.nmrec"} {
@@ -104,7 +104,7 @@ func TestRewindGoesBackAndTheRecordingFollows(t *testing.T) {
 	}
 	var pictures []string
 	var sums []uint64
-	config := play.Config{Dir: t.TempDir(), Systems: systems.All("", ""), Report: func(e play.Event) {
+	config := play.Config{Dir: t.TempDir(), Systems: testsystems.All("", ""), Report: func(e play.Event) {
 		if e.Kind == play.Done {
 			sums = append(sums, e.Fingerprint)
 		}
@@ -135,7 +135,7 @@ func TestRewindGoesBackAndTheRecordingFollows(t *testing.T) {
 
 // BenchmarkSeekInAnHour first plays the hour, which takes some minutes.
 func BenchmarkSeekInAnHour(b *testing.B) {
-	config := play.Config{Dir: b.TempDir(), Systems: systems.All(testgames.Core(b, "nestopia"), "")}
+	config := play.Config{Dir: b.TempDir(), Systems: testsystems.All(testgames.Core(b, "nestopia"), "")}
 	game, path := recordBot(b, config, testgames.LJ65(b), 60*60*60)
 	random, opened := rand.New(rand.NewPCG(1, 1)), time.Now()
 	view(b, config, path, game, func(frames int, seek func(int) []byte) {

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
-	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -80,7 +80,7 @@ func TestTheHostLoadsAStateForAllAndNobodyLosesASave(t *testing.T) {
 	// The watcher's last recording begins at the state, and replays to its fingerprints.
 	recorded := cat.said(play.Recorded)
 	var ram []byte
-	replay := play.Config{Systems: systems.All("", ""), Dir: t.TempDir()}
+	replay := play.Config{Systems: testsystems.All("", ""), Dir: t.TempDir()}
 	check(t, play.Replay(t.Context(), replay, recorded[len(recorded)-1].Path, game, nil))
 	replay.Frames, replay.Last = 1, lastRAM(&ram)
 	check(t, play.Replay(t.Context(), replay, recorded[len(recorded)-1].Path, game, nil))
@@ -192,7 +192,7 @@ func newAlone(t *testing.T, path string) *alone {
 	t.Parallel()
 	game, err := play.LoadGame(path)
 	check(t, err)
-	return &alone{play.Config{Systems: systems.All("", ""), Dir: t.TempDir()}, t, game}
+	return &alone{play.Config{Systems: testsystems.All("", ""), Dir: t.TempDir()}, t, game}
 }
 
 // plays calls script before each frame, until that returns false.

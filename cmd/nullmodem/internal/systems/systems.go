@@ -16,13 +16,8 @@ var builtIn = []emu.System{
 	ngpc.System{},
 }
 
-// All returns the systems in order of preference. A core that the player has named, by
+// With returns the systems in order of preference. A core that the player has named, by
 // its path or name, comes before the built-in ones.
-func All(core, biosDir string) []emu.System {
-	return With(libretro.System{Core: core, SystemDir: biosDir})
-}
-
-// With is like [All], for cores with more settings.
 func With(installed libretro.System) []emu.System {
 	cores := []emu.System{installed}
 	if installed.Core != "" {
