@@ -18,7 +18,7 @@ const (
 	pollAfter = 20 * time.Millisecond
 	// queueing is how much longer than the quickest a chunk may take before the
 	// window shrinks. A transfer thus keeps the sender's uplink clear for its lane.
-	queueing = 30 * time.Millisecond
+	queueing = 25 * time.Millisecond
 	// chunkTimeout is the least time before a chunk is asked for again.
 	chunkTimeout = 250 * time.Millisecond
 )
