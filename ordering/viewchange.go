@@ -135,12 +135,25 @@ func (l *Log) shouldLead() bool {
 		return false
 	case gone && l.tail.successor == l.self():
 		return l.heard == l.store.end()
-	case !l.tail.plays(l.self()) && l.anyPlayerAlive():
+	case !l.tail.plays(l.self()) && l.anyPlayerWillLead():
 		return false
 	case gone && l.tail.successor == 0 && l.tail.plays(l.self()) && l.seniors() == 0:
 		return true
 	}
 	return l.now-l.leaderlessAt > l.leadAfter()
+}
+
+// anyPlayerWillLead reports whether a watcher can leave the leading to a player. One that
+// is no player in its own log may be leaving it to this member.
+func (l *Log) anyPlayerWillLead() bool {
+	for id := range l.otherPlayers {
+		p := l.peer(id)
+		denies := p != nil && p.spoken && l.now-p.saidAt < quiet && !p.said.flags.has(isPlayer)
+		if !denies && !l.silent(id) {
+			return true
+		}
+	}
+	return false
 }
 
 // stop ends this member's part in the view that it follows, for a higher one.

@@ -255,3 +255,18 @@ func TestLeaderThatLearnsOfItsRetirementReleasesThoseWhoAnswered(t *testing.T) {
 	n.lose(nil)
 	n.Until("cat leads", 3*time.Second, func() bool { return bob.follows(cat) && dan.follows(cat) })
 }
+
+func TestTwoWatchersWhoTakeEachOtherForPlayersDoNotWaitForEachOther(t *testing.T) {
+	n := newNetwork(t)
+	ann, bob, cat := n.trio()
+	wes := n.watcher(ann, "wes")
+	n.Run(time.Second)
+	n.lose(func(p packet) bool { return p.from == ann && p.to == wes })
+	wes.SetPlayer(true)
+	cat.SetPlayer(false)
+	n.Until("cat hears both", time.Second, func() bool { return cat.sees(wes).Player && !cat.sees(cat).Player })
+	ann.dead, bob.dead = true, true
+	n.Until("they are asked whether to play on", 10*time.Second, func() bool { return wes.Status().Waiting })
+	wes.PlayOn()
+	n.Until("wes leads", 2*time.Second, func() bool { return cat.follows(wes) && cat.sees(wes).Plays() })
+}
