@@ -176,6 +176,8 @@ func (s *Streams) Put(seat int, data []byte) (bool, error) {
 	for t := range s.mine {
 		if t.seat == seat && t.hasRoom() && !s.heldBack() {
 			s.put(t, data)
+			// With no loop nobody guesses, so a lost input stalls the others even if it is unchanged.
+			s.pace.changed = true
 			s.announce()
 			return true, nil
 		}

@@ -180,21 +180,33 @@ func TestCoresPlayLongOnStreamsAloneDespiteLoss(t *testing.T) {
 	}
 }
 
-func TestChangedInputIsSentAgainTwoMillisecondsLater(t *testing.T) {
+func TestALoopSendsOnlyChangedInputsAgain(t *testing.T) {
+	m, ann, _ := duel(t, lockstep.Options{Lane: true}, 40*ms)
+	m.Run(time.Second)
+	packets := 0
+	m.lose = func(p lanePacket) bool {
+		if p.from == ann {
+			packets++
+		}
+		return false
+	}
+	if m.Run(time.Second); packets < 64 || packets > 68 {
+		t.Errorf("%d packets for 60 inputs, of which 6 changed", packets)
+	}
+}
+
+func TestEveryInputThatIsPutIsSentAgainTwoMillisecondsLater(t *testing.T) {
 	m, ann, bob := cores(t, "ann", "bob")
-	for _, c := range []struct {
-		input  string
-		repeat bool
-	}{{"up", true}, {"up", false}, {"down", true}} {
+	for _, input := range []string{"up", "up", "down"} {
 		m.Run(time.Second)
-		m.put(ann, 0, c.input)
+		m.put(ann, 0, input)
 		if len(ann.Packet(bob.id, nil)) == 0 {
 			t.Fatal("an input was not sent at once")
 		}
 		due, _ := ann.Deadline()
 		ann.Tick(m.Now+2*ms, true)
-		if repeated := len(ann.Packet(bob.id, nil)) > 0; repeated != c.repeat || (due == m.Now+2*ms) != c.repeat {
-			t.Errorf("%+v: repeated %t, and due after %v", c, repeated, due-m.Now)
+		if repeated := len(ann.Packet(bob.id, nil)) > 0; !repeated || due != m.Now+2*ms {
+			t.Errorf("%s: repeated %t, and due after %v", input, repeated, due-m.Now)
 		}
 	}
 }
