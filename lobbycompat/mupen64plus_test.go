@@ -94,14 +94,15 @@ func buildPlayer(t testing.TB) string {
 }
 
 // startPlayer runs a real core in a frontend's seat, which reports after so many polls.
-func startPlayer(t testing.TB, player string, c *client, seat, polls int) *testnet.Process {
+// Each of its frames takes longer by work.
+func startPlayer(t testing.TB, player string, c *client, seat, polls int, work time.Duration) *testnet.Process {
 	t.Helper()
 	home := t.TempDir()
 	rom := filepath.Join(home, "recorder.z64")
 	if err := os.WriteFile(rom, recorderROM(), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	command := c.site.host.Command(player, rom, home, fmt.Sprint(c.port), fmt.Sprint(seat), fmt.Sprint(polls))
+	command := c.site.host.Command(player, rom, home, fmt.Sprint(c.port), fmt.Sprint(seat), fmt.Sprint(polls), fmt.Sprint(work.Microseconds()))
 	command.Env = []string{"HOME=" + home, "SDL_VIDEODRIVER=dummy", "SDL_AUDIODRIVER=dummy"}
 	return testnet.Start(t, command)
 }
@@ -114,7 +115,7 @@ func TestARealCoreStartsWithoutPlayerOnesSaves(t *testing.T) {
 	first := clients[0].core(0)
 	together(t, []*core{first}, (*core).register)
 	first.tcp.Close()
-	if pads := startPlayer(t, player, clients[1], 1, polls).Wait("read").Texts("pads"); pads[2*polls-1] == pads[1] {
+	if pads := startPlayer(t, player, clients[1], 1, polls, 0).Wait("read").Texts("pads"); pads[2*polls-1] == pads[1] {
 		t.Errorf("the game never read player 2's presses: %v", pads)
 	}
 	clients[1].hears("starts without them")
@@ -122,16 +123,16 @@ func TestARealCoreStartsWithoutPlayerOnesSaves(t *testing.T) {
 
 func TestRealCoresReadTheSamePads(t *testing.T) {
 	t.Parallel()
-	playReal(t, testnet.New(t, 2), 150) // past the second sync packet
+	playReal(t, testnet.New(t, 2), 150, 0) // past the second sync packet
 }
 
 // playReal has two real cores play, and returns what they read, which it has checked.
-func playReal(t testing.TB, lan *testnet.Net, polls int) (cores []*core, programs []*testnet.Process) {
+func playReal(t testing.TB, lan *testnet.Net, polls int, work time.Duration) (cores []*core, programs []*testnet.Process) {
 	t.Helper()
 	player := buildPlayer(t)
 	sites, _ := startApart(t, lan, 2)
 	for seat, c := range begin(t, object{"room_name": "room"}, sites...) {
-		programs = append(programs, startPlayer(t, player, c, seat, polls))
+		programs = append(programs, startPlayer(t, player, c, seat, polls, work))
 	}
 	for seat, p := range programs {
 		c := &core{seat: seat}
@@ -150,35 +151,42 @@ func playReal(t testing.TB, lan *testnet.Net, polls int) (cores []*core, program
 	return cores, programs
 }
 
-// BenchmarkDelay judges the second half of a match between two real cores: the frames from
-// a press to the game's reading it, and the slower core's speed.
+// BenchmarkDelay judges the second half of a match between two real cores: the median frames
+// from a press to its own game's reading it, the slower core's speed, and the share of frames
+// that came over half a frame late. Work is added to each frame, as on a slower machine.
 func BenchmarkDelay(b *testing.B) {
-	const polls, half = 1200, 10 * time.Second
+	const polls, half, ms = 1200, 10 * time.Second, time.Millisecond
 	for _, path := range []struct {
 		trip time.Duration
 		loss float64
-	}{{0, 0}, {50 * time.Millisecond, 0}, {100 * time.Millisecond, 0.05}} {
-		b.Run(fmt.Sprintf("rtt=%v/loss=%v", path.trip, path.loss), func(b *testing.B) {
-			var delays []int
+		work time.Duration
+	}{{0, 0, 0}, {50 * ms, 0, 0}, {100 * ms, 0, 0}, {100 * ms, 0.05, 0}, {100 * ms, 0.05, 6 * ms}, {100 * ms, 0.05, 11 * ms}} {
+		b.Run(fmt.Sprintf("rtt=%v/loss=%v/work=%v", path.trip, path.loss, path.work), func(b *testing.B) {
+			var delays [2][]int
 			var slowest time.Duration
+			var stutters int
 			for b.Loop() {
 				lan := testnet.New(b, 2)
 				lan.SetRoundTrip(path.trip)
 				lan.SetLoss(path.loss)
-				cores, programs := playReal(b, lan, polls)
+				cores, programs := playReal(b, lan, polls, path.work)
 				for seat, p := range programs {
-					slowest = max(slowest, p.Wait("read").At.Sub(p.Wait("halfway").At))
+					read := p.Wait("read")
+					slowest, stutters = max(slowest, read.At.Sub(p.Wait("halfway").At)), max(stutters, read.Int("stutters"))
 					for count := polls / 2; count < polls; count += 8 {
 						if at := slices.Index(cores[seat].read[seat], key{buttons: pressOf(seat, count)}); at >= 0 {
-							delays = append(delays, at-count)
+							delays[seat] = append(delays[seat], at-count)
 						}
 					}
 				}
 			}
-			slices.Sort(delays)
-			b.ReportMetric(float64(delays[len(delays)/2]), "median-frames")
-			b.ReportMetric(float64(delays[len(delays)-1]), "most-frames")
+			for seat, own := range delays {
+				slices.Sort(own)
+				b.ReportMetric(float64(own[len(own)/2]), fmt.Sprintf("player%d-frames", seat+1))
+			}
+			b.ReportMetric(float64(slices.Max(slices.Concat(delays[:]...))), "most-frames")
 			b.ReportMetric(half.Seconds()/slowest.Seconds(), "speed")
+			b.ReportMetric(100*float64(stutters)/(polls/2), "stutter-%")
 		})
 	}
 }

@@ -1,9 +1,10 @@
 /* A frontend with no screen for mupen64plus's core, and its own input plugin.
  *
- * usage: player ROM FOLDER PORT SEAT POLLS
+ * usage: player ROM FOLDER PORT SEAT POLLS WORK
  *
  * It prints a JSON line for each of the core's netplay errors, one halfway, and one with
- * what the game has read after POLLS polls. It plays on until it is killed.
+ * what the game has read after POLLS polls, and with the stutters since halfway. It plays on
+ * until it is killed. Each frame takes WORK microseconds longer, as on a slower machine.
  */
 #define M64P_CORE_PROTOTYPES 1
 #define M64P_PLUGIN_PROTOTYPES 1
@@ -11,6 +12,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 #include <mupen64plus/m64p_common.h>
 #include <mupen64plus/m64p_config.h>
@@ -20,7 +23,9 @@
 
 enum { HISTORY = 0x2000 }; /* where in RDRAM the game writes two pads for each poll */
 
-static unsigned seat, polls, wanted;
+static const double STUTTER = 1.5 / 60; /* seconds between two polls */
+
+static unsigned seat, polls, wanted, work, stutters;
 
 #define MUST(call) \
     do { \
@@ -39,11 +44,20 @@ static void hear(void *context, int level, const char *text)
 
 void GetKeys(int controller, BUTTONS *keys)
 {
+    static double last;
+    struct timespec time;
+    if (work)
+        usleep(work);
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    double now = time.tv_sec + time.tv_nsec / 1e9;
+    stutters += polls > wanted / 2 && now - last > STUTTER;
+    last = now;
+
     if (polls == wanted / 2)
         printf("{\"event\":\"halfway\"}\n");
     if (polls == wanted) {
         const unsigned *history = (const unsigned *)DebugMemGetPointer(M64P_DBG_PTR_RDRAM) + HISTORY / 4;
-        printf("{\"event\":\"read\",\"pads\":[");
+        printf("{\"event\":\"read\",\"stutters\":%u,\"pads\":[", stutters);
         for (unsigned i = 0; i < 2 * wanted; i++)
             printf("%s\"%08x\"", i ? "," : "", __builtin_bswap32(history[i]));
         printf("]}\n");
@@ -73,10 +87,10 @@ void RomClosed(void) {}
 int main(int argc, char **argv)
 {
     static char rom[4096];
-    FILE *file = argc == 6 ? fopen(argv[1], "rb") : NULL;
+    FILE *file = argc == 7 ? fopen(argv[1], "rb") : NULL;
     if (!file || fread(rom, sizeof rom, 1, file) != 1)
         return 2;
-    seat = atoi(argv[4]), wanted = atoi(argv[5]);
+    seat = atoi(argv[4]), wanted = atoi(argv[5]), work = atoi(argv[6]);
     setlinebuf(stdout);
 
     /* The cycles of an instruction differ, so the games desync unless player 1's hold for both. */

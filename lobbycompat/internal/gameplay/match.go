@@ -164,8 +164,11 @@ func (m *Match) Abandon(seat int) {
 	_ = m.use(func(*lockstep.Streams) { m.cores[seat].gone = true }) // a run that is over has none
 }
 
-// Delay returns the polls by which inputs are read ahead, in a game that polls once a frame.
-func (m *Match) Delay() int { return max(m.config.Room.Status().Delay, m.config.BufferTarget) }
+// Delay returns the polls by which inputs are read ahead, in a game that polls once a frame
+// and keeps full speed.
+func (m *Match) Delay() int {
+	return max(framesOf(m.config.Room.Status().Delay, false), m.config.BufferTarget)
+}
 
 func (m *Match) compare(vi int, digest uint64) {
 	first, seen := m.syncs[vi]

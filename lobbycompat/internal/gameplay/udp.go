@@ -33,6 +33,7 @@ type core struct {
 
 	pad     pad
 	pace    pace
+	speed   speed
 	asks    [Seats]ask
 	heardAt time.Time // zero until it polls
 	fedAt   time.Time // when it registered, or was last given an idle input
@@ -87,12 +88,13 @@ func (m *Match) handle(s *lockstep.Streams, p packet, from netip.AddrPort) bool 
 	if c == nil {
 		return false
 	}
-	now, delay := time.Now(), max(c.pace.polls(s.Delay()), m.config.BufferTarget, 1)
+	now, delay := time.Now(), max(c.pace.polls(framesOf(s.Delay(), c.speed.short)), m.config.BufferTarget, 1)
 	if p.kind == syncPacket {
 		if p.count < c.pace.vi+minSyncGap {
 			return false
 		}
 		c.pace.sync(p.count, c.pad.keyed)
+		c.speed.sync(now, p.count)
 		return true
 	}
 	if c.heardAt.IsZero() {
@@ -102,6 +104,7 @@ func (m *Match) handle(s *lockstep.Streams, p packet, from netip.AddrPort) bool 
 	if p.kind == keyPacket {
 		c.pad.key(s, p.count, p.input, delay)
 		c.pace.poll(now, c.pad.keyed)
+		c.speed.poll(now)
 		return false
 	}
 	a := &c.asks[p.seat]
