@@ -159,9 +159,11 @@ func (r *Room) takeWelcome(from ordering.Peer, p *reply) error {
 	}
 	switch p.outcome {
 	case refusedStale:
-		// This machine's clock has gone back since it was last in the room.
+		// This machine's clock has gone back since it was last in the room. An earlier process may
+		// have been told the same, so step past the ID by the random low bits of this one's own.
 		if id := ordering.ID(p.number); id >= k.id && id < 1<<63 {
-			r.lastID, k.id = id+1, id+1
+			r.lastID = id + 1 + ordering.ID(uint16(r.config.ID))
+			k.id = r.lastID
 		}
 	case refusedFull:
 		r.err = fmt.Errorf("%w: all %d seats are taken", ErrFull, p.number)

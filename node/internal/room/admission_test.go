@@ -163,6 +163,22 @@ func TestNodeWhoseClockWentBackIsAdmittedAboveItsOldIncarnation(t *testing.T) {
 	}
 }
 
+func TestTwoRestartsOnAClockThatWentBackAreTwoIncarnations(t *testing.T) {
+	n, _ := found(t, room.Charter{}, lobby.Settings{Seats: 2})
+	n.join("wes", "ann", watching)
+	old := n.join("bob", "ann", watching).Status().ID
+	n.unplug("wes") // so it knows only the oldest
+	first := n.join("bob", "ann", watching, func(c *room.Config, _ *[]byte) { c.ID = old - 500 }).Status().ID
+	n.lose = func(p packet) bool { return p.from == "ann" && p.to == "wes" }
+	bob := n.ask("bob", "wes", watching, func(c *room.Config, _ *[]byte) { c.ID = old - 400 })
+	n.Run(100 * time.Millisecond)
+	n.lose = nil
+	n.Until("bob is admitted", 5*time.Second, func() bool { return bob.Lobby() != nil })
+	if bob.Status().ID == first {
+		t.Errorf("both are %d", first)
+	}
+}
+
 func TestLargeWelcomeArrivesDespiteLoss(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
 	settings := lobby.Settings{Seats: 2, Details: make([]byte, lobby.MaxDetails)}
