@@ -40,3 +40,29 @@ func TestUpstreamDatagramCarriesNoAcknowledgement(t *testing.T) {
 		t.Errorf("100 datagrams and their acknowledgements took only %d packets", packets)
 	}
 }
+
+func TestPeersThatDialAtOnceSendOnOneConnection(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		a, b := w.player(nil, "10.0.0.1"), w.player(nil, "10.0.0.2")
+		a.Learn(b.info())
+		b.Learn(a.info())
+		play(time.Second, a, b)
+		if a.conns.Load() != 2 {
+			t.Fatalf("they made %d connections", a.conns.Load())
+		}
+		a.Transport.mu.Lock()
+		conn := a.remotes[b.host.ID()].current.quic
+		a.Transport.mu.Unlock()
+		before := conn.ConnectionStats().PacketsReceived
+		for range 20 { // a says too little to be answered by as many acknowledgements
+			a.press(b)
+			for range 5 {
+				b.press(a)
+				time.Sleep(frameTime)
+			}
+		}
+		if got := conn.ConnectionStats().PacketsReceived - before; got < 90 {
+			t.Errorf("for 100 datagrams, %d packets came on the connection that is sent on", got)
+		}
+	})
+}

@@ -25,7 +25,8 @@ type connection struct {
 
 	allowance *rate.Limiter // shared with the other connections from its address
 
-	heard atomic.Uint64 // counts signs of life on streams
+	heard       atomic.Uint64 // counts signs of life on streams
+	gotDatagram atomic.Bool   // since the last tick
 
 	// Guarded by Transport.mu.
 	writers    [2]chan struct{} // nil until first needed
@@ -34,6 +35,7 @@ type connection struct {
 	unanswered int  // ticks for which that has been so
 	probe      bool // a probe is due
 	suspect    int  // ticks for which it stays suspect, having been silent
+	followed   bool // the peer sends on it, and it is for this node to do likewise
 }
 
 func newConnection(ctx context.Context, conn network.Conn) *connection {
@@ -70,6 +72,8 @@ func (c *connection) tick() {
 	if c.unanswered >= silentAfter {
 		c.suspect = suspectFor
 	}
+	inUse := c.gotDatagram.Swap(false)
+	c.followed = inUse && c.suspect == 0 && c.conn.LocalPeer() > c.conn.RemotePeer()
 }
 
 // wake needs Transport.mu.

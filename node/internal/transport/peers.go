@@ -40,7 +40,7 @@ type remote struct {
 	changed   chan struct{} // wakes redial
 
 	conns      []*connection // oldest first
-	current    *connection   // the newest of the best that are not silent, or nil
+	current    *connection   // the one to send on, or nil
 	queues     [2]queue
 	lastQUIC   ma.Multiaddr        // through a NAT, the only address known to work
 	routers    *punch.BlockedError // as of the last punch through a relay
@@ -77,6 +77,7 @@ func (t *Transport) connected(_ network.Network, conn network.Conn) {
 	// A second connection may mean that the peer has restarted.
 	r.probeAll()
 	for _, old := range r.conns {
+		old.followed = false
 		if old.suspect > 0 {
 			r.close(old)
 		}
@@ -163,10 +164,14 @@ func (r *remote) probeAll() {
 	}
 }
 
+// choose picks the newest of the best connections that are not silent. Peers that dialled
+// each other at once disagree on which that is, and each packet would need another for its
+// acknowledgement. So the one with the higher ID follows the other.
 func (r *remote) choose() {
 	r.current = nil
 	for _, c := range r.conns {
-		if c.unanswered < silentAfter && c.path >= r.path() {
+		outranked := r.current != nil && c.path == r.path() && r.current.followed && !c.followed
+		if c.unanswered < silentAfter && c.path >= r.path() && !outranked {
 			r.current = c
 		}
 	}

@@ -35,6 +35,7 @@ func (c *connection) readDatagrams() {
 			return
 		}
 		if len(datagram) > 1 && len(datagram) <= 1+MaxDatagram && datagram[0] == datagramVersion {
+			c.gotDatagram.Store(true)
 			c.deliver(datagram[1:])
 		}
 	}
