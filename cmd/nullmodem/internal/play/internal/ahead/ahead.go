@@ -26,8 +26,9 @@ const (
 	// awaitStillFor is how many frames a rise waits for a picture that repeats, and so can be
 	// passed over unseen. Then it drops one that does not, unless the game's lag varies.
 	awaitStillFor = 120
-	// busyShare is how much of a frame's time the two consoles may take at a press.
-	busyShare = 0.8
+	// The two consoles may take so much of a frame's time at a press: to run further ahead, and
+	// to stay as far. The gap keeps a cost near the limit from moving the picture to and fro.
+	riseShare, keepShare = 0.8, 0.95
 	// retimeEvery is how often, in frames, the second console is timed while it costs too much to use.
 	retimeEvery = 8
 )
@@ -126,14 +127,16 @@ func (r *Runner) Show(own emu.Frame, late int) emu.Frame {
 	return frame
 }
 
-// affordable is how far ahead this machine can run at a press, after a rollback of late frames.
-func (r *Runner) affordable(late int) int {
-	spare := time.Duration(busyShare*float64(time.Second)/r.console.Info().FrameRate) - r.copyTime
+// affordable is how far ahead this machine can run at a press, in a share of a frame's time
+// and after a rollback of late frames.
+func (r *Runner) affordable(share float64, late int) int {
+	spare := time.Duration(share*float64(time.Second)/r.console.Info().FrameRate) - r.copyTime
 	return int(spare/max(r.stepTime, 1)) - 1 - late
 }
 
 func (r *Runner) runAhead(frame emu.Frame, late int) (_ emu.Frame, err error) {
-	want := max(min(r.lag-late, r.affordable(late)), 0)
+	most := max(r.affordable(riseShare, late), min(r.frames, r.affordable(keepShare, late)))
+	want := max(min(r.lag-late, most), 0)
 	if want == 0 && r.lag > late && r.frame%retimeEvery == 0 {
 		r.stale = true
 		if _, err := r.stepSecond(); err != nil {

@@ -19,6 +19,7 @@ type game struct {
 	lag   func(frame int) int
 	still bool
 	cost  time.Duration
+	extra time.Duration // the further cost of every other 200 frames
 	// In the frames from busy[0] to busy[1], another program makes each call take a frame's time.
 	busy   [2]uint64
 	state  struct{ Frame, Pads uint64 }
@@ -29,7 +30,7 @@ func (*game) Info() emu.Info { return emu.Info{FrameRate: 60, CanSave: true} }
 func (g *game) Close() error { g.closed = true; return nil }
 
 func (g *game) Step(pads []emu.Pad, _ emu.Output) (emu.Frame, error) {
-	time.Sleep(g.cost)
+	time.Sleep(g.cost + g.extra*time.Duration(g.state.Frame/200%2))
 	g.waitIfBusy()
 	g.state.Pads = g.state.Pads<<8 | uint64(pads[0].Buttons>>8)
 	pix := []byte{byte(g.state.Pads >> (8 * g.lag(int(g.state.Frame)))), 0, 0}
@@ -176,4 +177,11 @@ func TestOnlyProbesLoadACoresFiles(t *testing.T) {
 			t.Errorf("it removes %d frames, after loading %d cards in probes and %d in all", removed, probed, second.cardsLoaded)
 		}
 	})
+}
+
+func TestACostNearTheLimitDoesNotMoveThePicture(t *testing.T) {
+	own, shown, _ := watch(t, game{lag: steady(1), cost: 6 * time.Millisecond, extra: time.Millisecond}, 0)
+	if !slices.EqualFunc(shown[600:1100], own[601:1101], bytes.Equal) {
+		t.Error("the pictures are not the game's own, a frame early")
+	}
 }

@@ -101,7 +101,7 @@ func (r *Runner) take(s sample) {
 		r.lag, r.samples, p.gap = min(r.lag, s.lag), r.samples+1, minProbeGap
 	}
 	switch {
-	case s.err != nil, p.probes >= enoughSamples && r.affordable(0) < 1:
+	case s.err != nil, p.probes >= enoughSamples && r.affordable(riseShare, 0) < 1:
 		r.Close()
 	case r.samples == enoughSamples:
 		r.prober, r.second = nil, p.finish()
