@@ -18,6 +18,8 @@ const (
 	pressEvery = nesFrame * 12618 / 1000
 	// pressRest follows each answer, so that no rollback draws an earlier picture during the next press.
 	pressRest = 6 * nesFrame
+	// answerTime is left undisturbed after a press, before its answer is asked for.
+	answerTime = 11 * nesFrame / 2
 	// canvasPresses last for the 10 s in which a NES's frames slide once past those of a 60 Hz screen.
 	canvasPresses = 48
 	// corePresses are enough where there is no screen.
@@ -52,7 +54,7 @@ func BenchmarkKeyToCanvas(b *testing.B) {
 type presser func(down bool) time.Duration
 
 func timePresses(count int, press presser) figures {
-	time.Sleep(settling)
+	time.Sleep(settling / 2)
 	var times []time.Duration
 	for began := time.Now(); len(times) < count; {
 		slot := (time.Since(began)+pressRest)/pressEvery + 1
@@ -66,13 +68,16 @@ func timePresses(count int, press presser) figures {
 
 // inBrowser plays in nullmodem's page. In a match, the other player is a bot.
 func (m *match) inBrowser(way string) presser {
+	browser := testbrowser.Start(m.b, m.net.Host(0))
+	browser.Open("about:blank")
+	time.Sleep(settling) // a browser is busy at first, and drops its requests if the new network changes
 	own := []string{"run"}
 	if way == inMatch {
 		own = []string{"host", "--players", "2"}
 	}
 	node := m.net.Host(0).Nullmodem(append(own, m.game, "--core", m.core, "--no-browser")...)
 	node.Patience = patience
-	w := testbrowser.Start(m.b, m.net.Host(0)).Open(node.Wait("ready").Text("page"))
+	w := browser.Open(node.Wait("ready").Text("page"))
 	if way == inMatch {
 		m.net.Host(1).Nullmodem("join", node.Wait("joined").Text("invite"), m.game, "--core", m.core, "--bot", "1")
 		w.Await(`[...document.querySelectorAll("button:enabled")].some((b) => b.textContent === "Ready" && (b.click(), true))`)
@@ -87,6 +92,7 @@ func (m *match) inBrowser(way string) presser {
 	evaluate(keyStopwatch, nil)
 	return func(down bool) time.Duration {
 		w.Key("KeyX", down)
+		time.Sleep(answerTime)
 		var millis float64
 		evaluate("answer", &millis)
 		if seats := node.Events("seat"); slices.ContainsFunc(seats, func(e testnet.Event) bool { return !e.Bool("playing") }) {
@@ -142,7 +148,7 @@ func (m *match) inRetroArch(way, settings string) presser {
 		}
 		at := now()
 		finger.flip(pad, emu.A)
-		time.Sleep(pressEvery - pressRest - nesFrame/2) // which is long enough, unless the machine is busy
+		time.Sleep(answerTime)
 		m.await(func(tracks []track) (err error) {
 			took, err = tracks[0].answer(at, uint16(pad))
 			return err

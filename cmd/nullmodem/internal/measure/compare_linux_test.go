@@ -72,7 +72,8 @@ func (m *match) judgePresses(s span) figures {
 	return f
 }
 
-// BenchmarkFreeze watches the two who remain when the host of three players goes.
+// BenchmarkFreeze watches the two who remain when the host of three players goes. Both
+// products play at once.
 func BenchmarkFreeze(b *testing.B) {
 	ways := []struct {
 		name string
@@ -85,22 +86,29 @@ func BenchmarkFreeze(b *testing.B) {
 		{"unplugged", 14 * time.Second, func(m *match) { m.net.Cut(0) }},
 	}
 	for _, way := range ways {
-		compare(b, way.name, nullmodem(), func(b *testing.B, start product) figures {
-			m := startMatch(b, start, cell{3, trips[1], clean}, way.aftermath)
+		b.Run(way.name, func(b *testing.B) {
+			c := cell{3, trips[1], clean}
+			our, their := startMatch(b, nullmodem(), c, way.aftermath), startMatch(b, retroArch, c, way.aftermath)
 			s := span{now(), now() + way.aftermath}
-			way.befall(m)
-			m.players = m.players[1:]
+			for _, m := range []*match{our, their} {
+				way.befall(m)
+				m.players = m.players[1:]
+			}
 			time.Sleep(way.aftermath)
-			return m.judge(s, func(tracks []track, s span) (figures, error) {
-				f, err := smoothness(tracks, s)
-				f = figures{"gap-ms": f["gap-ms"], "together": 0}
-				if together(tracks, span{s.to - time.Second, s.to}) {
-					f["together"] = 1
-				}
-				return f, err
-			})
+			report(b, ours, our.judge(s, aftermath))
+			report(b, theirs, their.judge(s, aftermath))
 		})
 	}
+}
+
+// aftermath gives a span's longest gap, and whether its players are together at its end.
+func aftermath(tracks []track, s span) (figures, error) {
+	f, err := smoothness(tracks, s)
+	f = figures{"gap-ms": f["gap-ms"], "together": 0}
+	if together(tracks, span{s.to - time.Second, s.to}) {
+		f["together"] = 1
+	}
+	return f, err
 }
 
 var libraryPath = regexp.MustCompile(`=> (/\S+)`)

@@ -27,7 +27,7 @@ var (
 	// The matches that are played: for 1,000 presses, for their cost, and for a look at other networks.
 	headline = []cell{{2, trips[2], lossy}, {4, trips[2], lossy}}
 	costed   = []cell{{2, trips[2], clean}, {4, trips[2], clean}, {8, trips[2], clean}}
-	varied   = []cell{{2, trips[0], clean}, {2, trips[2], jittery}, {2, trips[3], lossy}, {8, trips[3], lossy}}
+	varied   = []cell{{2, trips[2], jittery}, {2, trips[3], lossy}, {8, trips[3], lossy}}
 )
 
 // cell is the circumstances of one match.

@@ -91,7 +91,7 @@ func BenchmarkSteadyStep(b *testing.B) {
 
 // BenchmarkStoppedWatchers gives the speed of two players whose twelve watchers are all stopped.
 func BenchmarkStoppedWatchers(b *testing.B) {
-	const watchers, frames = 12, 1200
+	const watchers, frames = 12, 600
 	measure(b, func() figures {
 		lan := testnet.New(b, 2+watchers)
 		host := lan.Host(0).Nullmodem("host", "--room", "den", "--bot", "1", "--frames", strconv.Itoa(frames))
