@@ -269,3 +269,12 @@ func TestAPlayerSendsAnotherUnder100BytesAFrame(t *testing.T) {
 		s.expect(bytes < 100, "of %d players, one sends another %d bytes a frame", players, bytes)
 	}
 }
+
+func TestAPlayerThatLeavesBeforeItsLastStepIsComparedWithNobody(t *testing.T) {
+	s, n := meet(t, Setup{Run: lockstep.Options{Lane: true, Delay: lockstep.FixedDelay(30), FingerprintEvery: 60}, Steps: 60}, 1, 1)
+	s.must(n[0].Start())
+	s.within(2*time.Second, "A nears the end", func() bool { return n[0].Game() != nil && n[0].Game().newest >= 59 })
+	n[0].Game().Corrupt()
+	n[0].Leave()
+	s.within(2*time.Second, "both are done", func() bool { return n[0].Game().Progress.Done && n[1].Game().Progress.Done })
+}

@@ -178,8 +178,9 @@ func (g *Game) checkError() {
 }
 
 // checkDone checks that a game is done with the same state as a player's of that length.
+// One whose node left before then has no seat, so its last fingerprint never reaches the log.
 func (g *Game) checkDone() {
-	if slices.Contains(g.rules.done, g) {
+	if g.p.leaving || slices.Contains(g.rules.done, g) {
 		return
 	}
 	for _, other := range g.rules.done {
