@@ -43,7 +43,8 @@ func BenchmarkKeyToCanvas(b *testing.B) {
 			run(ours, canvasPresses, func(m *match) presser { return m.inBrowser(way) })
 			run(theirs, corePresses, func(m *match) presser { return m.inRetroArch(way, "") })
 			if way == alone && lag > 0 { // its netplay has no run-ahead
-				settings := fmt.Sprintf("run_ahead_enabled = \"true\"\nrun_ahead_frames = \"%d\"\n", lag)
+				// A second instance would be a copy of the camera, and share the first's Nestopia.
+				settings := fmt.Sprintf("run_ahead_enabled = \"true\"\nrun_ahead_secondary_instance = \"false\"\nrun_ahead_frames = \"%d\"\n", lag)
 				run(byHand, corePresses, func(m *match) presser { return m.inRetroArch(way, settings) })
 			}
 		}
