@@ -62,6 +62,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestPruningSparesWhatPlayersMadeAndEachGamesNewest(t *testing.T) {
+	const suffix = "1234567890" // of a file that is being written
 	store, at := Store{t.TempDir()}, time.Now().Add(-time.Hour)
 	add := func(kind Kind, hash string) string {
 		path := store.NewPath(kind, "a game", hash)
@@ -70,14 +71,14 @@ func TestPruningSparesWhatPlayersMadeAndEachGamesNewest(t *testing.T) {
 		return path
 	}
 	later, crashed := add(InRoom, "cc"), add(InRoom, "dd")
-	must(t, errors.Join(os.WriteFile(later, []byte(magic+"2\n"), 0o600), os.Rename(crashed, crashed+"123")))
+	must(t, errors.Join(os.WriteFile(later, []byte(magic+"2\n"), 0o600), os.Rename(crashed, crashed+suffix)))
 	inUse, made, campaign := add(Alone, "bb"), add(Made, "bb"), add(InRoom, "bb")
 	var newest string
 	for range MaxPerGame + 2 {
 		newest = add(Alone, "bb")
 	}
 	must(t, store.Prune(MaxAutomatic, inUse))
-	if _, err := os.Stat(crashed + "123"); err == nil || len(store.List(Alone)) != MaxPerGame+1 {
+	if _, err := os.Stat(crashed + suffix); err == nil || len(store.List(Alone)) != MaxPerGame+1 {
 		t.Errorf("a half-written file stayed, or %d states of one game", len(store.List(Alone)))
 	}
 	want := func(budget int64, paths ...string) {
@@ -93,13 +94,18 @@ func TestPruningSparesWhatPlayersMadeAndEachGamesNewest(t *testing.T) {
 	}
 	want(store.List(Made)[0].size*7/2, later, newest, campaign, made, inUse)
 	writing, halfMade := add(Alone, "ee"), add(Made, "ee")
-	must(t, errors.Join(os.Chtimes(writing, time.Now(), time.Now()), os.Rename(writing, writing+"123"), os.Rename(halfMade, halfMade+"123")))
+	must(t, errors.Join(os.Chtimes(writing, time.Now(), time.Now()), os.Rename(writing, writing+suffix), os.Rename(halfMade, halfMade+suffix)))
 	want(store.List(Made)[0].size*7/2, later, newest, made, inUse)
-	if _, err := os.Stat(halfMade + "123"); err == nil {
+	if _, err := os.Stat(halfMade + suffix); err == nil {
 		t.Error("a player's half-written state stayed")
 	}
-	if _, err := os.Stat(writing + "123"); err != nil {
+	if _, err := os.Stat(writing + suffix); err != nil {
 		t.Error("a state was removed as it was being written")
 	}
+	numbered := add(Made, "ff")
+	must(t, os.Rename(numbered, numbered+"2"))
 	want(0, later, made, inUse)
+	if _, err := os.Stat(numbered + "2"); err != nil {
+		t.Error("a state that the player has numbered was removed")
+	}
 }

@@ -48,8 +48,9 @@ type Entry struct {
 	size     int64
 }
 
-// fileName matches a state's name. Digits after the extension mark one that is being written.
-var fileName = regexp.MustCompile(`-(\w{1,12})_\d{4}-\d\d-\d\d_\d{6}\.\d{3}\` + Ext + `(\d*)$`)
+// fileName matches a state's name. A long random number after the extension marks one that is
+// being written. A short one may be the player's, as in RetroArch's .state2.
+var fileName = regexp.MustCompile(`-(\w{1,12})_\d{4}-\d\d-\d\d_\d{6}\.\d{3}\` + Ext + `(\d{5,})?$`)
 
 // Is reports whether the entry is of the game with a hash.
 func (e Entry) Is(hash string) bool { return e.Game == fmt.Sprintf("%.12s", hash) }
