@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/nullmodem-net/nullmodem/internal/folder"
@@ -19,9 +20,9 @@ import (
 // copy, and these copies, unlike all other earlier saves, are pruned.
 
 const (
-	// MaxRewound bounds a game's copies. It keeps so many of the latest. From each of so many
-	// matches, it also keeps the one that was saved furthest into the game. Batteries and a
-	// core's files count apart.
+	// MaxRewound is how many of a game's latest copies are kept, and for how many of its latest
+	// matches the copy that was saved furthest into the game is. Batteries and a core's files
+	// are counted separately.
 	MaxRewound = 10
 
 	rewoundFile    = "rewound.json" // on the copy's shelf
@@ -29,6 +30,10 @@ const (
 
 	rewoundCause = "the game has gone back to before its last save"
 )
+
+// datedShelf matches the names that newShelf gives. A shelf that the player has renamed or
+// copied is theirs, and is never removed.
+var datedShelf = regexp.MustCompile(`^\d{4}-\d\d-\d\d_\d{6}(-\d+)?$`)
 
 // rewoundNote marks a shelf as a rewind's. A shelf with no note that can be read is never removed.
 type rewoundNote struct {
@@ -90,10 +95,8 @@ func (s *Slot) EndRewind() {
 
 // keepRewound copies one part of the save, which was made at a frame. The player is told of the first.
 func (s *Slot) keepRewound(from location, frame int) error {
-	shelf := s.store.newShelf(earlierFolder)
-	kept, err := copySave(from, s.game.on(shelf))
-	if kept == "" || err != nil {
-		_ = os.RemoveAll(shelf) // a part of a copy is of no use
+	shelf, kept, err := s.store.copyToEarlier(s.game, from)
+	if kept == "" {
 		return err
 	}
 	s.copies++
@@ -116,6 +119,9 @@ type rewoundCopy struct {
 // listRewound returns the copies of the game's battery, or of its core's files, the latest first.
 func (s *Slot) listRewound(batteries bool) (all []rewoundCopy) {
 	for _, shelf := range s.store.shelvesIn(earlierFolder) {
+		if !datedShelf.MatchString(filepath.Base(shelf)) {
+			continue
+		}
 		c := rewoundCopy{shelf: shelf}
 		text, err := home.ReadText(filepath.Join(shelf, rewoundFile), home.MaxFileSize)
 		if err != nil || json.Unmarshal(text, &c.rewoundNote) != nil || c.Version != rewoundVersion {
@@ -150,7 +156,23 @@ func (s *Slot) pruneRewound(batteries bool) {
 	}
 	for i, c := range all {
 		if i >= MaxRewound && c != furthest[c.Match] {
-			_ = os.RemoveAll(c.shelf) // what is left is tried after the next rewind
+			s.removeRewound(c.shelf, batteries)
 		}
+	}
+}
+
+// removeRewound removes a copy, and its shelf unless the player has put something else there.
+func (s *Slot) removeRewound(shelf string, battery bool) {
+	at := s.game.on(shelf)
+	path := at.files
+	if battery {
+		path = at.battery
+	}
+	if err := os.RemoveAll(path); err != nil {
+		return // the note stays, so it is tried again after the next rewind
+	}
+	writePlayers(at, nil)
+	for _, name := range []string{rewoundFile, coresFolder, playersFolder, ""} {
+		_ = os.Remove(filepath.Join(shelf, name)) // a folder goes only if it is empty
 	}
 }

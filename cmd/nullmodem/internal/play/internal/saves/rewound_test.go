@@ -2,8 +2,11 @@ package saves
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"testing/fstest"
 	"testing/synctest"
@@ -86,4 +89,67 @@ func TestOnlyTheRewindsOfManyLaterMatchesRemoveAFurthestSave(t *testing.T) {
 			p.want("saves/earlier/"+name, name)
 		}
 	})
+}
+
+func TestPruningSparesWhatThePlayerHasRenamedOrAdded(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlayer(t)
+		slot := p.start()
+		slot.SetPlayers([]string{"bob"})
+		p.saveAndRewind(slot, 1, "first")
+		shelves := p.shelvesIn(earlierFolder) // of the core's file, and of the battery
+		p.check(os.Rename(shelves[0], p.path("saves/earlier/before the boss")))
+		p.check(os.WriteFile(filepath.Join(shelves[1], "mine.srm"), []byte("mine"), 0o600))
+		for i := range MaxRewound + 1 {
+			p.saveAndRewind(slot, 2+i, fmt.Sprint("a", i))
+		}
+		p.end(slot)
+		p.want("saves/earlier/before the boss/cores/*/disk", "first")
+		p.want(filepath.Join("saves/earlier", filepath.Base(shelves[1]), "*"), "mine")
+		if got := len(p.shelvesIn(earlierFolder)); got != 2*MaxRewound+2 {
+			t.Errorf("there are %d shelves", got)
+		}
+	})
+}
+
+// Copy after copy of it would push the other rewinds' saves out.
+func TestASaveThatCannotBeReplacedIsCopiedOnce(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlayer(t)
+		// A longer name is refused, so the file can only be read, as if another program had it open on Windows.
+		p.write("saves/"+strings.Repeat("x", 238)+"-A.srm", "new")
+		slot := p.start()
+		slot.GoBack()
+		slot.Put([]byte("old"))
+		time.Sleep(3 * retryAfter)
+		if _, err := slot.End(); err == nil {
+			t.Error("the save was replaced")
+		}
+		p.want("saves/earlier/*/Pong-A.srm", "new")
+	})
+}
+
+func TestCopiesThatAreMadeAtOnceShareNoShelf(t *testing.T) {
+	t.Parallel()
+	p := newPlayer(t)
+	p.Warn = func(string) {}
+	p.write("saves/Pong-A.srm", "one")
+	p.write("saves/second/Pong-A.srm", "two")
+	const rounds = 10
+	var writes sync.WaitGroup
+	for range rounds {
+		for _, slot := range []*Slot{p.Own(p.game), p.Second(p.game)} {
+			writes.Go(func() {
+				if err := p.keepEarlier(p.game, slot.at, "a test"); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+	}
+	writes.Wait()
+	if kept, _ := filepath.Glob(p.path("saves/earlier/*/Pong-A.srm")); len(kept) != 2*rounds {
+		t.Errorf("%d of %d copies are there", len(kept), 2*rounds)
+	}
 }

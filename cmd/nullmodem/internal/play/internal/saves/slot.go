@@ -35,7 +35,8 @@ type Slot struct {
 
 	disk       sync.Mutex     // held during a write, and taken before mu; guards these:
 	battery    []byte         // what the battery file held when it was last read or written
-	files      folder.Listing // likewise, the core's folder
+	copied     []byte         // what it held when it was copied, until it has been replaced
+	files      folder.Listing // like battery, for the core's folder
 	wrote      location       // the parts that have been written
 	reserve    reserve
 	hasWarned  bool
@@ -240,8 +241,12 @@ func (s *Slot) writeBattery(w write) error {
 	case len(old) != len(battery) && !s.game.Grows && (s.wrote.battery == "" || !isPadding(old[min(len(old), len(battery)):])):
 		cause = fmt.Sprintf("the save had %d bytes, and the core now writes %d", len(old), len(battery))
 	}
-	if err := s.keepBattery(cause); err != nil {
-		return err
+	// A write that keeps failing must not leave a copy at each try.
+	if cause != "" && (s.copied == nil || !bytes.Equal(old, s.copied)) {
+		if err := s.keepBattery(cause); err != nil {
+			return err
+		}
+		s.copied = old
 	}
 	if err := home.WriteFile(s.at.battery, battery); err != nil {
 		return err
@@ -250,20 +255,17 @@ func (s *Slot) writeBattery(w write) error {
 		s.store.noteSource(s.game)
 	}
 	s.notePlayers()
-	s.battery, s.wrote.battery, s.batteryFrame = battery, s.at.battery, w.frame
+	s.battery, s.copied, s.wrote.battery, s.batteryFrame = battery, nil, s.at.battery, w.frame
 	return nil
 }
 
-// keepBattery copies the battery file, if there is a cause.
+// keepBattery copies the battery file.
 func (s *Slot) keepBattery(cause string) error {
-	switch from := (location{battery: s.at.battery}); cause {
-	case "":
-		return nil
-	case rewoundCause:
+	from := location{battery: s.at.battery}
+	if cause == rewoundCause {
 		return s.keepRewound(from, s.batteryFrame)
-	default:
-		return s.store.keepEarlier(s.game, from, cause)
 	}
+	return s.store.keepEarlier(s.game, from, cause)
 }
 
 // isPadding reports whether all bytes are the same.

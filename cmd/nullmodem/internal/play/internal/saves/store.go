@@ -38,6 +38,8 @@ const (
 	coresFolder = "cores"
 	// hashDigits is how much of a game's hash ends the name of its save.
 	hashDigits = 12
+	// shelfTime is the layout of a shelf's name. Later ones of that second have -2, -3 and so on after it.
+	shelfTime = "2006-01-02_150405"
 )
 
 // Store is the saves of one home folder.
@@ -87,12 +89,26 @@ func (s Store) shelf(names ...string) string {
 
 // newShelf returns an unused shelf in a folder, named for the present time.
 func (s Store) newShelf(folder string) string {
-	name := s.shelf(folder, time.Now().Format("2006-01-02_150405"))
+	name := s.shelf(folder, time.Now().Format(shelfTime))
 	shelf := name
 	for n := 2; exists(shelf); n++ {
 		shelf = fmt.Sprintf("%s-%d", name, n)
 	}
 	return shelf
+}
+
+// makeEarlierShelf makes an empty shelf in saves/earlier. Two consoles may save at the same
+// moment, and only one of them can make a given folder.
+func (s Store) makeEarlierShelf() (string, error) {
+	if err := os.MkdirAll(s.shelf(earlierFolder), 0o700); err != nil {
+		return "", err
+	}
+	for {
+		shelf := s.newShelf(earlierFolder)
+		if err := os.Mkdir(shelf, 0o700); !errors.Is(err, fs.ErrExist) {
+			return shelf, err
+		}
+	}
 }
 
 func exists(path string) bool {
@@ -177,14 +193,30 @@ func (g Game) read(at location) (save Save, err error) {
 
 // keepEarlier copies the parts of a save that are about to be replaced, and tells the player.
 func (s Store) keepEarlier(g Game, from location, cause string) error {
-	kept, err := copySave(from, g.on(s.newShelf(earlierFolder)))
-	if kept != "" && err == nil {
+	_, kept, err := s.copyToEarlier(g, from)
+	if kept != "" {
 		s.Warn(fmt.Sprintf("%s: the earlier save is kept as %s", cause, kept))
 	}
 	return err
 }
 
-// copySave returns the path of the copy, which is empty if there is nothing to copy.
+// copyToEarlier returns a new shelf and the path of the copy on it. Both are empty if there is
+// nothing to copy.
+func (s Store) copyToEarlier(g Game, from location) (shelf, kept string, err error) {
+	if modified(from.files).IsZero() && !exists(from.battery) {
+		return "", "", nil
+	}
+	if shelf, err = s.makeEarlierShelf(); err != nil {
+		return "", "", err
+	}
+	if kept, err = copySave(from, g.on(shelf)); kept == "" {
+		_ = os.RemoveAll(shelf) // a part of a copy is of no use
+		return "", "", err
+	}
+	return shelf, kept, nil
+}
+
+// copySave returns the path of the copy, which is empty if none was made.
 func copySave(from, to location) (kept string, err error) {
 	if !modified(from.files).IsZero() {
 		kept = to.files
