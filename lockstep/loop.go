@@ -17,13 +17,13 @@ type Loop struct {
 
 	inSync    bool // the game's state is what the log's inputs give
 	started   bool
-	repairing bool // the game is desynced, and still at tick
+	repairing bool // the game is desynced, and has not loaded a state yet
 	next      int  // the next step to run
 	verified  int  // steps that ran on their known inputs
 	startedAt int  // the step from which the game last got in step
 	newest    int  // steps that have run at least once
 	reported  int  // steps that Confirm has had
-	restored  bool // the game has just been put back to the saved state of tick
+	restored  bool // the game has just been put back to its state before step next
 	past      []pastStep
 	scratch   pastStep
 	step      func(Step) error // the game's, checked if it asks for that
@@ -55,8 +55,9 @@ func NewLoop(game Game) *Loop {
 	return &Loop{game: game, maxGuess: MaxRollback, delay: -1}
 }
 
-// LimitRollback lowers how far this member guesses, for a game too slow to run
+// LimitRollback limits how far this member guesses, for a game too slow to run
 // the run's rollback again within a frame. The delay rises to make up for it.
+// Each call replaces the last one's limit.
 func (l *Loop) LimitRollback(steps int) { l.maxGuess = max(steps, 0) }
 
 func (l *Loop) canSave() bool { return l.game.Save != nil && l.game.Restore != nil }
@@ -177,7 +178,7 @@ func (l *Loop) passEvents() {
 	}
 }
 
-// start says that the game is in step with the run from l.tick on.
+// start says that the game is in step with the run from l.next on.
 func (l *Loop) start(state []byte) {
 	s := l.s
 	l.started, l.startedAt = true, l.next

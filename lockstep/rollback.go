@@ -113,7 +113,7 @@ func (l *Loop) runTo(end int) error {
 	return nil
 }
 
-// run runs step l.tick.
+// run runs step l.next.
 func (l *Loop) run(shown bool) (err error) {
 	n, f, restored := l.next, l.pastAt(l.next), l.restored
 	guess := n >= l.s.step[known]

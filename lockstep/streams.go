@@ -168,7 +168,7 @@ func (s *Streams) Input(seat, step int) ([]byte, Presence) {
 
 // Put gives the input for the next step of one of this member's seats. It reports
 // false, and does nothing, if the seat is not this member's, is too far ahead of the
-// log, or must wait for a view change.
+// log, or must wait for a view change. On the lane, every input given here is sent twice.
 func (s *Streams) Put(seat int, data []byte) (bool, error) {
 	if err := checkInput(data); err != nil {
 		return false, err

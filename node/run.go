@@ -98,8 +98,9 @@ func (u *Run) Wait(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// LimitRollback lowers how far this machine guesses, for a game that proves too
+// LimitRollback limits how far this machine guesses, for a game that proves too
 // slow to run as many steps again within a frame. The delay rises to make up for it.
+// Each call replaces the last one's limit.
 func (u *Run) LimitRollback(steps int) { u.loop.LimitRollback(steps) }
 
 // Stop ends the run on this machine and hands its seats to the game. The node
