@@ -25,13 +25,13 @@ func (w *datagramWriter) send(datagram []byte) {
 		w.filler, _ = w.conn.OpenUniStream()
 	}
 	if w.filler != nil {
-		_, _ = w.filler.Write(fillerByte)
+		_ = w.filler.TryWriteAll(fillerByte) // a datagram never waits for streams that the peer does not read
 	}
 	// quic-go puts one datagram in each UDP packet and never holds one back to fill it.
 	_ = w.conn.SendDatagram(datagram)
 }
 
-// discardFiller reads the peer's filler, whose sender would otherwise block in the end.
+// discardFiller reads the peer's filler, which would otherwise use up the flow control window.
 func (c *connection) discardFiller() {
 	if filler, err := c.quic.AcceptUniStream(c.ctx); err == nil {
 		_, _ = io.Copy(io.Discard, filler)

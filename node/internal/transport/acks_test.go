@@ -13,8 +13,7 @@ func packetsForAHundred(t *testing.T, send func(from, to *player, conn *quic.Con
 	simulate(t, func(_ *testing.T, w *world) {
 		a, b := w.pair(nil)
 		time.Sleep(10 * time.Second)
-		var conn *quic.Conn
-		a.Host().Network().ConnsToPeer(b.Host().ID())[0].As(&conn)
+		conn := quicTo(a, b)
 		before := conn.ConnectionStats().PacketsSent
 		for range 100 {
 			b.press(a)
@@ -65,4 +64,44 @@ func TestPeersThatDialAtOnceSendOnOneConnection(t *testing.T) {
 			t.Errorf("for 100 datagrams, %d packets came on the connection that is sent on", got)
 		}
 	})
+}
+
+// A Go game may leave its streams unread, which stops all of a connection's streams.
+func TestDatagramsOutlastStreamsThatNobodyReads(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		a, b := w.pair(nil)
+		conn := quicTo(a, b)
+		for range 2 {
+			stream, err := conn.OpenUniStream()
+			if err != nil {
+				t.Fatal(err)
+			}
+			go func() { _, _ = stream.Write(make([]byte, 1<<20)) }() // it ends with the connection
+		}
+		play(30*time.Second, a, b) // quic-go holds back 1,452 bytes of a stream before a write waits
+		resumes(t, time.Second, a, b)
+	})
+}
+
+func TestTheFillerIsReadForAsLongAsItComes(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		a, b := w.player(nil, "10.0.0.1"), w.player(nil, "10.0.0.2")
+		if err := a.Host().Connect(t.Context(), b.info()); err != nil {
+			t.Fatal(err)
+		}
+		filler, err := quicTo(a, b).OpenUniStream()
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = filler.SetWriteDeadline(time.Now().Add(time.Minute))
+		const hoursOfPlay = 3
+		if _, err := filler.Write(make([]byte, hoursOfPlay*time.Hour/frameTime)); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func quicTo(from, to *player) (conn *quic.Conn) {
+	from.Host().Network().ConnsToPeer(to.Host().ID())[0].As(&conn)
+	return conn
 }
