@@ -175,7 +175,7 @@ func (l *Log) follow(view View) {
 	l.offers, l.viewAt = sendWindow{}, l.now
 	for _, p := range l.peers {
 		p.window, p.invited, p.answer = sendWindow{}, nil, nil
-		p.urgent, p.stuckAt, p.stuck = true, l.now, false
+		p.urgent, p.stuckAt, p.stuck, p.heldUp = true, l.now, false, false
 		if p.id == view.Leader {
 			p.aliveAt = l.now
 		}

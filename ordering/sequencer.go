@@ -190,7 +190,7 @@ func (l *Log) makeRoom(rec *record, mayDismiss bool) bool {
 // waitedInVain reports whether p's admission of a latecomer has waited so long that the
 // member which it would replace must still be there.
 func (l *Log) waitedInVain(p *peer) bool {
-	return p != nil && p.heldUp && l.now-max(p.heldUpAt, l.viewAt) > l.config.Timeout+l.shortWait()
+	return p != nil && p.heldUp && l.now-p.heldUpAt > l.config.Timeout+l.shortWait()
 }
 
 // appendForRoom appends an entry in which the sequencer speaks for the room.

@@ -138,7 +138,7 @@ func (n *Node) feudsWith(other *Node) bool {
 // usurps reports whether the node leads a branch that has removed another branch's leader, to
 // whom it is only a watcher. Nobody gives way to a watcher, nor to somebody who was removed.
 func (n *Node) usurps(other *Node) bool {
-	if !n.leads() || !other.leads() || !n.room.Lobby().Removed(other.person) {
+	if !n.leads() || !other.leads() || !n.room.Lobby().Removed(other.person) || other.room.Lobby().State().Host == n.person {
 		return false
 	}
 	return !slices.ContainsFunc(other.member.log.Members(), func(m ordering.Member) bool { return m.Person == n.person && m.Player })
