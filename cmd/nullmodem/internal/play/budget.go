@@ -76,12 +76,21 @@ func (t *timings) add(took time.Duration) {
 	t.count++
 }
 
-// usual is the lower quartile, which other programs' bursts of work do not move.
+// clockGrain is a little more than the steps in which Windows' clock moves.
+const clockGrain = 1100 * time.Microsecond
+
+// usual is the mean of the times up to a grain above the lower quartile. Other programs'
+// bursts of work do not move it, and a coarse clock does not round it down.
 func (t *timings) usual() time.Duration {
 	sorted := t.took
 	n := min(t.count, len(sorted))
 	slices.Sort(sorted[:n])
-	return sorted[n/4]
+	near, _ := slices.BinarySearch(sorted[:n], sorted[n/4]+clockGrain)
+	var sum time.Duration
+	for _, took := range sorted[:near] {
+		sum += took
+	}
+	return sum / time.Duration(max(near, 1))
 }
 
 // keepBest puts the shortest time in place of all the others.

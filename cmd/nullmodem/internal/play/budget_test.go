@@ -64,3 +64,20 @@ func TestABusyMomentDoesNotEndRollbackForGood(t *testing.T) {
 		t.Errorf("later it guesses %d, want 6", got)
 	}
 }
+
+func TestACoarseClockDoesNotMakeAStepLookCheap(t *testing.T) {
+	const step = 2750 * time.Microsecond
+	var steps timings
+	for i := range time.Duration(len(steps.took)) {
+		steps.add(((i + 1) * step).Truncate(time.Millisecond) - (i * step).Truncate(time.Millisecond))
+	}
+	if got := steps.usual(); got != step {
+		t.Errorf("steps of %v usually take %v", step, got)
+	}
+	for i := range len(steps.took) {
+		steps.add(time.Duration(i%2) * time.Millisecond)
+	}
+	if got := steps.usual(); got != time.Millisecond/2 {
+		t.Errorf("steps of half a millisecond usually take %v", got)
+	}
+}
