@@ -13,7 +13,7 @@ const (
 	enoughSamples = 5
 	// The frames between two probes double, from the first number to the second, while the
 	// game answers none. They are odd, since some games read their pads every other frame.
-	minProbeGap, maxProbeGap = 7, 127
+	minProbeGap, maxProbeGap = 7, 511
 )
 
 var probedButtons = []emu.Buttons{emu.A, emu.B, emu.Left, emu.Right, emu.Up, emu.Down, emu.Start}
