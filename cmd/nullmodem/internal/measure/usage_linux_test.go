@@ -62,14 +62,30 @@ func (f family) cpu(b testing.TB) (total time.Duration) {
 	return total
 }
 
-// megabytes adds up the family's peaks of resident memory.
+// megabytes adds up the family's peaks of resident memory. The pages of the program's file
+// are in memory once, however many of its processes have them mapped.
 func (f family) megabytes(b testing.TB) (total float64) {
+	var program int
 	for _, pid := range f {
 		peak, ok := status(pid, peakLine)
 		if !ok {
 			b.Fatalf("process %d has ended", pid)
 		}
-		total += float64(peak) * 1024 / 1e6
+		mapped := programPages(pid)
+		total, program = total+float64(peak-mapped), max(program, mapped)
 	}
-	return total
+	return (total + float64(program)) * 1024 / 1e6
+}
+
+// programPages returns the kilobytes of a process's program that it has resident and has not written to.
+func programPages(pid int) (kB int) {
+	folder := filepath.Join("/proc", strconv.Itoa(pid))
+	program, _ := os.Readlink(filepath.Join(folder, "exe")) // a process that has ended has no mappings either
+	mappings, _ := os.ReadFile(filepath.Join(folder, "smaps"))
+	readOnly := regexp.MustCompile(`(?s) r-[-x]p [^\n]* ` + regexp.QuoteMeta(program) + `\n.*?\nRss:\s*(\d+)`)
+	for _, match := range readOnly.FindAllSubmatch(mappings, -1) {
+		n, _ := strconv.Atoi(string(match[1]))
+		kB += n
+	}
+	return kB
 }
