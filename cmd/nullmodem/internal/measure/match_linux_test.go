@@ -166,13 +166,17 @@ func (m *match) play() (span, figures) {
 		sent[i] += m.net.Sent(i)
 		total += sent[i]
 	}
+	var megabytes float64
+	for _, f := range families {
+		megabytes += f.megabytes(m.b)
+	}
 	seconds, players := (s.to - s.from).Seconds(), float64(len(m.players))
 	return s, figures{
 		"kB/s":      float64(total) / 1000 / seconds / players,
 		"host-kB/s": float64(sent[0]) / 1000 / seconds,
 		"cpu-%":     100 * cpu.Seconds() / seconds / players,
 		"load-%":    100 * (cpu + switching).Seconds() / seconds / float64(runtime.NumCPU()),
-		"MB":        everybody.megabytes(m.b) / players,
+		"MB":        megabytes / players,
 	}
 }
 
