@@ -232,14 +232,14 @@ func TestInvitesBehindNATs(t *testing.T) {
 		awaitPath(guest, "QUIC")
 		in.Move(annsRouter)
 		in.Move(bobsRouter)
-		moved := time.Now()
-		for _, path := range []string{"limited relay", "QUIC"} {
-			e := guest.WaitFor("path", func(e testnet.Event) bool {
-				return e.At.After(moved) && (e.Text("path") == path || e.Text("path") == "QUIC")
-			})
-			t.Logf("the path is %s after %v", e.Text("path"), e.At.Sub(moved))
-		}
 		in.finish(seconds, host, guest)
+		// Paths are looked at a few times a second, so a short time on the relay may go untold.
+		for _, p := range []*testnet.Process{host, guest} {
+			paths := slices.DeleteFunc(p.Events("path"), func(e testnet.Event) bool { return e.Text("path") == "none" })
+			if len(paths) == 0 || paths[len(paths)-1].Text("path") != "QUIC" {
+				t.Errorf("the match did not end on a direct path: %v", paths)
+			}
+		}
 	}
 	cases["strangers see only public rooms"] = func(t *testing.T) {
 		in := withPublicServer(t)
