@@ -36,11 +36,11 @@ func (c *Console) Plug(network emu.Network) {
 // awaitOutcome reads the outcome of a call, and answers what the child asks before that.
 func (p *process) awaitOutcome() error {
 	for {
-		if _, err := p.outcomes.Read(p.signal[:]); err != nil || p.signal[0] != asks {
+		if _, err := p.fromChild.Read(p.signal[:]); err != nil || p.signal[0] != asks {
 			return err
 		}
 		p.mem.bulkSize = uint32(len(p.exchange(p.mem.bulk[:min(p.mem.bulkSize, emu.MaxState)])))
-		if _, err := p.calls.Write(p.signal[:]); err != nil {
+		if _, err := p.toChild.Write(p.signal[:]); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package libretro
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
+	"github.com/nullmodem-net/nullmodem/internal/nonblock"
 	"github.com/nullmodem-net/nullmodem/internal/printable"
 )
 
@@ -31,6 +33,8 @@ type process struct {
 	network emu.Network
 
 	calls, outcomes *os.File
+	toChild         io.Writer // calls
+	fromChild       io.Reader // outcomes
 	// lifeline is never written. Its closing, which the system sees to if the
 	// parent dies, ends the child.
 	lifeline *os.File
@@ -70,6 +74,7 @@ func spawn(name string, timeout time.Duration) (_ *process, err error) {
 	if p.outcomes, theirs[1], err = os.Pipe(); err != nil {
 		return nil, err
 	}
+	p.toChild, p.fromChild = nonblock.Writer(p.calls), nonblock.Reader(p.outcomes)
 	if theirs[2], p.lifeline, err = os.Pipe(); err != nil {
 		return nil, err
 	}
@@ -134,7 +139,7 @@ func (p *process) call(op op, argument []byte) ([]byte, error) {
 	p.mem.bulkSize = uint32(copy(p.mem.bulk[:], argument))
 	p.signal[0] = byte(op)
 	p.progress.Add(1)
-	_, err := p.calls.Write(p.signal[:])
+	_, err := p.toChild.Write(p.signal[:])
 	if err == nil {
 		err = p.awaitOutcome()
 	}

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/fx"
 	"golang.org/x/net/ipv4"
 
+	"github.com/nullmodem-net/nullmodem/internal/nonblock"
 	"github.com/nullmodem-net/nullmodem/node/internal/punch"
 )
 
@@ -73,7 +74,7 @@ func (s *sockets) listen(network string, addr *net.UDPAddr) (net.PacketConn, err
 	if err != nil {
 		return nil, err
 	}
-	opened := &socket{UDPConn: conn, batches: ipv4.NewPacketConn(conn), owner: s, local: conn.LocalAddr().(*net.UDPAddr).AddrPort()}
+	opened := &socket{UDPConn: conn, messages: nonblock.NewUDP(conn), owner: s, local: conn.LocalAddr().(*net.UDPAddr).AddrPort()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open = append(s.open, opened)
@@ -123,13 +124,13 @@ func isDHT(packet []byte) bool {
 }
 
 // A socket hides the packets of other protocols from quic-go, on quic-go's own goroutine.
-// So QUIC's packets pass no queue, and keep their batching and ECN.
+// So QUIC's packets pass no queue, and keep their ECN.
 type socket struct {
 	*net.UDPConn
-	batches *ipv4.PacketConn // which reads IPv6 too
-	owner   *sockets
-	local   netip.AddrPort
-	ttl     sync.RWMutex // held for writing while the socket's TTL is short
+	messages *nonblock.UDP
+	owner    *sockets
+	local    netip.AddrPort
+	ttl      sync.RWMutex // held for writing while the socket's TTL is short
 }
 
 // SendTTL implements [punch.Shared].
@@ -154,7 +155,7 @@ func (s *socket) WriteTo(packet []byte, to net.Addr) (int, error) {
 func (s *socket) WriteMsgUDP(packet, oob []byte, to *net.UDPAddr) (n, oobn int, err error) {
 	s.ttl.RLock()
 	defer s.ttl.RUnlock()
-	return s.UDPConn.WriteMsgUDP(packet, oob, to)
+	return s.messages.WriteMsgUDP(packet, oob, to)
 }
 
 // ReadFrom is how quic-go reads on Windows.
@@ -168,10 +169,10 @@ func (s *socket) ReadFrom(buffer []byte) (int, net.Addr, error) {
 }
 
 // ReadBatch is how quic-go reads elsewhere. It skips an empty packet.
-func (s *socket) ReadBatch(messages []ipv4.Message, flags int) (int, error) {
-	n, err := s.batches.ReadBatch(messages, flags)
+func (s *socket) ReadBatch(batch []ipv4.Message, flags int) (int, error) {
+	n, err := s.messages.ReadBatch(batch, flags)
 	for i := range max(n, 0) {
-		if m := &messages[i]; s.owner.divert(m.Buffers[0][:m.N], m.Addr) {
+		if m := &batch[i]; s.owner.divert(m.Buffers[0][:m.N], m.Addr) {
 			m.N = 0
 		}
 	}
