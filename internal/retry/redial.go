@@ -18,10 +18,9 @@ type Redialer struct {
 	First time.Duration
 	// Wake ends the delay or a pause.
 	Wake <-chan struct{}
-	// Needed, if set, holds dials back while it is false. It is asked on waking and
-	// after each Poll, during pauses too.
-	Needed func() bool
-	Poll   time.Duration
+	// Needed, if set, holds dials back while it is false. It is asked again on waking, and
+	// after the time that it returns, during pauses too.
+	Needed func() (needed bool, askAgain time.Duration)
 }
 
 // Run calls dial at doubling intervals until ctx ends. dial returns whether the intervals
@@ -30,7 +29,11 @@ func (r Redialer) Run(ctx context.Context, dial func() (afresh bool, longest tim
 	pauses := Backoff{First: cmp.Or(r.First, r.Gap)}
 	var began time.Time
 	for due := time.Now().Add(r.Delay); ctx.Err() == nil; {
-		needed, wait := r.Needed == nil || r.Needed(), time.Until(due)
+		needed, askAgain := true, time.Duration(0)
+		if r.Needed != nil {
+			needed, askAgain = r.Needed()
+		}
+		wait := time.Until(due)
 		if needed && wait <= 0 {
 			began = time.Now()
 			afresh, longest := dial()
@@ -43,8 +46,8 @@ func (r Redialer) Run(ctx context.Context, dial func() (afresh bool, longest tim
 			}
 			due = time.Now().Add(wait)
 		}
-		if r.Needed != nil && (wait <= 0 || wait > r.Poll) {
-			wait = r.Poll
+		if r.Needed != nil && (wait <= 0 || wait > askAgain) {
+			wait = askAgain
 		}
 		select {
 		case <-ctx.Done():

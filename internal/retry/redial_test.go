@@ -22,7 +22,7 @@ func TestRedialer(t *testing.T) {
 		"no pause is under the gap":       {Redialer: Redialer{Delay: 18 * s, First: s / 2}, dial: fails, want: []time.Duration{18 * s, 19 * s, 20 * s, 22 * s}},
 		"waking ends the delay":           {Redialer: Redialer{Delay: time.Hour}, wakes: []time.Duration{21 * s}, dial: fails, want: []time.Duration{21 * s, 22 * s, 24 * s}},
 		"waking keeps the doubling":       {wakes: []time.Duration{5 * s}, dial: fails, want: []time.Duration{0, s, 3 * s, 5 * s, 13 * s, 21 * s}},
-		"a dial waits to be needed":       {Redialer: Redialer{Poll: 10 * s}, neededAt: 15 * s, dial: fails, want: []time.Duration{20 * s, 21 * s, 23 * s}},
+		"a dial waits to be needed":       {neededAt: 15 * s, dial: fails, want: []time.Duration{20 * s, 21 * s, 23 * s}},
 		"a success waits to be woken, and keeps the gap": {
 			wakes: []time.Duration{s / 4, s / 2, 9 * s},
 			dial:  func(time.Duration) (bool, time.Duration) { return true, 0 },
@@ -42,7 +42,7 @@ func TestRedialer(t *testing.T) {
 			}
 			c.Gap, c.Wake = s, wake
 			if c.neededAt > 0 {
-				c.Needed = func() bool { return time.Since(start) >= c.neededAt }
+				c.Needed = func() (bool, time.Duration) { return time.Since(start) >= c.neededAt, 10 * s }
 			}
 			var got []time.Duration
 			c.Run(ctx, func() (bool, time.Duration) {

@@ -250,9 +250,7 @@ func (o *online) find(ctx context.Context, t Topic, found func(peer.ID)) {
 // from a goroutine of its own and maybe more than once. Anybody can announce
 // anything, so being found proves nothing. While the internet is off, it waits.
 func (n *Net) Search(ctx context.Context, t Topic, met func(peer.ID)) {
-	for range retry.Every(ctx, tick) {
-		n.during(ctx, func(ctx context.Context, o *online) { o.search(ctx, t, met) })
-	}
+	n.whileOn(ctx, func(ctx context.Context, o *online) { o.search(ctx, t, met) })
 }
 
 func (o *online) search(ctx context.Context, t Topic, met func(peer.ID)) {

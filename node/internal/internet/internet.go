@@ -25,7 +25,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/retry"
+	"github.com/nullmodem-net/nullmodem/internal/wake"
 )
 
 // Config says which internet a node joins.
@@ -62,6 +62,9 @@ type Net struct {
 
 	switching sync.Mutex
 	closed    bool
+
+	cameOnMu sync.Mutex // not switching, which is held while the router is waited for
+	cameOn   wake.Signal
 }
 
 // ParsePeers reads multiaddrs that name their node, and gathers those of each.
@@ -154,7 +157,11 @@ func (n *Net) Set(on bool) error {
 	case !on:
 		return n.online.Swap(nil).end(n.keep)
 	}
-	return n.begin()
+	err := n.begin()
+	n.cameOnMu.Lock()
+	defer n.cameOnMu.Unlock()
+	n.cameOn.Fire()
+	return err
 }
 
 // Close switches the internet off for good. Call it just before closing the host.
@@ -172,9 +179,25 @@ func (n *Net) Close() (err error) {
 // WhileOn calls do whenever the internet comes on, with a context that ends when it
 // goes off, and returns when ctx ends. Switching off waits for do.
 func (n *Net) WhileOn(ctx context.Context, do func(context.Context)) {
-	for range retry.Every(ctx, tick) {
-		n.during(ctx, func(ctx context.Context, _ *online) { do(ctx) })
+	n.whileOn(ctx, func(ctx context.Context, _ *online) { do(ctx) })
+}
+
+func (n *Net) whileOn(ctx context.Context, do func(context.Context, *online)) {
+	for ctx.Err() == nil {
+		cameOn := n.nextOn()
+		n.during(ctx, do)
+		select {
+		case <-ctx.Done():
+		case <-cameOn:
+		}
 	}
+}
+
+// nextOn returns a channel that is closed when the internet is next switched on.
+func (n *Net) nextOn() <-chan struct{} {
+	n.cameOnMu.Lock()
+	defer n.cameOnMu.Unlock()
+	return n.cameOn.Wait()
 }
 
 // locked calls do with the lock of what is online, and does nothing while the internet is off.

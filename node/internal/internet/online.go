@@ -150,10 +150,10 @@ func (o *online) bootstrapFrom(id peer.ID) {
 	var entered []network.Conn
 	open := func(c network.Conn) bool { return !c.IsClosed() }
 	table := o.dht.RoutingTable()
-	needed := func() bool {
-		return table.Size() < idleServers && (table.Find(id) == "" || !slices.ContainsFunc(entered, open))
+	needed := func() (bool, time.Duration) {
+		return table.Size() < idleServers && (table.Find(id) == "" || !slices.ContainsFunc(entered, open)), tick
 	}
-	retry.Redialer{Gap: time.Second, Needed: needed, Poll: tick}.Run(o.ctx, func() (bool, time.Duration) {
+	retry.Redialer{Gap: time.Second, Needed: needed}.Run(o.ctx, func() (bool, time.Duration) {
 		serves := o.connect(o.ctx, id) == nil && p2p.Speaks(o.host, id, amino.ProtocolID)
 		if serves {
 			_, _ = table.TryAddPeer(id, true, false) // a full table needs no more

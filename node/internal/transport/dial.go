@@ -62,13 +62,17 @@ type attempt struct {
 // redial seeks better paths to the peer until ctx ends.
 func (r *remote) redial(ctx context.Context) {
 	d := &dialer{ctx: ctx, transport: r.transport, peer: r.peer, since: time.Now()}
-	needed := func() bool {
+	needed := func() (bool, time.Duration) {
 		r.transport.mu.Lock()
 		path, lastQUIC := r.soundPath(), r.lastQUIC
 		r.transport.mu.Unlock()
-		return d.review(path, lastQUIC)
+		askAgain := tick // for addresses that the peerstore has gained
+		if path == p2p.QUIC {
+			askAgain = math.MaxInt64 // there is no better path, and losing this one wakes the redialer
+		}
+		return d.review(path, lastQUIC), askAgain
 	}
-	retry.Redialer{Gap: redialEvery, First: redialEvery / 2, Wake: r.changed, Needed: needed, Poll: tick}.Run(ctx, func() (bool, time.Duration) {
+	retry.Redialer{Gap: redialEvery, First: redialEvery / 2, Wake: r.changed, Needed: needed}.Run(ctx, func() (bool, time.Duration) {
 		moved := d.moved
 		d.moved = false
 		d.round(d.addrs)
