@@ -15,9 +15,9 @@ func TestNodeLearnsBothKindsOfItsAddress(t *testing.T) {
 	if !testnet.InsideOffline(t) {
 		return
 	}
-	for _, public := range []string{"11.77.0.1", "3fff::1"} { // as in testnet's internet
-		must(t, exec.CommandContext(t.Context(), "ip", "address", "add", public, "dev", "lo").Run())
-	}
+	// These are as in testnet's internet. Without nodad, the second cannot be bound at once.
+	must(t, exec.CommandContext(t.Context(), "ip", "address", "add", "11.77.0.1", "dev", "lo").Run())
+	must(t, exec.CommandContext(t.Context(), "ip", "address", "add", "3fff::1", "dev", "lo", "nodad").Run())
 	listen := []string{"/ip4/11.77.0.1/udp/0/quic-v1", "/ip6/3fff::1/udp/0/quic-v1"}
 	server, err := Serve(ServerConfig{Listen: listen})
 	must(t, err)

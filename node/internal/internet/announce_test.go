@@ -16,7 +16,10 @@ import (
 	"github.com/libp2p/go-libp2p/core/peerstore"
 	"github.com/libp2p/go-libp2p/p2p/host/peerstore/pstoremem"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
+	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
 	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testidentify"
 )
 
 // fastClock is the real time, and as much more as a test has skipped.
@@ -24,7 +27,8 @@ type fastClock struct{ skipped atomic.Int64 }
 
 func (c *fastClock) Now() time.Time { return time.Now().Add(time.Duration(c.skipped.Load())) }
 
-// adopt puts a server in a node's table. Unlike a bootstrap node, it is not kept connected.
+// adopt puts a server in a node's table. Unlike a bootstrap node, it is not kept connected, and
+// is dropped for good if identify does not yet name it as a server.
 func adopt(t *testing.T, o *online, server host.Host) {
 	t.Helper()
 	o.host.Peerstore().AddAddrs(server.ID(), server.Addrs(), peerstore.PermanentAddrTTL)
@@ -45,6 +49,7 @@ func adoptSilentServer(t *testing.T, o *online) (gaveUp *atomic.Int32) {
 			}
 		}
 	})
+	testidentify.Await(t, silent)
 	adopt(t, o, silent)
 	return gaveUp
 }
@@ -60,6 +65,7 @@ func TestCodeKeepsItsAddressesAtAServerThatWasHungUpOn(t *testing.T) {
 	stock, err := dht.New(server, dht.Mode(dht.ModeServer), dht.DisableAutoRefresh())
 	must(t, err)
 	defer stock.Close()
+	testidentify.Await(t, server)
 
 	o := startOnline(t, Config{Relays: whole(startServer(t).transport.Host())})
 	eventually(t, "the node has an address", func() bool { return len(worthAnnouncing(o.host.Addrs())) > 0 })
@@ -73,19 +79,24 @@ func TestCodeKeepsItsAddressesAtAServerThatWasHungUpOn(t *testing.T) {
 	for minute := 1; minute <= 40; minute++ {
 		o.publish()
 		eventually(t, "the announcement is over", func() (over bool) {
-			o.locked(func(o *online) { over = !o.announced[OfCode(1)].pending })
+			o.locked(func(o *online) {
+				a := o.announced[OfCode(1)]
+				over, a.Due = !a.pending, time.Now().Add(time.Hour) // so that none begins while the server hangs up
+			})
 			return over
 		})
 		if o.connected(server.ID()) {
-			time.Sleep(tick) // a server does not confirm an announcement
+			for _, conn := range server.Network().ConnsToPeer(o.host.ID()) {
+				server.(interface{ IDService() identify.IDService }).IDService().IdentifyConn(conn) // which renews the addresses
+			}
 			must(t, server.Network().ClosePeer(o.host.ID()))
 			eventually(t, "it has hung up", func() bool { return !o.connected(server.ID()) })
-			time.Sleep(tick) // nor does identify say when it has shortened the addresses' lives
+			time.Sleep(tick) // identify does not say when it has shortened the addresses' lives
 		}
 		clock.skipped.Add(int64(time.Minute))
 		o.locked(func(o *online) {
 			a := o.announced[OfCode(1)]
-			a.at, a.Due = a.at.Add(-time.Minute), a.Due.Add(-time.Minute)
+			a.at, a.Due = a.at.Add(-time.Minute), time.Time{}
 		})
 		if !findable() {
 			t.Fatalf("after %d minutes the server names the code's holder with no address", minute)
@@ -97,6 +108,7 @@ func TestRoomsCodeWorksWhileLookupsWaitForASilentServer(t *testing.T) {
 	t.Parallel()
 	server := startServer(t)
 	o := startOnline(t, Config{Relays: whole(server.transport.Host())})
+	eventually(t, "the server that answers is known", func() bool { return o.dht.RoutingTable().Size() == 1 })
 	gaveUp := adoptSilentServer(t, o)
 	stored := func(topic Topic) func() bool {
 		return func() bool { return len(server.providers.find(string(o.key(topic).Hash()))) > 0 }

@@ -9,15 +9,15 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/protocol/autonatv2"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testidentify"
 )
 
 func TestServerThatWasConnectedEarlierIsAsked(t *testing.T) {
 	t.Parallel()
 	h, server := startHost(t), startHost(t)
 	server.SetStreamHandler(autonatv2.DialProtocol, func(s network.Stream) { _ = s.Reset() }) // it calls nobody
+	testidentify.Await(t, server)
 	must(t, h.Connect(t.Context(), *host.InfoFromHost(server)))
-	eventually(t, "the server is known as one", func() bool { return p2p.Speaks(h, server.ID(), autonatv2.DialProtocol) })
 	tester, err := startAutoNAT(h)
 	must(t, err)
 	defer tester.Close()

@@ -16,6 +16,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testidentify"
 	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 )
 
@@ -46,6 +47,7 @@ func startServer(t *testing.T, others ...string) *Server {
 	s, err := Serve(ServerConfig{Listen: onLoopback, Bootstrap: others})
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
+	testidentify.Await(t, s.transport.Host())
 	return s
 }
 

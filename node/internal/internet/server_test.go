@@ -74,8 +74,11 @@ func TestRestartedServerIsToldAgainWhoeverRedialsIt(t *testing.T) {
 	}
 	eventually(t, "the server is told", told(first))
 	must(t, first.Close())
-	second, err := Serve(ServerConfig{Key: key, Listen: listen})
-	must(t, err)
+	var second *Server
+	eventually(t, "the port is free", func() bool { // a child that another test has forked holds every socket until its exec
+		second, err = Serve(ServerConfig{Key: key, Listen: listen})
+		return err == nil
+	})
 	defer second.Close()
 	eventually(t, "it is redialled", func() bool {
 		return o.connect(t.Context(), id) == nil && len(second.transport.Host().Network().Peers()) > 0

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	dht "github.com/libp2p/go-libp2p-kad-dht"
+	"github.com/libp2p/go-libp2p/core/event"
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/p2p/host/observedaddrs"
@@ -17,7 +18,7 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
 	ma "github.com/multiformats/go-multiaddr"
 
-	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testidentify"
 )
 
 // Each of these shows libp2p doing what a workaround answers. When one fails, remove that.
@@ -27,8 +28,8 @@ func TestUpstreamClientOutwaitsItsContext(t *testing.T) {
 	h, relay := startHost(t), startHost(t)
 	stalled, ended := make(chan network.Stream, 1), make(chan error, 1)
 	relay.SetStreamHandler(proto.ProtoIDv2Hop, func(s network.Stream) { stalled <- s })
+	testidentify.Await(t, relay)
 	must(t, h.Connect(t.Context(), *host.InfoFromHost(relay)))
-	eventually(t, "it is known as a relay", func() bool { return p2p.Speaks(h, relay.ID(), proto.ProtoIDv2Hop) })
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
 		_, err := client.Reserve(ctx, h, *host.InfoFromHost(relay))
@@ -51,7 +52,11 @@ func TestUpstreamAutoNATServesAndMissesEarlierServers(t *testing.T) {
 	t.Parallel()
 	h, server := startHost(t), startHost(t)
 	h.RemoveStreamHandler(identify.IDPush) // a late one would tell of the server
+	connected, err := h.EventBus().Subscribe(new(event.EvtPeerConnectednessChanged))
+	must(t, err)
+	defer connected.Close()
 	must(t, h.Connect(t.Context(), *host.InfoFromHost(server)))
+	<-connected.Out() // and so would this event
 	must(t, h.Peerstore().AddProtocols(server.ID(), autonatv2.DialProtocol))
 	tester, err := autonatv2.New(startHost(t))
 	must(t, err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/peerstore"
 
 	"github.com/nullmodem-net/nullmodem/node/internal/transport"
 )
@@ -27,7 +28,9 @@ func startHosts(t *testing.T, count int) (hosts []host.Host) {
 	}
 	slices.SortFunc(hosts, func(a, b host.Host) int { return cmp.Compare(a.ID(), b.ID()) })
 	for _, h := range hosts[:count-1] {
-		must(t, h.Connect(t.Context(), *host.InfoFromHost(hosts[count-1])))
+		last := hosts[count-1]
+		h.Peerstore().AddAddrs(last.ID(), last.Addrs(), peerstore.PermanentAddrTTL) // a new host's identify may name none
+		must(t, h.Connect(t.Context(), *host.InfoFromHost(last)))
 	}
 	return hosts
 }

@@ -69,8 +69,9 @@ func TestPunchNeedsNoPeerID(t *testing.T) {
 	for own, other := range map[*node]*node{a: b, b: a} {
 		both.Go(func() {
 			id, err := own.Punch(t.Context(), punch.Meeting{Own: end(own), Theirs: end(other), Caller: own == a})
-			if err != nil || id != other.host.ID() || own.Path(id) != p2p.QUIC {
-				t.Errorf("met %v by %v: %v", id, own.Path(id), err)
+			conns := own.swarm.ConnsToPeer(id) // Path learns of a connection a moment after the swarm
+			if err != nil || id != other.host.ID() || len(conns) == 0 || p2p.PathOfConn(conns[0]) != p2p.QUIC {
+				t.Errorf("met %v by %v: %v", id, conns, err)
 			}
 		})
 	}

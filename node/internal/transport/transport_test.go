@@ -10,12 +10,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/libp2p/go-libp2p"
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/p2p/net/conngater"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
 	"github.com/libp2p/go-libp2p/p2p/security/noise"
@@ -24,6 +27,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testidentify"
 )
 
 const (
@@ -47,14 +51,21 @@ type node struct {
 
 func startNode(t testing.TB, key crypto.PrivKey, listen ...string) *node {
 	t.Helper()
+	return startNodeWith(t, Config{Key: key, Listen: listen})
+}
+
+func startNodeWith(t testing.TB, config Config) *node {
+	t.Helper()
 	n := &node{packets: make(chan []byte, 256)}
-	var err error
-	n.Transport, err = Start(Config{Key: key, Listen: listen, Member: func(peer.ID) bool { return true }, Receive: func(_ peer.ID, packet []byte) {
+	config.Member = func(peer.ID) bool { return true }
+	config.Receive = func(_ peer.ID, packet []byte) {
 		select {
 		case n.packets <- bytes.Clone(packet):
 		default:
 		}
-	}})
+	}
+	var err error
+	n.Transport, err = Start(config)
 	must(t, err)
 	t.Cleanup(func() { must(t, n.Close()) })
 	return n
@@ -156,9 +167,24 @@ func TestRestartOnTheSamePort(t *testing.T) {
 	}
 }
 
+// relayOnly lets a peer be dialled only through a relay, until it is lifted.
+type relayOnly struct {
+	*conngater.BasicConnectionGater
+	peer   peer.ID
+	lifted atomic.Bool
+}
+
+func (g *relayOnly) InterceptAddrDial(id peer.ID, addr ma.Multiaddr) bool {
+	return id != g.peer || p2p.PathOf(addr) == p2p.Relayed || g.lifted.Load()
+}
+
 func TestMovesFromRelayToTCPToQUIC(t *testing.T) {
 	for path, options := range map[p2p.Path][]relay.Option{p2p.LimitedRelay: nil, p2p.Relayed: {relay.WithInfiniteLimits()}} {
-		a, b, middle := startNode(t, nil, onQUIC), startNode(t, nil, onQUIC, onTCP), startNode(t, nil, onTCP)
+		b, middle := startNode(t, nil, onQUIC, onTCP), startNode(t, nil, onTCP)
+		open, err := conngater.NewBasicConnectionGater(nil)
+		must(t, err)
+		gate := &relayOnly{BasicConnectionGater: open, peer: b.host.ID()} // or the relayed path may pass unseen
+		a := startNodeWith(t, Config{Listen: []string{onQUIC}, Options: []libp2p.Option{libp2p.ConnectionGater(gate)}})
 		service, err := relay.New(middle.host, options...)
 		must(t, err)
 		t.Cleanup(func() { must(t, service.Close()) })
@@ -169,6 +195,7 @@ func TestMovesFromRelayToTCPToQUIC(t *testing.T) {
 		a.reach(t, b, path, 10)
 		if path == p2p.Relayed {
 			// Identify tells a of b's direct addresses.
+			gate.lifted.Store(true)
 			a.reach(t, b, p2p.QUIC, 10)
 		}
 	}
@@ -187,7 +214,9 @@ func TestSpeaksNamesBothVersions(t *testing.T) {
 	other, err := newHost(Config{}, new(sockets), nil, nil)
 	must(t, err)
 	defer other.Close()
+	must(t, other.Network().Listen(ma.StringCast(onQUIC)))
 	other.SetStreamHandler("/nullmodem/room/1", func(s network.Stream) { s.Close() })
+	testidentify.Await(t, other)
 	must(t, other.Connect(t.Context(), newer.info()))
 	err = newer.Speaks(t.Context(), other.ID())
 	if !errors.Is(err, p2p.ErrVersion) || !strings.Contains(err.Error(), "/room/2") || !strings.Contains(err.Error(), "/room/1") {
