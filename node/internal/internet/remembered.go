@@ -64,8 +64,8 @@ func (o *online) useRememberedServers() {
 		o.host.Peerstore().AddAddrs(p.ID, p.Addrs, peerstore.PermanentAddrTTL)
 		o.workers.Go(func() { o.bootstrapFrom(p.ID) })
 	}
-	for pauses := (retry.Backoff{First: firstRememberAfter}); o.ctx.Err() == nil; {
-		retry.Sleep(o.ctx, pauses.Next(rememberEvery))
+	for pauses, on := (retry.Backoff{First: firstRememberAfter}), true; on; {
+		on = retry.Sleep(o.ctx, pauses.Next(rememberEvery)) // the last round follows the switching off
 		if answering := o.answeringServers(); len(answering) > 0 {
 			servers = bestServers(servers, answering)
 			_ = writeServers(path, servers) // the next start still has the bootstrap nodes
