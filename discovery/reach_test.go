@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/libp2p/go-libp2p/core/host"
 )
 
 const (
@@ -14,9 +18,31 @@ const (
 	loopbackTCP  = "/ip4/127.0.0.1/tcp/0"
 )
 
+// hostAloneOnItsPort also holds that port of the other transport, where a bare address
+// would otherwise lead to any node that another test has there.
+func hostAloneOnItsPort(t *testing.T, listen string) host.Host {
+	var other io.Closer
+	var err error
+	for range 10 {
+		h := realHost(t, listen)
+		at := "127.0.0.1:" + h.Addrs()[0][1].Value()
+		if listen == loopbackQUIC {
+			other, err = net.Listen("tcp", at)
+		} else {
+			other, err = net.ListenPacket("udp", at)
+		}
+		if err == nil {
+			t.Cleanup(func() { other.Close() })
+			return h
+		}
+	}
+	t.Fatal(err)
+	return nil
+}
+
 func TestReachOverEitherTransportAlone(t *testing.T) {
 	for _, listen := range []string{loopbackQUIC, loopbackTCP} {
-		a := start(t, realHost(t, listen), Config{})
+		a := start(t, hostAloneOnItsPort(t, listen), Config{})
 		check(t, a.Advertise(den))
 		addr := a.host.Addrs()[0]
 		for _, text := range []string{
