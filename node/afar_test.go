@@ -36,11 +36,10 @@ func TestInvitedPartyBehindOneAddressHasEveryPlace(t *testing.T) {
 	succeed(t, err)
 	var guests []host.Host
 	for range ordering.MaxMembers - 1 {
-		guest := newImpostor(t).Host()
-		succeed(t, guest.Connect(ctx, afar))
-		guests = append(guests, guest)
+		guests = append(guests, newImpostor(t).Host())
 	}
-	for _, guest := range guests {
+	for _, guest := range guests { // each asks at once, since later circuits push out the oldest
+		succeed(t, guest.Connect(ctx, afar))
 		succeed(t, joining.Check(ctx, guest, afar.ID, den.ID(), nil))
 	}
 	crowded := func(guest host.Host) bool {

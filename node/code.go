@@ -129,7 +129,7 @@ func (n *Node) redeem(ctx context.Context, code discovery.Code) (string, error) 
 	defer cancel()
 	var giveUp <-chan time.Time
 	if !n.Internet() {
-		giveUp = time.After(codeOnLANFor)
+		giveUp = time.After(codeOnLANFor + n.grace)
 	}
 	var refusal error
 	overtime := codeOvertime

@@ -33,6 +33,9 @@ func OutwaitsAPrivateRoom(ctx context.Context, n *Node, l Listing) bool {
 // ShortenKnocks makes a node give up its knocks sooner than after [KnockFor].
 func ShortenKnocks(n *Node, d time.Duration) { n.knockFor = d }
 
+// BePatient lengthens the waits of a few seconds after which a node does without a peer's answer.
+func BePatient(n *Node) { n.grace = time.Minute }
+
 func MeshOf(n *Node) *transport.Transport { return n.transport }
 
 func DiscoveryOf(n *Node) *discovery.Service { return n.discovery }

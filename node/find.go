@@ -38,7 +38,7 @@ func (n *Node) Find(ctx context.Context, text string) (Listing, error) {
 		err = &missing{err, ctx.Err()}
 	}
 	if err == nil && l.RoundTrip == 0 {
-		l.RoundTrip = n.ping(ctx, l.peers[0].ID)
+		l.RoundTrip = n.ping(ctx, l.peers[0].ID, pingEvery+n.grace)
 	}
 	return l, err
 }
@@ -153,7 +153,7 @@ func (n *Node) findListed(ctx context.Context, text string, form discovery.Form)
 // stillOpen returns those of the listed rooms that answer. A listing outlasts a
 // killed host by some seconds, in which it may have opened another of that name.
 func (n *Node) stillOpen(ctx context.Context, listed []Listing) (open []Listing, err error) {
-	patience := askFor
+	patience := askFor + n.grace
 	if slices.ContainsFunc(listed, n.usesDHT) {
 		patience += askOthersAfter + askOthersFor
 	}
@@ -165,7 +165,7 @@ func (n *Node) stillOpen(ctx context.Context, listed []Listing) (open []Listing,
 		group.Go(func() {
 			_, errs[i] = n.ask(ctx, &listed[i])
 			if errs[i] == nil {
-				time.AfterFunc(askSameNameFor, cancel)
+				time.AfterFunc(askSameNameFor+n.grace, cancel)
 			}
 		})
 	}

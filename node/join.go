@@ -98,7 +98,7 @@ func (n *Node) getKey(ctx context.Context, l *Listing, entrance Entrance) error 
 			refusal = err
 		}
 		l.peers = without(l.peers, first)
-		asking, cancel := context.WithTimeout(ctx, askNextFor)
+		asking, cancel := context.WithTimeout(ctx, askNextFor+n.grace)
 		_, err = n.ask(asking, l)
 		cancel()
 		if err != nil {
@@ -114,7 +114,7 @@ func (n *Node) preferFriend(ctx context.Context, l *Listing) {
 		return
 	}
 	friends := Listing{ID: l.ID, peers: slices.DeleteFunc(slices.Clone(l.peers), func(p peer.AddrInfo) bool { return !n.discovery.IsFriend(p.ID) })}
-	ctx, cancel := context.WithTimeout(ctx, askNextFor)
+	ctx, cancel := context.WithTimeout(ctx, askNextFor+n.grace)
 	defer cancel()
 	if _, err := n.ask(ctx, &friends); err == nil {
 		l.putFirst(friends.peers[0])

@@ -141,7 +141,9 @@ func TestFriendsAndHoldersOfTheInviteOrCodeDoNotKnock(t *testing.T) {
 	succeed(t, friend.Reach(ctx, nodes[0].Contact()))
 	walkIn(ctx, t, friend, "den")
 	walkIn(ctx, t, loner(t), den.Invite())
-	walkIn(ctx, t, neighbour(ctx, t, nodes[0]), den.Code())
+	holder := neighbour(ctx, t, nodes[0])
+	node.BePatient(holder)
+	walkIn(ctx, t, holder, den.Code())
 }
 
 func TestNobodyKnocksAtAPublicRoomOrOneWithAPassword(t *testing.T) {
@@ -161,6 +163,7 @@ func TestKnockEndsClearlyHoweverItEnds(t *testing.T) {
 	ctx, nodes := party(t, 2)
 	first := hostPrivate(t, nodes[0])
 	den := walkIn(ctx, t, nodes[1], "den")
+	node.BePatient(nodes[0])
 	first.Leave() // the rule outlasts its maker
 	stranger := neighbour(ctx, t, nodes[1])
 
@@ -228,6 +231,10 @@ func TestFalseMemberTurnsNobodyAway(t *testing.T) {
 	succeed(t, fake.meet(t, stranger).Advertise(discovery.Advert{Room: den.ID(), Name: "den"}))
 	until(ctx, t, stranger.Changed, func() bool { return len(stranger.Rooms()) == 1 }) // so it is the longest known
 	succeed(t, stranger.Reach(ctx, nodes[0].Addrs()[0]))
+	until(ctx, t, stranger.Changed, func() bool { // a new room is advertised a moment after Host returns
+		rooms := node.DiscoveryOf(stranger).Rooms()
+		return len(rooms) == 1 && len(rooms[0].Peers) == 2
+	})
 	v := knockAt(ctx, t, stranger, "den")
 	until(ctx, t, ticks, func() bool { return fake.requests.Load() > 0 })
 	succeed(t, den.LetIn(stranger.ID(), false))
@@ -242,6 +249,7 @@ func TestFriendInTheRoomIsAskedBeforeAnybodyElse(t *testing.T) {
 	succeed(t, err)
 	fake := answerKnocks(t, den.ID(), nil)
 	node.MeshOf(friend).Learn(fake.info())
+	node.BePatient(friend)
 	soon, cancel := context.WithTimeout(ctx, 30*time.Second) // a false key leads nowhere
 	defer cancel()
 	_, err = friend.Join(soon, node.AnsweredBy(listing, fake.info()), node.Entrance{})
@@ -284,6 +292,7 @@ func TestJoinThatIsCancelledLeavesNobodyBehind(t *testing.T) {
 	den := hostDen(t, nodes[0], lobby.Settings{})
 	listing, err := nodes[1].Find(ctx, "den")
 	succeed(t, err)
+	node.BePatient(nodes[1])
 	isMember := func() bool { return len(den.Lobby().Members) > 1 }
 	for range 10 {
 		changed := den.Changed()

@@ -115,7 +115,7 @@ func (n *Node) timeRooms() {
 		for _, l := range rooms {
 			if id := l.peers[0].ID; !pinged[id] && len(pinged) < maxPings {
 				pinged[id] = true
-				group.Go(func() { n.ping(n.ctx, id) })
+				group.Go(func() { n.ping(n.ctx, id, pingEvery) })
 			}
 		}
 		group.Wait()
@@ -123,8 +123,8 @@ func (n *Node) timeRooms() {
 }
 
 // ping times a connected peer, and notes the result in the peerstore. It dials nobody.
-func (n *Node) ping(ctx context.Context, id peer.ID) time.Duration {
-	ctx, cancel := context.WithTimeout(network.WithNoDial(ctx, "ping"), pingEvery)
+func (n *Node) ping(ctx context.Context, id peer.ID, within time.Duration) time.Duration {
+	ctx, cancel := context.WithTimeout(network.WithNoDial(ctx, "ping"), within)
 	defer cancel()
 	return (<-ping.Ping(ctx, n.transport.Host(), id)).RTT
 }

@@ -115,6 +115,7 @@ type Node struct {
 	asking    *lru.Cache[peer.ID, chan struct{}] // holds a value for each question under way
 	listed    atomic.Bool                        // Rooms has been called since the rooms were last timed
 	knockFor  time.Duration                      // [KnockFor], which tests shorten
+	grace     time.Duration                      // added to the short waits for a peer, by tests that must see its answer
 	started   chan struct{}                      // closed once discovery is set
 	inviters  sync.Map                           // the IDs of those named by the invites that the user has given
 	switching sync.Mutex                         // keeps the internet's switch and its setting alike

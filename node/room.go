@@ -161,7 +161,7 @@ func (r *Room) Leave() {
 	r.unlock()
 	select {
 	case <-r.done:
-	case <-time.After(leaveFor):
+	case <-time.After(leaveFor + r.node.grace):
 		r.stop()
 		<-r.done
 	}
@@ -176,7 +176,7 @@ func (r *Room) finishJoining() {
 	select {
 	case <-r.admitted:
 	case <-r.done:
-	case <-time.After(leaveFor):
+	case <-time.After(leaveFor + r.node.grace):
 	}
 }
 

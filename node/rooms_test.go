@@ -17,6 +17,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/internal/p2p"
 	"github.com/nullmodem-net/nullmodem/internal/retry"
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testidentify"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/lockstep"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -80,6 +81,7 @@ func TestTwoRoomsOfOneNameAreBothNamed(t *testing.T) {
 	hostDen(t, nodes[0], lobby.Settings{})
 	second := hostDen(t, nodes[1], lobby.Settings{})
 	until(ctx, t, nodes[2].Changed, func() bool { return len(nodes[2].Rooms()) == 2 })
+	node.BePatient(nodes[2])
 	_, err := nodes[2].Find(ctx, " Den ")
 	for _, l := range nodes[2].Rooms() {
 		if err == nil || !strings.Contains(err.Error(), l.Tag()) {
@@ -92,23 +94,18 @@ func TestTwoRoomsOfOneNameAreBothNamed(t *testing.T) {
 }
 
 func TestAnotherProtocolVersionIsNamedWithOurs(t *testing.T) {
-	ctx, nodes := party(t, 2)
+	ctx, nodes := party(t, 1)
 	hostDen(t, nodes[0], lobby.Settings{})
 	newer := node.MeshOf(nodes[0]).Host()
 	newer.SetStreamHandler("/nullmodem/room/3", func(s network.Stream) { s.Close() })
 	newer.RemoveStreamHandler(transport.ProtocolID)
-	store := node.MeshOf(nodes[1]).Host().Peerstore()
-	listing, err := nodes[1].Find(ctx, "den")
+	testidentify.Await(t, newer)
+	visitor := neighbour(ctx, t, nodes[0])
+	listing, err := visitor.Find(ctx, "den")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for ctx.Err() == nil { // identify tells of the change, and has no event for it that a node exposes
-		if known, _ := store.GetProtocols(newer.ID()); slices.Contains(known, "/nullmodem/room/3") && !slices.Contains(known, transport.ProtocolID) {
-			break
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
-	_, err = nodes[1].Join(ctx, listing, node.Entrance{})
+	_, err = visitor.Join(ctx, listing, node.Entrance{})
 	if !errors.Is(err, node.ErrVersion) || !strings.Contains(err.Error(), "/room/3") || !strings.Contains(err.Error(), string(transport.ProtocolID)) {
 		t.Errorf("joining gave %v", err)
 	}
@@ -194,6 +191,7 @@ func TestMessagesComeInOneOrderAndKeptOnesReachALatecomer(t *testing.T) {
 		t.Error("the members heard different logs")
 	}
 	invite := rooms[1].Invite()
+	node.BePatient(nodes[0])
 	rooms[0].Leave()
 	if kept := joinBy(ctx, t, nodes[2], invite).Kept(); len(kept) != 1 || kept[0].From != nodes[1].ID() || !bytes.Equal(kept[0].Data, large) {
 		t.Errorf("the latecomer has %d kept messages", len(kept))
@@ -330,6 +328,7 @@ func TestARoomOfAnotherVersionOfTheGameIsErrVersion(t *testing.T) {
 func TestListingsHaveARoundTrip(t *testing.T) {
 	ctx, nodes := party(t, 3)
 	hostDen(t, nodes[0], lobby.Settings{})
+	node.BePatient(nodes[1])
 	if found, err := nodes[1].Find(ctx, "den"); err != nil || found.RoundTrip <= 0 {
 		t.Errorf("Find gave a round trip of %v, and %v", found.RoundTrip, err)
 	}

@@ -11,9 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/libp2p/go-libp2p"
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 
 	"github.com/nullmodem-net/nullmodem/discovery"
 	"github.com/nullmodem-net/nullmodem/node"
@@ -63,7 +65,11 @@ type impostor struct {
 func newImpostor(t *testing.T) *impostor {
 	i := new(impostor)
 	var err error
-	i.Transport, err = transport.Start(transport.Config{Listen: onLoopback, Receive: func(_ peer.ID, packet []byte) { i.hear(packet) }})
+	i.Transport, err = transport.Start(transport.Config{
+		Listen: onLoopback, Receive: func(_ peer.ID, packet []byte) { i.hear(packet) },
+		// Tests dial once for each of a crowd, and libp2p gives loopback only five seconds.
+		Options: []libp2p.Option{libp2p.SwarmOpts(swarm.WithDialTimeout(time.Minute), swarm.WithDialTimeoutLocal(time.Minute))},
+	})
 	succeed(t, err)
 	t.Cleanup(func() { i.Close() })
 	return i
@@ -128,6 +134,7 @@ func TestFalseMemberIsNeitherToldARoomsNumberNorBelieved(t *testing.T) {
 func TestFalseHoldersDoNotHideACodesMaker(t *testing.T) {
 	ctx, nodes := party(t, 1)
 	den, visitor := hostDen(t, nodes[0], lobby.Settings{}), loner(t)
+	node.BePatient(visitor)
 	code := discovery.ParseText(den.Code()).Code
 	impostors := make([]*impostor, 12)
 	for i := range impostors {
@@ -171,6 +178,7 @@ func TestFalseMemberDoesNotMakeAPasswordWrong(t *testing.T) {
 	succeed(t, err)
 	node.MeshOf(nodes[1]).Learn(fake.info())
 	listing = node.AnsweredBy(listing, fake.info())
+	node.BePatient(nodes[1])
 	if _, err := nodes[1].Join(ctx, listing, node.Entrance{Password: "herring"}); !errors.Is(err, node.ErrWrongPassword) {
 		t.Errorf("a wrong password gave %v", err)
 	}
