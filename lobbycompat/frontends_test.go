@@ -261,7 +261,10 @@ func TestGopher64(t *testing.T) {
 		// The last is slow to ask for the players, and must still know its seat at the start.
 		if clients = append(clients, c); i < 2 {
 			c.send("players", serde(c.here()))
-			c.await("players", nil)
+			// Once player 1 has heard the request too, it cannot reach the next ahead of its MOTD.
+			for _, told := range clients {
+				told.sees([]string{"P1", "P2"}[:i+1]...)
+			}
 		}
 	}
 	clients[2].send("chat_message", serde(clients[2].here(), object{"player_name": "P3", "message": "here"}))
