@@ -65,6 +65,20 @@ func TestHungCoresLoseTheirSeats(t *testing.T) {
 	together(t, apart[:1], func(c *core) error { return c.playUntil(leftBit(0)) })
 }
 
+// The room's own wait for a seat begins again after any silence, and would outlast the cores'.
+func TestAHungCoreLosesItsSeatInTimeThoughTheNetworkFalters(t *testing.T) {
+	t.Parallel()
+	lan := testnet.New(t, 2)
+	sites, _ := startApart(t, lan, 2)
+	cores := coresOf(begin(t, object{"room_name": "room"}, sites...))
+	together(t, cores, bootAndPlay(50))
+	time.AfterFunc(giveUpAfter-gameplay.Timeout, func() {
+		lan.Cut(0)
+		time.AfterFunc(time.Second, lan.Heal)
+	})
+	playOnWithout(t, 0, cores[1:])
+}
+
 func TestAnOutageCostsNoSeatAndADeathOnlyItsOwn(t *testing.T) {
 	t.Parallel()
 	lan := testnet.New(t, 3)

@@ -41,9 +41,10 @@ const (
 
 // The first byte of a match's messages in the log.
 const (
-	pieceMessage byte = iota // a file's name and size, an offset, packed bytes
-	syncMessage              // a VI count, a digest of the registers
-	wantMessage              // the name of a file that a core waits for
+	pieceMessage   byte = iota // a file's name and size, an offset, packed bytes
+	syncMessage                // a VI count, a digest of the registers
+	wantMessage                // the name of a file that a core waits for
+	overdueMessage             // a seat, the count of its input that a core has waited Timeout for
 
 	// FirstFreeMessage and those above it are left to the room.
 	FirstFreeMessage byte = 16
@@ -143,6 +144,11 @@ func (m *Match) Hear(message node.Message) {
 		if r.End() == nil && seated && m.wanted[name].IsZero() && len(m.wanted) < maxFiles {
 			m.wanted[name] = time.Now()
 		}
+	case overdueMessage:
+		seat, count := r.Count(Seats-1), r.Count(maxCount)
+		if c := m.cores[seat]; r.End() == nil && c != nil && slices.Contains(m.config.Start.Seats, message.From) {
+			c.overdue = max(c.overdue, stepOf(count))
+		}
 	case syncMessage:
 		if vi, digest := r.Count(maxCount), r.Fixed(); r.End() == nil {
 			m.compare(vi, digest)
@@ -201,8 +207,12 @@ func (m *Match) follow() {
 	defer watch.Stop()
 	for {
 		arrived := m.config.Room.StreamsChanged()
-		if err := m.use(func(*lockstep.Streams) {}); err != nil {
+		var overdue [][]byte
+		if err := m.use(func(s *lockstep.Streams) { overdue = m.overdueMessages(s, time.Now()) }); err != nil {
 			return
+		}
+		for _, message := range overdue {
+			_ = m.send(message) // it fails only once the match or the room is over
 		}
 		select {
 		case <-arrived:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nullmodem-net/nullmodem/lockstep"
+	"github.com/nullmodem-net/nullmodem/wire"
 )
 
 const (
@@ -38,13 +39,15 @@ type core struct {
 	heardAt time.Time // zero until it polls
 	fedAt   time.Time // when it registered, or was last given an idle input
 	lateAt  time.Time // when another core began to poll before it
+	overdue int       // the step of its last input that another core has waited Timeout for, or zero
 }
 
 // ask is how far a core has got with one controller.
 type ask struct {
-	count int       // the latest that it asked for
-	since time.Time // when it first did, or zero if it never has
-	sent  int       // the count after the last that it was sent
+	count   int       // the latest that it asked for
+	since   time.Time // when it first did, or zero if it never has
+	sent    int       // the count after the last that it was sent
+	overdue bool      // the nodes have been told that it has waited Timeout
 }
 
 // stepOf returns where a poll's input is in its stream: after the registration.
@@ -112,7 +115,7 @@ func (m *Match) handle(s *lockstep.Streams, p packet, from netip.AddrPort) bool 
 		return false // no core can have got there, or this one is past it
 	}
 	if p.count > a.count || a.since.IsZero() {
-		a.count, a.since = p.count, now
+		a.count, a.since, a.overdue = p.count, now, false
 	}
 	c.addr, a.sent = from, p.count
 	if p.seat == c.seat {
@@ -157,7 +160,7 @@ func (m *Match) status() (status byte) {
 }
 
 // watchCore applies the timeouts to a core, and reports whether it keeps its seat. It makes
-// up inputs for one that is slow to start. Lockstep drops the seats of other nodes' cores.
+// up inputs for one that is slow to start. Lockstep drops the seats of nodes that have died.
 func (m *Match) watchCore(s *lockstep.Streams, c *core, now time.Time) bool {
 	switch {
 	case c.gone:
@@ -185,16 +188,31 @@ func (m *Match) watchCore(s *lockstep.Streams, c *core, now time.Time) bool {
 		}
 		return now.Sub(c.lateAt) <= StartGrace
 	}
-	for _, other := range m.cores {
-		if other == nil || other == c || other.gone {
+	return c.overdue != stepOf(c.pad.next) || now.Sub(c.heardAt) < Timeout
+}
+
+// overdueMessages returns one for each input that a core here has just waited Timeout for.
+// Only the seat's own node can tell a hung core from a slow network. Lockstep would drop
+// the seat too, but its wait begins again after any silence, and the cores' does not.
+func (m *Match) overdueMessages(s *lockstep.Streams, now time.Time) (messages [][]byte) {
+	for _, c := range m.cores {
+		if c == nil || c.gone {
 			continue
 		}
-		a := other.asks[c.seat]
-		if _, presence := s.Input(c.seat, stepOf(a.count)); presence == lockstep.Missing && now.Sub(a.since) >= Timeout && now.Sub(c.heardAt) >= Timeout {
-			return false
+		for seat := range c.asks {
+			a := &c.asks[seat]
+			if a.overdue || a.since.IsZero() || now.Sub(a.since) < Timeout {
+				continue
+			}
+			if _, presence := s.Input(seat, stepOf(a.count)); presence == lockstep.Missing {
+				w := wire.Writer{overdueMessage}
+				w.Count(seat)
+				w.Count(a.count)
+				messages, a.overdue = append(messages, w), true
+			}
 		}
 	}
-	return true
+	return messages
 }
 
 // fileOverdue reports whether a core has waited too long for one of player 1's files.
