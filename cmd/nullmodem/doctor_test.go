@@ -7,52 +7,52 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 )
 
-// doctorSays waits for the doctor to end, and looks for one finding.
-func doctorSays(t *testing.T, p *testnet.Process, check, status, text string) {
-	t.Helper()
+// finding is what the doctor should say of one check.
+type finding struct{ check, status, text string }
+
+// lacking waits for the doctor to end, and returns the findings that it has not made.
+func lacking(p *testnet.Process, findings ...finding) []finding {
 	p.Wait("checked")
-	if !slices.ContainsFunc(p.Events("check"), func(e testnet.Event) bool {
-		return e.Text("check") == check && e.Text("status") == status &&
-			strings.Contains(e.Text("text")+strings.Join(e.Texts("advice"), "\n"), text)
-	}) {
-		t.Errorf("want %s to be %s and say %q", check, status, text)
-	}
+	p.ExitStatus()
+	return slices.DeleteFunc(slices.Clone(findings), func(f finding) bool {
+		return slices.ContainsFunc(p.Events("check"), func(e testnet.Event) bool {
+			return e.Text("check") == f.check && e.Text("status") == f.status &&
+				strings.Contains(e.Text("text")+strings.Join(e.Texts("advice"), "\n"), f.text)
+		})
+	})
 }
 
-// untilDoctorSays runs the doctor for longer and longer, since it goes by the
-// clock and the machine may be loaded. It returns the last run.
-func untilDoctorSays(t *testing.T, check, text string, start func(wait string) *testnet.Process) (p *testnet.Process) {
+// doctorFinds runs the doctor for longer and longer, since it goes by the clock and the
+// machine may be loaded. It returns the run that has made all the findings.
+func doctorFinds(t *testing.T, start func(wait string) *testnet.Process, findings ...finding) (p *testnet.Process) {
 	t.Helper()
 	for _, wait := range []string{"1s", "4s", "30s"} {
-		p = start(wait)
-		p.ExitStatus()
-		if slices.ContainsFunc(p.Events("check"), func(e testnet.Event) bool {
-			return e.Text("check") == check && strings.Contains(e.Text("text"), text)
-		}) {
-			break
+		if p = start(wait); len(lacking(p, findings...)) == 0 {
+			return p
 		}
 	}
-	return p
+	t.Fatalf("the doctor did not find %q", lacking(p, findings...))
+	return nil
 }
 
 func TestDoctorOnALAN(t *testing.T) {
 	t.Parallel()
 	lan := testnet.New(t, 2)
 	lan.Host(1).Nullmodem().Wait("ready")
-	p := untilDoctorSays(t, "multicast", "1 other node", func(wait string) *testnet.Process {
-		return lan.Host(0).Nullmodem("doctor", "--wait", wait)
-	})
-	doctorSays(t, p, "interfaces", "ok", "eth0 has 10.77.0.1/24")
-	doctorSays(t, p, "port", "ok", "44900")
-	doctorSays(t, p, "multicast", "ok", "eth0 hears 1 other device")
-	doctorSays(t, p, "multicast", "ok", "1 other node")
-	doctorSays(t, p, "nat", "note", "10.77.0.1 is a private address")
-	doctorSays(t, p, "cores", "ok", "built in")
-	doctorSays(t, p, "lobby", "ok", "127.0.0.1:45000")
+	p := doctorFinds(t, func(wait string) *testnet.Process { return lan.Host(0).Nullmodem("doctor", "--wait", wait) },
+		finding{"interfaces", "ok", "eth0 has 10.77.0.1/24"},
+		finding{"port", "ok", "44900"},
+		finding{"multicast", "ok", "eth0 hears 1 other device"},
+		finding{"multicast", "ok", "1 other node"},
+		finding{"nat", "note", "10.77.0.1 is a private address"},
+		finding{"cores", "ok", "built in"},
+		finding{"lobby", "ok", "127.0.0.1:45000"},
+	)
 	if problems, status := p.Wait("checked").Int("problems"), p.ExitStatus(); problems != 0 || status != 0 {
 		t.Errorf("%d problems and exit status %d, want neither", problems, status)
 	}
@@ -70,10 +70,11 @@ func TestDoctorFindsAFirewallAndTakenPorts(t *testing.T) {
 		}
 		defer listener.Close()
 	}
-	p := untilDoctorSays(t, "multicast", "firewall", func(wait string) *testnet.Process { return h.Nullmodem("doctor", "--wait", wait) })
-	doctorSays(t, p, "multicast", "problem", "firewall drops it")
-	doctorSays(t, p, "port", "note", "44900 is taken")
-	doctorSays(t, p, "lobby", "note", "address already in use")
+	doctorFinds(t, func(wait string) *testnet.Process { return h.Nullmodem("doctor", "--wait", wait) },
+		finding{"multicast", "problem", "firewall drops it"},
+		finding{"port", "note", "44900 is taken"},
+		finding{"lobby", "note", "address already in use"},
+	)
 }
 
 func TestDoctorSpeaksToAPersonOffline(t *testing.T) {
@@ -117,17 +118,21 @@ func TestDoctorKeepsToTheLAN(t *testing.T) {
 		return !strings.Contains(h.Run("", "nft", "list", "counter", "inet", "watch", "beyond"), "packets 0 ")
 	}
 	p := h.Nullmodem("doctor", "--peer", contact, "--wait", "1s")
-	doctorSays(t, p, "relays", "note", "not tried")
-	if p.ExitStatus(); sentBeyond() {
+	if missing := lacking(p, finding{"relays", "note", "not tried"}); len(missing) > 0 {
+		t.Errorf("the doctor did not find %q", missing)
+	}
+	if sentBeyond() {
 		t.Error("the doctor sent packets beyond the LAN")
 	}
 	// With the internet switched on, an ordinary node would turn to the public DHT.
 	if err := os.Remove(settings); err != nil {
 		t.Fatal(err)
 	}
-	h.Nullmodem("rooms", "--wait", "1s").ExitStatus()
-	if !sentBeyond() {
-		t.Error("the counter missed an ordinary node's call to its friend")
+	h.Nullmodem("rooms", "--wait", "1m")
+	for deadline := time.Now().Add(time.Minute); !sentBeyond(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the counter missed an ordinary node's call to its friend")
+		}
 	}
 }
 
@@ -144,10 +149,11 @@ func TestDoctorBehindANAT(t *testing.T) {
 			t.Parallel()
 			in := c.internet(t)
 			h := in.behind(testnet.HomeNAT)
-			p := untilDoctorSays(t, "relays", c.relays, func(wait string) *testnet.Process { return in.start(h, "doctor", "--wait", wait) })
-			doctorSays(t, p, "nat", "ok", "behind a NAT, and is seen at 11.77.")
-			doctorSays(t, p, "mapping", "note", "forward UDP and TCP port 44900 to 192.168.")
-			doctorSays(t, p, "relays", "ok", c.relays)
+			doctorFinds(t, func(wait string) *testnet.Process { return in.start(h, "doctor", "--wait", wait) },
+				finding{"nat", "ok", "behind a NAT, and is seen at 11.77."},
+				finding{"mapping", "note", "forward UDP and TCP port 44900 to 192.168."},
+				finding{"relays", "ok", c.relays},
+			)
 		})
 	}
 }

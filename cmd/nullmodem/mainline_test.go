@@ -51,11 +51,12 @@ func TestDoctorReportsEachStageOfMeeting(t *testing.T) {
 	t.Parallel()
 	in := withMainline(t)
 	h := in.behind(testnet.CarrierNAT)
-	p := untilDoctorSays(t, "mainline", "have stored", func(wait string) *testnet.Process { return in.start(h, "doctor", "--wait", wait) })
-	doctorSays(t, p, "mainline", "ok", "have stored this node's code")
-	doctorSays(t, p, "dht", "ok", "not used")
-	doctorSays(t, p, "nat", "note", "symmetric")
-	doctorSays(t, p, "relays", "ok", "needs none")
+	doctorFinds(t, func(wait string) *testnet.Process { return in.start(h, "doctor", "--wait", wait) },
+		finding{"mainline", "ok", "have stored this node's code"},
+		finding{"dht", "ok", "not used"},
+		finding{"nat", "note", "symmetric"},
+		finding{"relays", "ok", "needs none"},
+	)
 }
 
 // A machine of the test's own sends the host's port some thousands of DHT packets a second.
