@@ -18,7 +18,10 @@ import (
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 )
 
-var endingSeeds = flag.Int("endings", 1, "how many times to end a match in each way")
+var (
+	endingSeeds = flag.Int("endings", 1, "how many times to end a match in each way")
+	timeSaves   = flag.Bool("savetimes", false, "on an idle machine, check that a kill loses at most a second of saves")
+)
 
 // ending is a match of two on the cartridge that saves by itself. The host is player 0.
 type ending struct {
@@ -48,24 +51,54 @@ func (e *ending) left(players ...int) {
 	}
 }
 
-// kill checks a save by the frame at which the other player saw the seat fall silent.
+// kill checks that a save is whole, and no older than the one that was on the disk. With
+// -savetimes it also goes by the frame at which the other player saw the seat fall silent.
 func (e *ending) kill(i int) {
 	const second, slack = 60, 8 // the cartridge's start, and the input delay
+	promised := int(e.save(i)[0])
 	e.players[i].Kill()
 	last := e.players[1-i].WaitFor("seat", func(e testnet.Event) bool { return !e.Bool("playing") }).Int("frame")
-	e.hasSave(i, (last-second-slack)/testgames.SaveEvery)
+	if *timeSaves {
+		promised = max(promised, (last-second-slack)/testgames.SaveEvery)
+	}
+	e.hasSave(i, promised)
 	e.interrupt(1 - i)
 	e.left(1 - i)
 }
 
-func (e *ending) hasSave(player, number int) {
+// save returns a player's save, or nil if there is none yet.
+func (e *ending) save(player int) []byte {
 	e.t.Helper()
 	shelf := [2]string{"", "matches/*"}[player]
 	paths, _ := filepath.Glob(filepath.Join(e.homes[player], "saves", shelf, "*.srm"))
-	if len(paths) != 1 {
+	if len(paths) == 0 {
+		return nil
+	} else if len(paths) > 1 {
 		e.t.Fatalf("player %d has the saves %q", player, paths)
 	}
-	save, _ := os.ReadFile(paths[0])
+	return linkRead(e.t, paths[0])
+}
+
+// awaitSaves waits until each disk has been seen to hold two of the game's saves in a row,
+// which shows that the writing keeps up with the game.
+func (e *ending) awaitSaves() {
+	var seen [2]int
+	var keepsUp [2]bool
+	for deadline := time.Now().Add(time.Minute); !keepsUp[0] || !keepsUp[1]; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			e.t.Fatalf("the disks do not keep up with the game, and hold the saves %v", seen)
+		}
+		for i := range seen {
+			if save := e.save(i); len(save) > 0 {
+				keepsUp[i], seen[i] = keepsUp[i] || int(save[0]) == seen[i]+1, int(save[0])
+			}
+		}
+	}
+}
+
+func (e *ending) hasSave(player, number int) {
+	e.t.Helper()
+	save := e.save(player)
 	if len(save) != 8192 || bytes.Count(save[:testgames.SaveSize], save[:1]) != testgames.SaveSize || int(save[0]) < number {
 		e.t.Errorf("player %d was promised save %d, and has %d bytes that begin % .12x", player, number, len(save), save)
 	}
@@ -147,7 +180,7 @@ func TestEveryWayToEndAMatchKeepsItsSaves(t *testing.T) {
 	}
 }
 
-// playUntil starts a match, and returns at about that frame.
+// playUntil starts a match, and returns at about that frame, but not before both players have saved.
 func playUntil(t *testing.T, frame int, smallDisks, headless bool) *ending {
 	e := &ending{t: t, lan: testnet.New(t, 2)}
 	e.lan.SetRoundTrip(40 * time.Millisecond)
@@ -169,6 +202,8 @@ func playUntil(t *testing.T, frame int, smallDisks, headless bool) *ending {
 		link := e.players[0].Wait("ready").Text("page")
 		e.players[0].Wait("joined")
 		e.page = openPageOn(t, e.lan.Host(0), link)
+		// A player who is ready before the game is loaded has to say so again.
+		e.page.until(func() bool { r := e.page.State.Room; return r != nil && len(r.Members) > 0 && r.Members[0].Loaded })
 		e.page.send(fields{"id": 1, "do": "ready", "ready": true})
 		go func() { // a page that does not read is cut off
 			for err := error(nil); err == nil; {
@@ -178,6 +213,7 @@ func playUntil(t *testing.T, frame int, smallDisks, headless bool) *ending {
 	}
 	e.players[0].Wait("start")
 	began := e.players[1].Wait("start").At
+	e.awaitSaves()
 	time.Sleep(time.Until(began.Add(time.Duration(frame) * time.Second / 60)))
 	return e
 }

@@ -30,8 +30,11 @@ type pageSocket struct {
 	State struct {
 		Me    struct{ Name string }
 		Rooms []struct{ Name string }
-		Room  *struct{ Name string }
-		Game  *struct {
+		Room  *struct {
+			Name    string
+			Members []struct{ Loaded bool }
+		}
+		Game *struct {
 			Mode, Title string
 			Position    struct{ Ended bool }
 		}
