@@ -168,17 +168,29 @@ func TestMatchBehindNATsThatCannotBePunched(t *testing.T) {
 
 func TestRouterBehindNATsIsLookedForAgain(t *testing.T) {
 	t.Parallel()
-	in := withPublicServer(t)
-	machine, router := in.Behind(testnet.MappingNAT)
-	router.Run("table inet off { chain in { type filter hook input priority -5; udp dport { 1900, 5351 } drop; }; }", "nft", "-f", "-")
-	ann := in.puppet(machine)
-	ann.do("on")
-	time.Sleep(15 * time.Second) // longer than a search
-	if slices.ContainsFunc(ann.Events("state"), func(e testnet.Event) bool { return e.Int("mapped") > 0 }) {
-		t.Fatal("a router that drops the search has mapped a port")
+	cases := map[string]func(*testing.T){}
+	// Each protocol has a search of its own, and the router misses the first or the second.
+	for found, protocol := range []string{"UDP", "TCP"} {
+		cases["for "+protocol] = func(t *testing.T) {
+			in := withPublicServer(t)
+			machine, router := in.Behind(testnet.MappingNAT)
+			ann := in.puppet(machine)
+			ann.Patience = 5 * time.Minute // a search comes every 45 s, and a loaded router may miss some more
+			if found > 0 {
+				ann.do("on")
+				ann.until(func(e testnet.Event) bool { return e.Int("mapped") >= found })
+			}
+			router.Run("table inet off { chain in { type filter hook input priority -5; iifname lan drop; }; }", "nft", "-f", "-")
+			ann.do("on")
+			time.Sleep(15 * time.Second) // longer than a search
+			if found == 0 && slices.ContainsFunc(ann.Events("state"), func(e testnet.Event) bool { return e.Int("mapped") > 0 }) {
+				t.Fatal("a router that drops the search has mapped a port")
+			}
+			router.Run("delete table inet off", "nft", "-f", "-")
+			ann.until(has("mapped", 2))
+		}
 	}
-	router.Run("delete table inet off", "nft", "-f", "-")
-	ann.until(has("mapped", 2))
+	runAtOnce(t, cases)
 }
 
 func TestInvitesBehindNATs(t *testing.T) {
@@ -245,8 +257,9 @@ func TestInvitesBehindNATs(t *testing.T) {
 		in := withPublicServer(t)
 		in.start(in.behind(testnet.CarrierNAT), "host", "--room", "private").Wait("joined")
 		in.start(in.behind(testnet.CarrierNAT), "host", "--room", "public", "--public").Wait("joined")
-		rooms := in.start(in.behind(testnet.CarrierNAT), "rooms", "--wait", "15s")
-		rooms.ExitStatus()
+		rooms := in.start(in.behind(testnet.CarrierNAT), "rooms", "--wait", "3m")
+		rooms.Wait("room")
+		time.Sleep(time.Until(rooms.Wait("ready").At.Add(15 * time.Second))) // for the other to show, if it is going to
 		if seen := rooms.Events("room"); len(seen) != 1 || seen[0].Text("name") != "public" {
 			t.Errorf("a stranger saw %v", seen)
 		}

@@ -54,11 +54,17 @@ func (o *online) mapByOneRouter() {
 		}
 	}
 	var managers []basichost.NATManager
-	mappedAt := time.Now()
+	mappedAt, searchedAt := time.Now(), time.Time{}
 	for ok := len(waiting) > 0; ok && time.Since(mappedAt) < searchAgainAfter; ok = retry.Sleep(o.ctx, tick) {
 		// Some routers cannot answer two searches at once.
 		if len(waiting) > 0 && (len(managers) == 0 || managers[0].HasDiscoveredNAT()) {
 			managers, mapping, waiting = append(managers, basichost.NewNATManager(waiting[0])), append(mapping, waiting[0]), waiting[1:]
+			searchedAt = time.Now()
+		}
+		// A router that has answered one search may miss the next.
+		if last := len(managers) - 1; last > 0 && !managers[last].HasDiscoveredNAT() && time.Since(searchedAt) > searchAgainAfter {
+			_ = managers[last].Close() // never fails
+			managers[last], searchedAt = basichost.NewNATManager(mapping[last]), time.Now()
 		}
 		var mapped []ma.Multiaddr
 		for i, manager := range managers {
