@@ -54,7 +54,8 @@ type floodedMatch struct {
 	frames             int
 	players            []*testnet.Process
 	onlooker, stranger *testnet.Process
-	began              time.Time
+	// began is when the honest rooms were both listed, which was before the guest started.
+	began time.Time
 }
 
 const honestRooms = "attic den"
@@ -98,8 +99,8 @@ func (f *floodedMatch) finish(t testing.TB) {
 	f.onlooker.WaitFor("listing", func(e testnet.Event) bool { return e.Int("junk") > 256 })
 	f.stranger.WaitFor("sent", func(e testnet.Event) bool { return e.Int("joins") > 0 && e.Int("oversized") > 0 })
 	f.stranger.Kill()
-	// The players withdraw their room as they end, in the match's last moment.
-	ending := f.players[0].Wait("done").At.Add(-time.Second)
+	// The players withdraw their room as they end, which cannot be before this, however late that is told.
+	ending := f.began.Add(time.Duration(f.players[0].Wait("done").Float("seconds") * float64(time.Second)))
 	for _, e := range f.onlooker.Events("listing") {
 		honest := e.Text("honest")
 		if e.At.After(f.began) && honest != honestRooms && (e.At.Before(ending) || honest != "attic") {

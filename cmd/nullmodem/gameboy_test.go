@@ -115,27 +115,41 @@ func aGameBoyLacksTheOthersCartridge(t *testing.T, core string) {
 	}
 }
 
+// openReserve makes the file in which a player's game holds disk space. The game removes it as it ends.
+func openReserve(t *testing.T, p *handheldPlayer) *os.File {
+	game, err := play.LoadGame(p.cart)
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := filepath.Join(p.host.Home(), "saves")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	file, err := os.Create(filepath.Join(dir, "."+game.Title+"-"+game.Hash[:12]+".srm.reserve"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { file.Close() })
+	return file
+}
+
 // aHomeThatIsBehindCatchesUp keeps the guest from writing its save, as a kill just then would.
 func aHomeThatIsBehindCatchesUp(t *testing.T, core string) {
 	both := newGameBoys(t, nil)
 	flags := append(both.shelves(), "--core", core)
-	both[0].start(120, slices.Concat([]string{"host", both[0].cart, "--timeout", "1m"}, flags, inputsFlag(t, "100 101 a"))...)
-	both[1].start(120, slices.Concat([]string{"join", both[0].Wait("joined").Text("invite"), both[1].cart}, flags)...)
-	both[1].Wait("start")
-	game, err := play.LoadGame(both[1].cart)
-	if err != nil {
-		t.Fatal(err)
+	// The guest's folder of saves is a link to nowhere, so it reads as empty and takes no file.
+	obstacle := filepath.Join(both[1].host.Home(), "saves")
+	if err := os.Symlink("nowhere", obstacle); err != nil {
+		t.Skip("needs symbolic links:", err)
 	}
-	if reserves, _ := filepath.Glob(filepath.Join(both[1].host.Home(), "saves", ".*.reserve")); len(reserves) != 1 {
-		t.Errorf("no disk space is held for the save: %q", reserves)
-	}
-	obstacle := filepath.Join(both[1].host.Home(), "saves", game.Title+"-"+game.Hash[:12]+".srm")
-	if err := os.MkdirAll(obstacle, 0o700); err != nil {
-		t.Fatal(err)
-	}
+	reserve := openReserve(t, both[0])
+	both.link(120, flags, inputsFlag(t, "100 101 a"))
 	both[1].awaitWarning("link with them again")
 	both[0].ram()
 	both[1].ExitStatus()
+	if info, err := reserve.Stat(); err != nil || info.Size() == 0 {
+		t.Errorf("no disk space was held for the save: %v", err)
+	}
 	if err := os.Remove(obstacle); err != nil || !bytes.Equal(both[0].save(), []byte{2, 1}) {
 		t.Fatalf("the host has the save %v: %v", both[0].save(), err)
 	}

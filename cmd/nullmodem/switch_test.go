@@ -179,8 +179,13 @@ func TestInternetIsSwitchedBehindNATs(t *testing.T) {
 		if addrs := strings.Join(state.Texts("addrs"), " "); state.Bool("internet") || strings.Contains(addrs, "/11.77.") {
 			t.Errorf("switched off, the node stands so: %v", state.Fields)
 		}
-		time.Sleep(time.Second) // a closed connection answers what was on its way
+		// A closed connection answers what was on its way, and what a slow server sends later.
+		time.Sleep(time.Second)
+		bobsRouter.Run(fmt.Sprintf("table ip late { chain c { type filter hook forward priority -10; iifname eth0 ip saddr != %s drop; }; }",
+			annsRouter.Addr()), "nft", "-f", "-")
+		bob.do("off") // which shows that the node is not held up
 		wantQuiet(t, "switched off", bobsRouter.Departures(annsRouter.Addr()))
+		bobsRouter.Run("delete table ip late", "nft", "-f", "-")
 		if states := bob.Events("state"); !isDirect(states[len(states)-1]) {
 			t.Errorf("switching off cost the room its path: %v", states[len(states)-1].Fields)
 		}
