@@ -41,14 +41,14 @@ func hostsHeaderHolds(t *testing.T) {
 	check(t, archive.Close())
 	pack, recorded := write(t, "pack.zip", zipped.String()), filepath.Join(t.TempDir(), "guest.nmrec")
 
-	host, guest := duet(testnet.Loopback(t), testnet.Loopback(t), "600",
-		[]string{game, "--seats", "3", "--players", "2", "--bot", "1"}, []string{"--games", filepath.Dir(pack), "--bot", "2", "--record", recorded})
-	host.Wait("start")
-	late := testnet.Loopback(t).Nullmodem("join", host.Wait("joined").Text("invite"), pack+"#one.nes", "--frames", "600")
-	played := agree(t, host, guest, late)
-	if replayed := agree(t, testnet.Loopback(t).Nullmodem("replay", recorded, pack+"#one.nes")); replayed != played {
-		t.Errorf("the match ended on %s, and its recording on %s", played, replayed)
-	}
+	host, guest := duet(testnet.Loopback(t), testnet.Loopback(t), endless,
+		[]string{game, "--seats", "3", "--players", "2", "--bot", "1", underWay(t)}, []string{"--games", filepath.Dir(pack), "--bot", "2", "--record", recorded})
+	host.Wait("reset")
+	late := testnet.Loopback(t).Nullmodem("join", host.Wait("joined").Text("invite"), pack+"#one.nes")
+	late.Wait("start")
+	stopInAgreement(t, func(frames string) *testnet.Process {
+		return testnet.Loopback(t).Nullmodem("replay", recorded, pack+"#one.nes", "--frames", frames)
+	}, guest, host, late)
 }
 
 func patchOnOneSide(t *testing.T) {
@@ -61,7 +61,9 @@ func patchOnOneSide(t *testing.T) {
 		t.Errorf("the guest was told %q", guest.Stderr())
 	}
 	host, guest = duet(testnet.Loopback(t), testnet.Loopback(t), "30", []string{patched}, []string{plain})
-	if fails(t, guest, 1, "patches"); strings.Count(host.Stderr(), "hack.ips") != 1 {
+	fails(t, guest, 1, "patches")
+	host.Signal(os.Interrupt)
+	if host.ExitStatus(); strings.Count(host.Stderr(), "hack.ips") != 1 {
 		t.Errorf("the host was told %q", host.Stderr())
 	}
 }

@@ -88,12 +88,18 @@ func outageSplitsTheRoom(t *testing.T) {
 
 func latecomerAndWatcher(t *testing.T) {
 	wan := testnet.New(t, 5)
-	players := trio(wan, "720", "--seats", "4")
-	late := wan.Host(3).Nullmodem("join", "den", "--bot", "4", "--frames", "720")
+	players := trio(wan, endless, "--seats", "4", "--timeout", "1m", underWay(t))
+	for _, p := range players {
+		p.Wait("reset")
+	}
+	late := wan.Host(3).Nullmodem("join", "den", "--bot", "4")
 	players[0].WaitFor("seat", seatEvent(3, true))
 	fails(t, wan.Host(4).Nullmodem("join", "den"), 1, "full", "4 seats", "--watch")
-	watcher := wan.Host(4).Nullmodem("join", "den", "--watch", "--frames", "720")
-	agree(t, append(players, late, watcher)...)
+	watcher := wan.Host(4).Nullmodem("join", "den", "--watch")
+	watcher.Wait("start")
+	stopInAgreement(t, func(frames string) *testnet.Process {
+		return wan.Host(1).Nullmodem("replay", filepath.Join(wan.Host(1).Home(), "match.nmrec"), "--frames", frames)
+	}, players[1], players[0], watcher, late, players[2])
 	if start := watcher.Wait("start"); start.Int("seat") != -1 || start.Int("frame") == 0 {
 		t.Errorf("the watcher started with %v", start.Fields)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 )
@@ -50,6 +51,33 @@ func agree(t *testing.T, players ...*testnet.Process) string {
 		}
 	}
 	return want.Text("fingerprint")
+}
+
+// endless is more frames than any test waits for.
+const endless = "100000"
+
+// underWay returns a host's flag, with which its game gives the event "reset" once it has a checkpoint.
+func underWay(t *testing.T) string { return "--inputs=" + write(t, "reset.txt", "60 reset") }
+
+// stopInAgreement stops an endless match, which is one that cannot end before a latecomer is in.
+// Each member must end where the recorder's recording is after as many frames.
+func stopInAgreement(t *testing.T, replay func(frames string) *testnet.Process, recorder, host *testnet.Process, others ...*testnet.Process) {
+	t.Helper()
+	time.Sleep(3 * time.Second) // any moment must do: this only gives the games time to differ
+	members := append(others, host, recorder)
+	for _, p := range members {
+		if p == recorder {
+			p.WaitFor("seat", seatEvent(0, false)) // it has then played every frame that the others have
+		}
+		p.Signal(os.Interrupt)
+		p.ExitStatus()
+	}
+	for _, p := range members {
+		replayed, done := replay(strconv.Itoa(p.Wait("done").Int("frames"))), p.Wait("done")
+		if agree(t, replayed) != done.Text("fingerprint") || p.ExitStatus() != 0 || len(p.Events("desync")) > 0 {
+			t.Errorf("a member ended on %v after %d desyncs, and the recording on %v", done.Fields, len(p.Events("desync")), replayed.Wait("done").Fields)
+		}
+	}
 }
 
 // fails waits for a process to exit with a status, and a short message with these words.

@@ -38,7 +38,7 @@ func realGameOnALAN(t *testing.T) {
 	for i, seeds := range [][2]string{{"1", "2"}, {"3", "4"}} {
 		lan := testnet.New(t, 2)
 		ends[i] = []*testnet.Process{
-			lan.Host(0).Nullmodem("host", game, "--room", "den", "--bot", seeds[0], "--frames", length(1200)),
+			lan.Host(0).Nullmodem("host", game, "--room", "den", "--bot", seeds[0], "--frames", length(1200), "--timeout", "1m"),
 			lan.Host(1).Nullmodem("join", "den", game, "--bot", seeds[1], "--frames", length(1200)),
 		}
 	}
@@ -68,7 +68,7 @@ func scriptsReachAGame(t *testing.T) {
 	game, lan, shots := testgames.LJ65(t), testnet.New(t, 2), t.TempDir()
 	const dropAPiece = "200 203 a b\r\n260 263 A\r\n\r\n 480 483 up\r\n490 493 down\r\n"
 	agree(t,
-		lan.Host(0).Nullmodem("host", game, "--room", "den", "--frames", "560", "--screenshot", filepath.Join(shots, "0.png"),
+		lan.Host(0).Nullmodem("host", game, "--room", "den", "--timeout", "1m", "--frames", "560", "--screenshot", filepath.Join(shots, "0.png"),
 			"--inputs", write(t, "1.txt", "30 33 start\n90 93 start\n150 153 start\n"+dropAPiece)),
 		lan.Host(1).Nullmodem("join", "den", game, "--frames", "560", "--screenshot", filepath.Join(shots, "1.png"),
 			"--inputs", write(t, "2.txt", dropAPiece)),
@@ -100,7 +100,7 @@ func fourPlayPaddles(t *testing.T, flags ...string) {
 	for i := range 4 {
 		args := []string{"join", "den"}
 		if i == 0 {
-			args = []string{"host", "--room", "den", "--players", "4"}
+			args = []string{"host", "--room", "den", "--players", "4", "--timeout", "1m"}
 		}
 		args = append(args, "--bot", strconv.Itoa(i+1), "--frames", length(900))
 		players = append(players, lan.Host(i).Nullmodem(append(args, flags...)...))
@@ -117,7 +117,7 @@ func fourPlayPaddles(t *testing.T, flags ...string) {
 
 func twoShareAMachine(t *testing.T) {
 	lan := testnet.New(t, 2)
-	host := lan.Host(0).Nullmodem("host", "--room", "den", "--players", "3", "--locals", "2", "--bot", "1", "--frames", "300")
+	host := lan.Host(0).Nullmodem("host", "--room", "den", "--players", "3", "--locals", "2", "--bot", "1", "--frames", "300", "--timeout", "1m")
 	friend := lan.Host(1).Nullmodem("join", "DEN", "--bot", "2", "--frames", "300")
 	agree(t, host, friend)
 	if seat := friend.Wait("start").Int("seat"); seat != 2 {
@@ -127,7 +127,7 @@ func twoShareAMachine(t *testing.T) {
 
 func guestFindsTheFirst(t *testing.T) {
 	laptop := testnet.Offline(t)
-	first := laptop.Nullmodem("host", "--room", "den", "--frames", "120")
+	first := laptop.Nullmodem("host", "--room", "den", "--frames", "120", "--timeout", "1m")
 	first.Wait("joined")
 	second := laptop.Nullmodem("join", "den", "--frames", "120")
 	agree(t, first, second)
@@ -149,7 +149,7 @@ func zippedGameByItsHash(t *testing.T) {
 		t.Fatal(err)
 	}
 	agree(t,
-		lan.Host(0).Nullmodem("host", game, "--bot", "1", "--frames", "120", "--no-mdns"),
+		lan.Host(0).Nullmodem("host", game, "--bot", "1", "--frames", "120", "--no-mdns", "--timeout", "1m"),
 		lan.Host(1).Nullmodem("join", lan.Host(0).Addr().String(), "--games", filepath.Dir(write(t, "GAME.ZIP", zipped.String())),
 			"--bot", "2", "--frames", "120", "--no-mdns"),
 	)
@@ -157,7 +157,7 @@ func zippedGameByItsHash(t *testing.T) {
 
 func passwordOrInvite(t *testing.T) {
 	lan := testnet.New(t, 3)
-	host := lan.Host(0).Nullmodem("host", "--room", "den", "--password", "swordfish", "--players", "3", "--frames", "120")
+	host := lan.Host(0).Nullmodem("host", "--room", "den", "--password", "swordfish", "--players", "3", "--frames", "120", "--timeout", "1m")
 	invite := host.Wait("joined").Text("invite")
 	fails(t, lan.Host(1).Nullmodem("join", "den"), 1, "password")
 	fails(t, lan.Host(1).Nullmodem("join", "den", "--password", "herring"), 1, "wrong password")
@@ -172,7 +172,7 @@ func networkChangesNoEnd(t *testing.T) {
 	for i, flags := range [][]string{{"--delay", "0"}, {"--rollback", "0"}} {
 		wan := testnet.New(t, 2)
 		wan.SetRoundTrip(100 * time.Millisecond)
-		host := wan.Host(0).Nullmodem(append([]string{"host", "--room", "den", "--bot", "1", "--frames", length(900)}, flags...)...)
+		host := wan.Host(0).Nullmodem(append([]string{"host", "--room", "den", "--bot", "1", "--frames", length(900), "--timeout", "1m"}, flags...)...)
 		ends[i] = []*testnet.Process{host, wan.Host(1).Nullmodem("join", "den", "--bot", "2", "--frames", length(900))}
 		host.Wait("start")
 		wan.SetLoss(0.05)

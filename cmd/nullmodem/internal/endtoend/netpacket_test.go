@@ -64,23 +64,25 @@ func threeLinkedConsoles(t *testing.T) {
 	awaitLink(cat, "ann", true)
 
 	// A save reaches the disk twice a second while it changes.
-	hasHeard := func(client int, times uint32) uint32 {
+	hasHeard := func(host, client int, times uint32) uint32 {
 		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-			saves, _ := filepath.Glob(filepath.Join(lan.Host(2).Home(), "saves", "*.srm"))
+			saves, _ := filepath.Glob(filepath.Join(lan.Host(host).Home(), "saves", "*.srm"))
 			for _, path := range saves {
 				if got := binary.LittleEndian.Uint32(read(t, path)[4*client:]); got >= times {
 					return got
 				}
 			}
 		}
-		t.Fatalf("the latecomer never heard %d packets from client %d", times, client)
+		t.Fatalf("host %d never heard %d packets from client %d", host, times, client)
 		return 0
 	}
-	hasHeard(0, 60)
-	hasHeard(1, 60)
+	hasHeard(2, 0, 60)
+	hasHeard(2, 1, 60)
 	ann.Signal(os.Interrupt)
 	awaitLink(cat, "bob", true)
-	hasHeard(0, hasHeard(0, 0)+30)
+	// The last of ann's packets also count as client 0's, but bob was client 1 itself until now.
+	hasHeard(2, 0, hasHeard(2, 0, 0)+30)
+	hasHeard(1, 1, 2)
 	cat.Signal(os.Interrupt)
 	awaitLink(bob, "cat", false)
 	bob.Signal(os.Interrupt)

@@ -48,7 +48,7 @@ func savesStayAtHome(t *testing.T) {
 	game, secret := testgames.Saver(t, 1), strings.Repeat("my own save ", 100)
 	machines, before := []*testnet.Host{testnet.Loopback(t), testnet.Loopback(t)}, [][]byte{}
 	for _, machine := range machines { // either may be the host
-		path := machine.Nullmodem("run", game, "--frames", "60").Wait("saved").Text("path")
+		path := savedBy(t, machine.Nullmodem("run", game, "--frames", "60"))
 		save := read(t, path)
 		copy(save[1024:], secret)
 		check(t, os.WriteFile(path, save, 0o600))

@@ -26,8 +26,15 @@ func TestSaves(t *testing.T) {
 
 // duet has two machines play a match, each with its own further arguments.
 func duet(host, guest *testnet.Host, frames string, hosting, joining []string) (_, _ *testnet.Process) {
-	first := host.Nullmodem(append([]string{"host", "--frames", frames, "--name", "ann"}, hosting...)...)
+	first := host.Nullmodem(append([]string{"host", "--frames", frames, "--name", "ann", "--timeout", "1m"}, hosting...)...)
 	return first, guest.Nullmodem(append([]string{"join", first.Wait("joined").Text("invite"), "--frames", frames, "--name", "bob"}, joining...)...)
+}
+
+// savedBy waits for a game to end and let go of its home, and returns where it saved.
+func savedBy(t *testing.T, p *testnet.Process) string {
+	t.Helper()
+	agree(t, p)
+	return p.Wait("saved").Text("path")
 }
 
 func coreReportsLess(t *testing.T) {
@@ -45,7 +52,7 @@ func coreReportsLess(t *testing.T) {
 func longerSave(t *testing.T) {
 	testgames.Core(t, "nestopia")
 	game, machine, save := testgames.Saver(t, 1), testnet.Loopback(t), bytes.Repeat([]byte{0x5A}, 16384)
-	path := machine.Nullmodem("run", game, "--frames", "60").Wait("saved").Text("path")
+	path := savedBy(t, machine.Nullmodem("run", game, "--frames", "60"))
 	check(t, os.WriteFile(path, save, 0o600))
 	p := machine.Nullmodem("run", game, "--frames", "60")
 	agree(t, p)
@@ -58,9 +65,7 @@ func longerSave(t *testing.T) {
 func newVersionOfAHack(t *testing.T) {
 	testgames.Core(t, "nestopia")
 	game, machine := testgames.Saver(t, 1), testnet.Loopback(t)
-	first := machine.Nullmodem("run", game, "--frames", "200")
-	agree(t, first)
-	earlier := first.Wait("saved").Text("path")
+	earlier := savedBy(t, machine.Nullmodem("run", game, "--frames", "200"))
 	check(t, os.WriteFile(game, read(t, testgames.Saver(t, 2)), 0o600))
 	second := machine.Nullmodem("run", game, "--frames", "1")
 	agree(t, second)
@@ -117,7 +122,7 @@ func coresOwnFiles(t *testing.T) {
 func renamedGamesFiles(t *testing.T) {
 	testgames.Core(t, "mednafen_wswan")
 	machine, first := testnet.Loopback(t), testgames.WonderSwan(t)
-	dir := machine.Nullmodem("run", first, "--frames", "1000").Wait("saved").Text("path")
+	dir := savedBy(t, machine.Nullmodem("run", first, "--frames", "1000"))
 	check(t, os.Remove(filepath.Join(dir, ".game")))
 	for _, game := range []string{write(t, "b.ws", string(read(t, first))), first} {
 		agree(t, machine.Nullmodem("run", game, "--frames", "100"))
@@ -134,11 +139,11 @@ func differentBIOSFiles(t *testing.T) {
 		sheet, system := testgames.Disc(t, byte(i))
 		args[i] = []string{sheet, "--system", system, "--core", "mednafen_pce_fast"}
 	}
-	for _, frames := range []string{"30", "100000"} {
+	for _, frames := range []string{"30", endless} {
 		host, guest := duet(testnet.Loopback(t), testnet.Loopback(t), frames, args[0], args[1])
 		fails(t, host, 1, "games differ", "bob's BIOS file syscard3.pce")
 		fails(t, guest, 1, "games differ", "ann's BIOS file syscard3.pce")
 	}
-	_, withPage := duet(testnet.Loopback(t), testnet.Loopback(t), "400", append(args[0], "--players", "1"), append(args[1], "--watch", "--no-browser"))
+	_, withPage := duet(testnet.Loopback(t), testnet.Loopback(t), endless, append(args[0], "--players", "1"), append(args[1], "--watch", "--no-browser"))
 	fails(t, withPage, 1, "games differ")
 }

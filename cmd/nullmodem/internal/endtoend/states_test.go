@@ -17,7 +17,7 @@ func TestStateFlag(t *testing.T) {
 			const want = "a1033351254fbc0a"
 			alone := testnet.Loopback(t).Nullmodem(with("run", "--state", sampleState, "--locals", "2")...)
 			machine := testnet.Loopback(t)
-			host := machine.Nullmodem(with("host", "--state", sampleState, "--room", "den")...)
+			host := machine.Nullmodem(with("host", "--state", sampleState, "--room", "den", "--timeout", "1m")...)
 			guest := testnet.Loopback(t).Nullmodem(with("join", host.Wait("joined").Text("invite"))...)
 			if got := agree(t, alone, host, guest); got != want {
 				t.Errorf("the fingerprint is %s, want %s", got, want)

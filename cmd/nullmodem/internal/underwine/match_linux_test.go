@@ -33,7 +33,7 @@ func (m *machine) hostsLinux(t *testing.T) { match(t, m.windowsPlayer, m.linuxPl
 func (m *machine) joinsLinux(t *testing.T) { match(t, m.linuxPlayer, m.windowsPlayer, 300) }
 
 func match(t *testing.T, startHost, startGuest player, frames int) {
-	host := startHost(t, "host", "--bot", "1", "--frames", strconv.Itoa(frames))
+	host := startHost(t, "host", "--bot", "1", "--frames", strconv.Itoa(frames), "--timeout", "1m")
 	guest := startGuest(t, "join", host.Wait("joined").Text("invite"), "--bot", "2", "--frames", strconv.Itoa(frames))
 	host.Patience = 6 * time.Minute // on a loaded machine a match falls behind real time
 	want := host.Wait("done").Text("fingerprint")
