@@ -94,12 +94,13 @@ func (b *bridge) admit(parent context.Context) (ctx context.Context, leave func(
 		// An emulator that is being held back is not read, so nothing would show that it has died.
 		var stuck bool
 		b.change(func() {
-			stuck = b.toFriend.waiting && !b.toEmulator.ready
+			taken = take() // on a busy machine the time may have passed with no try
+			stuck = !taken && b.toFriend.waiting && !b.toEmulator.ready
 			if stuck {
 				b.evictEmulator(errReplaced)
 			}
 		})
-		taken = stuck && b.when(parent, take)
+		taken = taken || stuck && b.when(parent, take)
 	}
 	if !taken {
 		cancel(nil)

@@ -52,6 +52,13 @@ func (p testPort) await(kind Kind) error {
 	}
 }
 
+// awaitFree waits until the emulator has gone and another may take its place. It returns why it went.
+func (p testPort) awaitFree() error {
+	err := p.await(Disconnected)
+	p.when(context.Background(), func() bool { return p.evictEmulator == nil })
+	return err
+}
+
 // bridge returns the friend's end of a new bridge, and Bridge's result.
 func (p testPort) bridge(t *testing.T) (net.Conn, func() error) {
 	here, there := net.Pipe()
@@ -170,7 +177,7 @@ func TestBytesPassBothWaysInOrderAcrossReconnections(t *testing.T) {
 			exchange(t, early, late)
 
 			must(t, late.Close())
-			must(t, b.await(Disconnected))
+			must(t, b.awaitFree())
 			late = b.emulator(t)
 			must(t, b.await(Connected))
 			exchange(t, early, late)
@@ -234,7 +241,7 @@ func TestOriginAndHost(t *testing.T) {
 			t.Fatalf("%+v: status %d", c, status)
 		case ws != nil:
 			_ = ws.CloseNow()
-			_ = p.await(Disconnected)
+			_ = p.awaitFree()
 		default:
 			mentions(t, p.await(Warning), "--origin")
 		}
@@ -260,7 +267,7 @@ func TestABadMessageCutsOffOnlyItsEmulator(t *testing.T) {
 		must(t, ws.Write(t.Context(), c.kind, c.message))
 		_, _, err := ws.Read(t.Context())
 		mentions(t, err, c.fault)
-		mentions(t, p.await(Disconnected), c.fault)
+		mentions(t, p.awaitFree(), c.fault)
 	}
 }
 

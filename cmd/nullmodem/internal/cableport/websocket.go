@@ -72,12 +72,14 @@ func (p *Port) acceptWebSocket(w http.ResponseWriter, req *http.Request, guard g
 	ws.SetReadLimit(maxMessage)
 	p.runEmulator(ctx, webSocketEnd{ws}, func(cause error) {
 		status, reason := websocket.StatusGoingAway, ""
-		if errors.Is(cause, link.ErrMessage) {
-			status, reason = websocket.StatusUnsupportedData, cause.Error()
-		}
 		// Close waits seconds for a peer that does not answer it.
 		conn := req.Context().Value(connKey{}).(net.Conn)
-		defer time.AfterFunc(settleTime/4, func() { conn.Close() }).Stop()
+		limit := conn.SetDeadline
+		if errors.Is(cause, link.ErrMessage) {
+			// The reason is sent however late this goroutine runs.
+			status, reason, limit = websocket.StatusUnsupportedData, cause.Error(), conn.SetReadDeadline
+		}
+		_ = limit(time.Now().Add(settleTime / 4)) // it fails only once conn is closed
 		ws.Close(status, reason[:min(len(reason), maxCloseReason)])
 	})
 }
