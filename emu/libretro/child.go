@@ -55,7 +55,12 @@ func serve(handles string) error {
 
 	go func() {
 		_, _ = io.Copy(io.Discard, lifeline) // however it ends, the parent is gone
-		time.Sleep(rescueFor)
+		// In steps, so that a process which was held up does not wake to find its time gone.
+		const steps = 10
+		for range steps {
+			time.Sleep(rescueFor / steps)
+		}
+		c.rescuing.Lock()
 		c.removeScratch()
 		os.Exit(0) // the main thread is stuck in the core
 	}()
@@ -80,7 +85,7 @@ func serve(handles string) error {
 	return c.rescueFiles()
 }
 
-// rescueFor is how long a core's process may outlive its parent.
+// rescueFor is how long a core gets to close its game once the parent has died.
 const rescueFor = 2 * time.Second
 
 // rescueFiles closes the game once the parent has died, and keeps the files that the
@@ -95,6 +100,8 @@ func (c *core) rescueFiles() error {
 	c.stopLink()
 	c.call(c.api.unloadGame)
 	c.mu.Unlock()
+	c.rescuing.Lock()
+	defer c.rescuing.Unlock()
 	written, err := folder.List(os.DirFS(c.filesDir))
 	kept, keptErr := folder.List(os.DirFS(c.rescueDir))
 	// Nobody is left to ask whether a shorter file is whole.

@@ -15,6 +15,8 @@ import (
 
 // core is the loaded library, in the child process.
 type core struct {
+	// rescuing is held while the core's files are copied after the parent's death, so that a slow disk loses none.
+	rescuing sync.Mutex
 	// mu guards the rest. The main thread lets go of it while inside the core,
 	// so that the environment callback can be answered.
 	mu sync.Mutex

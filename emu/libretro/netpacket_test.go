@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/emu/libretro"
@@ -64,8 +65,8 @@ func plugged(t testing.TB, game string) (*libretro.Console, *network) {
 // stepUntilShown steps until the core shows a text. News takes a moment to be noticed.
 func stepUntilShown(t testing.TB, c emu.Console, text string) {
 	t.Helper()
-	for tries := 0; !strings.Contains(shown(c), text); tries++ {
-		if must(c.Step(nil, 0)); tries > 100_000 {
+	for deadline := time.Now().Add(time.Minute); !strings.Contains(shown(c), text); {
+		if must(c.Step(nil, 0)); time.Now().After(deadline) {
 			t.Fatalf("the core shows %q, and never %q", shown(c), text)
 		}
 	}
