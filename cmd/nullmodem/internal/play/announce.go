@@ -52,7 +52,7 @@ func (s *Session) announce(state *lobby.State) {
 		return
 	}
 	s.said.pick = pick
-	if me, _ := state.Member(s.room.Self()); me.Ready && !s.config.Unattended {
+	if me, _ := state.Member(s.room.Self()); me.Ready && len(me.Pick) > 0 && !s.config.Unattended {
 		_ = s.room.SetReady(false) // that was for another game; it fails only once the room is over
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
+	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testgames"
 	"github.com/nullmodem-net/nullmodem/node"
 )
@@ -76,5 +77,34 @@ func TestADifferentBIOSIsNamedBeforeTheGameStarts(t *testing.T) {
 	}
 	if warnings := host.said(play.Warning); len(warnings) != 1 {
 		t.Errorf("the host was told %+v", warnings)
+	}
+}
+
+func TestReadyBeforeTheGameIsAnnouncedStaysReady(t *testing.T) {
+	t.Parallel()
+	n, err := node.Start(node.Config{App: "test", Home: t.TempDir(), NoMDNS: true, Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}})
+	check(t, err)
+	t.Cleanup(func() { n.Close() })
+	game, err := play.LoadGame(play.Paddles)
+	check(t, err)
+	g := &guest{t: t}
+	g.Session, err = play.Host(n, play.Config{Systems: testsystems.All("", ""), Dir: t.TempDir()}, game, play.Rules{}, node.RoomConfig{}, node.Entrance{})
+	check(t, err)
+	isReady := func() bool {
+		me, _ := g.Room().Lobby().Member(g.Room().Self())
+		return me.Ready
+	}
+	g.until("its own admission", func() bool { return g.Room().Lobby().Seated() == 1 })
+	check(t, g.Room().SetReady(true))
+	g.until("its readiness", isReady)
+
+	ended := make(chan error)
+	go func() { ended <- g.Run(t.Context()) }()
+	t.Cleanup(func() { check(t, <-ended) })
+	check(t, g.ForgetState()) // a command waits for the announcement
+	check(t, g.Room().Say("after that"))
+	g.until("the line", func() bool { return len(g.Room().Lobby().Chat) == 1 })
+	if !isReady() {
+		t.Error("the player is no longer ready")
 	}
 }
