@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"reflect"
 	"sync"
-	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/guests"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
@@ -173,7 +171,7 @@ func (a *App) Choose(change func(*Choice)) error {
 		}
 	}
 	if err = session.Choose(game, rules); err == nil {
-		awaitSettings(session.Room(), settings)
+		session.AwaitChoice()
 	}
 	return err
 }
@@ -184,16 +182,4 @@ func Delay(least, most int) lockstep.Delay {
 		return lockstep.FixedDelay(least)
 	}
 	return lockstep.Delay{Min: least, Max: most}
-}
-
-// awaitSettings gives a change a moment to come back through the log.
-func awaitSettings(r *node.Room, before lobby.Settings) {
-	patience := time.After(time.Second) // the change may have been none
-	for changed := r.Changed(); r.Err() == nil && reflect.DeepEqual(r.Lobby().Settings, before); changed = r.Changed() {
-		select {
-		case <-changed:
-		case <-patience:
-			return
-		}
-	}
 }

@@ -5,12 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/node"
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
+
+// choiceFor is how long a change of the settings gets to come back through the log.
+const choiceFor = 10 * time.Second
 
 // starting is a start that the host has asked for and not yet sent.
 type starting struct {
@@ -67,7 +72,25 @@ func (s *Session) configure(settings lobby.Settings, chosen *loaded) error {
 		s.loader.take(settings, chosen)
 		s.settle()
 	}
+	s.choice.Store(&settings)
 	return s.room.Configure(settings)
+}
+
+// AwaitChoice returns once the lobby has the settings that were last chosen here, so that the
+// next change can build on them. It does not wait for a room that stands still.
+func (s *Session) AwaitChoice() {
+	choice, patience := s.choice.Load(), time.After(choiceFor)
+	for choice != nil {
+		changed, state := s.room.Changed(), s.room.Lobby()
+		if reflect.DeepEqual(state.Settings, *choice) || state.Host != s.room.Self() || s.room.Err() != nil || s.room.Status().Waiting {
+			return
+		}
+		select {
+		case <-changed:
+		case <-patience:
+			return
+		}
+	}
 }
 
 // Start switches the consoles on afresh, for a first game or a rematch. It does not

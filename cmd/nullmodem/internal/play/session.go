@@ -9,6 +9,7 @@ import (
 
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/node"
+	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
 // answerFor is how long a room that has been found gets to answer, and to admit.
@@ -40,7 +41,8 @@ type Session struct {
 	// For the staged state: the host has seated the players by hand; the lobby shows their old seats.
 	keepsOrder, showedSeats bool
 
-	staged atomic.Pointer[State] // see [Session.NextState]
+	staged atomic.Pointer[State]          // see [Session.NextState]
+	choice atomic.Pointer[lobby.Settings] // see [Session.AwaitChoice]
 }
 
 // Status is how this machine's console stands.
