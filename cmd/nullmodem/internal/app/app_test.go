@@ -12,6 +12,7 @@ import (
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
 	"github.com/nullmodem-net/nullmodem/emu"
 	"github.com/nullmodem-net/nullmodem/internal/home"
+	"github.com/nullmodem-net/nullmodem/node"
 )
 
 // counter is a display that counts the frames that it is shown.
@@ -87,4 +88,17 @@ func TestOfflineGameRunsOnlyWhileWatchedAndNotPaused(t *testing.T) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestNewFolderIsNeverShownAsScannedBeforeItIs(t *testing.T) {
+	a := newOffline(t, nil)
+	a.Node = new(node.Node) // an app with none scans nothing
+	a.scanning.Lock()
+	err := a.SetFolder(t.TempDir(), true)
+	_, before := a.Library()
+	a.scanning.Unlock()
+	a.group.Wait()
+	if _, after := a.Library(); err != nil || before == nil || after != nil {
+		t.Errorf("the progress was %v before the scan, and is %v after it: %v", before, after, err)
+	}
 }

@@ -106,6 +106,9 @@ func (a *App) Scan() {
 		library = *a.library
 		library.Folders, library.Given = stored, withoutRepeats(given)
 		a.library, a.cancelScan = &library, cancel
+		if a.Node != nil {
+			a.progress.Store(&Progress{}) // or a new folder would seem empty until the scan begins
+		}
 	})
 	if a.Node != nil {
 		a.Go(func(context.Context) { a.scan(ctx, library) })
@@ -139,9 +142,9 @@ func (a *App) scan(ctx context.Context, library Library) {
 		}
 	}
 	a.update(func() {
-		a.progress.Store(nil)
 		if ctx.Err() == nil {
 			a.library = &library
+			a.progress.Store(nil)
 		}
 	})
 	if session := a.Status().Session; session != nil && ctx.Err() == nil {
