@@ -27,8 +27,9 @@ import (
 	"github.com/nullmodem-net/nullmodem/node/lobby"
 )
 
-// farewellFor is how long guests get to hear that the room is over.
-const farewellFor = 300 * time.Millisecond
+// farewellFor is how long guests get to hear that the room is over. A page that misses it
+// tries to come back for ever.
+const farewellFor = 2 * time.Second
 
 // Config is what does not depend on the room.
 type Config struct {
