@@ -102,12 +102,18 @@ func (g *guest) save(folder string) []byte {
 	return save
 }
 
+// playsAlone returns the resulting save, with a mark in a byte that the game does not
+// write. Without one, a match could count up to the very same save.
 func (g *guest) playsAlone(game *play.Game) []byte {
 	g.t.Helper()
 	if err := play.Alone(g.t.Context(), play.Config{Systems: testsystems.All("", ""), Dir: g.dir, Frames: 30, Pads: play.Bot(5)}, game, play.Solo{}); err != nil || g.save("") == nil {
 		g.t.Fatalf("playing alone gave %v, or left no save", err)
 	}
-	return g.save("")
+	save := g.save("")
+	save[1]++
+	paths, _ := filepath.Glob(filepath.Join(g.dir, "saves", "*.srm"))
+	check(g.t, home.WriteFile(paths[0], save))
+	return save
 }
 
 func (g *guest) said(kind play.EventKind) []play.Event {

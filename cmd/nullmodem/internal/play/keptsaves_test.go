@@ -86,13 +86,18 @@ func TestAResetWaitsOnlyWhileAFamicomDiskIsWritten(t *testing.T) {
 func TestAResetWaitsWhileAMemoryCardIsWritten(t *testing.T) {
 	a := newAloneWithCard(t)
 	const pressed, written = 5, 20
+	var began []time.Time // each frame
 	a.Pads = func(frame, _ int) (pad emu.Pad) {
+		began = append(began, time.Now())
 		if frame < written {
 			pad.Buttons = emu.A
 		}
 		return pad
 	}
-	if got := a.resetsAt(pressed); got < written {
+	// A card is at rest half a second after its last write, also if the machine has stalled
+	// for that long. A file's time may be a tick of the kernel's clock early.
+	const restsAfter = 490 * time.Millisecond
+	if got := a.resetsAt(pressed); got < pressed || got < written && time.Since(began[got-1]) < restsAfter {
 		t.Errorf("the reset came at frame %d", got)
 	}
 }

@@ -64,6 +64,7 @@ func TestTheHostLoadsAStateForAllAndNobodyLosesASave(t *testing.T) {
 		return len(own) > 0 && int(own[0]) >= later/testgames.SaveEvery-1
 	})
 	newest := numbers(ann.dir, "")[0]
+	cat.plays(1, -1, int(newest)*testgames.SaveEvery) // nobody waits for a watcher, so it may be far behind
 
 	check(t, errors.Join(ann.LoadState(old), ann.LoadState(old)))
 	for i, g := range all {
