@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -48,6 +49,8 @@ func Start(t testing.TB, host *testnet.Host) *Browser {
 	must(t, err)
 	cmd := host.Command(path, args...)
 	cmd.ExtraFiles = []*os.File{theirIn, theirOut}
+	// Its helper processes inherit this pipe, so Wait lasts until none can write in the folder any more.
+	cmd.Stderr, cmd.WaitDelay = io.Discard, patience
 	must(t, cmd.Start())
 	theirIn.Close()
 	theirOut.Close()
