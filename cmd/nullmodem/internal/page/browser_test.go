@@ -98,7 +98,7 @@ func TestTwoPagesPlayAMatch(t *testing.T) {
 		w.await(`!document.querySelector("img") && document.title !== "run"`)
 	}
 	bob.press("Ready")
-	ada.see("Everybody is ready")
+	ada.seeGuestReady()
 	ada.press("Start")
 	ada.seeGameMove()
 	bob.seeGameMove()
@@ -114,9 +114,7 @@ func TestTwoPagesPlayAMatch(t *testing.T) {
 	bob.key("KeyX", true)
 	bobPage.holds(t, 0, emu.A)
 
-	must(t, ada.evaluate("window.old = true", nil))
-	ada.call("Page.reload", nil)
-	ada.await("!window.old")
+	ada.reload()
 	ada.seeGameMove()
 	steer("ArrowDown", emu.Down)
 
@@ -160,9 +158,7 @@ func TestControlsAreRemappedAndRemembered(t *testing.T) {
 	w.see("BAxis 2 +")
 	eventually(t, "the stick's layout to be stored", func() bool { return slices.Contains(s.app.Home.Settings().Controls, '+') })
 
-	must(t, w.evaluate("window.old = true", nil))
-	w.call("Page.reload", nil)
-	w.await("!window.old")
+	w.reload()
 	w.press("Play paddles now")
 	w.seeGameMove()
 	w.key("KeyX", true)
@@ -255,5 +251,23 @@ func TestSoundFollowsTheNodesClockWithoutCrackle(t *testing.T) {
 		if h.Gaps > 0 || math.Abs(h.LastDelay-h.FirstDelay) > 0.001 || h.MostDelay > 0.08 {
 			t.Errorf("over an hour: %+v", h)
 		}
+	}
+}
+
+// A browser tells of a dialog's closing only at its next frame.
+func TestDialogThatOpensJustAfterAnotherHasClosedStaysOpen(t *testing.T) {
+	t.Parallel()
+	w := startChromium(t).open(run(t, listen(t, "ada")).URL())
+	w.press("Host a room")
+	var open string
+	must(t, w.evaluate(`import("./parts/dialogs.js").then(async ({ closeDialog, confirmFirst }) => {
+		const told = new Promise((resolve) => document.querySelector("dialog").addEventListener("close", resolve));
+		closeDialog();
+		confirmFirst("The next", "", "", () => {});
+		await told;
+		return document.querySelector("dialog")?.ariaLabel;
+	})`, &open))
+	if open != "The next" {
+		t.Errorf("the open dialog is %q", open)
 	}
 }

@@ -65,6 +65,22 @@ func (w *window) see(text string) {
 	w.await("document.getElementById('app').textContent.replace(/[\\u2068\\u2069]/g, '').includes(%s)", encode(text))
 }
 
+// seeGuestReady waits until a host's page shows the other player as ready. The words alone
+// are also there while that one is coming in, and has no seat yet.
+func (w *window) seeGuestReady() {
+	w.t.Helper()
+	w.await(`document.querySelector(".seats .mark.good")`)
+	w.see("Everybody is ready.")
+}
+
+// reload returns once the old page is gone.
+func (w *window) reload() {
+	w.t.Helper()
+	must(w.t, w.evaluate("window.old = true", nil))
+	w.call("Page.reload", nil)
+	w.await("!window.old")
+}
+
 // press works a button by keyboard: the one that has this label, in the dialog if one is open.
 func (w *window) press(label string) {
 	w.t.Helper()

@@ -12,9 +12,11 @@ import { iconButton } from "./widgets.js";
  */
 export function dialog(title, ...content) {
   const drawn = (/** @type {HTMLDialogElement} */ element, /** @type {boolean} */ first) => first && element.showModal();
+  // This comes a frame late, when another dialog may have taken this one's place.
+  const onclose = (/** @type {Event} */ { target }) => /** @type {Element} */ (target).isConnected && openDialog(null);
   return h(
     "dialog",
-    { key: title, drawn, "aria-label": title, "aria-describedby": "question", onclose: () => openDialog(null) },
+    { key: title, drawn, "aria-label": title, "aria-describedby": "question", onclose },
     h("h2", {}, title),
     ...content,
     iconButton("close", "Close", { class: "dismiss", onclick: closeDialog }),
