@@ -121,7 +121,7 @@ func TestFromADownloadedZipToAMatchByClicksAlone(t *testing.T) {
 		return play.HasGame(me, room.Status().Setup)
 	})
 	guest.press("Ready")
-	host.see("Everybody is ready.")
+	host.seeGuestReady()
 	host.screenshot("6-room")
 	host.press("Start")
 	eventually(t, "both to play", func() bool { return min(ada.frame(), bob.frame()) > 120 })

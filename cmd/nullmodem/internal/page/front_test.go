@@ -58,7 +58,7 @@ func TestTwoPagesChooseCheatsTurnADiskAndReset(t *testing.T) {
 	bob.screenshot("banner")
 	ada.press("Done")
 	bob.press("Ready")
-	ada.see("Everybody is ready")
+	ada.seeGuestReady()
 	ada.press("Start")
 
 	bob.see("2 cheats")

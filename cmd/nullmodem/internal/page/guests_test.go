@@ -106,6 +106,9 @@ func TestEveryMessageOfTheOwnersPageIsRefusedOverAGuestsLink(t *testing.T) {
 		must(t, err)
 		must(t, wsjson.Write(ctx, conn, object{"do": "hello", "code": link.Path[1:], "name": "Gil", "secret": fmt.Sprintf("%032d", i)}))
 		_, answer, err := conn.Read(ctx)
+		for string(answer) == "{}" { // a heartbeat
+			_, answer, err = conn.Read(ctx)
+		}
 		if !bytes.Contains(answer, []byte(`"Gil"`)) {
 			t.Fatalf("the guest was not let in: %s, %v", answer, err)
 		}

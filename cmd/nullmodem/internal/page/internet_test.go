@@ -83,7 +83,7 @@ func TestObstacleStandsInTheWayOfStart(t *testing.T) {
 	w.press("Open the room")
 	w.see("Beyond it, the code needs the internet on")
 	w.seeSwitch(false, "Off")
-	w.await(`import("./store.js").then(({ state, redraw }) => {
+	w.await(`await import("./store.js").then(({ state, redraw }) => {
 		state.room.obstacle = "ada and bob are joined only by a public relay";
 		redraw();
 	}).then(() => document.querySelector("[role=alert]").textContent.includes("only by a public relay") &&

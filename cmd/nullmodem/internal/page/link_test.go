@@ -92,7 +92,7 @@ func TestTwoFriendsPlugInTradeAndGoOnAlone(t *testing.T) {
 	bob.press("Join den")
 	ada.press("Let bob in")
 	bob.press("Ready")
-	ada.see("Everybody is ready")
+	ada.seeGuestReady()
 	bob.screenshot("link-room")
 	ada.press("Start")
 	eventually(t, "the mirror", func() bool { return ada.node.app.Status().Session.Status().Link == play.Mirror })

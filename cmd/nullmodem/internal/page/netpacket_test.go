@@ -45,7 +45,7 @@ func TestGameBoyAdvancesAreLinkedFromTheLibrary(t *testing.T) {
 	ada.see("own console")
 	must(t, host.Choose(func(c *app.Choice) { c.Seats = 3 }))
 	bob.press("Ready")
-	ada.see("Everybody is ready")
+	ada.seeGuestReady()
 	ada.screenshot("netpacket-room")
 
 	// A watcher has nothing to see, and is linked once it has a seat.
@@ -65,6 +65,11 @@ func TestGameBoyAdvancesAreLinkedFromTheLibrary(t *testing.T) {
 	}
 	ada.await(`!document.querySelector('[aria-label^="Pause"]')`)
 
+	// Bob's console hears of the link later than ada's, in a frame of its own.
+	bobs := guest.Status().Session
+	eventually(t, "bob's end of the cable", func() bool { return bobs.Status().Link == play.Cable })
+	linkedAt := bobs.Status().Frame
+	eventually(t, "bob's console to run linked", func() bool { return bobs.Status().Frame > linkedAt+1 })
 	bob.press("Unplug")
 	ada.see("is down")
 	eventually(t, "bob's game to go on alone", func() bool { return guest.Status().Offline })

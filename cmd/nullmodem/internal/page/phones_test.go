@@ -38,6 +38,7 @@ func (c *chromium) newPhone(url string) *phone {
 func (p *phone) turn(width, height int) {
 	p.t.Helper()
 	p.call("Emulation.setDeviceMetricsOverride", object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": true})
+	p.await("innerWidth > innerHeight === %t", width > height)
 }
 
 // middle returns that of the elements which a selector finds, or of those of them with a label.
@@ -184,7 +185,7 @@ func TestFourPhonesPlayOnTwoNodes(t *testing.T) {
 	gil.await(`visualViewport.scale === 1 && scrollY === 0 && getSelection().isCollapsed`)
 
 	// Gil reloads, and Hal is removed. Nobody else changes seats.
-	gil.call("Page.reload", nil)
+	gil.reload()
 	owner.do("removeGuest", object{"guest": 2})
 	hal.see("You were removed")
 	joy.seeLamps("", "", "left", "")

@@ -26,6 +26,7 @@ func TestQuickMatchInThePage(t *testing.T) {
 	w.see("An opponent wants to play paddles")
 	w.await(`document.title.includes("opponent") && !document.body.textContent.includes("declined")`)
 	w.screenshot("quick-offer")
+	first.WaitFor("opponent", func(e testnet.Event) bool { return e.Bool("offered") })
 	w.press("Decline")
 	first.WaitFor("opponent", func(e testnet.Event) bool { return !e.Bool("offered") })
 	first.Kill()

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/internal/home"
@@ -21,7 +22,9 @@ func TestASaveIsOfferedAloneAndInARoom(t *testing.T) {
 	s.app.Scan()
 	own := filepath.Join(s.app.Home.Dir(), "saves", "saver-"+game.Hash[:12]+".srm")
 	put := func(name string, number byte) {
-		must(t, home.WriteFile(filepath.Join(filepath.Dir(own), name), bytes.Repeat([]byte{number}, 8192)))
+		path := filepath.Join(filepath.Dir(own), name)
+		must(t, home.WriteFile(path, bytes.Repeat([]byte{number}, 8192)))
+		must(t, os.Chtimes(path, time.Time{}, time.Now())) // the kernel's clock may not have ticked since the last save
 	}
 	goesOnFrom := func(number byte) {
 		eventually(t, "the game to go on from the save", func() bool {

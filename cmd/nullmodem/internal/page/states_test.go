@@ -66,7 +66,7 @@ func continueAfter(t *testing.T, mayLose time.Duration, stop func(ada, bob frien
 		guest.press("Join den")
 		host.press("Let " + guestName + " in")
 		guest.press("Ready")
-		host.see("Everybody is ready")
+		host.seeGuestReady()
 		guest.await(`document.querySelector(".seats li").textContent.startsWith("P1ada")`)
 		host.screenshot("room")
 		host.press("Start")
