@@ -56,7 +56,10 @@ func TestOutageBetweenTwoPlayersIsAPause(t *testing.T) {
 	}
 	<-over
 	for i, c := range pages {
-		if c.do("recordings", nil); c.State.Meter.Frame != stood[i] || !c.State.Room.Stuck {
+		c.do("recordings", nil)
+		// A node that was itself held up for a second gives the other the whole timeout again.
+		c.until("the room to stand still", func() bool { return c.State.Room.Stuck })
+		if c.State.Meter.Frame != stood[i] {
 			t.Errorf("player %d went from frame %d to %d in the outage", i, stood[i], c.State.Meter.Frame)
 		}
 	}
