@@ -44,6 +44,7 @@ func TestLinkedGameBoys(t *testing.T) {
 	core := testgames.LinkedCore(t)
 	runAtOnce(t, map[string]func(*testing.T){
 		"Trade":            func(t *testing.T) { gameBoysTrade(t, core, 0, t.TempDir()) },
+		"Watched":          func(t *testing.T) { gameBoysAreWatched(t, core, 0, t.TempDir()) },
 		"SideBySide":       func(t *testing.T) { gameBoysSideBySide(t, core) },
 		"LackingCartridge": func(t *testing.T) { aGameBoyLacksTheOthersCartridge(t, core) },
 		"CatchingUp":       func(t *testing.T) { aHomeThatIsBehindCatchesUp(t, core) },
@@ -59,36 +60,51 @@ func TestLinkedGameBoysOnRealCores(t *testing.T) {
 				shots = dir
 			}
 			gameBoysTrade(t, core, 200, filepath.Join(shots, name))
+			gameBoysAreWatched(t, core, 200, filepath.Join(shots, name))
 		})
 	}
 }
 
-// gameBoysTrade has two nodes trade after their consoles have booted, and a third watch.
+func tradingPads(t *testing.T, boot int) []string {
+	return inputsFlag(t, "%d %d b\n%d %d a", boot+5, boot+40, boot+50, boot+55)
+}
+
+// gameBoysTrade has two nodes trade after their consoles have booted.
 func gameBoysTrade(t *testing.T, core string, boot int, shots string) {
 	frames, film := boot+90, filepath.Join(t.TempDir(), "film.nmrec")
-	both, watcher := newGameBoys(t, nil), newGameBoys(t, nil)[0]
+	both, replayer := newGameBoys(t, nil), newGameBoys(t, nil)[0]
 	flags := func(shot string, args ...string) []string {
 		return slices.Concat(args, both.shelves(), []string{"--core", core, "--screenshot", shots + "-" + shot + ".png"})
 	}
-	pads := inputsFlag(t, "%d %d b\n%d %d a", boot+5, boot+40, boot+50, boot+55)
-	both[0].start(frames, append(flags("host", "host", both[0].cart, "--timeout", "1m"), pads...)...)
+	both[0].start(frames, append(flags("host", "host", both[0].cart, "--timeout", "1m"), tradingPads(t, boot)...)...)
 	invite := both[0].Wait("joined").Text("invite")
-	watcher.start(frames, flags("watcher", "join", invite, "--watch")...).Wait("joined")
 	both[1].start(frames, flags("guest", "join", invite, both[1].cart, "--record", film)...)
 	rams := slices.Concat(both[0].ram(), both[1].ram())
 	for i, p := range both {
-		if want := []byte{byte(2 - i), 1}; !bytes.Equal(p.save(), want) || !bytes.HasPrefix(p.ram(), want) || p.fingerprint() != watcher.fingerprint() {
+		if want := []byte{byte(2 - i), 1}; !bytes.Equal(p.save(), want) || !bytes.HasPrefix(p.ram(), want) || p.fingerprint() != both[1-i].fingerprint() {
 			t.Errorf("player %d has the save %v, the RAM %v and the fingerprint %s", i+1, p.save(), p.ram()[:2], p.fingerprint())
 		}
 	}
-	if !bytes.Equal(watcher.ram(), rams) || watcher.save() != nil {
-		t.Errorf("the watcher saw another game, or has the save %v", watcher.save())
-	}
-	if watcher.start(frames, flags("replay", "replay", film)...); !bytes.Equal(watcher.ram(), rams) {
+	if replayer.start(frames, flags("replay", "replay", film)...); !bytes.Equal(replayer.ram(), rams) {
 		t.Error("the recording ends otherwise")
 	}
 	if alone := both[1].start(boot+5, flags("restarted", "run", both[1].cart)...); alone.ram()[testgames.TraderItem] != 1 {
 		t.Error("after a restart, the guest does not have what it traded for")
+	}
+}
+
+// gameBoysAreWatched has a third node watch a trade. Nobody waits for a watcher, so the host
+// stays, for one that is behind to get the log from.
+func gameBoysAreWatched(t *testing.T, core string, boot int, shots string) {
+	both, watcher := newGameBoys(t, nil), newGameBoys(t, nil)[0]
+	frames, flags := boot+90, append(both.shelves(), "--core", core)
+	both[0].start(1<<20, slices.Concat([]string{"host", both[0].cart, "--timeout", "1m"}, flags, tradingPads(t, boot))...)
+	join := append([]string{"join", both[0].Wait("joined").Text("invite")}, flags...)
+	watcher.start(frames, append(slices.Clone(join), "--watch", "--screenshot", shots+"-watcher.png")...).Wait("joined")
+	both[1].start(frames, append(join, both[1].cart)...)
+	ram := watcher.ram()
+	if !bytes.HasPrefix(ram, []byte{2, 1}) || !bytes.HasSuffix(ram, both[1].ram()) || watcher.fingerprint() != both[1].fingerprint() || watcher.save() != nil {
+		t.Errorf("the watcher saw another game, or has the save %v", watcher.save())
 	}
 }
 
