@@ -28,7 +28,7 @@ import (
 // party starts nodes on one home folder, by which they find each other on loopback.
 func party(t *testing.T, count int) (context.Context, []*node.Node) {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute) // some tests start hundreds of hosts
 	t.Cleanup(cancel)
 	config := node.Config{App: "test", Home: t.TempDir(), NoMDNS: true, Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}}
 	var nodes []*node.Node

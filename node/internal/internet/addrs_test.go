@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"testing"
 
+	"github.com/nullmodem-net/nullmodem/internal/testkit/testidentify"
 	"github.com/nullmodem-net/nullmodem/internal/testkit/testnet"
 	"github.com/nullmodem-net/nullmodem/node/internal/punch"
 )
@@ -23,6 +24,7 @@ func TestNodeLearnsBothKindsOfItsAddress(t *testing.T) {
 	must(t, err)
 	defer server.Close()
 	relay := server.transport.Host()
+	testidentify.Await(t, relay)
 	o := startOnlineOn(t, listen, Config{Relays: []string{relay.Addrs()[1].String() + "/p2p/" + relay.ID().String()}})
 	eventually(t, "a reservation, over IPv6", func() bool { return len(o.Status().SeenAt) > 0 })
 	eventually(t, "both addresses", func() bool {
