@@ -124,6 +124,30 @@ func TestRoomsCodeWorksWhileLookupsWaitForASilentServer(t *testing.T) {
 	}
 }
 
+func TestRenewalDuringAnAnnouncementIsNotLost(t *testing.T) {
+	t.Parallel()
+	quick, slow := startServer(t), startServer(t)
+	held, release := context.WithCancel(t.Context())
+	defer release()
+	slow.transport.Host().SetStreamHandler(amino.ProtocolID, func(s network.Stream) {
+		<-held.Done()
+		slow.providers.serve(s)
+	})
+	o := startOnline(t, Config{Relays: whole(quick.transport.Host())})
+	eventually(t, "the quick server is known", func() bool { return o.dht.RoutingTable().Size() == 1 })
+	adopt(t, o, slow.transport.Host())
+	o.Announce([]Topic{OfCode(1)})
+	stored := func() bool { return len(quick.providers.find(string(o.key(OfCode(1)).Hash()))) > 0 }
+	eventually(t, "the code is stored", stored)
+
+	quick.providers.mu.Lock()
+	quick.providers.records = nil // as by a restart
+	quick.providers.mu.Unlock()
+	o.renew()
+	release()
+	eventually(t, "it is stored again", stored)
+}
+
 func TestSearchAsksAgainWithoutWaitingForASilentServer(t *testing.T) {
 	t.Parallel()
 	server, holder := startServer(t), startHost(t)

@@ -134,6 +134,7 @@ func (o *online) publish() {
 			continue
 		}
 		pending, a.pending = pending+1, true
+		a.addrs, a.at = addrs, time.Now() // not at its end, which would undo a renew meanwhile
 		o.workers.Go(func() {
 			err := o.provide(t)
 			o.mu.Lock()
@@ -143,8 +144,8 @@ func (o *online) publish() {
 			}
 			a.Next(time.Minute)
 			a.pending = false
-			if err == nil {
-				a.addrs, a.at = addrs, time.Now()
+			if err != nil {
+				a.at = time.Time{}
 			}
 		})
 	}

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/host"
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
+	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
 	ma "github.com/multiformats/go-multiaddr"
 )
 
@@ -19,6 +21,14 @@ func TestAnnouncementThatNoServerTookHasFailed(t *testing.T) {
 	if o.provide(OfCode(1)) == nil {
 		t.Error("it counts as made, and is not repeated for an hour")
 	}
+}
+
+func TestDHTIsEnteredThoughIdentifyFails(t *testing.T) {
+	t.Parallel()
+	server := startServer(t).transport.Host()
+	server.SetStreamHandler(identify.ID, func(s network.Stream) { _ = s.Reset() })
+	o := startOnline(t, Config{Bootstrap: whole(server)})
+	eventually(t, "the server is known", func() bool { return o.Status().Servers == 1 })
 }
 
 func TestPeerIsFoundThoughTheQuickestServerHasItsOldAddress(t *testing.T) {

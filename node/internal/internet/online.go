@@ -154,7 +154,7 @@ func (o *online) bootstrapFrom(id peer.ID) {
 		return table.Size() < idleServers && (table.Find(id) == "" || !slices.ContainsFunc(entered, open)), tick
 	}
 	retry.Redialer{Gap: time.Second, Needed: needed}.Run(o.ctx, func() (bool, time.Duration) {
-		serves := o.connect(o.ctx, id) == nil && p2p.Speaks(o.host, id, amino.ProtocolID)
+		serves := o.connect(o.ctx, id) == nil && o.isServer(id)
 		if serves {
 			_, _ = table.TryAddPeer(id, true, false) // a full table needs no more
 			entered = o.host.Network().ConnsToPeer(id)
@@ -164,6 +164,20 @@ func (o *online) bootstrapFrom(id peer.ID) {
 		}
 		return serves, time.Minute
 	})
+}
+
+// isServer reports whether a connected peer serves the DHT.
+//
+// Workaround: identify asks once on each connection. It may fail, or tell of a server
+// that has just restarted as it was before it began to serve.
+func (o *online) isServer(id peer.ID) bool {
+	if p2p.Speaks(o.host, id, amino.ProtocolID) {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(network.WithNoDial(o.ctx, "it is connected"), dialTimeout)
+	defer cancel() // which resets the stream
+	_, err := impatientHost{o.host}.NewStream(ctx, id, amino.ProtocolID)
+	return err == nil
 }
 
 func (o *online) connected(id peer.ID) bool { return p2p.Connected(o.host.Network(), id) }
