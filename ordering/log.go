@@ -256,6 +256,9 @@ func (l *Log) Tick(now time.Duration) {
 	l.setClock(now)
 	if l.lost && l.now-l.lostAt > lostFor {
 		l.lost = false
+		for _, p := range l.peers {
+			p.aliveAt = l.now
+		}
 		l.restartTimeouts()
 	}
 	if !l.lost && !l.leaving && l.tail.find(l.self()) == nil {

@@ -126,17 +126,20 @@ func (l *Log) addPeer(id ID, person string) *peer {
 }
 
 func (l *Log) setClock(now time.Duration) {
-	if now-l.now > suspendedAfter {
+	if gap := now - l.now; gap > suspendedAfter {
 		l.now = now
+		for _, p := range l.peers {
+			p.aliveAt += gap // its silence before still counts, or each stall would add a whole timeout
+		}
 		l.restartTimeouts()
 	}
 	l.now = max(l.now, now)
 }
 
-// restartTimeouts gives everybody a new chance after a silence that was our own.
+// restartTimeouts begins every wait again after a silence that was our own, but that for a silent peer.
 func (l *Log) restartTimeouts() {
 	for _, p := range l.peers {
-		p.aliveAt, p.stuckAt = l.now, l.now
+		p.stuckAt = l.now
 	}
 	l.leaderlessAt = l.now
 	if l.election != nil {

@@ -26,6 +26,20 @@ func TestLongestStandingPlayerLeadsAfterThreeSecondsOfSilence(t *testing.T) {
 	}
 }
 
+// An N64 core gives up three seconds after its room's timeout, whatever has held the node up.
+func TestOwnStallIsLeftOutOfAnothersSilenceAndDoesNotRestartIt(t *testing.T) {
+	n := newNetwork(t)
+	ann, bob, cat := n.trio()
+	ann.dead = true
+	n.Run(2 * time.Second)
+	bob.dead, cat.dead = true, true
+	n.Run(1500 * time.Millisecond)
+	bob.dead, cat.dead = false, false
+	if took := n.Until("bob leads", 2*time.Second, func() bool { return cat.follows(bob) }); took < 800*time.Millisecond {
+		t.Errorf("ann was given up %v after the stall", took)
+	}
+}
+
 func TestEntryThatOnePlayerHeardSurvivesTheSequencer(t *testing.T) {
 	n := newNetwork(t)
 	ann, bob, cat := n.trio()
