@@ -112,6 +112,7 @@ func TestCodeLeadsToADirectPathBehindNATs(t *testing.T) {
 		{"a relay that must be looked for", testnet.HomeNAT, testnet.HomeNAT, 6},
 		{"a carrier calls a mapped port", testnet.MappingNAT, testnet.CarrierNAT, 1},
 		{"a mapped port calls a carrier", testnet.CarrierNAT, testnet.MappingNAT, 1},
+		{"a carrier calls a port that NAT-PMP mapped", testnet.PMPNAT, testnet.CarrierNAT, 1},
 		{"only IPv6", testnet.Firewall6, testnet.Firewall6, 1},
 	} {
 		cases[c.name] = func(t *testing.T) {

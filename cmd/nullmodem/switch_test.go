@@ -194,22 +194,28 @@ func TestInternetIsSwitchedBehindNATs(t *testing.T) {
 		bob.Kill()
 		in.puppet(bobsMachine).until(has("relays", 1))
 	})
-	t.Run("with a router that maps ports", func(t *testing.T) {
-		t.Parallel()
-		in := withPublicServer(t)
-		machine, router := in.Behind(testnet.MappingNAT)
-		forwarded := func() int { return strings.Count(router.Run("", "nft", "list", "table", "inet", "filter"), " dnat ") }
-		ann := in.puppet(machine)
-		for range 2 {
-			ann.do("on")
-			if ann.until(has("mapped", 2)); forwarded() != 2 {
-				t.Errorf("the router forwards %d ports, want UDP and TCP", forwarded())
+	// By NAT-PMP, UDP and TCP have one outside port.
+	for protocol, c := range map[string]struct {
+		router testnet.NAT
+		ports  int
+	}{"UPnP": {testnet.MappingNAT, 2}, "NAT-PMP": {testnet.PMPNAT, 1}} {
+		t.Run("with a router that maps ports by "+protocol, func(t *testing.T) {
+			t.Parallel()
+			in := withPublicServer(t)
+			machine, router := in.Behind(c.router)
+			forwarded := func() int { return strings.Count(router.Run("", "nft", "list", "table", "inet", "filter"), " dnat ") }
+			ann := in.puppet(machine)
+			for range 2 {
+				ann.do("on")
+				if ann.until(has("mapped", c.ports)); forwarded() != 2 {
+					t.Errorf("the router forwards %d ports, want UDP and TCP", forwarded())
+				}
+				if ann.do("off"); forwarded() != 0 {
+					t.Errorf("switched off, the router still forwards %d ports", forwarded())
+				}
 			}
-			if ann.do("off"); forwarded() != 0 {
-				t.Errorf("switched off, the router still forwards %d ports", forwarded())
-			}
-		}
-	})
+		})
+	}
 	t.Run("has AutoNAT call a public address", func(t *testing.T) {
 		t.Parallel()
 		in := withPublicServer(t)

@@ -29,8 +29,10 @@ const (
 	HomeNAT NAT = iota
 	// CarrierNAT picks a random port for each destination.
 	CarrierNAT
-	// MappingNAT is a CarrierNAT that also forwards ports on request, by UPnP and NAT-PMP.
+	// MappingNAT is a CarrierNAT that also forwards ports on request, by UPnP.
 	MappingNAT
+	// PMPNAT does that by NAT-PMP.
+	PMPNAT
 	// Firewall6 has only IPv6, which it does not translate.
 	Firewall6
 	// LaxNAT is a HomeNAT that takes in unasked packets itself. It remembers each, and then
@@ -138,7 +140,7 @@ func (in *Internet) route(router, host *Host, kind NAT, site int) {
 	}
 	unasked, ports := "drop", ""
 	switch kind {
-	case CarrierNAT, MappingNAT:
+	case CarrierNAT, MappingNAT, PMPNAT:
 		ports = "fully-random"
 	case ChangingNAT:
 		ports = "to :61000-65000" // above any that a socket has
@@ -146,8 +148,11 @@ func (in *Internet) route(router, host *Host, kind NAT, site int) {
 		unasked = "accept"
 	}
 	router.Run(fmt.Sprintf(routerRules, unasked, ports), "nft", "-f", "-")
-	if kind == MappingNAT {
-		in.mapPorts(router)
+	switch kind {
+	case MappingNAT:
+		in.mapPorts(router, "enable_upnp=yes\nenable_natpmp=no\n", "HTTP listening")
+	case PMPNAT:
+		in.mapPorts(router, "enable_upnp=no\nenable_natpmp=yes\n", "Listening for NAT-PMP")
 	}
 }
 
@@ -217,8 +222,6 @@ table inet filter {
 
 const mapperSettings = `ext_ifname=eth0
 listening_ip=lan
-enable_natpmp=yes
-enable_upnp=yes
 secure_mode=yes
 uuid=00000000-0000-4000-8000-000000000001
 upnp_table_name=filter
@@ -226,19 +229,19 @@ upnp_nat_table_name=filter
 allow 1024-65535 192.168.0.0/16 1024-65535
 `
 
-func (in *Internet) mapPorts(router *Host) {
+func (in *Internet) mapPorts(router *Host, protocols, listening string) {
 	t := in.t
 	t.Helper()
 	if _, err := exec.LookPath("miniupnpd"); err != nil {
 		t.Skipf("a router that maps ports needs miniupnpd-nftables: %v", err)
 	}
 	settings := filepath.Join(router.home, "miniupnpd.conf")
-	if err := os.WriteFile(settings, []byte(mapperSettings), 0o600); err != nil {
+	if err := os.WriteFile(settings, []byte(protocols+mapperSettings), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	// It logs to standard error, and says where it listens once it does.
 	p := Start(t, router.Command("miniupnpd", "-d", "-f", settings, "-P", filepath.Join(router.home, "pid")))
-	p.waitForStderr("Listening for NAT-PMP")
+	p.waitForStderr(listening)
 }
 
 func (p *Process) waitForStderr(text string) {

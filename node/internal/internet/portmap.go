@@ -1,26 +1,19 @@
 package internet
 
 import (
-	"net"
-	"strconv"
+	"slices"
 	"time"
 
-	natpmp "github.com/jackpal/go-nat-pmp"
 	"github.com/libp2p/go-libp2p/core/network"
 	basichost "github.com/libp2p/go-libp2p/p2p/host/basic"
-	"github.com/libp2p/go-netroute"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/nullmodem-net/nullmodem/internal/retry"
 )
 
-const (
-	// unmapTimeout is how long a router gets to answer NAT-PMP, which it may not speak.
-	unmapTimeout = 250 * time.Millisecond
-	// searchAgainAfter is how long nothing may be mapped before the router is looked for afresh.
-	searchAgainAfter = 45 * time.Second
-)
+// searchAgainAfter is how long nothing may be mapped before the router is looked for afresh.
+const searchAgainAfter = 45 * time.Second
 
 // listeners shows a NAT manager those of one protocol.
 //
@@ -42,20 +35,21 @@ func (l listeners) ListenAddresses() []ma.Multiaddr {
 // Workaround: a NAT manager searches only once, and the network may come up later, or be another.
 func (o *online) mapPorts() {
 	for range retry.Every(o.ctx, tick) {
-		o.mapByOneRouter()
+		udp, tcp := listeners{o.host.Network(), ma.P_UDP}, listeners{o.host.Network(), ma.P_TCP}
+		if addrs := slices.Concat(udp.ListenAddresses(), tcp.ListenAddresses()); len(addrs) > 0 {
+			o.mapByNATPMP(addrs)
+			o.mapByUPnP(udp, tcp)
+		}
 	}
 }
 
-func (o *online) mapByOneRouter() {
-	var waiting, mapping []listeners
-	for _, protocol := range []int{ma.P_UDP, ma.P_TCP} {
-		if l := (listeners{o.host.Network(), protocol}); len(l.ListenAddresses()) > 0 {
-			waiting = append(waiting, l)
-		}
-	}
+// mapByUPnP returns when nothing has been mapped for a while, or the internet goes off.
+func (o *online) mapByUPnP(protocols ...listeners) {
+	waiting := slices.DeleteFunc(protocols, func(l listeners) bool { return len(l.ListenAddresses()) == 0 })
+	var mapping []listeners
 	var managers []basichost.NATManager
 	mappedAt, searchedAt := time.Now(), time.Time{}
-	for ok := len(waiting) > 0; ok && time.Since(mappedAt) < searchAgainAfter; ok = retry.Sleep(o.ctx, tick) {
+	for ok := o.ctx.Err() == nil; ok && time.Since(mappedAt) < searchAgainAfter; ok = retry.Sleep(o.ctx, tick) {
 		// Some routers cannot answer two searches at once.
 		if len(waiting) > 0 && (len(managers) == 0 || managers[0].HasDiscoveredNAT()) {
 			managers, mapping, waiting = append(managers, basichost.NewNATManager(waiting[0])), append(mapping, waiting[0]), waiting[1:]
@@ -80,29 +74,7 @@ func (o *online) mapByOneRouter() {
 		}
 	}
 	o.outside.set(byRouter, nil)
-	for i, manager := range managers {
+	for _, manager := range managers {
 		_ = manager.Close() // never fails
-		if manager.HasDiscoveredNAT() {
-			unmapNATPMP(mapping[i].ListenAddresses())
-		}
-	}
-}
-
-// unmapNATPMP deletes mappings, by asking for a lifetime of zero (RFC 6886, 3.4).
-//
-// Workaround: a closed NAT manager leaves them until their leases end.
-func unmapNATPMP(addrs []ma.Multiaddr) {
-	routes, err := netroute.New()
-	if err != nil {
-		return
-	}
-	_, router, _, err := routes.Route(net.IPv4zero)
-	if err != nil || router == nil {
-		return
-	}
-	for _, addr := range addrs {
-		port, _ := strconv.Atoi(addr[1].Value()) // a multiaddr's port is a number
-		// Failing that, the lease ends within a minute.
-		_, _ = natpmp.NewClientWithTimeout(router, unmapTimeout).AddPortMapping(addr[1].Protocol().Name, port, 0, 0)
 	}
 }
