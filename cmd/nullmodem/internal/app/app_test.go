@@ -102,3 +102,15 @@ func TestNewFolderIsNeverShownAsScannedBeforeItIs(t *testing.T) {
 		t.Errorf("the progress was %v before the scan, and is %v after it: %v", before, after, err)
 	}
 }
+
+// Two scans that are asked for at once may get their turns in either order.
+func TestScanThatWasReplacedBeforeItBeganShowsNoProgress(t *testing.T) {
+	a := newOffline(t, nil)
+	replaced, cancel := context.WithCancel(t.Context())
+	cancel()
+	a.scan(t.Context(), Library{})
+	a.scan(replaced, Library{})
+	if _, progress := a.Library(); progress != nil {
+		t.Errorf("no scan is under way, and the progress is %v", progress)
+	}
+}

@@ -119,6 +119,9 @@ func (a *App) Scan() {
 func (a *App) scan(ctx context.Context, library Library) {
 	a.scanning.Lock()
 	defer a.scanning.Unlock()
+	if ctx.Err() != nil {
+		return // the scan that replaced it may be over, and nobody would clear its progress
+	}
 	a.progress.Store(&Progress{})
 	files, err := play.LibraryCache(a.Play.Dir).Scan(ctx, a.Play.GameDirs(), func(done, total int) { a.progress.Store(&Progress{done, total}) })
 	library.Games, library.paths, library.Trouble = []Title{}, map[string]string{}, ""
