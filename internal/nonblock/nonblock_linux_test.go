@@ -102,6 +102,20 @@ func TestPacketArrivesWithItsSender(t *testing.T) {
 	}
 }
 
+// A link-local sender's zone is a number. For each such packet, net would list the machine's interfaces.
+func TestAnswerToAZoneAllocatesNothing(t *testing.T) {
+	conn, to := listen(t, "udp6", net.IPv6loopback)
+	to.Zone = "1"
+	u, packet := NewUDP(conn), []byte{1}
+	allocations := testing.AllocsPerRun(10, func() {
+		_, _, err := u.WriteMsgUDP(packet, nil, to)
+		must(t, err)
+	})
+	if allocations > 0 || u.sent.addr.Scope_id != 1 {
+		t.Errorf("%v allocations, and the zone %d", allocations, u.sent.addr.Scope_id)
+	}
+}
+
 func TestControlMessagesGoBothWays(t *testing.T) {
 	home, other := net.IPv4(127, 0, 0, 1), net.IPv4(127, 0, 0, 2)
 	conn, to := listen(t, "udp4", home)

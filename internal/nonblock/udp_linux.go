@@ -70,13 +70,17 @@ func (u *UDP) ReadBatch(messages []ipv4.Message, flags int) (int, error) {
 
 // WriteMsgUDP is like [net.UDPConn.WriteMsgUDP].
 func (u *UDP) WriteMsgUDP(packet, oob []byte, to *net.UDPAddr) (n, oobn int, err error) {
-	if to.Zone != "" { // it may be an interface's name, which net looks up
-		return u.conn.WriteMsgUDP(packet, oob, to)
+	var zone uint64
+	if to.Zone != "" {
+		// net looks up an interface's name. For a number, as ReadBatch gives, it would list them all each time.
+		if zone, err = strconv.ParseUint(to.Zone, 10, 32); err != nil {
+			return u.conn.WriteMsgUDP(packet, oob, to)
+		}
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	m := &u.sent
-	m.addr = unix.RawSockaddrInet6{Family: unix.AF_INET6}
+	m.addr = unix.RawSockaddrInet6{Family: unix.AF_INET6, Scope_id: uint32(zone)}
 	if ip := to.IP.To4(); ip != nil {
 		m.addr.Family, *m.ip4() = unix.AF_INET, [4]byte(ip)
 	} else {
