@@ -62,15 +62,37 @@ func killParent(t *testing.T, environment ...string) {
 }
 
 func TestTheChildKeepsItsFilesWhenItsParentIsKilled(t *testing.T) {
+	rescueSave(t, func(string) {})
+}
+
+func TestTheChildKeepsItsFilesOnASlowDisk(t *testing.T) {
+	t.Parallel()
+	rescueSave(t, func(path string) {
+		// The child reads the old file before it replaces it, and a named pipe holds that up.
+		check(t, unix.Mkfifo(path, 0o600))
+		go func() {
+			pipe := must(os.OpenFile(path, os.O_WRONLY, 0))
+			time.Sleep(2500 * time.Millisecond) // longer than a core gets to close its game
+			pipe.Close()
+		}()
+	})
+}
+
+// rescueSave kills a game's parent, and checks the save that its core leaves at a prepared path.
+func rescueSave(t *testing.T, prepare func(path string)) {
 	if dir := os.Getenv("RESCUE_TO"); dir != "" {
 		c := must(libretro.Open(libretro.Config{Core: os.Getenv("CORE"), Game: os.Getenv("GAME"), RescueDir: dir}))
 		play(c, make([][]emu.Pad, 20), 0)
 		fmt.Println(c.ProcessID())
 		time.Sleep(time.Hour)
 	}
-	dir := t.TempDir()
-	killParent(t, "RESCUE_TO="+dir, "CORE="+testgames.Core(t, "mednafen_wswan"), "GAME="+testgames.WonderSwan(t))
-	if save, err := os.ReadFile(filepath.Join(dir, "count.sav")); err != nil || save[0] < 19 {
+	core, path := testgames.Core(t, "mednafen_wswan"), filepath.Join(t.TempDir(), "count.sav")
+	prepare(path)
+	killParent(t, "RESCUE_TO="+filepath.Dir(path), "CORE="+core, "GAME="+testgames.WonderSwan(t))
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		t.Fatalf("no save was left: %v", err)
+	}
+	if save, err := os.ReadFile(path); err != nil || save[0] < 19 {
 		t.Errorf("after 20 frames the save is % .2x: %v", save, err)
 	}
 }

@@ -319,3 +319,16 @@ func FuzzStream(f *testing.F) {
 		}
 	})
 }
+
+// On a busy machine the wait for the place can be over before it has been tried.
+func TestFreePortAdmitsThoughTheWaitIsOver(t *testing.T) {
+	p := listen(t, "ws")
+	over, cancel := context.WithTimeout(t.Context(), 0)
+	defer cancel()
+	_, leave, err := p.admit(over)
+	must(t, err)
+	defer leave()
+	if _, _, err := p.admit(over); !errors.Is(err, errBusy) {
+		t.Errorf("a second emulator got %v", err)
+	}
+}

@@ -57,7 +57,7 @@ func TestOutageBetweenTwoPlayersIsAPause(t *testing.T) {
 	<-over
 	for i, c := range pages {
 		c.do("recordings", nil)
-		// A node that was itself held up for a second gives the other the whole timeout again.
+		// A node that was itself held up leaves that time out of the other's silence.
 		c.until("the room to stand still", func() bool { return c.State.Room.Stuck })
 		if c.State.Meter.Frame != stood[i] {
 			t.Errorf("player %d went from frame %d to %d in the outage", i, stood[i], c.State.Meter.Frame)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/play"
 	"github.com/nullmodem-net/nullmodem/cmd/nullmodem/internal/systems/testsystems"
@@ -106,5 +107,20 @@ func TestReadyBeforeTheGameIsAnnouncedStaysReady(t *testing.T) {
 	g.until("the line", func() bool { return len(g.Room().Lobby().Chat) == 1 })
 	if !isReady() {
 		t.Error("the player is no longer ready")
+	}
+}
+
+func TestAwaitChoiceReturnsOnceTheLobbyHasIt(t *testing.T) {
+	_, guests := evening(t, 2, play.Paddles, play.Rules{})
+	host := guests[0]
+	host.until("both players", func() bool { return host.Room().Lobby().Seated() == 2 })
+	deadline := time.Now().Add(time.Minute) // which waits that ended only by their limit would pass
+	for i := range 16 {
+		rollback := i / 2 // every other choice changes nothing
+		check(t, host.Choose(nil, play.Rules{Rollback: &rollback}))
+		host.AwaitChoice()
+		if got := host.Room().Lobby().Settings.Options.Rollback; got != rollback || time.Now().After(deadline) {
+			t.Fatalf("after choice %d the rollback is %d, with %v left", i, got, time.Until(deadline))
+		}
 	}
 }
