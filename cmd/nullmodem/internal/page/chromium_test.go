@@ -51,18 +51,34 @@ type window struct {
 	key             func(code string, down bool)
 }
 
-func (c *chromium) wrap(w *testbrowser.Window) *window {
-	return &window{c, w.Session, w.Target, w.Call, w.Evaluate, w.Await, w.Key}
+// noteNotices remembers the notices since the last key. Each goes after some seconds,
+// which on a busy machine can be before a test looks.
+const noteNotices = `
+	window.noted = new Set();
+	new MutationObserver(() => document.querySelectorAll(".notice").forEach((n) => n.awaited || noted.add(n)))
+		.observe(document, { childList: true, subtree: true });
+	addEventListener("keydown", () => noted.forEach((n) => n.isConnected || noted.delete(n)), true);`
+
+func (c *chromium) open(url string) *window {
+	w := c.newWindow(object{"url": "about:blank", "newWindow": true})
+	w.call("Page.navigate", object{"url": url})
+	return w
 }
 
-func (c *chromium) open(url string) *window { return c.wrap(c.browser.Open(url)) }
+func (c *chromium) newWindow(target object) *window {
+	b := c.browser.NewWindow(target)
+	w := &window{c, b.Session, b.Target, b.Call, b.Evaluate, b.Await, b.Key}
+	w.call("Page.enable", nil)
+	w.call("Page.addScriptToEvaluateOnNewDocument", object{"source": noteNotices})
+	return w
+}
 
-func (c *chromium) newWindow(target object) *window { return c.wrap(c.browser.NewWindow(target)) }
-
-// see waits until the page shows a text.
+// see waits until the page shows a text, or has shown it in a notice that no earlier call saw.
 func (w *window) see(text string) {
 	w.t.Helper()
-	w.await("document.getElementById('app').textContent.replace(/[\\u2068\\u2069]/g, '').includes(%s)", encode(text))
+	w.await(`[document.getElementById("app"), ...(window.noted ?? [])]
+		.filter((e) => e.textContent.replace(/[\u2068\u2069]/g, "").includes(%s))
+		.map((e) => (e.awaited = true, window.noted?.delete(e))).length`, encode(text))
 }
 
 // seeGuestReady waits until a host's page shows the other player as ready. The words alone

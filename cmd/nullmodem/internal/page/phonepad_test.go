@@ -7,7 +7,6 @@ func TestOldBrowserIsToldSo(t *testing.T) {
 	t.Parallel()
 	_, link := inviteOnLoopback(t)
 	old := startChromium(t).newPhone("about:blank")
-	old.call("Page.enable", nil)
 	old.call("Page.addScriptToEvaluateOnNewDocument", object{"source": "delete window.OffscreenCanvas; delete window.DecompressionStream"})
 	old.call("Page.navigate", object{"url": link.String()})
 	old.see("This browser is too old")
