@@ -3,6 +3,7 @@ package endtoend
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -64,7 +65,7 @@ func underWay(t *testing.T) string { return "--inputs=" + write(t, "reset.txt", 
 func stopInAgreement(t *testing.T, replay func(frames string) *testnet.Process, recorder, host *testnet.Process, others ...*testnet.Process) {
 	t.Helper()
 	time.Sleep(3 * time.Second) // any moment must do: this only gives the games time to differ
-	members := append(others, host, recorder)
+	members := slices.Concat(others, []*testnet.Process{host, recorder})
 	for _, p := range members {
 		if p == recorder {
 			p.WaitFor("seat", seatEvent(0, false)) // it has then played every frame that the others have
