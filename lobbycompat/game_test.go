@@ -79,15 +79,21 @@ func TestAHungCoreLosesItsSeatInTimeThoughTheNetworkFalters(t *testing.T) {
 	playOnWithout(t, 0, cores[1:])
 }
 
-func TestAnOutageCostsNoSeatAndADeathOnlyItsOwn(t *testing.T) {
-	t.Parallel()
+// playApart starts a game of three, each with a node of its own.
+func playApart(t *testing.T) (*testnet.Net, []*core, []*testnet.Process) {
+	t.Helper()
 	lan := testnet.New(t, 3)
 	lan.SetRoundTrip(20 * time.Millisecond)
 	sites, programs := startApart(t, lan, 3)
 	cores := coresOf(begin(t, object{"room_name": "room"}, sites...))
 	together(t, cores, bootAndPlay(50))
+	return lan, cores, programs
+}
 
-	outage := 5 * time.Second
+func TestAnOutageCostsNoSeat(t *testing.T) {
+	t.Parallel()
+	lan, cores, _ := playApart(t)
+	outage := 4 * time.Second // over an ordinary room's timeout, and long enough to close the connections
 	if testing.Short() {
 		outage = 2 * time.Second
 	}
@@ -95,10 +101,16 @@ func TestAnOutageCostsNoSeatAndADeathOnlyItsOwn(t *testing.T) {
 	time.AfterFunc(outage, lan.Heal)
 	together(t, cores, func(c *core) error { return c.play(50) })
 	wantStatus(t, 0, cores...)
+	wantSameInputs(t, cores...)
+}
+
+func TestADeathCostsOnlyItsOwnSeat(t *testing.T) {
+	t.Parallel()
+	lan, cores, programs := playApart(t)
 
 	// The creator's last inputs reach only one of the others.
 	lan.Break(0, 2)
-	together(t, cores[:1], func(c *core) error { return c.play(1) })
+	together(t, cores[:2], func(c *core) error { return c.play(1) })
 	programs[0].Kill()
 	playOnWithout(t, 0, cores[1:])
 	wantSameInputs(t, cores...)
